@@ -1,0 +1,39 @@
+AC_INIT([xperf], [0.1.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+
+: "${CFLAGS=-O2 -g}"
+AC_PROG_CC
+AC_CHECK_TOOL([AR], [ar], [ar])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+dnl XPERF_NEED(header, library, function)
+dnl A library comes before those that use it, so that static links work.
+AC_DEFUN([XPERF_NEED], [
+	AC_CHECK_HEADER([$1], [], [missing="$missing $1"], [AC_INCLUDES_DEFAULT])
+	AC_SEARCH_LIBS([$3], [$2], [], [missing="$missing lib$2"])])
+
+missing=
+XPERF_NEED([math.h], [m], [erfc])
+XPERF_NEED([pthread.h], [pthread], [pthread_create])
+XPERF_NEED([zlib.h], [z], [inflate])
+XPERF_NEED([zstd.h], [zstd], [ZSTD_compressCCtx])
+XPERF_NEED([lzma.h], [lzma], [lzma_code])
+AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2]) dnl only a static libdw needs it
+XPERF_NEED([gelf.h], [elf], [elf_begin])
+XPERF_NEED([elfutils/libdw.h], [dw], [dwarf_cfi_addrframe])
+XPERF_NEED([perfmon/pfmlib.h], [pfm], [pfm_initialize])
+XPERF_NEED([popt.h], [popt], [poptGetContext])
+XPERF_NEED([json-c/json.h], [json-c], [json_object_new_uint64])
+XPERF_NEED([xxhash.h], [xxhash], [XXH64])
+AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [missing="$missing libiberty"])
+AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [break], [], [#define HAVE_DECL_BASENAME 1])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([not found:$missing
+Run 'make deps' to install what is missing.])])
+
+dnl Run in the source directory, configure sets up build/; run elsewhere, that directory.
+AS_IF([test "$srcdir" = .], [output=build], [output=.])
+AC_CONFIG_FILES([$output/config.mk:mk/config.mk.in])
+AC_OUTPUT

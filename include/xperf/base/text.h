@@ -1,0 +1,29 @@
+/* Text as people type it, and names that cannot be trusted. Nothing here depends on the locale. */
+#pragma once
+
+#include "xperf/base/string_list.h"
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+const char *path_base_name(const char *path);
+
+/* The whole of `text` as decimal, or as hex after 0x. A leading zero does not mean octal. */
+bool text_to_u64(const char *text, uint64_t *value);
+/* "1.5", "1.5s", "250ms", "10m", "2h", "7d"; a bare number is seconds. */
+bool text_to_duration(const char *text, uint64_t *duration_ns);
+/* "65536", "64k", "64KiB", "4M", "1G", in powers of 1024. */
+bool text_to_size(const char *text, uint64_t *bytes);
+
+/* Adds the parts between separators, empty ones too. A backslash makes a separator literal. */
+void text_split(const char *text, char separator, struct string_list *parts);
+
+/* The caller frees each of these results. */
+
+/* Control characters, direction overrides and bytes that are not UTF-8 become \xNN, so the result
+ * is one harmless line of valid UTF-8. */
+NEVER_NULL char *text_printable(const char *text);
+/* Only bytes that are not UTF-8 become \xNN; for formats that escape the rest themselves. */
+NEVER_NULL char *text_valid_utf8(const char *text);
+NEVER_NULL char *text_hex(const uint8_t *bytes, size_t size);
+/* A NULL-terminated argument list, quoted so that a shell would read it back. */
+NEVER_NULL char *text_command_line(const char *const *argv);

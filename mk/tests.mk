@@ -1,0 +1,41 @@
+# tests/unit/NAME_test.c is a cmocka program, linked with tests/support/.
+# tests/scripted/ is a kernel that tests can script; xperf-scripted is xperf on top of it.
+# tests/e2e/ drives the built programs with pytest; TESTS narrows it (TESTS='-k threads').
+
+.PHONY: test-programs check check-unit check-e2e
+
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*_test.c))
+SUPPORT_SOURCES := $(wildcard tests/support/*.c)
+SCRIPTED_SOURCES := $(wildcard tests/scripted/*.c)
+TEST_SOURCES := $(UNIT_SOURCES) $(SUPPORT_SOURCES) $(SCRIPTED_SOURCES)
+WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
+
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
+SCRIPTED_OBJECTS := $(SCRIPTED_SOURCES:%.c=$(BUILD)/%.o)
+
+# Each function for which the scripted kernel defines a __wrap_ is diverted to it.
+WRAPPED := $(sort $(shell cat /dev/null $(SCRIPTED_SOURCES) | grep -o '__wrap_[a-z0-9_]*'))
+WRAP_FLAGS := $(WRAPPED:__wrap_%=-Wl,--wrap=%)
+
+$(TEST_SOURCES:%.c=$(BUILD)/%.o): LANGUAGE += -Itests
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(SUPPORT_OBJECTS) $(SCRIPTED_OBJECTS) $(LIBRARY)
+	$(call say,LINK) $(LINK) $(WRAP_FLAGS) $^ $(LIBS) -lcmocka -o $@
+
+$(BUILD)/tests/xperf-scripted: $(MAIN_OBJECT) $(SCRIPTED_OBJECTS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call say,LINK) $(LINK) $(WRAP_FLAGS) $^ $(LIBS) -o $@
+
+test-programs: all $(UNIT_TESTS) $(BUILD)/tests/xperf-scripted
+
+RUN_TESTS = XPERF_BUILD=$(BUILD) scripts/with-profiling $(BUILD)/xperf scripts/run-tests
+
+check: test-programs
+	@$(RUN_TESTS) $(UNIT_TESTS) -- $(TESTS)
+
+check-unit: test-programs
+	@$(RUN_TESTS) $(UNIT_TESTS)
+
+check-e2e: all $(BUILD)/tests/xperf-scripted
+	@$(RUN_TESTS) -- $(TESTS)

@@ -1,0 +1,143 @@
+#include "xperf/base/json.h"
+
+#include <json-c/json.h>
+#include <limits.h>
+#include <math.h>
+
+#include "xperf/base/text.h"
+
+static struct json_object *checked(struct json_object *value)
+{
+	if (!value)
+		die_out_of_memory();
+	return value;
+}
+
+struct json_object *json_new(void)
+{
+	return checked(json_object_new_object());
+}
+
+struct json_object *json_parse(const void *text, size_t size)
+{
+	if (size == 0 || size > INT_MAX)
+		return NULL;
+
+	struct json_tokener *tokener = json_tokener_new();
+
+	if (!tokener)
+		die_out_of_memory();
+
+	owned(json_object) document = json_tokener_parse_ex(tokener, text, (int)size);
+
+	json_tokener_free(tokener);
+	return json_object_is_type(document, json_type_object) ? take(document) : NULL;
+}
+
+void json_object_free(struct json_object *document)
+{
+	json_object_put(document);
+}
+
+const char *json_text(struct json_object *document, bool indented)
+{
+	int layout = indented ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
+	const char *text =
+		json_object_to_json_string_ext(document, layout | JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	if (!text)
+		die_out_of_memory();
+	return text;
+}
+
+static struct json_object *add(struct json_object *parent, const char *key,
+			       struct json_object *value)
+{
+	if (key ? json_object_object_add(parent, key, value) : json_object_array_add(parent, value))
+		die_out_of_memory();
+	return value;
+}
+
+struct json_object *json_add_object(struct json_object *parent, const char *key)
+{
+	return add(parent, key, json_new());
+}
+
+struct json_object *json_add_array(struct json_object *parent, const char *key)
+{
+	return add(parent, key, checked(json_object_new_array()));
+}
+
+void json_add_text(struct json_object *parent, const char *key, const char *text)
+{
+	autofree char *valid = text ? text_valid_utf8(text) : NULL;
+
+	add(parent, key, valid ? checked(json_object_new_string(valid)) : NULL);
+}
+
+void json_add_u64(struct json_object *parent, const char *key, uint64_t value)
+{
+	add(parent, key, checked(json_object_new_uint64(value)));
+}
+
+void json_add_i64(struct json_object *parent, const char *key, int64_t value)
+{
+	add(parent, key, checked(json_object_new_int64(value)));
+}
+
+void json_add_bool(struct json_object *parent, const char *key, bool value)
+{
+	add(parent, key, checked(json_object_new_boolean(value)));
+}
+
+void json_add_real(struct json_object *parent, const char *key, double value, int decimals)
+{
+	autofree char *digits = xasprintf("%.*f", decimals, value);
+
+	add(parent, key, isfinite(value) ? checked(json_object_new_double_s(value, digits)) : NULL);
+}
+
+struct json_object *json_member(struct json_object *object, const char *key)
+{
+	struct json_object *member = NULL;
+
+	json_object_object_get_ex(object, key, &member);
+	return member;
+}
+
+size_t json_length(struct json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+struct json_object *json_item(struct json_object *array, size_t index)
+{
+	return index < json_length(array) ? json_object_array_get_idx(array, index) : NULL;
+}
+
+static struct json_object *typed(struct json_object *object, const char *key, enum json_type type)
+{
+	struct json_object *value = key ? json_member(object, key) : object;
+
+	return json_object_is_type(value, type) ? value : NULL;
+}
+
+const char *json_get_text(struct json_object *object, const char *key)
+{
+	return json_object_get_string(typed(object, key, json_type_string));
+}
+
+uint64_t json_get_u64(struct json_object *object, const char *key)
+{
+	return json_object_get_uint64(typed(object, key, json_type_int));
+}
+
+int64_t json_get_i64(struct json_object *object, const char *key)
+{
+	return json_object_get_int64(typed(object, key, json_type_int));
+}
+
+bool json_get_bool(struct json_object *object, const char *key)
+{
+	return json_object_get_boolean(typed(object, key, json_type_boolean));
+}

@@ -1,0 +1,62 @@
+/* What every command shares: reading its options, and speaking to the user.
+ * src/cli/NAME_command.c defines `const struct command NAME_command`, and the build lists it. */
+#pragma once
+
+#include <popt.h>
+
+#include "xperf/base/string_list.h"
+
+enum {
+	EXIT_USAGE = 2,
+	EXIT_XPERF_FAILED = 125, /* from commands that pass on their child's status */
+};
+
+struct command {
+	const char *name;
+	const char *summary; /* one line, for `xperf --help` */
+	const char *operands; /* what follows the options in the synopsis */
+	const char *example; /* opens --help; may have several lines */
+	bool runs_command; /* options end at the first operand, and bad usage exits 125 */
+	int (*run)(int argc, const char **argv); /* argv[0] is the command's name */
+};
+
+/* NULL if there is none of that name. */
+const struct command *command_find(const char *name);
+void command_print_overview(FILE *out);
+
+/* Owns what parsing allocates, the strings stored through the table included. */
+struct arguments {
+	const char **operands; /* NULL-terminated */
+	size_t operand_count;
+	struct string_list storage;
+};
+
+/* Marks a row of a popt table whose `arg` is a `struct string_list *` that gets every value. */
+#define OPTION_REPEATS 1
+
+/* Fills the table's targets: an int for POPT_ARG_NONE, and for POPT_ARG_STRING a `const char *` or,
+ * with `val` OPTION_REPEATS, a list. Numbers are taken as strings, since popt reads "010" as 8.
+ * Adds --help, --usage and --version. Returns false, with the exit status, if the command is over.
+ */
+bool arguments_parse(const struct command *command, const struct poptOption *table, int argc,
+		     const char **argv, struct arguments *arguments, int *status);
+void arguments_clear(struct arguments *arguments);
+
+/* For the value of `option`. A NULL text leaves the result alone. */
+struct error *option_number(const char *option, const char *text, uint64_t least, uint64_t most,
+			    uint64_t *value);
+struct error *option_duration(const char *option, const char *text, uint64_t *duration_ns);
+struct error *option_size(const char *option, const char *text, uint64_t *bytes);
+/* `choices` is NULL-terminated; the result is an index into it. */
+struct error *option_choice(const char *option, const char *text, const char *const *choices,
+			    int *choice);
+
+/* These write to stderr, with untrusted text made harmless. */
+void print_note(const char *format, ...) PRINTF_LIKE(1, 2);
+void print_notes(struct string_list *notes); /* and empties the list */
+/* Both free the error and return the exit status. */
+int fail(struct error *err, int status);
+int fail_usage(const struct command *command, struct error *err);
+
+/* Flushes and, unless it is stdout, closes. Returns the exit status. */
+int finish_output(FILE *out, const char *name);

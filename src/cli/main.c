@@ -1,0 +1,28 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "command.h"
+
+int main(int argc, const char **argv)
+{
+	if (argc < 2) {
+		command_print_overview(stderr);
+		return EXIT_USAGE;
+	}
+
+	const char *word = argv[1];
+	const struct command *command = command_find(word);
+
+	if (command)
+		return command->run(argc - 1, argv + 1);
+	if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "-?") == 0)
+		command_print_overview(stdout);
+	else if (strcmp(word, "--version") == 0 || strcmp(word, "-v") == 0)
+		puts("xperf " PACKAGE_VERSION);
+	else
+		return fail(error_set_remedy(error_new("'%s' is not a command", word),
+					     "'xperf --help' lists them; to profile a program, run "
+					     "'xperf record PROGRAM'"),
+			    EXIT_USAGE);
+	return finish_output(stdout, "the output");
+}
