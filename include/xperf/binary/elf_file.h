@@ -1,0 +1,29 @@
+/* An ELF file of any class, byte order and machine. Keep each on one thread. */
+#pragma once
+
+#include "xperf/base/error.h"
+
+/* A build id, or for a file with none a hash of its contents. Unused bytes are zero. */
+struct binary_id {
+	uint8_t bytes[32];
+	uint8_t size; /* 0: unknown */
+	bool is_content_hash;
+};
+
+struct elf_file;
+
+/* Takes the descriptor, even on failure. `path` is the name under which the program knew the file.
+ * Reads only headers. If the file is later rewritten in place, whatever had not been read by then
+ * is treated as absent: nothing crashes, and nothing comes from the new contents. */
+struct error *elf_file_open(int fd, const char *path, struct elf_file **file);
+/* Copies the bytes; for the vdso. */
+struct error *elf_file_from_memory(const void *bytes, size_t size, const char *name,
+				   struct elf_file **file);
+void elf_file_free(struct elf_file *file); /* accepts NULL */
+DEFINE_OWNED(elf_file)
+
+const struct binary_id *elf_file_id(struct elf_file *file);
+/* Whether its size or modification time differs from when it was opened. */
+bool elf_file_changed(const struct elf_file *file);
+/* An executable (static, PIE or not) rather than a shared library. */
+bool elf_file_is_program(const struct elf_file *file);

@@ -1,0 +1,24 @@
+/* From a file offset to source lines and inlined calls. */
+#pragma once
+
+#include "xperf/binary/symbols.h"
+
+struct source_frame {
+	const char *function; /* not demangled; NULL if unknown */
+	const char *file; /* as full a path as the debug info gives; NULL if unknown */
+	uint32_t line; /* 0 if unknown */
+};
+
+struct source_map;
+
+/* Borrows `file`. NULL if there is no debug info for it. */
+struct source_map *source_map_new(struct elf_file *file, const struct debug_search *search);
+void source_map_free(struct source_map *map); /* accepts NULL */
+DEFINE_OWNED(source_map)
+
+/* Gives the frames at an offset, innermost first, and returns their number: 0 if nothing is known,
+ * 1 if nothing is inlined there. Each later frame's line is that of the call. The array lasts until
+ * the next call, the strings as long as the map. A compilation unit is indexed once, when needed.
+ */
+size_t source_map_find(struct source_map *map, uint64_t file_offset,
+		       const struct source_frame **frames);

@@ -1,0 +1,23 @@
+/* Finds the form in which this machine will give each event, by trying it on ourselves. */
+#pragma once
+
+#include "xperf/events/spec.h"
+#include "xperf/host/facts.h"
+#include "xperf/host/features.h"
+
+#define DEFAULT_FREQUENCY 4000
+
+struct negotiation {
+	const struct host_facts *host;
+	const struct kernel_features *features;
+	bool sampling; /* else counting */
+	bool strict; /* cycles may not become another event */
+	uint64_t frequency; /* for events that name no rate; 0 for the default */
+};
+
+/* Rewrites `events` to what will really be opened, and says each departure in one line of `notes`.
+ * attrs[i] (room for EVENT_LIMIT) then opens events->items[i]: it has the encoding, the exclusions
+ * and, when sampling, the rate. A sampled event ends with exactly one of `period` and `frequency`
+ * set; the clock events always with a period. */
+struct error *negotiate_events(const struct negotiation *terms, struct event_list *events,
+			       struct perf_event_attr *attrs, struct string_list *notes);

@@ -1,0 +1,63 @@
+/* From the text of an event to the numbers that the kernel wants. */
+#pragma once
+
+#include "xperf/base/string_list.h"
+#include "xperf/host/cpus.h"
+#include "xperf/host/system.h"
+
+#define EVENT_LIMIT 24
+
+/* Owns its members. No string is NULL; one that does not apply is empty. */
+struct event_spec {
+	char *requested; /* as typed */
+	char *name; /* as reports show it: no count, mask or modifier */
+	char *description;
+	char *mask_name; /* what tells it from other events of this name: masks, cmask, edge... */
+	char *mask_description;
+	uint64_t unit_mask;
+
+	uint32_t type;
+	uint64_t config;
+	uint64_t config1;
+	uint64_t config2;
+	bool exclude_kernel;
+	bool exclude_user;
+	bool levels_typed; /* the text chose user or kernel mode itself */
+	uint8_t precise;
+
+	uint64_t period; /* 0 if the text names none */
+	uint64_t frequency; /* likewise */
+	bool is_cycles; /* some spelling of "CPU cycles", which may be substituted */
+	char *pmu; /* on a hybrid machine, the core type's PMU... */
+	struct cpu_list cpus; /* ...and its CPUs; empty means all */
+};
+
+struct event_list {
+	struct event_spec *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* What a number straight after an event's name means. */
+enum event_grammar {
+	GRAMMAR_WITH_COUNT,
+	GRAMMAR_WITHOUT_COUNT
+};
+
+/* The events of one CPU. Not thread-safe, and only one may exist at a time. */
+struct event_catalog;
+
+/* `cpu_type` is NULL for this machine. Cheap: tables are loaded when a name needs them. */
+struct error *event_catalog_new(const char *cpu_type, struct event_catalog **catalog);
+void event_catalog_free(struct event_catalog *catalog); /* accepts NULL */
+DEFINE_OWNED(event_catalog)
+
+/* Adds the events of a comma list, in order, leaving out those already there. On a hybrid machine
+ * a hardware event gives one entry for each core type. Warnings go to `notes`. */
+struct error *event_list_parse(struct event_catalog *catalog, const char *text,
+			       enum event_grammar grammar, struct event_list *events,
+			       struct string_list *notes);
+void event_list_clear(struct event_list *events);
+
+/* Sets the size, type, configs, precision and the user and kernel exclusions, and nothing else. */
+void event_spec_to_attr(const struct event_spec *event, struct perf_event_attr *attr);

@@ -1,0 +1,14 @@
+/* Reading /proc and /sys. Paths are given as printf formats. On failure errno says why. */
+#pragma once
+
+#include "xperf/base/string_list.h"
+
+/* The whole file less its final newline, or NULL. The caller frees it. */
+char *pseudo_text(const char *format, ...) PRINTF_LIKE(1, 2);
+/* A file that holds one decimal integer; `fallback` if it cannot be read. */
+int64_t pseudo_number(int64_t fallback, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds the directory's names, sorted as text. */
+bool pseudo_list(struct string_list *names, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The value on the first "key: value" line of such a file, or NULL. The caller frees it. */
+char *pseudo_field(const char *text, const char *key);

@@ -1,0 +1,98 @@
+/* What a profile says about itself: its events, and the recordings and runs behind it.
+ * Every string belongs to the description's pool, and none is NULL. */
+#pragma once
+
+#include "xperf/base/string_pool.h"
+#include "xperf/base/vector.h"
+
+/* An event as it was really sampled. */
+struct profile_event {
+	const char *requested; /* as typed */
+	const char *name;
+	const char *description;
+	const char *mask_name;
+	const char *mask_description;
+	const char *pmu; /* the core type on a hybrid machine */
+	uint64_t unit_mask;
+	uint64_t type;
+	uint64_t config;
+	uint64_t config1;
+	uint64_t config2;
+	uint64_t period; /* 0 in frequency mode; repeated runs vary around it */
+	uint64_t frequency;
+	uint64_t precise;
+	bool exclude_kernel;
+	bool exclude_user;
+	bool is_cycles;
+	bool is_clock; /* weights are nanoseconds */
+};
+
+enum stack_mode {
+	STACKS_NONE,
+	STACKS_FRAME_POINTER,
+	STACKS_UNWOUND
+};
+
+/* One invocation of the recorder. */
+struct recording {
+	const char *command; /* or the target, in words */
+	const char *hostname;
+	const char *kernel_release;
+	const char *machine;
+	const char *cpu_name;
+	const char *notes; /* each fallback that the recorder announced, a line each */
+	uint64_t cpu_khz;
+	uint64_t start_unix_ns;
+	uint64_t stack_mode; /* enum stack_mode */
+	uint64_t stack_copy_bytes;
+	uint64_t ring_bytes;
+	bool launched; /* a command, rather than a running target */
+	bool separate_threads;
+	bool separate_cpus;
+	bool finished;
+};
+
+/* What the kernel said of one event in one run. */
+struct tally {
+	uint64_t event;
+	uint64_t counted; /* how often it occurred, sampled or not */
+	uint64_t running_ns; /* how long it was on a counter */
+	uint64_t lost_samples;
+	uint64_t throttles;
+	uint64_t throttled_ns;
+};
+
+/* One execution of the command, or one stretch of watching a target. */
+struct run {
+	uint64_t recording;
+	uint64_t duration_ns;
+	uint64_t user_ns; /* CPU time; both are 0 if unknown */
+	uint64_t system_ns;
+	uint64_t tasks; /* threads and processes seen */
+	uint64_t exit_code;
+	uint64_t lost_mappings; /* lost records that were not samples, or may not have been */
+	uint64_t late_records; /* came after later ones had been folded */
+	uint64_t bad_records; /* could not be decoded */
+	VECTOR(struct tally) tallies; /* one for each event of the run, in the order typed */
+};
+
+/* All zero is empty. */
+struct description {
+	VECTOR(struct profile_event) events;
+	VECTOR(struct recording) recordings;
+	VECTOR(struct run) runs;
+	struct string_pool strings;
+};
+
+void description_clear(struct description *description);
+
+/* These copy the strings, taking NULL as "", and return an index. An event that is already there,
+ * with the same name, encoding, modes and rate, is not added again. */
+uint32_t description_add_event(struct description *description, const struct profile_event *event);
+uint32_t description_add_recording(struct description *description,
+				   const struct recording *recording);
+uint32_t description_add_run(struct description *description, const struct run *run);
+
+/* A run is cut into at most SLICE_LIMIT slices, each a power of two of milliseconds long. */
+#define SLICE_LIMIT 64
+uint64_t slice_length_ms(uint64_t duration_ns);

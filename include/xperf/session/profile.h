@@ -1,0 +1,111 @@
+/* The folded profile in memory. Its tables only grow, and refer to each other by index.
+ * Read them directly; add to them through the functions here. Not thread-safe. */
+#pragma once
+
+#include "xperf/binary/symbols.h"
+#include "xperf/session/description.h"
+
+/* Stored in files: add at the end. */
+enum image_kind {
+	IMAGE_FILE, /* `path` is the one that the program saw */
+	IMAGE_VDSO, /* "[vdso]", and ARM's "[vectors]" and "[sigpage]" */
+	IMAGE_KERNEL, /* "kallsyms", or "no-vmlinux" if it has no names */
+	IMAGE_MODULE, /* "[ext4]" */
+	IMAGE_GENERATED, /* "[jit]" for named code in anonymous memory, "[anon]" for the rest */
+	IMAGE_UNKNOWN, /* "[unknown]": no mapping; its offsets are raw addresses */
+	IMAGE_TASK, /* only ever an application: "[kworker]", "[idle]", "[exiting]" */
+};
+
+struct image {
+	const char *path;
+	struct binary_id id;
+	enum image_kind kind;
+	VECTOR(struct function) functions; /* the sampled ones; see profile_function_at() */
+	size_t functions_sorted;
+};
+
+/* A caller's offset lies inside its call instruction. */
+struct frame {
+	uint64_t file_offset;
+	uint32_t image;
+};
+
+#define STACK_ROOT 0U /* the empty stack; stacks.items[0] is a placeholder */
+
+/* The stack `caller` plus one frame. Its index always exceeds its caller's. */
+struct stack_node {
+	uint32_t caller;
+	uint32_t frame;
+};
+
+/* Stored in files: add at the end. */
+enum stack_quality {
+	STACK_FLAT,
+	STACK_COMPLETE,
+	STACK_INFERRED,
+	STACK_TRUNCATED
+};
+
+/* Who was running. The last three are NO_INDEX unless the recording kept them apart. */
+struct context {
+	const char *thread_name;
+	uint32_t run;
+	uint32_t event;
+	uint32_t application; /* an image */
+	enum stack_quality quality;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t cpu;
+};
+
+struct count {
+	uint32_t context;
+	uint32_t frame; /* where the samples fell */
+	uint32_t callers; /* a stack; STACK_ROOT for a flat sample */
+	uint64_t slice_start_ms; /* since the start of the run; see slice_length_ms() */
+	uint64_t samples;
+	uint64_t weight; /* the sum of their periods */
+};
+
+struct profile {
+	struct description description;
+	VECTOR(struct image) images;
+	VECTOR(struct frame) frames;
+	VECTOR(struct stack_node) stacks;
+	VECTOR(struct context) contexts;
+	VECTOR(struct count) counts;
+	struct string_pool strings; /* paths, and names of functions and threads */
+	struct string_list damage; /* a line for each part that could not be read */
+
+	struct hash_index image_index;
+	struct hash_index frame_index;
+	struct hash_index stack_index;
+	struct hash_index context_index;
+	struct hash_index count_index;
+};
+
+NEVER_NULL struct profile *profile_new(void);
+void profile_free(struct profile *profile); /* accepts NULL */
+DEFINE_OWNED(profile)
+
+/* Each returns the index of the entry, adding it if it is new. Strings are copied. */
+uint32_t profile_image(struct profile *profile, enum image_kind kind, const char *path,
+		       const struct binary_id *id /* NULL: unknown */);
+uint32_t profile_frame(struct profile *profile, uint32_t image, uint64_t file_offset);
+uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t frame);
+uint32_t profile_context(struct profile *profile, const struct context *context);
+
+/* Adds the samples and weight to the count with the same key. */
+void profile_count(struct profile *profile, const struct count *count);
+
+/* Copies the name. The same function may be added again; a named one wins over an unnamed. */
+void profile_add_function(struct profile *profile, uint32_t image, const struct function *function);
+/* NULL if no known function covers the offset. Lasts until that image gets another function. */
+const struct function *profile_function_at(struct profile *profile, uint32_t image,
+					   uint64_t file_offset);
+
+/* Empty the counts, or everything but the description. */
+void profile_clear_counts(struct profile *profile);
+void profile_clear_tables(struct profile *profile);
+
+size_t profile_memory_bytes(const struct profile *profile);

@@ -1,0 +1,68 @@
+/* From sampled registers and stack bytes to frames. Pure: it makes no system calls. */
+#pragma once
+
+#include "xperf/base/cursor.h"
+
+#define UNWIND_FRAME_LIMIT 4096
+
+/* One architecture's registers and conventions, as data. */
+struct unwind_arch;
+
+/* `machine` names the kernel, as uname -m does; `abi` is PERF_SAMPLE_REGS_ABI_32 or _64 from a
+ * sample. NULL if there is no table for them. */
+const struct unwind_arch *unwind_arch_find(const char *machine, uint64_t abi);
+/* The sample_regs_user that serves every task of such a kernel; 0 if there is no table. */
+uint64_t unwind_register_mask(const char *machine);
+
+/* The unwind rules of one image, by file offset, each worked out once. */
+struct rule_cache;
+
+/* Where an address lies. The unwinder only hands `image` back. */
+struct code_place {
+	void *image;
+	uint64_t file_offset;
+	struct rule_cache *rules; /* NULL for code with no unwind data */
+};
+
+/* The sampled process. */
+struct unwind_process {
+	void *context;
+	/* False if no executable mapping holds the address. */
+	bool (*locate)(void *context, uint64_t ip, struct code_place *place);
+	/* Reads its memory as it is now, some time after the sample, and returns how many bytes
+	 * could be read. May be NULL. */
+	size_t (*read_live)(void *context, uint64_t address, void *bytes, size_t size);
+};
+
+struct unwind_sample {
+	const struct unwind_arch *arch;
+	uint64_t register_mask;
+	struct cursor registers; /* 64 bits for each bit of the mask, as the kernel wrote them */
+	struct cursor stack; /* the valid bytes from the stack pointer up */
+	struct cursor chain; /* the user part of the kernel's frame-pointer chain; may be empty */
+};
+
+enum unwind_outcome {
+	UNWIND_COMPLETE, /* reached the root from the copy alone */
+	UNWIND_INFERRED, /* reached it by going on past the copy */
+	UNWIND_TRUNCATED,
+};
+
+/* Scratch space that outlives a sample. Not thread-safe. */
+struct unwinder;
+
+struct unwinder *unwinder_new(void);
+void unwinder_free(struct unwinder *unwinder); /* accepts NULL */
+
+/* The frames are leaf first and last until the next call. A caller's offset is inside its call
+ * instruction, so every frame can be looked up as it is. There are none if the leaf has no place.
+ */
+struct unwound_stack {
+	const struct code_place *frames;
+	size_t count;
+	enum unwind_outcome outcome;
+};
+
+/* With no registers in the sample (then `arch` may be NULL), only its chain is used. */
+struct unwound_stack unwind_stack(struct unwinder *unwinder, const struct unwind_sample *sample,
+				  const struct unwind_process *process);

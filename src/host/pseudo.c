@@ -1,0 +1,68 @@
+#include "xperf/host/pseudo.h"
+
+#include <string.h>
+
+#include "xperf/base/file.h"
+#include "xperf/base/text.h"
+#include "xperf/host/system.h"
+
+#define LARGEST_FILE (256 * MIB)
+
+#define FORMATTED_PATH(format)                          \
+	({                                              \
+		va_list args;                           \
+		va_start(args, format);                 \
+		char *path_ = xvasprintf(format, args); \
+		va_end(args);                           \
+		path_;                                  \
+	})
+
+char *pseudo_text(const char *format, ...)
+{
+	autofree char *path = FORMATTED_PATH(format);
+	autoclose int fd = system_open_pseudo(path);
+	scoped(buffer) text = { 0 };
+
+	if (fd < 0 || !file_read_all(fd, LARGEST_FILE, &text))
+		return NULL;
+	if (text.size && text.bytes[text.size - 1] == '\n')
+		text.size--;
+	return buffer_take_text(&text);
+}
+
+int64_t pseudo_number(int64_t fallback, const char *format, ...)
+{
+	autofree char *path = FORMATTED_PATH(format);
+	autofree char *text = pseudo_text("%s", path);
+	char *end = text;
+	int64_t value = text ? strtoll(text, &end, 10) : 0;
+
+	return end == text ? fallback : value;
+}
+
+bool pseudo_list(struct string_list *names, const char *format, ...)
+{
+	autofree char *path = FORMATTED_PATH(format);
+	autoclose int fd = system_open_pseudo(path);
+
+	return fd >= 0 && file_list_directory(fd, names);
+}
+
+char *pseudo_field(const char *text, const char *key)
+{
+	for (const char *line = text; line && *line;) {
+		const char *end = strchrnul(line, '\n');
+
+		if (text_starts_with(line, key)) {
+			const char *value = line + strlen(key);
+
+			value += strspn(value, " \t");
+			if (*value++ == ':') {
+				value += strspn(value, " \t");
+				return xstrndup(value, (size_t)(end - value));
+			}
+		}
+		line = *end ? end + 1 : end;
+	}
+	return NULL;
+}

@@ -1,0 +1,228 @@
+#include "xperf/session/profile.h"
+
+#include <string.h>
+
+static void plant_root(struct profile *profile)
+{
+	vector_push(&profile->stacks, (struct stack_node){ .frame = NO_INDEX });
+}
+
+struct profile *profile_new(void)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+
+	plant_root(profile);
+	return profile;
+}
+
+void profile_clear_counts(struct profile *profile)
+{
+	vector_clear(&profile->counts);
+	hash_index_clear(&profile->count_index);
+}
+
+void profile_clear_tables(struct profile *profile)
+{
+	profile_clear_counts(profile);
+	vector_for_each(image, &profile->images)
+		vector_clear(&image->functions);
+	vector_clear(&profile->images);
+	vector_clear(&profile->frames);
+	vector_clear(&profile->stacks);
+	vector_clear(&profile->contexts);
+	hash_index_clear(&profile->image_index);
+	hash_index_clear(&profile->frame_index);
+	hash_index_clear(&profile->stack_index);
+	hash_index_clear(&profile->context_index);
+	string_pool_clear(&profile->strings);
+	plant_root(profile);
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	profile_clear_tables(profile);
+	vector_clear(&profile->stacks);
+	description_clear(&profile->description);
+	string_list_clear(&profile->damage);
+	free(profile);
+}
+
+static uint64_t pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+uint32_t profile_image(struct profile *profile, enum image_kind kind, const char *path,
+		       const struct binary_id *id)
+{
+	struct image image = { .path = string_pool_keep(&profile->strings, path), .kind = kind };
+
+	if (id)
+		image.id = *id;
+
+	uint64_t hash = hash_mix(hash_bytes(image.id.bytes, image.id.size), (uintptr_t)image.path);
+
+	hash_index_for_each(row, &profile->image_index, hash) {
+		const struct image *known = &profile->images.items[row];
+
+		if (known->path == image.path && known->kind == kind &&
+		    memcmp(&known->id, &image.id, sizeof(image.id)) == 0)
+			return row;
+	}
+	hash_index_add(&profile->image_index, hash, profile->images.count);
+	vector_push(&profile->images, image);
+	return profile->images.count - 1;
+}
+
+uint32_t profile_frame(struct profile *profile, uint32_t image, uint64_t file_offset)
+{
+	uint64_t hash = hash_mix(pair(image, 0), file_offset);
+
+	hash_index_for_each(row, &profile->frame_index, hash) {
+		const struct frame *known = &profile->frames.items[row];
+
+		if (known->file_offset == file_offset && known->image == image)
+			return row;
+	}
+	hash_index_add(&profile->frame_index, hash, profile->frames.count);
+	vector_push(&profile->frames, (struct frame){ .file_offset = file_offset, .image = image });
+	return profile->frames.count - 1;
+}
+
+uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t frame)
+{
+	uint64_t hash = hash_mix(0, pair(caller, frame));
+
+	hash_index_for_each(row, &profile->stack_index, hash) {
+		const struct stack_node *known = &profile->stacks.items[row];
+
+		if (known->caller == caller && known->frame == frame)
+			return row;
+	}
+	hash_index_add(&profile->stack_index, hash, profile->stacks.count);
+	vector_push(&profile->stacks, (struct stack_node){ .caller = caller, .frame = frame });
+	return profile->stacks.count - 1;
+}
+
+static bool same_context(const struct context *a, const struct context *b)
+{
+	return a->thread_name == b->thread_name && a->run == b->run && a->event == b->event &&
+	       a->application == b->application && a->quality == b->quality && a->pid == b->pid &&
+	       a->tid == b->tid && a->cpu == b->cpu;
+}
+
+uint32_t profile_context(struct profile *profile, const struct context *context)
+{
+	struct context key = *context;
+
+	key.thread_name =
+		string_pool_keep(&profile->strings, key.thread_name ? key.thread_name : "");
+
+	uint64_t hash = hash_mix((uintptr_t)key.thread_name, pair(key.run, key.event));
+
+	hash = hash_mix(hash, pair(key.application, key.quality));
+	hash = hash_mix(hash, pair(key.tid, key.cpu));
+	hash_index_for_each(row, &profile->context_index, hash)
+		if (same_context(&profile->contexts.items[row], &key))
+			return row;
+	hash_index_add(&profile->context_index, hash, profile->contexts.count);
+	vector_push(&profile->contexts, key);
+	return profile->contexts.count - 1;
+}
+
+void profile_count(struct profile *profile, const struct count *count)
+{
+	uint64_t hash = hash_mix(hash_mix(pair(count->context, 0), count->slice_start_ms),
+				 pair(count->frame, count->callers));
+
+	hash_index_for_each(row, &profile->count_index, hash) {
+		struct count *known = &profile->counts.items[row];
+
+		if (known->frame == count->frame && known->callers == count->callers &&
+		    known->context == count->context &&
+		    known->slice_start_ms == count->slice_start_ms) {
+			known->samples += count->samples;
+			known->weight += count->weight;
+			return;
+		}
+	}
+	hash_index_add(&profile->count_index, hash, profile->counts.count);
+	vector_push(&profile->counts, *count);
+}
+
+void profile_add_function(struct profile *profile, uint32_t image, const struct function *function)
+{
+	struct function *copy = vector_push(&profile->images.items[image].functions, *function);
+
+	copy->name = string_pool_keep(&profile->strings, copy->name);
+}
+
+/* The winner comes first among those with one start, whatever order they were added in. */
+static int compare_functions(const void *left, const void *right)
+{
+	const struct function *a = left;
+	const struct function *b = right;
+
+	if (a->file_offset != b->file_offset)
+		return COMPARE(a->file_offset, b->file_offset);
+	if (!a->name != !b->name)
+		return a->name ? -1 : 1;
+	if (a->size != b->size)
+		return COMPARE(b->size, a->size);
+	return a->name == b->name ? 0 : strcmp(a->name, b->name);
+}
+
+static void sort_functions(struct image *image)
+{
+	size_t kept = 0;
+
+	vector_sort(&image->functions, compare_functions);
+	vector_for_each(function, &image->functions)
+		if (!kept || image->functions.items[kept - 1].file_offset != function->file_offset)
+			image->functions.items[kept++] = *function;
+	image->functions.count = image->functions_sorted = kept;
+}
+
+const struct function *profile_function_at(struct profile *profile, uint32_t image,
+					   uint64_t file_offset)
+{
+	struct image *owner = &profile->images.items[image];
+	size_t low = 0;
+
+	if (owner->functions_sorted != owner->functions.count)
+		sort_functions(owner);
+	for (size_t high = owner->functions.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (owner->functions.items[middle].file_offset <= file_offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+
+	const struct function *function = &owner->functions.items[low - 1];
+
+	return file_offset - function->file_offset < function->size ? function : NULL;
+}
+
+#define TABLE_BYTES(vector, index) \
+	((vector).capacity * sizeof(*(vector).items) + (index).capacity * sizeof(struct hash_slot))
+
+size_t profile_memory_bytes(const struct profile *profile)
+{
+	size_t bytes = TABLE_BYTES(profile->images, profile->image_index) +
+		       TABLE_BYTES(profile->frames, profile->frame_index) +
+		       TABLE_BYTES(profile->stacks, profile->stack_index) +
+		       TABLE_BYTES(profile->contexts, profile->context_index) +
+		       TABLE_BYTES(profile->counts, profile->count_index) +
+		       TABLE_BYTES(profile->strings.strings, profile->strings.index) +
+		       profile->strings.text_bytes;
+
+	vector_for_each(image, &profile->images)
+		bytes += image->functions.capacity * sizeof(struct function);
+	return bytes;
+}
