@@ -1,0 +1,61 @@
+/* The totals of a whole profile. */
+#pragma once
+
+#include "xperf/session/profile.h"
+
+/* Sums over some runs. */
+struct run_totals {
+	uint64_t runs;
+	uint64_t duration_ns;
+	uint64_t user_ns;
+	uint64_t system_ns;
+	uint64_t cpu_ns; /* 0 if unknown */
+	uint64_t tasks;
+	bool launched; /* some run was of a command, so it could be repeated */
+};
+
+struct event_summary {
+	const struct profile_event *event;
+	char *label; /* the name, and whatever tells it from others of that name */
+	uint32_t group; /* the first event that differs only in rate and shares no run with it */
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t counted;
+	uint64_t running_ns;
+	uint64_t lost_samples;
+	uint64_t throttles;
+	uint64_t throttled_ns;
+	struct run_totals time; /* of the runs that had this event */
+};
+
+/* Borrows from the profile. All zero is empty. */
+struct summary {
+	uint64_t samples;
+	uint64_t named_samples; /* in a function that has a name */
+	uint64_t imageless_samples;
+	uint64_t lost_samples;
+	uint64_t lost_mappings;
+	uint64_t late_records;
+	uint64_t bad_records;
+	uint64_t throttles;
+	uint64_t stacks[STACK_TRUNCATED + 1]; /* samples, by enum stack_quality */
+	struct run_totals time;
+	uint64_t covered_ns; /* the CPU time that the samples stand for */
+	bool finished; /* every recording is */
+	VECTOR(struct event_summary) events; /* one for each of the description's */
+
+	double cpu_seconds;
+	double covered_seconds;
+	double elapsed_seconds;
+	double named_percent;
+	double lost_percent; /* of the samples taken, which are those kept and those lost */
+	double stack_percent[STACK_TRUNCATED + 1]; /* of the samples that are not flat */
+};
+
+void summary_compute(struct profile *profile, struct summary *summary);
+void summary_clear(struct summary *summary);
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}

@@ -1,0 +1,158 @@
+#include "xperf/query/summary.h"
+
+#include "event_labels.h"
+#include "xperf/base/id_map.h"
+
+static void add_run(struct run_totals *totals, const struct description *description,
+		    const struct run *run)
+{
+	totals->runs++;
+	totals->duration_ns += run->duration_ns;
+	totals->user_ns += run->user_ns;
+	totals->system_ns += run->system_ns;
+	totals->cpu_ns += run->user_ns + run->system_ns;
+	totals->tasks += run->tasks;
+	totals->launched |= description->recordings.items[run->recording].launched;
+}
+
+static void add_runs(const struct description *description, struct summary *summary)
+{
+	vector_for_each(run, &description->runs) {
+		add_run(&summary->time, description, run);
+		summary->lost_mappings += run->lost_mappings;
+		summary->late_records += run->late_records;
+		summary->bad_records += run->bad_records;
+		vector_for_each(tally, &run->tallies) {
+			struct event_summary *event = &summary->events.items[tally->event];
+
+			add_run(&event->time, description, run);
+			event->counted += tally->counted;
+			event->running_ns += tally->running_ns;
+			event->lost_samples += tally->lost_samples;
+			event->throttles += tally->throttles;
+			event->throttled_ns += tally->throttled_ns;
+			summary->lost_samples += tally->lost_samples;
+			summary->throttles += tally->throttles;
+		}
+	}
+}
+
+/* Both maps are keyed by run and event. */
+struct run_figures {
+	struct id_map samples;
+	struct id_map weights;
+};
+
+static void run_figures_clear(struct run_figures *figures)
+{
+	id_map_clear(&figures->samples);
+	id_map_clear(&figures->weights);
+}
+
+static void add_counts(struct profile *profile, struct summary *summary, struct run_figures *runs)
+{
+	autofree uint64_t *frame_samples = xcalloc(profile->frames.count, sizeof(uint64_t));
+
+	vector_for_each(count, &profile->counts) {
+		const struct context *context = &profile->contexts.items[count->context];
+		struct event_summary *event = &summary->events.items[context->event];
+		uint64_t key = (uint64_t)context->run << 32 | context->event;
+
+		summary->samples += count->samples;
+		summary->stacks[context->quality] += count->samples;
+		event->samples += count->samples;
+		event->weight += count->weight;
+		frame_samples[count->frame] += count->samples;
+		id_map_put(&runs->samples, key)->number += count->samples;
+		id_map_put(&runs->weights, key)->number += count->weight;
+	}
+	for (size_t i = 0; i < profile->frames.count; i++) {
+		const struct frame *frame = &profile->frames.items[i];
+
+		if (!frame_samples[i])
+			continue;
+
+		const struct function *function =
+			profile_function_at(profile, frame->image, frame->file_offset);
+
+		if (function && function->name)
+			summary->named_samples += frame_samples[i];
+		if (profile->images.items[frame->image].kind == IMAGE_UNKNOWN)
+			summary->imageless_samples += frame_samples[i];
+	}
+}
+
+/* A clock's weights are time. Another event covers the time that it spent on a counter, less the
+ * share of its samples that was lost. */
+static uint64_t tally_covered_ns(const struct description *description, uint64_t run,
+				 const struct tally *tally, struct run_figures *runs)
+{
+	uint64_t key = run << 32 | tally->event;
+	uint64_t samples = id_map_put(&runs->samples, key)->number;
+	uint64_t active_ns = tally->running_ns - MIN(tally->throttled_ns, tally->running_ns);
+
+	if (description->events.items[tally->event].is_clock)
+		return id_map_put(&runs->weights, key)->number;
+	if (!samples)
+		return 0;
+	return active_ns -
+	       (uint64_t)((double)(active_ns / 100) *
+			  percent_of(tally->lost_samples, samples + tally->lost_samples));
+}
+
+/* That of the event that covers most. */
+static uint64_t run_covered_ns(const struct description *description, size_t index,
+			       struct run_figures *runs)
+{
+	const struct profile_event *events = description->events.items;
+	const struct run *run = &description->runs.items[index];
+	uint64_t most = 0;
+
+	vector_for_each(tally, &run->tallies) {
+		uint64_t covered = 0;
+
+		vector_for_each(other, &run->tallies)
+			if (events_are_siblings(&events[tally->event], &events[other->event]))
+				covered += tally_covered_ns(description, index, other, runs);
+		most = MAX(most, covered);
+	}
+	return most;
+}
+
+static void derive_ratios(struct summary *summary)
+{
+	summary->cpu_seconds = (double)summary->time.cpu_ns / NS_PER_SECOND;
+	summary->covered_seconds = (double)summary->covered_ns / NS_PER_SECOND;
+	summary->elapsed_seconds = (double)summary->time.duration_ns / NS_PER_SECOND;
+	summary->named_percent = percent_of(summary->named_samples, summary->samples);
+	summary->lost_percent =
+		percent_of(summary->lost_samples, summary->samples + summary->lost_samples);
+	for (int quality = STACK_COMPLETE; quality <= STACK_TRUNCATED; quality++)
+		summary->stack_percent[quality] = percent_of(
+			summary->stacks[quality], summary->samples - summary->stacks[STACK_FLAT]);
+}
+
+void summary_compute(struct profile *profile, struct summary *summary)
+{
+	const struct description *description = &profile->description;
+	scoped(run_figures) runs = { 0 };
+
+	*summary = (struct summary){ .finished = true };
+	vector_for_each(event, &description->events)
+		vector_push(&summary->events, (struct event_summary){ .event = event });
+	vector_for_each(recording, &description->recordings)
+		summary->finished &= recording->finished;
+	event_labels_assign(profile, summary);
+	add_runs(description, summary);
+	add_counts(profile, summary, &runs);
+	for (size_t i = 0; i < description->runs.count; i++)
+		summary->covered_ns += run_covered_ns(description, i, &runs);
+	derive_ratios(summary);
+}
+
+void summary_clear(struct summary *summary)
+{
+	vector_for_each(event, &summary->events)
+		free(event->label);
+	vector_clear(&summary->events);
+}

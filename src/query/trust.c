@@ -1,0 +1,170 @@
+#include "xperf/query/trust.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+#include "event_labels.h"
+#include "phrases.h"
+#include "scarcity.h"
+#include "xperf/base/buffer.h"
+
+#define STACK_COPY_LIMIT (63 * KIB)
+
+/* Below these percentages, a fault is not worth a line. */
+#define NOTABLE_IMAGELESS 0.5
+#define NOTABLE_TRUNCATED 5
+#define NOTABLE_OFF_COUNTER 20
+
+/* The largest of each setting among the recordings. */
+struct settings {
+	uint64_t ring_bytes;
+	uint64_t stack_copy_bytes;
+	uint64_t stack_mode;
+};
+
+static struct settings find_settings(const struct description *description)
+{
+	struct settings most = { 0 };
+
+	vector_for_each(recording, &description->recordings) {
+		most.ring_bytes = MAX(most.ring_bytes, recording->ring_bytes);
+		most.stack_copy_bytes = MAX(most.stack_copy_bytes, recording->stack_copy_bytes);
+		most.stack_mode = MAX(most.stack_mode, recording->stack_mode);
+	}
+	return most;
+}
+
+static struct phrase larger_buffer(const struct settings *settings)
+{
+	return phrase_size(settings->ring_bytes ? 4 * settings->ring_bytes : 16 * MIB);
+}
+
+/* The option that takes a quarter as many samples. */
+static void put_lower_rate(struct buffer *note, const struct event_summary *entry)
+{
+	const struct profile_event *event = entry->event;
+
+	if (!event->period)
+		buffer_printf(note, "-F %" PRIu64, MAX(event->frequency / 4, 1));
+	else if (event->is_clock)
+		buffer_printf(note, "-F %" PRIu64 " and no count",
+			      MAX(NS_PER_SECOND / event->period / 4, 1));
+	else
+		buffer_printf(note, "a count of %" PRIu64 " for %s", 4 * event->period,
+			      entry->label);
+}
+
+static void note_losses(const struct summary *summary, const struct settings *settings,
+			struct string_list *notes)
+{
+	const struct event_summary *worst = NULL;
+	uint64_t taken = summary->samples + summary->lost_samples;
+	scoped(buffer) slower = { 0 };
+
+	vector_for_each(entry, &summary->events)
+		if (entry->lost_samples > (worst ? worst->lost_samples : 0))
+			worst = entry;
+	if (worst) {
+		put_lower_rate(&slower, worst);
+		note_add(notes,
+			 "lost %" PRIu64 " of %s (%s) to a full buffer; record with --buffer-size "
+			 "%s, or with %s",
+			 summary->lost_samples, phrase_count(taken, "sample").text,
+			 phrase_share(summary->lost_samples, taken).text,
+			 larger_buffer(settings).text, buffer_text(&slower));
+	}
+	if (summary->lost_mappings)
+		note_add(notes,
+			 "lost %s that may have described processes and mappings, so samples may "
+			 "lack an image or have the wrong one; record with --buffer-size %s",
+			 phrase_count(summary->lost_mappings, "record").text,
+			 larger_buffer(settings).text);
+	if (summary->bad_records)
+		note_add(notes, "left out %s that could not be decoded",
+			 phrase_count(summary->bad_records, "record").text);
+}
+
+static void note_throttling(const struct event_summary *entry, struct string_list *notes)
+{
+	scoped(buffer) slower = { 0 };
+
+	if (!entry->throttles)
+		return;
+	put_lower_rate(&slower, entry);
+	note_add(notes,
+		 "the kernel throttled %s %s, and took no samples for %s; record with %s, or raise "
+		 "kernel.perf_event_max_sample_rate",
+		 entry->label, phrase_count(entry->throttles, "time").text,
+		 phrase_time(entry->throttled_ns).text, buffer_text(&slower));
+}
+
+static void note_multiplexing(const struct summary *summary, const struct event_summary *entry,
+			      struct string_list *notes)
+{
+	uint64_t running_ns = 0;
+
+	/* In a brief run, what the process did before its exec would look like a wait. */
+	if (entry->event->type == PERF_TYPE_SOFTWARE || entry->event->is_clock ||
+	    !entry->running_ns || !summary->finished ||
+	    entry->time.cpu_ns / entry->time.runs < 20 * NS_PER_MS)
+		return;
+	vector_for_each(other, &summary->events)
+		if (events_are_siblings(entry->event, other->event))
+			running_ns += other->running_ns;
+	if (percent_of(running_ns, entry->time.cpu_ns) < 100 - NOTABLE_OFF_COUNTER)
+		note_add(notes,
+			 "%s was on a counter for only %s of the CPU time (multiplexed), so its "
+			 "totals are too low; record fewer events at once",
+			 entry->label, phrase_share(running_ns, entry->time.cpu_ns).text);
+}
+
+static void note_imageless(const struct summary *summary, struct string_list *notes)
+{
+	if (percent_of(summary->imageless_samples, summary->samples) < NOTABLE_IMAGELESS)
+		return;
+	note_add(notes, "%s (%s) fell in no known mapping, shown as [unknown]%s",
+		 phrase_count(summary->imageless_samples, "sample").text,
+		 phrase_share(summary->imageless_samples, summary->samples).text,
+		 summary->lost_mappings	 ? "; the lost records are the likely cause"
+		 : summary->late_records ? "; records that arrived late are the likely cause"
+					 : "");
+}
+
+static void note_cut_stacks(const struct summary *summary, const struct settings *settings,
+			    struct string_list *notes)
+{
+	const char *remedy = "build the program with -fno-omit-frame-pointer";
+
+	if (summary->stack_percent[STACK_TRUNCATED] < NOTABLE_TRUNCATED)
+		return;
+	if (settings->stack_mode != STACKS_UNWOUND)
+		remedy = "record with --unwind=dwarf, or build the program and its libraries with "
+			 "-fno-omit-frame-pointer";
+	else if (settings->stack_copy_bytes < STACK_COPY_LIMIT)
+		remedy = "record with --stack-size 63K (the most), or build the program with "
+			 "-fno-omit-frame-pointer";
+	note_add(notes, "%.1f%% of stacks (%" PRIu64 ") are cut short, shown under [truncated]; %s",
+		 summary->stack_percent[STACK_TRUNCATED], summary->stacks[STACK_TRUNCATED], remedy);
+}
+
+void trust_notes(struct profile *profile, struct string_list *notes)
+{
+	struct settings settings = find_settings(&profile->description);
+	scoped(summary) summary = { 0 };
+
+	summary_compute(profile, &summary);
+	if (!summary.finished)
+		note_add(notes,
+			 "the session is unfinished: it is still being recorded, or the "
+			 "recorder was killed; it holds everything up to the last checkpoint");
+	vector_for_each(line, &profile->damage)
+		note_add(notes, "the session is damaged, so figures may be incomplete: %s", *line);
+	note_losses(&summary, &settings, notes);
+	vector_for_each(entry, &summary.events) {
+		note_throttling(entry, notes);
+		note_multiplexing(&summary, entry, notes);
+	}
+	note_imageless(&summary, notes);
+	note_cut_stacks(&summary, &settings, notes);
+	scarcity_notes(&summary, notes);
+}
