@@ -174,15 +174,18 @@ static int compare_functions(const void *left, const void *right)
 	return a->name == b->name ? 0 : strcmp(a->name, b->name);
 }
 
-static void sort_functions(struct image *image)
+void profile_sort_functions(struct profile *profile, uint32_t image)
 {
+	struct image *owner = &profile->images.items[image];
 	size_t kept = 0;
 
-	vector_sort(&image->functions, compare_functions);
-	vector_for_each(function, &image->functions)
-		if (!kept || image->functions.items[kept - 1].file_offset != function->file_offset)
-			image->functions.items[kept++] = *function;
-	image->functions.count = image->functions_sorted = kept;
+	if (owner->functions_sorted == owner->functions.count)
+		return;
+	vector_sort(&owner->functions, compare_functions);
+	vector_for_each(function, &owner->functions)
+		if (!kept || owner->functions.items[kept - 1].file_offset != function->file_offset)
+			owner->functions.items[kept++] = *function;
+	owner->functions.count = owner->functions_sorted = kept;
 }
 
 const struct function *profile_function_at(struct profile *profile, uint32_t image,
@@ -191,8 +194,7 @@ const struct function *profile_function_at(struct profile *profile, uint32_t ima
 	struct image *owner = &profile->images.items[image];
 	size_t low = 0;
 
-	if (owner->functions_sorted != owner->functions.count)
-		sort_functions(owner);
+	profile_sort_functions(profile, image);
 	for (size_t high = owner->functions.count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 

@@ -5,6 +5,8 @@
 #include "xperf/base/string_pool.h"
 #include "xperf/base/vector.h"
 
+#define STORED_EVENT_LIMIT 4096 /* in one session, over all its recordings */
+
 /* An event as it was really sampled. */
 struct profile_event {
 	const char *requested; /* as typed */

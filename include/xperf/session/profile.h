@@ -100,7 +100,9 @@ void profile_count(struct profile *profile, const struct count *count);
 
 /* Copies the name. The same function may be added again; a named one wins over an unnamed. */
 void profile_add_function(struct profile *profile, uint32_t image, const struct function *function);
-/* NULL if no known function covers the offset. Lasts until that image gets another function. */
+/* Puts them in order of offset, each once. */
+void profile_sort_functions(struct profile *profile, uint32_t image);
+/* Sorts them. NULL if none covers the offset. Lasts until that image gets another function. */
 const struct function *profile_function_at(struct profile *profile, uint32_t image,
 					   uint64_t file_offset);
 

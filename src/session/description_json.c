@@ -1,0 +1,214 @@
+#include "description_json.h"
+
+struct field {
+	const char *name;
+	enum {
+		FIELD_TEXT,
+		FIELD_NUMBER,
+		FIELD_FLAG
+	} kind;
+	size_t offset;
+};
+
+/* clang-format off */
+#define FIELD(type, member) {                                                   \
+	#member,                                                                \
+	_Generic(((struct type *)0)->member,                                    \
+		 const char *: FIELD_TEXT, uint64_t: FIELD_NUMBER, bool: FIELD_FLAG), \
+	offsetof(struct type, member) }
+
+static const struct field event_fields[] = {
+	FIELD(profile_event, requested),
+	FIELD(profile_event, name),
+	FIELD(profile_event, description),
+	FIELD(profile_event, mask_name),
+	FIELD(profile_event, mask_description),
+	FIELD(profile_event, pmu),
+	FIELD(profile_event, unit_mask),
+	FIELD(profile_event, type),
+	FIELD(profile_event, config),
+	FIELD(profile_event, config1),
+	FIELD(profile_event, config2),
+	FIELD(profile_event, period),
+	FIELD(profile_event, frequency),
+	FIELD(profile_event, precise),
+	FIELD(profile_event, exclude_kernel),
+	FIELD(profile_event, exclude_user),
+	FIELD(profile_event, is_cycles),
+	FIELD(profile_event, is_clock),
+	{ 0 },
+};
+
+static const struct field recording_fields[] = {
+	FIELD(recording, command),
+	FIELD(recording, hostname),
+	FIELD(recording, kernel_release),
+	FIELD(recording, machine),
+	FIELD(recording, cpu_name),
+	FIELD(recording, notes),
+	FIELD(recording, cpu_khz),
+	FIELD(recording, start_unix_ns),
+	FIELD(recording, stack_mode),
+	FIELD(recording, stack_copy_bytes),
+	FIELD(recording, ring_bytes),
+	FIELD(recording, launched),
+	FIELD(recording, separate_threads),
+	FIELD(recording, separate_cpus),
+	FIELD(recording, finished),
+	{ 0 },
+};
+
+static const struct field run_fields[] = {
+	FIELD(run, recording),
+	FIELD(run, duration_ns),
+	FIELD(run, user_ns),
+	FIELD(run, system_ns),
+	FIELD(run, tasks),
+	FIELD(run, exit_code),
+	FIELD(run, lost_mappings),
+	FIELD(run, late_records),
+	FIELD(run, bad_records),
+	{ 0 },
+};
+
+static const struct field tally_fields[] = {
+	FIELD(tally, event),
+	FIELD(tally, counted),
+	FIELD(tally, running_ns),
+	FIELD(tally, lost_samples),
+	FIELD(tally, throttles),
+	FIELD(tally, throttled_ns),
+	{ 0 },
+};
+/* clang-format on */
+
+static struct json_object *append(struct json_object *array, const struct field *fields,
+				  const void *row)
+{
+	struct json_object *object = json_add_object(array, NULL);
+
+	for (const struct field *field = fields; field->name; field++) {
+		const void *member = (const char *)row + field->offset;
+
+		if (field->kind == FIELD_TEXT)
+			json_add_text(object, field->name, *(const char *const *)member);
+		else if (field->kind == FIELD_NUMBER)
+			json_add_u64(object, field->name, *(const uint64_t *)member);
+		else
+			json_add_bool(object, field->name, *(const bool *)member);
+	}
+	return object;
+}
+
+static void fill(void *row, const struct field *fields, struct json_object *object)
+{
+	for (const struct field *field = fields; field->name; field++) {
+		void *member = (char *)row + field->offset;
+
+		if (field->kind == FIELD_TEXT)
+			*(const char **)member = json_get_text(object, field->name);
+		else if (field->kind == FIELD_NUMBER)
+			*(uint64_t *)member = json_get_u64(object, field->name);
+		else
+			*(bool *)member = json_get_bool(object, field->name);
+	}
+}
+
+void description_to_json(const struct description *description, size_t first_recording,
+			 size_t first_run, struct json_object *document)
+{
+	struct json_object *events = json_add_array(document, "events");
+
+	vector_for_each(event, &description->events)
+		append(events, event_fields, event);
+
+	json_add_u64(document, "first_recording", first_recording);
+
+	struct json_object *recordings = json_add_array(document, "recordings");
+
+	for (size_t i = first_recording; i < description->recordings.count; i++)
+		append(recordings, recording_fields, &description->recordings.items[i]);
+
+	json_add_u64(document, "first_run", first_run);
+
+	struct json_object *runs = json_add_array(document, "runs");
+
+	for (size_t i = first_run; i < description->runs.count; i++) {
+		const struct run *run = &description->runs.items[i];
+		struct json_object *tallies =
+			json_add_array(append(runs, run_fields, run), "tallies");
+
+		vector_for_each(tally, &run->tallies)
+			append(tallies, tally_fields, tally);
+	}
+}
+
+static bool update_events(struct description *description, struct json_object *events)
+{
+	for (size_t i = description->events.count; i < json_length(events); i++) {
+		struct profile_event event = { 0 };
+
+		fill(&event, event_fields, json_item(events, i));
+		if (i >= STORED_EVENT_LIMIT || description_add_event(description, &event) != i)
+			return false;
+	}
+	return true;
+}
+
+static bool update_recordings(struct description *description, uint64_t first,
+			      struct json_object *recordings)
+{
+	if (first > description->recordings.count ||
+	    first + json_length(recordings) < description->recordings.count)
+		return false;
+	description->recordings.count = first;
+	for (size_t i = 0; i < json_length(recordings); i++) {
+		struct recording recording = { 0 };
+
+		fill(&recording, recording_fields, json_item(recordings, i));
+		recording.stack_mode = MIN(recording.stack_mode, STACKS_UNWOUND);
+		description_add_recording(description, &recording);
+	}
+	return true;
+}
+
+static bool add_run(struct description *description, struct json_object *object)
+{
+	struct json_object *tallies = json_member(object, "tallies");
+	struct run run = { 0 };
+
+	fill(&run, run_fields, object);
+
+	bool sound = run.recording < description->recordings.count;
+
+	for (size_t i = 0; i < json_length(tallies); i++) {
+		struct tally *tally = vector_push(&run.tallies, (struct tally){ 0 });
+
+		fill(tally, tally_fields, json_item(tallies, i));
+		sound &= tally->event < description->events.count;
+	}
+	if (sound)
+		description_add_run(description, &run);
+	vector_clear(&run.tallies);
+	return sound;
+}
+
+bool description_update(struct description *description, struct json_object *document)
+{
+	struct json_object *runs = json_member(document, "runs");
+	uint64_t first_run = json_get_u64(document, "first_run");
+
+	if (!update_events(description, json_member(document, "events")) ||
+	    !update_recordings(description, json_get_u64(document, "first_recording"),
+			       json_member(document, "recordings")) ||
+	    first_run > description->runs.count)
+		return false;
+	while (description->runs.count > first_run) {
+		vector_clear(&vector_last(&description->runs)->tallies);
+		description->runs.count--;
+	}
+	for (size_t i = 0; i < json_length(runs); i++)
+		if (!add_run(description, json_item(runs, i)))
+			return false;
+	return true;
+}

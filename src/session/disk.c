@@ -1,0 +1,90 @@
+#include "disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "xperf/base/file.h"
+#include "xperf/base/vector.h"
+#include "xperf/host/system.h"
+
+enum {
+	DEEPEST_REMOVAL = 256
+};
+
+static struct error *explain_write_failure(int errnum, const char *name)
+{
+	struct error *err = error_from_errno(errnum, "cannot write the session's %s", name);
+
+	if (errnum == ENOSPC || errnum == EDQUOT)
+		error_set_remedy(err,
+				 "free some space, or record on another disk with --session-dir");
+	else if (errnum == EFBIG)
+		error_set_remedy(err, "raise the limit on file size ('ulimit -f')");
+	else
+		error_set_remedy(err, "record somewhere else with --session-dir");
+	return err;
+}
+
+struct error *disk_create(int dir_fd, const char *name, int *fd)
+{
+	unlinkat(dir_fd, name, 0);
+	*fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return *fd < 0 ? explain_write_failure(errno, name) : NULL;
+}
+
+struct error *disk_write(int fd, const char *name, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = system_write(fd, (const uint8_t *)bytes + done, size - done);
+
+		if (written <= 0)
+			return explain_write_failure(written ? errno : ENOSPC, name);
+		done += (size_t)written;
+	}
+	return NULL;
+}
+
+struct error *disk_sync(int fd, const char *name)
+{
+	/* Some file systems cannot sync a directory. */
+	return system_sync(fd) == 0 || errno == EINVAL ? NULL : explain_write_failure(errno, name);
+}
+
+struct error *disk_rename(int dir_fd, const char *from, const char *to)
+{
+	return system_rename(dir_fd, from, dir_fd, to) == 0 ? NULL
+							    : explain_write_failure(errno, to);
+}
+
+struct error *disk_store(int dir_fd, const char *name, const void *bytes, size_t size, bool durable)
+{
+	autoclose int fd = -1;
+
+	TRY(disk_create(dir_fd, name, &fd));
+	TRY(disk_write(fd, name, bytes, size));
+	if (durable)
+		TRY(disk_sync(fd, name));
+	/* NFS reports a full disk only now. */
+	return close(take_fd(&fd)) == 0 ? NULL : explain_write_failure(errno, name);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
+static void remove_tree(int dir_fd, const char *name, int depth)
+{
+	if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT || depth == DEEPEST_REMOVAL)
+		return;
+
+	autoclose int fd = openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	scoped(string_list) entries = { 0 };
+
+	if (fd >= 0 && file_list_directory(fd, &entries))
+		vector_for_each(entry, &entries)
+			remove_tree(fd, *entry, depth + 1);
+	unlinkat(dir_fd, name, AT_REMOVEDIR);
+}
+
+void disk_remove(int dir_fd, const char *name)
+{
+	remove_tree(dir_fd, name, 0);
+}

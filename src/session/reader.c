@@ -1,0 +1,118 @@
+#include "xperf/session/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "snapshot.h"
+#include "xperf/base/file.h"
+
+static bool is_directory(int dir_fd, const char *path)
+{
+	struct stat status;
+
+	return fstatat(dir_fd, path, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+void session_list(const char *session_dir, struct string_list *names)
+{
+	autofree char *path =
+		xasprintf("%s/samples", session_dir ? session_dir : DEFAULT_SESSION_DIR);
+	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped(string_list) entries = { 0 };
+
+	if (fd < 0 || !file_list_directory(fd, &entries))
+		return;
+	vector_for_each(entry, &entries)
+		if (**entry != '.' && is_directory(fd, *entry))
+			string_list_add(names, "%s", *entry);
+}
+
+static struct error *explain_unreadable(int errnum, const char *path)
+{
+	struct error *err = error_from_errno(errnum, "cannot read the session %s", path);
+
+	if (errnum == EACCES)
+		error_set_remedy(err,
+				 "a session is private to the user who recorded it: read it as "
+				 "that user (with sudo, if you recorded with sudo)");
+	return err;
+}
+
+static struct error *explain_missing(const char *session_dir, const char *name)
+{
+	scoped(string_list) names = { 0 };
+
+	session_list(session_dir, &names);
+	if (!names.count)
+		return error_set_remedy(
+			error_new("there is no profile in %s", session_dir),
+			"record one with 'xperf record PROGRAM', or give the directory "
+			"that has one with --session-dir");
+
+	autofree char *listed = string_list_join(&names, ", ");
+	struct error *err = error_new("there is no session '%s' in %s", name, session_dir);
+
+	error_set_cause(err, "the sessions there are: %s", listed);
+	return error_set_remedy(err, "choose one with session:%s", names.items[0]);
+}
+
+/* Whether it holds a session's files, as a session that was moved out of samples/ does. */
+static bool is_session(const char *path)
+{
+	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd >= 0 && (faccessat(fd, MANIFEST_NAME, F_OK, 0) == 0 ||
+			   faccessat(fd, JOURNAL_PREFIX "0", F_OK, 0) == 0);
+}
+
+struct error *session_locate(const char *session_dir, const char *name, char **path)
+{
+	if (*name == '.' || *name == '/') {
+		session_dir = name;
+		name = "current";
+	} else if (!session_dir) {
+		session_dir = DEFAULT_SESSION_DIR;
+	}
+	if (strcmp(name, "current") == 0 && is_session(session_dir)) {
+		*path = xstrdup(session_dir);
+		return NULL;
+	}
+
+	autofree char *inside = xasprintf("%s/samples/%s", session_dir, name);
+
+	errno = ENOENT;
+	if (!*name || !is_directory(AT_FDCWD, inside))
+		return errno == EACCES ? explain_unreadable(errno, inside)
+				       : explain_missing(session_dir, name);
+	*path = take(inside);
+	return NULL;
+}
+
+struct error *session_read(const char *path, enum session_detail detail, struct profile *profile)
+{
+	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped(snapshot) snapshot = { 0 };
+
+	if (fd < 0)
+		return explain_unreadable(errno, path);
+	do {
+		snapshot_clear(&snapshot);
+
+		owned(error) err = snapshot_take(fd, &snapshot);
+
+		if (err) {
+			struct error *outer = explain_unreadable(error_errno(err), path);
+
+			if (*error_remedy(err))
+				error_set_remedy(outer, "%s", error_remedy(err));
+			return error_set_cause(outer, "%s%s%s", error_message(err),
+					       *error_cause(err) ? ": " : "", error_cause(err));
+		}
+	} while (!snapshot_fetch(&snapshot, fd, 0, detail));
+
+	snapshot_decode(&snapshot, 0, detail, profile);
+	vector_for_each(line, &snapshot.damage)
+		string_list_add(&profile->damage, "%s: %s", path, *line);
+	return NULL;
+}

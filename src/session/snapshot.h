@@ -1,0 +1,30 @@
+/* A session's files at one moment, even if a recorder is writing and compacting them. */
+#pragma once
+
+#include "manifest.h"
+#include "xperf/base/cursor.h"
+#include "xperf/session/reader.h"
+
+/* All zero is empty. */
+struct snapshot {
+	struct manifest manifest;
+	struct description description; /* as of the last commit */
+	struct buffer journal;
+	struct cursor committed; /* the journal's chunks, up to the last commit */
+	bool has_journal;
+	struct string_list damage;
+};
+
+/* Reads the manifest and the journal. Fails with errno ENOENT if there is neither. */
+struct error *snapshot_take(int dir_fd, struct snapshot *snapshot);
+
+/* Reads the files of the segments from `first_segment` on. False if the session has been compacted
+ * since the snapshot was taken, which must then be taken again. */
+bool snapshot_fetch(struct snapshot *snapshot, int dir_fd, size_t first_segment,
+		    enum session_detail detail);
+
+/* Adds the description, those segments and the journal to `profile`. */
+void snapshot_decode(struct snapshot *snapshot, size_t first_segment, enum session_detail detail,
+		     struct profile *profile);
+
+void snapshot_clear(struct snapshot *snapshot);

@@ -1,0 +1,202 @@
+#include "xperf/session/writer.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "compact.h"
+#include "description_json.h"
+#include "disk.h"
+#include "snapshot.h"
+#include "tables.h"
+
+#define FULL_JOURNAL (16 * MIB)
+/* What a count takes once loaded, with its index and the slack of growing tables. */
+#define LOADED_COUNT_BYTES (2 * sizeof(struct count))
+
+/* How much of each table the journal has. */
+struct written {
+	uint32_t images;
+	uint32_t contexts;
+	uint32_t stacks;
+	struct row_list functions; /* for each image */
+	uint64_t counts;
+	uint64_t bytes;
+	bool synced;
+};
+
+struct session_writer {
+	int dir_fd;
+	int journal_fd;
+	uint64_t generation;
+	uint64_t memory_cap;
+	struct profile *profile;
+	struct chunk_writer chunks;
+	struct written written;
+	size_t first_open_recording;
+	size_t first_open_run;
+};
+
+/* The journal takes a sixth of the cap at most, and the segment that it joins as much again. */
+static uint64_t table_budget(const struct session_writer *writer)
+{
+	return writer->memory_cap / 6;
+}
+
+static struct error *compact(struct session_writer *writer, bool durable)
+{
+	struct compaction how = { .merge_below_bytes = table_budget(writer), .durable = durable };
+
+	return compact_session(writer->dir_fd, how, &writer->generation);
+}
+
+static struct error *resume(struct session_writer *writer)
+{
+	scoped(snapshot) snapshot = { 0 };
+	owned(error) err = snapshot_take(writer->dir_fd, &snapshot);
+
+	if (err)
+		return error_errno(err) == ENOENT ? NULL : take(err);
+	writer->generation = snapshot.manifest.generation;
+	/* A journal has a numbering of its own, so one left by a crash cannot be continued. */
+	if (snapshot.has_journal || snapshot.damage.count)
+		TRY(compact(writer, true));
+	writer->profile->description = snapshot.description;
+	snapshot.description = (struct description){ 0 };
+	writer->first_open_recording = writer->profile->description.recordings.count;
+	writer->first_open_run = writer->profile->description.runs.count;
+	return NULL;
+}
+
+struct error *session_writer_open(int dir_fd, uint64_t memory_cap, struct session_writer **writer)
+{
+	owned(session_writer) opened = xmalloc(sizeof(*opened));
+
+	*opened = (struct session_writer){
+		.dir_fd = dir_fd,
+		.journal_fd = -1,
+		.memory_cap = memory_cap,
+		.profile = profile_new(),
+	};
+	TRY(resume(opened));
+	*writer = take(opened);
+	return NULL;
+}
+
+static void close_journal(struct session_writer *writer)
+{
+	cleanup_descriptor(&writer->journal_fd);
+	writer->journal_fd = -1;
+	row_list_clear(&writer->written.functions);
+	writer->written = (struct written){ 0 };
+	chunk_writer_clear(&writer->chunks);
+}
+
+void session_writer_free(struct session_writer *writer)
+{
+	if (!writer)
+		return;
+	close_journal(writer);
+	profile_free(writer->profile);
+	close(writer->dir_fd);
+	free(writer);
+}
+
+struct profile *session_writer_profile(struct session_writer *writer)
+{
+	return writer->profile;
+}
+
+/* Lists the rows from *done up to `count`, which becomes *done. */
+static struct row_list new_rows(uint32_t *done, size_t count)
+{
+	struct row_list rows = { 0 };
+
+	for (; *done < count; ++*done)
+		vector_push(&rows, *done);
+	return rows;
+}
+
+static void encode_new_rows(struct session_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	struct written *written = &writer->written;
+	scoped(row_list) images = new_rows(&written->images, profile->images.count);
+	scoped(row_list) contexts = new_rows(&written->contexts, profile->contexts.count);
+	scoped(row_list) counts = new_rows(&(uint32_t){ 0 }, profile->counts.count);
+
+	encode_images(&writer->chunks, profile, &images);
+	encode_contexts(&writer->chunks, profile, &contexts);
+	for (uint32_t image = 0; image < profile->images.count; image++) {
+		if (image == written->functions.count)
+			vector_push(&written->functions, 0);
+
+		struct row_range rows = { written->functions.items[image],
+					  profile->images.items[image].functions.count };
+
+		if (rows.first < rows.end)
+			encode_functions(&writer->chunks, profile, image, rows);
+		written->functions.items[image] = rows.end;
+	}
+	encode_stacks(&writer->chunks, profile,
+		      (struct row_range){ MAX(written->stacks, 1), profile->stacks.count });
+	written->stacks = profile->stacks.count;
+	encode_counts(&writer->chunks, profile, &counts);
+	written->counts += counts.count;
+}
+
+static void encode_commit(struct session_writer *writer)
+{
+	const struct description *description = &writer->profile->description;
+	owned(json_object) document = json_new();
+
+	description_to_json(description, writer->first_open_recording, writer->first_open_run,
+			    document);
+
+	const char *text = json_text(document, false);
+
+	chunk_writer_put(&writer->chunks, CHUNK_COMMIT, text, strlen(text));
+	writer->first_open_recording = MAX(description->recordings.count, 1) - 1;
+	writer->first_open_run = MAX(description->runs.count, 1) - 1;
+}
+
+struct error *session_writer_checkpoint(struct session_writer *writer, bool durable)
+{
+	struct buffer *bytes = &writer->chunks.out;
+
+	bytes->size = 0;
+	if (writer->journal_fd < 0) {
+		autofree char *name = manifest_journal_name(
+			&(struct manifest){ .generation = writer->generation });
+
+		TRY(disk_create(writer->dir_fd, name, &writer->journal_fd));
+		chunk_writer_start_file(&writer->chunks);
+	}
+	encode_new_rows(writer);
+	encode_commit(writer);
+	profile_clear_counts(writer->profile);
+	TRY(disk_write(writer->journal_fd, "journal", bytes->bytes, bytes->size));
+	writer->written.bytes += bytes->size;
+	if (!durable)
+		return NULL;
+	if (!writer->written.synced)
+		TRY(disk_sync(writer->dir_fd, "directory"));
+	writer->written.synced = true;
+	return disk_sync(writer->journal_fd, "journal");
+}
+
+bool session_writer_is_full(const struct session_writer *writer)
+{
+	uint64_t loaded_bytes =
+		profile_memory_bytes(writer->profile) + writer->written.counts * LOADED_COUNT_BYTES;
+
+	return writer->written.bytes >= FULL_JOURNAL || loaded_bytes >= table_budget(writer);
+}
+
+struct error *session_writer_compact(struct session_writer *writer)
+{
+	bool durable = writer->written.synced;
+
+	close_journal(writer);
+	profile_clear_tables(writer->profile);
+	return compact(writer, durable);
+}
