@@ -1,0 +1,370 @@
+#include "xperf/binary/elf_file.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "elf_private.h"
+#include "xperf/base/hash.h"
+
+#define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+#define LARGEST_EXPANSION 1032 /* of a compressed section: the limit of zlib's format */
+#define LARGEST_NOTES (64 * KIB)
+#define LARGEST_DYNAMIC (64 * KIB)
+#define HASH_BLOCK (256 * KIB)
+
+static bool holds(const struct elf_file *file, uint64_t file_offset, uint64_t size)
+{
+	return file_offset <= file->size && size <= file->size - file_offset && size < SIZE_MAX / 2;
+}
+
+static void read_segments(struct elf_file *file)
+{
+	size_t count = 0;
+	GElf_Phdr segment;
+
+	elf_getphdrnum(file->elf, &count);
+	for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &segment); i++)
+		vector_push(&file->segments, segment);
+}
+
+static void read_sections(struct elf_file *file)
+{
+	size_t count = 0;
+	size_t names = 0;
+	GElf_Shdr header;
+
+	elf_getshdrnum(file->elf, &count);
+	elf_getshdrstrndx(file->elf, &names);
+	for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(file->elf, i), &header); i++) {
+		const char *name = elf_strptr(file->elf, names, header.sh_name);
+
+		vector_push(&file->sections, { .name = name ? name : "", .header = header });
+	}
+}
+
+bool build_id_from_notes(struct cursor notes, unsigned int alignment, struct binary_id *id)
+{
+	const uint8_t *first = notes.next;
+
+	while (notes.left) {
+		uint32_t name_size = cursor_u32(&notes);
+		uint32_t size = cursor_u32(&notes);
+		uint32_t type = cursor_u32(&notes);
+		const uint8_t *name = cursor_bytes(&notes, name_size);
+
+		cursor_bytes(&notes, -(size_t)(notes.next - first) % alignment);
+
+		const uint8_t *bytes = cursor_bytes(&notes, size);
+
+		if (!notes.failed && type == NT_GNU_BUILD_ID && size && name_size == 4 &&
+		    memcmp(name, "GNU", 4) == 0) {
+			*id = (struct binary_id){ .size = MIN(size, sizeof(id->bytes)) };
+			memcpy(id->bytes, bytes, id->size);
+			return true;
+		}
+		cursor_bytes(&notes, -(size_t)(notes.next - first) % alignment);
+	}
+	return false;
+}
+
+static bool find_build_id(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
+{
+	scoped(buffer) bytes = { 0 };
+
+	return build_id_from_notes(elf_file_read(file, offset, MIN(size, LARGEST_NOTES), &bytes),
+				   alignment == 8 ? 8 : 4, &file->build_id);
+}
+
+/* Sections first, because the segments of a debug file describe the file it was split from. */
+static void read_build_id(struct elf_file *file)
+{
+	vector_for_each(section, &file->sections) {
+		const GElf_Shdr *header = &section->header;
+
+		if (header->sh_type == SHT_NOTE &&
+		    find_build_id(file, header->sh_offset, header->sh_size, header->sh_addralign))
+			return;
+	}
+	vector_for_each(segment, &file->segments)
+		if (segment->p_type == PT_NOTE &&
+		    find_build_id(file, segment->p_offset, segment->p_filesz, segment->p_align))
+			return;
+}
+
+static struct error *read_headers(struct elf_file *file)
+{
+	elf_version(EV_CURRENT);
+	file->elf = file->memory ? elf_memory((char *)file->memory, file->size)
+				 : elf_begin(file->fd, ELF_C_READ, NULL);
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
+		return error_set_cause(error_new("cannot read %s", file->path),
+				       "it is not an ELF file, or it is damaged");
+	file->order = file->header.e_ident[EI_DATA] == ELFDATA2MSB ? ORDER_BIG : ORDER_LITTLE;
+	file->word_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+	read_segments(file);
+	read_sections(file);
+	read_build_id(file);
+	if (elf_file_changed(file))
+		return error_set_cause(error_new("cannot read %s", file->path),
+				       "it is being rewritten");
+	return NULL;
+}
+
+struct error *elf_file_open(int fd, const char *path, struct elf_file **file)
+{
+	owned(elf_file) opened = xcalloc(1, sizeof(*opened));
+
+	opened->fd = fd;
+	opened->path = xstrdup(path);
+	if (fstat(fd, &opened->status) != 0)
+		return error_from_errno(errno, "cannot read %s", path);
+	opened->size = (uint64_t)opened->status.st_size;
+	TRY(read_headers(opened));
+	*file = take(opened);
+	return NULL;
+}
+
+struct error *elf_file_from_memory(const void *bytes, size_t size, const char *name,
+				   struct elf_file **file)
+{
+	owned(elf_file) opened = xcalloc(1, sizeof(*opened));
+
+	opened->fd = -1;
+	opened->path = xstrdup(name);
+	opened->memory = xmemdup(bytes, size);
+	opened->size = size;
+	TRY(read_headers(opened));
+	*file = take(opened);
+	return NULL;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+	while (file) {
+		struct elf_file *debug = file->debug;
+
+		elf_end(file->elf);
+		vector_for_each(section, &file->sections)
+			free(section->inflated);
+		vector_clear(&file->sections);
+		vector_clear(&file->segments);
+		cleanup_descriptor(&file->fd);
+		free(file->memory);
+		free(file->path);
+		free(file);
+		file = debug;
+	}
+}
+
+/* A hash of the blocks' hashes, so that the file is never in memory all at once. */
+static void hash_contents(struct elf_file *file)
+{
+	scoped(buffer) block = { 0 };
+	scoped(buffer) hashes = { 0 };
+	struct binary_id *id = &file->content_id;
+
+	for (uint64_t offset = 0; offset < file->size; offset += HASH_BLOCK) {
+		if (!elf_file_read(file, offset, MIN(HASH_BLOCK, file->size - offset), &block).left)
+			return;
+		buffer_put_le(&hashes, hash_bytes(block.bytes, block.size), 8);
+	}
+
+	uint64_t hash = hash_bytes(hashes.bytes, hashes.size);
+
+	for (id->size = 0; id->size < 8; id->size++)
+		id->bytes[id->size] = (uint8_t)(hash >> (8 * id->size));
+	id->is_content_hash = true;
+}
+
+const struct binary_id *elf_file_id(struct elf_file *file)
+{
+	if (file->build_id.size)
+		return &file->build_id;
+	if (!file->content_id.size)
+		hash_contents(file);
+	return &file->content_id;
+}
+
+bool elf_file_changed(const struct elf_file *file)
+{
+	struct stat now;
+
+	if (file->memory)
+		return false;
+	return fstat(file->fd, &now) != 0 || now.st_size != file->status.st_size ||
+	       now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
+	       now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec;
+}
+
+bool elf_file_is_program(const struct elf_file *file)
+{
+	const GElf_Phdr *dynamic = elf_file_segment(file, PT_DYNAMIC);
+	scoped(buffer) bytes = { 0 };
+	bool has_soname = false;
+
+	if (file->header.e_type != ET_DYN || !dynamic)
+		return file->header.e_type == ET_EXEC;
+
+	struct cursor entries = elf_file_read(file, dynamic->p_offset,
+					      MIN(dynamic->p_filesz, LARGEST_DYNAMIC), &bytes);
+
+	for (uint64_t tag; (tag = elf_file_word(file, &entries)) != DT_NULL;) {
+		uint64_t value = elf_file_word(file, &entries);
+
+		/* Older linkers do not set the flag, but give only programs a DT_DEBUG. */
+		if ((tag == DT_FLAGS_1 && (value & DF_1_PIE)) || tag == DT_DEBUG)
+			return true;
+		has_soname |= tag == DT_SONAME;
+	}
+	return !has_soname && elf_file_segment(file, PT_INTERP); /* libc has an interpreter too */
+}
+
+bool elf_file_to_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *vaddr)
+{
+	vector_for_each(segment, &file->segments) {
+		if (segment->p_type == PT_LOAD && file_offset >= segment->p_offset &&
+		    file_offset - segment->p_offset < segment->p_filesz) {
+			*vaddr = file_offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const GElf_Phdr *segment_at(const struct elf_file *file, uint64_t vaddr)
+{
+	vector_for_each(segment, &file->segments)
+		if (segment->p_type == PT_LOAD && vaddr >= segment->p_vaddr &&
+		    vaddr - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	return NULL;
+}
+
+bool elf_file_to_offset(const struct elf_file *file, uint64_t vaddr, uint64_t *file_offset)
+{
+	const GElf_Phdr *segment = segment_at(file, vaddr);
+
+	if (segment)
+		*file_offset = vaddr - segment->p_vaddr + segment->p_offset;
+	return segment;
+}
+
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
+{
+	vector_for_each(segment, &file->segments)
+		if (segment->p_type == type)
+			return segment;
+	return NULL;
+}
+
+struct elf_section *elf_file_section(const struct elf_file *file, const char *name)
+{
+	vector_for_each(section, &file->sections)
+		if (section->header.sh_type != SHT_NOBITS && strcmp(section->name, name) == 0)
+			return section;
+	return NULL;
+}
+
+struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
+{
+	vector_for_each(section, &file->sections)
+		if (section->header.sh_type == type)
+			return section;
+	return NULL;
+}
+
+/* libelf before 0.189 does not know zstd. Afterwards the section looks as if never compressed. */
+static bool inflate_zstd(const struct elf_file *file, struct elf_section *section, Elf_Scn *handle,
+			 size_t size)
+{
+	Elf_Data *data = elf_getdata(handle, NULL);
+	size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	autofree void *bytes = xmalloc(size);
+	GElf_Shdr header = section->header;
+
+	if (!data || data->d_size < skipped ||
+	    ZSTD_decompress(bytes, size, (char *)data->d_buf + skipped, data->d_size - skipped) !=
+		    size)
+		return false;
+	data->d_buf = section->inflated = take(bytes);
+	data->d_size = header.sh_size = size;
+	data->d_type = ELF_T_BYTE;
+	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	return gelf_update_shdr(handle, &header);
+}
+
+static const Elf_Data *load_section(const struct elf_file *file, struct elf_section *section)
+{
+	Elf_Scn *handle = elf_getscn(file->elf, (size_t)(section - file->sections.items));
+	GElf_Shdr header;
+	GElf_Chdr packed;
+
+	if (!gelf_getshdr(handle, &header) || header.sh_type == SHT_NOBITS)
+		return NULL;
+	if (!(header.sh_flags & SHF_COMPRESSED))
+		return section->inflated ? elf_getdata(handle, NULL) : elf_rawdata(handle, NULL);
+	if (!gelf_getchdr(handle, &packed) || packed.ch_size / LARGEST_EXPANSION > header.sh_size ||
+	    packed.ch_size > SIZE_MAX / 2)
+		return NULL;
+
+	bool inflated = packed.ch_type == COMPRESSED_WITH_ZSTD
+				? inflate_zstd(file, section, handle, packed.ch_size)
+				: elf_compress(handle, 0, 0) >= 0;
+
+	return inflated ? elf_getdata(handle, NULL) : NULL;
+}
+
+struct cursor elf_file_contents(struct elf_file *file, struct elf_section *section)
+{
+	if (section && !section->data && !elf_file_changed(file)) {
+		const Elf_Data *data = load_section(file, section);
+
+		if (data && data->d_buf && !elf_file_changed(file))
+			section->data = data;
+	}
+	if (!section || !section->data)
+		return cursor_over(NULL, 0, file->order);
+	return cursor_over(section->data->d_buf, section->data->d_size, file->order);
+}
+
+static bool read_exactly(const struct elf_file *file, uint64_t offset, uint8_t *bytes, size_t size)
+{
+	if (file->memory) {
+		memcpy(bytes, file->memory + offset, size);
+		return true;
+	}
+	for (size_t done = 0; done < size;) {
+		ssize_t got = TEMP_FAILURE_RETRY(
+			pread(file->fd, bytes + done, size - done, (off_t)(offset + done)));
+
+		if (got <= 0)
+			return false;
+		done += (size_t)got;
+	}
+	return !elf_file_changed(file);
+}
+
+struct cursor elf_file_read(const struct elf_file *file, uint64_t file_offset, uint64_t size,
+			    struct buffer *bytes)
+{
+	bytes->size = 0;
+	if (size && holds(file, file_offset, size) &&
+	    !read_exactly(file, file_offset, buffer_extend(bytes, size), size))
+		bytes->size = 0;
+	return cursor_over(bytes->bytes, bytes->size, file->order);
+}
+
+struct cursor elf_file_read_at(const struct elf_file *file, uint64_t vaddr, uint64_t limit,
+			       struct buffer *bytes)
+{
+	const GElf_Phdr *segment = segment_at(file, vaddr);
+
+	if (!segment)
+		return elf_file_read(file, 0, 0, bytes);
+
+	uint64_t within = vaddr - segment->p_vaddr;
+
+	return elf_file_read(file, segment->p_offset + within,
+			     MIN(limit, segment->p_filesz - within), bytes);
+}
