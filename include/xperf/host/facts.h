@@ -14,6 +14,18 @@ struct host_facts {
 	uint64_t max_sample_rate; /* 0 if unknown */
 	uint64_t mlock_bytes_per_cpu; /* perf_event_mlock_kb */
 	uint64_t memlock_limit_bytes; /* UINT64_MAX if nothing limits this user's rings */
+
+	/* Each is false where there is no evidence for it. */
+	bool lacks_perf_events; /* the kernel has settings, but none for perf_event */
+	bool lacks_pmu; /* sysfs lists event sources, but no CPU among them */
+	bool lacks_apic;
+	bool virtual_machine;
+	bool nmi_watchdog;
+	bool seccomp_filter;
+	bool selinux_enforcing;
+	bool user_namespace; /* our capabilities, if any, count for nothing with perf_event */
+	bool cap_sys_admin;
+	bool cap_perfmon;
 };
 
 void host_facts_gather(struct host_facts *host);

@@ -1,0 +1,145 @@
+#include "xperf/host/probe.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "xperf/base/vector.h"
+
+/* A verdict needs both time on the CPU and work done, since the clock of a virtual machine runs on
+ * while its host is busy elsewhere. Emulators deliver interrupts several milliseconds late. */
+#define PATIENCE_FOR_COUNT_NS (5 * NS_PER_MS)
+#define PATIENCE_FOR_INTERRUPT_NS (25 * NS_PER_MS)
+#define PATIENCE_FOR_COUNTER_NS (40 * NS_PER_MS)
+
+enum {
+	PROBE_PERIOD = 100000,
+	STEPS_PER_ROUND = 20000,
+	FEWEST_ROUNDS = 100,
+	MOST_ROUNDS = 20000,
+};
+
+struct reading {
+	uint64_t count;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+};
+
+bool attr_is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
+	       attr->type != PERF_TYPE_BREAKPOINT;
+}
+
+int probe_open(const struct perf_event_attr *attr, const struct cpu_list *cpus)
+{
+	struct perf_event_attr trial = *attr;
+
+	trial.disabled = 1;
+
+	autoclose int fd = system_event_open(&trial, 0, cpus->count ? cpus->items[0] : -1, -1, 0);
+
+	return fd < 0 ? errno : 0;
+}
+
+static int open_running(const struct perf_event_attr *attr, uint64_t period)
+{
+	struct perf_event_attr trial = *attr;
+
+	trial.disabled = 0;
+	trial.exclude_user = 0;
+	trial.freq = 0;
+	trial.precise_ip = 0;
+	trial.sample_period = period;
+	trial.sample_type = PERF_SAMPLE_IP;
+	trial.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	return system_event_open(&trial, 0, -1, -1, 0);
+}
+
+static bool take_reading(int fd, struct reading *reading)
+{
+	return system_event_read(fd, reading, sizeof(*reading)) == sizeof(*reading);
+}
+
+/* `ring` is NULL if no interrupt is expected. */
+static enum counter_health watch_counter(int fd, const struct perf_event_mmap_page *ring)
+{
+	struct reading now;
+
+	for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+		for (volatile unsigned step = 0; step < STEPS_PER_ROUND; step++)
+			;
+		if (!take_reading(fd, &now))
+			break;
+		if (ring ? __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) : now.count)
+			break;
+		if (round < FEWEST_ROUNDS)
+			continue;
+		if (!now.running_ns && now.enabled_ns > PATIENCE_FOR_COUNTER_NS)
+			return COUNTER_HELD;
+		if (!now.count && now.running_ns > PATIENCE_FOR_COUNT_NS)
+			return COUNTER_DEAD;
+		if (now.count > UINT64_C(10) * PROBE_PERIOD &&
+		    now.running_ns > PATIENCE_FOR_INTERRUPT_NS)
+			return COUNTER_SILENT;
+	}
+	return COUNTER_WORKS;
+}
+
+static enum counter_health probe_here(const struct perf_event_attr *attr)
+{
+	size_t ring_bytes = 2 * (size_t)sysconf(_SC_PAGESIZE);
+	autoclose int fd = open_running(attr, attr->sample_period ? PROBE_PERIOD : 0);
+
+	if (fd < 0)
+		return COUNTER_WORKS;
+
+	void *ring = attr->sample_period ? system_ring_map(fd, ring_bytes) : NULL;
+	enum counter_health health = watch_counter(fd, ring);
+
+	if (ring)
+		munmap(ring, ring_bytes);
+	return health;
+}
+
+enum counter_health probe_counter(const struct perf_event_attr *attr, const struct cpu_list *cpus)
+{
+	if (!cpus->count)
+		return probe_here(attr);
+
+	size_t size = CPU_ALLOC_SIZE(CPU_NUMBER_LIMIT);
+	autofree cpu_set_t *before = xcalloc(1, size);
+	autofree cpu_set_t *wanted = xcalloc(1, size);
+
+	vector_for_each(cpu, cpus)
+		CPU_SET_S(*cpu, size, wanted);
+	if (sched_getaffinity(0, size, before) != 0 || sched_setaffinity(0, size, wanted) != 0)
+		return COUNTER_WORKS;
+
+	enum counter_health health = probe_here(attr);
+
+	sched_setaffinity(0, size, before);
+	return health;
+}
+
+size_t probe_simultaneous(const struct perf_event_attr *attrs, size_t count)
+{
+	autofree int *fds = xcalloc(count, sizeof(*fds));
+	size_t running = 0;
+
+	/* The kernel serves the newest event last, so it is the one that has to wait. */
+	for (; running < count; running++) {
+		struct reading first;
+		struct reading second;
+		autoclose int fd = open_running(&attrs[running], 0);
+
+		if (fd < 0 || !take_reading(fd, &first) || !take_reading(fd, &second) ||
+		    second.running_ns - first.running_ns < second.enabled_ns - first.enabled_ns)
+			break;
+		fds[running] = take_fd(&fd);
+	}
+	for (size_t i = 0; i < running; i++)
+		close(fds[i]);
+	return running;
+}
