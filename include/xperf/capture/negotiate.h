@@ -5,7 +5,8 @@
 #include "xperf/host/facts.h"
 #include "xperf/host/features.h"
 
-#define DEFAULT_FREQUENCY 4000
+/* A prime near 4 kHz: a round rate would keep step with the timer tick and with periodic work. */
+#define DEFAULT_FREQUENCY 3989
 
 struct negotiation {
 	const struct host_facts *host;

@@ -27,6 +27,24 @@ struct error *target_from_cpus(const char *text /* NULL: all */, struct target *
 struct error *target_from_cgroup(const char *path, struct target *target);
 void target_clear(struct target *target);
 
+struct target_thread {
+	pid_t pid;
+	pid_t tid;
+};
+
+struct thread_list {
+	struct target_thread *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Adds the present threads of a process or thread target. */
+void target_list_threads(const struct target *target, struct thread_list *threads);
+void thread_list_clear(struct thread_list *threads);
+
+/* Raises the descriptor limit so that `count` events can be open. */
+struct error *target_reserve_descriptors(size_t count);
+
 /* Calls `attach` once for each thread of a process or thread target, and looks again until no new
  * thread turns up. An error with errno ESRCH means that the thread has gone, and is passed over.
  * `descriptors_per_thread` is what each call opens: the descriptor limit is raised to fit. */

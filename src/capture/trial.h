@@ -1,0 +1,14 @@
+/* Tries one event on ourselves, giving up no more of it than this machine demands. */
+#pragma once
+
+#include "xperf/capture/negotiate.h"
+
+bool event_is_clock(const struct event_spec *event);
+
+/* Fills `attr` with a form of the event that opens and is not known to be faulty. Only on success
+ * are the event's modes and precision brought into line with it, and notes added. */
+struct error *trial_run(const struct negotiation *terms, struct event_spec *event,
+			struct perf_event_attr *attr, struct string_list *notes);
+
+/* Makes it the kernel's generic cycle event, for the same type of core. */
+void event_make_generic_cycles(struct event_spec *event);
