@@ -130,22 +130,16 @@ static struct error *fall_back_to_timer(const struct negotiation *terms, struct 
 	return NULL;
 }
 
-static bool fall_back_to_generic(const struct negotiation *terms, struct event_spec *event,
-				 struct perf_event_attr *attr, const struct error *refusal,
-				 struct string_list *notes)
+static struct error *fall_back_to_generic(const struct negotiation *terms, struct event_spec *event,
+					  struct perf_event_attr *attr, const struct error *refusal,
+					  struct string_list *notes)
 {
-	if (event->type == PERF_TYPE_HARDWARE)
-		return false;
 	event_make_generic_cycles(event);
-
-	owned(error) err = trial_run(terms, event, attr, notes);
-
-	if (err)
-		return false;
+	TRY(trial_run(terms, event, attr, notes));
 	note_add(notes, "using the kernel's generic cycles event instead of %s: %s", event->name,
 		 error_cause(refusal));
 	rename_event(event, "cycles", "CPU cycles");
-	return true;
+	return NULL;
 }
 
 static struct error *settle(const struct negotiation *terms, struct event_spec *event,
@@ -157,9 +151,13 @@ static struct error *settle(const struct negotiation *terms, struct event_spec *
 
 	if (!refusal || !event->is_cycles || terms->strict)
 		return take(refusal);
-	if (fall_back_to_generic(terms, event, attr, refusal, notes))
-		return NULL;
-	return fall_back_to_timer(terms, event, attr, refusal, notes);
+	if (event->type == PERF_TYPE_HARDWARE)
+		return fall_back_to_timer(terms, event, attr, refusal, notes);
+
+	owned(error) generic_refusal = fall_back_to_generic(terms, event, attr, refusal, notes);
+
+	return generic_refusal ? fall_back_to_timer(terms, event, attr, generic_refusal, notes)
+			       : NULL;
 }
 
 /* The timer runs on every type of core, so it also replaces its event's other hybrid entries. */

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "script.h"
+
+#define DESCRIPTOR_LIMIT 65536
+
+/* A hardware event that the real cpu-clock stands in for. */
+struct served_event {
+	bool open;
+	pid_t pid;
+	int cpu;
+	uint64_t rarity; /* nanoseconds to an occurrence */
+	uint64_t read_format;
+};
+
+/* NULL for any other descriptor. */
+const struct served_event *served_event(int fd);

@@ -1,0 +1,96 @@
+/* A kernel that tests can script, behind the functions of host/system.h. It passes each call on to
+ * the real kernel, except as the space-separated words of the variable XPERF_SCRIPT say:
+ *
+ *   linux=2.6.32, linux=3.14  refuse all that this version did not know, as it did
+ *   errno=NAME                fail every open with, say, ENOSYS
+ *   hardware-errno=NAME       the same, for hardware events only
+ *   paranoid=N                treat us as an ordinary user at this level (above 2, as Debian does)
+ *   seccomp                   claim a seccomp filter in /proc/self/status
+ *   no-perf-events            have neither the system call nor its settings
+ *   max-rate=N                kernel.perf_event_max_sample_rate
+ *   locked=KIB                let all rings together take only this much
+ *   machine=DIR               look for files of /proc and /sys under DIR first; see machines/
+ *
+ *   pmu=none                  have no hardware counters, whatever this machine has
+ *   pmu=works                 serve hardware events from the real cpu-clock, a cycle a nanosecond
+ *   pmu=no-interrupt          ...but refuse to sample, with EOPNOTSUPP
+ *   pmu=silent                ...but never deliver a sample
+ *   pmu=dead                  ...but stay at 0
+ *   rarity=N                  events other than cycles occur once in N nanoseconds
+ *   counters=N, held=N        events beyond the free counters read as if they had taken turns
+ *   no-exclusion, no-guest    refuse exclude_user and exclude_kernel; refuse exclude_guest
+ *   precise=N                 the greatest precision (0)
+ *   missing-type=N            have no events of this type, such as 4 for raw ones
+ *
+ *   fail-at=N                 the Nth write, sync or rename and all later ones fail with ENOSPC;
+ *                             if the Nth is a write, half of it goes through first
+ *   kill-at=N                 die of SIGKILL at the Nth, likewise
+ *   call-log=FILE             append a line to FILE for each: write, sync or rename
+ *
+ * The variable is read at every call, so a unit test can change it. */
+#pragma once
+
+#include "xperf/host/system.h"
+
+#define SCRIPT_TEXT_SIZE 256
+
+enum scripted_pmu {
+	PMU_REAL,
+	PMU_NONE,
+	PMU_WORKS,
+	PMU_NO_INTERRUPT,
+	PMU_SILENT,
+	PMU_DEAD,
+};
+
+/* The first of each thing that a version of Linux did not have. */
+struct old_linux {
+	const char *release;
+	uint32_t attr_size;
+	unsigned attr_bit;
+	unsigned sample_type_bit;
+	unsigned software_event;
+	unsigned open_flag_bit;
+	unsigned ioctl_number;
+	int unknown_event_errno;
+	bool has_event_sources; /* in sysfs */
+};
+
+/* A limit or a position that was not given is -1. */
+struct script {
+	const struct old_linux *old_linux; /* NULL: the real kernel's version */
+	int open_errno;
+	int hardware_errno;
+	int64_t paranoid;
+	bool seccomp;
+	bool no_perf_events;
+	int64_t max_rate;
+	int64_t locked_kib;
+	char machine[SCRIPT_TEXT_SIZE];
+
+	enum scripted_pmu pmu;
+	int64_t rarity;
+	int64_t counters;
+	int64_t held;
+	bool no_exclusion;
+	bool no_guest;
+	int64_t precise;
+	int64_t missing_type;
+
+	int64_t fail_at;
+	int64_t kill_at;
+	char call_log[SCRIPT_TEXT_SIZE];
+};
+
+/* Aborts on a word that it does not know. */
+struct script script_read(void);
+
+/* The errno with which the scripted kernel refuses this open, or 0. */
+int script_refusal(const struct script *script, struct perf_event_attr *attr, pid_t pid,
+		   unsigned long flags);
+
+/* Declares the real function and begins the definition of its stand-in. */
+#define STAND_IN(type, wrapper, real, ...) \
+	type real(__VA_ARGS__);            \
+	type wrapper(__VA_ARGS__);         \
+	type wrapper(__VA_ARGS__)
