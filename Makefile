@@ -3,6 +3,8 @@
 #
 #   BUILD=DIR              where everything is built (build)
 #   CONFIGURE_FLAGS=...    for configure, when make has to run it
+#   ARCH=NAME              for `static`: amd64, i386, armhf or arm64 (this machine's)
+#   TESTS='-k NAME'        for pytest, in `check`, `check-e2e` and `check-guests`
 
 BUILD ?= build
 CONFIGURED_TARGETS := all install uninstall demo check check-unit check-e2e test-programs tidy
@@ -18,10 +20,13 @@ $(CONFIGURED_TARGETS): $(BUILD)/config.mk
 configure: configure.ac
 	autoconf --force
 
+# What was configured before, by make or by hand, keeps its options.
 $(BUILD)/config.mk: configure mk/config.mk.in
 	@mkdir -p $(BUILD)
 	@if [ -x $(BUILD)/config.status ]; then \
 		cd $(BUILD) && ./config.status --quiet --recheck && ./config.status --quiet; \
+	elif [ $(BUILD) = build ] && [ -x config.status ]; then \
+		./config.status --quiet --recheck && ./config.status --quiet; \
 	else \
 		source=$$(realpath --relative-to=$(BUILD) .) && \
 		cd $(BUILD) && "$$source/configure" --quiet $(CONFIGURE_FLAGS); \
@@ -34,7 +39,7 @@ deps-ci:
 	@scripts/install-packages build test ci
 
 lint: tidy
-	scripts/lint
+	BUILD=$(BUILD) scripts/lint
 
 format:
 	find src include tests -name '*.[ch]' -exec clang-format -i {} +
@@ -43,6 +48,6 @@ clean:
 	rm -rf $(BUILD)
 
 distclean: clean
-	rm -rf configure autom4te.cache config.log config.status
+	rm -rf configure configure~ autom4te.cache config.log config.status
 
 include $(wildcard mk/targets/*.mk)

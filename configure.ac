@@ -1,6 +1,9 @@
 AC_INIT([xperf], [0.1.0])
 AC_CONFIG_SRCDIR([src/cli/main.c])
 
+AC_ARG_ENABLE([static], [AS_HELP_STRING([--enable-static], [link one self-contained file])])
+AS_IF([test "$enable_static" = yes], [LDFLAGS="$LDFLAGS -static"])
+
 : "${CFLAGS=-O2 -g}"
 AC_PROG_CC
 AC_CHECK_TOOL([AR], [ar], [ar])
@@ -8,6 +11,13 @@ AC_CHECK_TOOL([AR], [ar], [ar])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
+
+dnl The name of its inner fstatat marks a glibc that needs src/compat/glibc.c.
+AS_IF([test "$enable_static" = yes], [
+	AC_CHECK_FUNC([__fstatat64_time64], [fstatat=__fstatat64_time64],
+		[AC_CHECK_FUNC([__fstatat64], [fstatat=__fstatat64], [fstatat=])])
+	AS_IF([test -n "$fstatat"], [GLIBC_WRAPPED="getrlimit64 setrlimit64 $fstatat"])])
+AC_SUBST([GLIBC_WRAPPED])
 
 dnl XPERF_NEED(header, library, function)
 dnl A library comes before those that use it, so that static links work.
@@ -34,6 +44,6 @@ AS_IF([test -n "$missing"], [AC_MSG_ERROR([not found:$missing
 Run 'make deps' to install what is missing.])])
 
 dnl Run in the source directory, configure sets up build/; run elsewhere, that directory.
-AS_IF([test "$srcdir" = .], [output=build], [output=.])
+AS_IF([test "$srcdir" = .], [output=build; rm -f build/config.status], [output=.])
 AC_CONFIG_FILES([$output/config.mk:mk/config.mk.in])
 AC_OUTPUT

@@ -8,14 +8,16 @@ include $(BUILD)/config.mk
 # V=1 shows whole commands.
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;)
 
-LANGUAGE = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(DEFS) -Iinclude -I$(BUILD)/generated
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 $(DEFS) \
+	-Iinclude -I$(BUILD)/generated
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes -Wvla
 COMPILE = $(CC) $(LANGUAGE) $(CPPFLAGS) $(WARNINGS) $(WERROR) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
 SOURCES := $(sort $(wildcard src/*/*.c))
 MAIN_OBJECT := $(BUILD)/src/cli/main.o
-LIBRARY_OBJECTS := $(filter-out $(MAIN_OBJECT),$(SOURCES:%.c=$(BUILD)/%.o))
+GLIBC_OBJECT := $(BUILD)/src/compat/glibc.o
+LIBRARY_OBJECTS := $(filter-out $(MAIN_OBJECT) $(GLIBC_OBJECT),$(SOURCES:%.c=$(BUILD)/%.o))
 LIBRARY := $(BUILD)/libxperf.a
 COMMANDS := $(patsubst src/cli/%_command.c,%,$(filter src/cli/%_command.c,$(SOURCES)))
 GENERATED := $(BUILD)/generated/commands.inc
@@ -41,19 +43,22 @@ $(BUILD)/%.o: %.c $(BUILD)/config.mk | $(GENERATED)
 $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/generated/sources.list
 	$(call say,AR) rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)
 
-$(BUILD)/xperf: $(MAIN_OBJECT) $(LIBRARY)
-	$(call say,LINK) $(LINK) $^ $(LIBS) -o $@
+$(BUILD)/xperf: $(MAIN_OBJECT) $(if $(GLIBC_WRAPPED),$(GLIBC_OBJECT)) $(LIBRARY)
+	$(call say,LINK) $(LINK) $(GLIBC_WRAPPED:%=-Wl,--wrap=%) $^ $(LIBS) -o $@
 
 MANUALS := $(wildcard man/*.1)
+DOCUMENTS = $(shell find LICENSE $(wildcard README.md doc contrib) -type f)
+install_files = for file in $(1); do install -D -m 644 $(2)/$$file "$(DESTDIR)$(3)/$$file" || exit; done
 
 install: all
 	install -D -m 755 $(BUILD)/xperf "$(DESTDIR)$(bindir)/xperf"
-	install -D -m 644 -t "$(DESTDIR)$(mandir)/man1" $(MANUALS)
-	install -D -m 644 -t "$(DESTDIR)$(docdir)" README.md $(wildcard doc/*.*)
+	$(call install_files,$(MANUALS:man/%=%),man,$(mandir)/man1)
+	$(call install_files,$(DOCUMENTS),.,$(docdir))
 
 uninstall:
 	rm -f "$(DESTDIR)$(bindir)/xperf" $(MANUALS:man/%="$(DESTDIR)$(mandir)/man1/%")
-	rm -rf "$(DESTDIR)$(docdir)"
+	rm -f $(DOCUMENTS:%="$(DESTDIR)$(docdir)/%")
+	[ ! -d "$(DESTDIR)$(docdir)" ] || find "$(DESTDIR)$(docdir)" -type d -empty -delete
 
 demo: all
 	@scripts/with-profiling $(BUILD)/xperf scripts/demo $(BUILD)/xperf
@@ -64,7 +69,7 @@ include mk/tests.mk
 tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(TEST_SOURCES) $(WORKLOAD_SOURCES))
 
 $(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
-	$(call say,TIDY) clang-tidy --quiet $*.c -- $(LANGUAGE) -Itests $(CPPFLAGS) >$@.log 2>&1 \
-		|| { cat $@.log; exit 1; }; mv $@.log $@
+	$(call say,TIDY) clang-tidy --quiet $*.c -- $(LANGUAGE) -Itests $(CPPFLAGS) $(WARNINGS) \
+		>$@.log 2>&1 || { cat $@.log; exit 1; }; mv $@.log $@
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

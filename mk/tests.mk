@@ -8,7 +8,7 @@ UNIT_SOURCES := $(sort $(wildcard tests/unit/*_test.c))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 SCRIPTED_SOURCES := $(wildcard tests/scripted/*.c)
 TEST_SOURCES := $(UNIT_SOURCES) $(SUPPORT_SOURCES) $(SCRIPTED_SOURCES)
-WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c)
+WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c tests/guests/*.c)
 
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
@@ -32,10 +32,10 @@ test-programs: all $(UNIT_TESTS) $(BUILD)/tests/xperf-scripted
 RUN_TESTS = XPERF_BUILD=$(BUILD) scripts/with-profiling $(BUILD)/xperf scripts/run-tests
 
 check: test-programs
-	@$(RUN_TESTS) $(UNIT_TESTS) -- $(TESTS)
+	@$(RUN_TESTS) $(UNIT_TESTS) -- tests/e2e $(TESTS)
 
 check-unit: test-programs
 	@$(RUN_TESTS) $(UNIT_TESTS)
 
 check-e2e: all $(BUILD)/tests/xperf-scripted
-	@$(RUN_TESTS) -- $(TESTS)
+	@$(RUN_TESTS) -- tests/e2e $(TESTS)
