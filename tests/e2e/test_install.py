@@ -1,0 +1,118 @@
+"""Configuring, installing, and the scripts behind `make deps` and `make lint`."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness import BUILD, ROOT, Result, Word, need, run
+
+
+def make(*words: Word, cwd: Path = ROOT, **options: Any) -> Result:
+    """Without what the make that started the tests has put in the environment."""
+    env = {"PATH": os.environ["PATH"]}
+    return run(need("make"), "-j1", *words, cwd=cwd, env=env, **options)
+
+
+def files_under(directory: Path) -> set[str]:
+    return {str(path.relative_to(directory)) for path in directory.rglob("*") if path.is_file()}
+
+
+def test_install_and_uninstall_honour_prefix_and_destdir(scratch: Path) -> None:
+    stage = scratch / "staging area"
+    # -o keeps the program that is being tested from being rebuilt.
+    settings = ["-f", "mk/build.mk", "-o", "all", f"BUILD={BUILD}", "prefix=/opt/x",
+                f"DESTDIR={stage}"]
+    make("install", *settings)
+
+    documents = [path.relative_to(ROOT)
+                 for pattern in ("README.md", "LICENSE", "doc/**/*", "contrib/**/*")
+                 for path in ROOT.glob(pattern) if path.is_file()]
+    assert files_under(stage) == {
+        "opt/x/bin/xperf",
+        *(f"opt/x/share/man/man1/{name}" for name in files_under(ROOT / "man")),
+        *(f"opt/x/share/doc/xperf/{name}" for name in documents)}
+    assert run(stage / "opt/x/bin/xperf", "--version").stdout.startswith("xperf ")
+
+    (stage / "opt/x/share/doc/xperf/mine").touch()
+    make("uninstall", *settings)
+    assert files_under(stage) == {"opt/x/share/doc/xperf/mine"}
+
+
+def test_configure_by_hand_is_remembered(scratch: Path) -> None:
+    for name in "Makefile", "configure.ac", "configure":
+        shutil.copy(ROOT / name, scratch)
+    shutil.copytree(ROOT / "mk", scratch / "mk")
+    (scratch / "src").symlink_to(ROOT / "src")
+    run("./configure", "-C", "--prefix=/opt/by-hand", cwd=scratch)
+    (scratch / "build/config.mk").unlink()
+
+    make("build/config.mk", cwd=scratch)
+    assert "prefix = /opt/by-hand\n" in (scratch / "build/config.mk").read_text()
+
+
+def test_static_names_the_architectures_it_knows(scratch: Path) -> None:
+    result = make("-o", "configure", "static", "ARCH=x86", f"BUILD={scratch}", status=2)
+    assert "ARCH must be amd64, i386, armhf or arm64, not 'x86'" in result.stderr
+
+
+class PretendMachine:
+    """A PATH on which the package tools only log their arguments, and all but `absent` is there."""
+
+    def __init__(self, directory: Path, manager: str, absent: list[str], uid: int = 0,
+                 machine: str = "x86_64") -> None:
+        self.directory = directory
+        self.log = directory / "log"
+        self.log.touch()
+        query = (f'for last; do :; done; case " {" ".join(absent)} " in *" $last "*) exit 1;; esac'
+                 "; echo installed")
+        for name in "dirname", "grep", "sed", "sort", "env":
+            (directory / name).symlink_to(need(name))
+        for name, text in {
+            manager: f'echo "{manager} $*" >>{self.log}',
+            "dpkg-query" if manager == "apt-get" else "rpm": query,
+            "sudo": f'printf "sudo " >>{self.log}; exec "$@"',
+            "id": f"echo {uid}", "uname": f"echo {machine}", "gcc": "echo 12",
+        }.items():
+            (directory / name).write_text(f"#!/bin/sh\n{text}\n")
+            (directory / name).chmod(0o755)
+
+    def install(self, *groups: str) -> list[str]:
+        run(ROOT / "scripts/install-packages", *groups, env={"PATH": str(self.directory)})
+        return self.log.read_text().splitlines()
+
+
+@pytest.mark.parametrize("manager", ["apt-get", "dnf"])
+def test_deps_does_nothing_when_all_is_there(scratch: Path, manager: str) -> None:
+    assert PretendMachine(scratch, manager, [], uid=1000).install("build", "test", "ci") == []
+
+
+def test_deps_installs_only_what_is_missing(scratch: Path) -> None:
+    absent = ["gcc", "gcc-12-multilib", "sqlite3", "mandoc"]  # but there is a gcc on PATH
+    update, install = PretendMachine(scratch, "apt-get", absent).install("build", "test")
+    assert update == "apt-get -qq update"
+    assert install.endswith("--no-remove gcc-12-multilib sqlite3")
+
+
+def test_deps_suits_the_machine_and_the_user(scratch: Path) -> None:
+    machine = PretendMachine(scratch, "dnf", ["glibc-devel.i686", "sqlite"], 1000, "aarch64")
+    assert machine.install("test") == ["sudo dnf install -y sqlite"]
+
+
+@pytest.mark.parametrize("file, header, complaint", [
+    ("src/cli/a.c", "xperf/capture/launch.h", ""),
+    ("src/base/a.c", "xperf/host/cpus.h", "src/base/a.c:1: base may not include host\n"),
+    ("include/xperf/query/a.h", "xperf/stream/a.h",
+     "include/xperf/query/a.h:1: query may not include stream\n"),
+    ("src/cli/a.c", "../session/disk.h",
+     "src/cli/a.c:1: a header under src/ is private to its directory\n"),
+    ("src/new/a.c", "a.h", "src/new/a.c:1: scripts/check-includes has no rule for new\n"),
+])
+def test_includes_point_one_way(scratch: Path, file: str, header: str, complaint: str) -> None:
+    for directory in "src", "include", os.path.dirname(file):
+        (scratch / directory).mkdir(parents=True, exist_ok=True)
+    (scratch / file).write_text(f'#include "{header}"\n')
+    result = run(ROOT / "scripts/check-includes", cwd=scratch, status=1 if complaint else 0)
+    assert result.stderr == complaint
