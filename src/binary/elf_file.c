@@ -197,27 +197,38 @@ bool elf_file_changed(const struct elf_file *file)
 	       now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec;
 }
 
-bool elf_file_is_program(const struct elf_file *file)
+bool elf_file_dynamic(const struct elf_file *file, uint64_t tag, uint64_t *value)
 {
 	const GElf_Phdr *dynamic = elf_file_segment(file, PT_DYNAMIC);
 	scoped(buffer) bytes = { 0 };
-	bool has_soname = false;
 
-	if (file->header.e_type != ET_DYN || !dynamic)
-		return file->header.e_type == ET_EXEC;
+	if (!dynamic)
+		return false;
 
 	struct cursor entries = elf_file_read(file, dynamic->p_offset,
 					      MIN(dynamic->p_filesz, LARGEST_DYNAMIC), &bytes);
 
-	for (uint64_t tag; (tag = elf_file_word(file, &entries)) != DT_NULL;) {
-		uint64_t value = elf_file_word(file, &entries);
+	for (uint64_t next; (next = elf_file_word(file, &entries)) != DT_NULL;) {
+		uint64_t content = elf_file_word(file, &entries);
 
-		/* Older linkers do not set the flag, but give only programs a DT_DEBUG. */
-		if ((tag == DT_FLAGS_1 && (value & DF_1_PIE)) || tag == DT_DEBUG)
+		if (next == tag) {
+			*value = content;
 			return true;
-		has_soname |= tag == DT_SONAME;
+		}
 	}
-	return !has_soname && elf_file_segment(file, PT_INTERP); /* libc has an interpreter too */
+	return false;
+}
+
+bool elf_file_is_program(const struct elf_file *file)
+{
+	uint64_t value;
+
+	if (file->header.e_type != ET_DYN)
+		return file->header.e_type == ET_EXEC;
+	if (elf_file_dynamic(file, DT_FLAGS_1, &value) && (value & DF_1_PIE))
+		return true;
+	/* Older linkers do not set that flag. An interpreter alone proves nothing: libc has one. */
+	return elf_file_segment(file, PT_INTERP) && !elf_file_dynamic(file, DT_SONAME, &value);
 }
 
 bool elf_file_to_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *vaddr)

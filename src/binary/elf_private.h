@@ -59,6 +59,9 @@ struct cursor elf_file_read(const struct elf_file *file, uint64_t file_offset, u
 struct cursor elf_file_read_at(const struct elf_file *file, uint64_t vaddr, uint64_t limit,
 			       struct buffer *bytes);
 
+/* The value of a DT_ tag; false if the file has none. */
+bool elf_file_dynamic(const struct elf_file *file, uint64_t tag, uint64_t *value);
+
 /* An address-sized integer of this file. */
 static inline uint64_t elf_file_word(const struct elf_file *file, struct cursor *cursor)
 {

@@ -1,0 +1,152 @@
+#include "spans.h"
+
+#include <string.h>
+
+#define DIGIT_BITS 11
+#define DIGIT_VALUES (1u << DIGIT_BITS)
+
+void span_list_add(struct span_list *list, uint64_t start, uint64_t size, uint32_t traits,
+		   const char *name)
+{
+	if (size && size <= UINT32_MAX && size <= UINT64_MAX - start)
+		vector_push(list, { start, (uint32_t)size, traits, name });
+}
+
+void span_list_clear(struct span_list *list)
+{
+	vector_clear(list);
+}
+
+static void sort_by_digit(const struct span *from, struct span *to, size_t count,
+			  unsigned int shift)
+{
+	size_t places[DIGIT_VALUES] = { 0 };
+	size_t total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		places[(from[i].start >> shift) % DIGIT_VALUES]++;
+	for (size_t digit = 0; digit < DIGIT_VALUES; digit++) {
+		total += places[digit];
+		places[digit] = total - places[digit];
+	}
+	for (size_t i = 0; i < count; i++)
+		to[places[(from[i].start >> shift) % DIGIT_VALUES]++] = from[i];
+}
+
+/* A radix sort, since the recorder sorts every sampled binary's symbols while it runs. */
+static void sort_by_start(struct span_list *list)
+{
+	uint64_t varying = 0;
+	bool sorted = true;
+
+	for (size_t i = 1; i < list->count; i++) {
+		varying |= list->items[i].start ^ list->items[0].start;
+		sorted &= list->items[i].start >= list->items[i - 1].start;
+	}
+	if (sorted)
+		return;
+
+	autofree struct span *spare = xreallocarray(NULL, list->count, sizeof(*spare));
+
+	for (unsigned int shift = 0; shift < 64; shift += DIGIT_BITS) {
+		struct span *from = list->items;
+
+		if ((varying >> shift) % DIGIT_VALUES == 0)
+			continue;
+		sort_by_digit(from, spare, list->count, shift);
+		list->items = spare;
+		list->capacity = list->count;
+		spare = from;
+	}
+}
+
+/* Underscores count for more than binding: "write" is a weak alias of "__write". */
+static bool is_better_known(const struct span *a, const struct span *b)
+{
+	int order = COMPARE(a->traits & ~SPAN_WEAK, b->traits & ~SPAN_WEAK);
+
+	if (order || !a->name || !b->name)
+		return order ? order < 0 : a->size < b->size;
+	order = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	if (!order)
+		order = COMPARE(a->traits, b->traits);
+	if (!order)
+		order = COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@"));
+	return (order ? order : strcmp(a->name, b->name)) < 0;
+}
+
+void span_list_sort(struct span_list *list)
+{
+	size_t kept = 0;
+
+	sort_by_start(list);
+	vector_for_each(span, list) {
+		if (!kept || list->items[kept - 1].start != span->start)
+			list->items[kept++] = *span;
+		else if (is_better_known(span, &list->items[kept - 1]))
+			list->items[kept - 1] = *span;
+	}
+	list->count = kept;
+}
+
+/* Hands the addresses from *next up to `limit` to the innermost of the spans that are open. */
+static void close_spans(struct span_list *open, uint64_t *next, uint64_t limit,
+			struct span_list *flat)
+{
+	while (open->count) {
+		const struct span *span = vector_last(open);
+		uint64_t end = MIN(span_end(span), limit);
+
+		if (end > *next) {
+			span_list_add(flat, *next, end - *next, span->traits, span->name);
+			*next = end;
+		}
+		if (span_end(span) > limit && !(span->traits & SPAN_UNSIZED))
+			break;
+		open->count--;
+	}
+	*next = limit;
+}
+
+void span_list_flatten(struct span_list *list)
+{
+	scoped(span_list) open = { 0 };
+	struct span_list flat = { 0 };
+	uint64_t next = 0;
+	uint64_t sized_end = 0;
+
+	vector_reserve(&flat, list->count);
+	vector_for_each(span, list) {
+		if (!(span->traits & SPAN_UNSIZED))
+			sized_end = MAX(sized_end, span_end(span));
+		else if (span->start < sized_end)
+			continue;
+		close_spans(&open, &next, span->start, &flat);
+		vector_push(&open, *span);
+	}
+	close_spans(&open, &next, UINT64_MAX, &flat);
+	span_list_clear(list);
+	*list = flat;
+}
+
+size_t span_list_rank(const struct span_list *list, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = list->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (list->items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct span *span_list_find(const struct span_list *list, uint64_t address)
+{
+	size_t rank = span_list_rank(list, address);
+
+	return rank && address < span_end(&list->items[rank - 1]) ? &list->items[rank - 1] : NULL;
+}

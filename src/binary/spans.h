@@ -1,0 +1,49 @@
+/* Sorted runs of addresses, which is what symbols, stubs and unwind entries all come down to. */
+#pragma once
+
+#include "xperf/base/vector.h"
+
+/* Where symbols share an address, the one with the lowest traits names it. */
+enum span_trait {
+	SPAN_WEAK = 1 << 0,
+	SPAN_OLD_VERSION = 1 << 1, /* kept only for programs linked long ago */
+	SPAN_LOCAL = 1 << 2,
+	SPAN_RESOLVER = 1 << 3, /* named after the ifunc that it chooses */
+	SPAN_LABEL = 1 << 4, /* not declared to be a function */
+	SPAN_UNSIZED = 1 << 5, /* `size` is only an upper bound */
+	SPAN_DATA = 1 << 6, /* ends what comes before it, and names nothing */
+	SPAN_STUBS = 1 << 7, /* a whole PLT section */
+};
+
+struct span {
+	uint64_t start;
+	uint32_t size;
+	uint32_t traits;
+	const char *name; /* borrowed; may be NULL */
+};
+
+struct span_list {
+	struct span *items;
+	size_t count;
+	size_t capacity;
+};
+
+static inline uint64_t span_end(const struct span *span)
+{
+	return span->start + span->size;
+}
+
+/* Ignores a span whose size no real code has. */
+void span_list_add(struct span_list *list, uint64_t start, uint64_t size, uint32_t traits,
+		   const char *name);
+void span_list_clear(struct span_list *list);
+
+/* Sorts the list and keeps, for each start, the span with the name that people know best. */
+void span_list_sort(struct span_list *list);
+/* Makes a sorted list disjoint. A sized span interrupts one around it; an unsized one does not. */
+void span_list_flatten(struct span_list *list);
+
+/* How many spans of a sorted list start at or before the address. */
+size_t span_list_rank(const struct span_list *list, uint64_t address);
+/* The span of a disjoint list that holds the address, or NULL. */
+const struct span *span_list_find(const struct span_list *list, uint64_t address);

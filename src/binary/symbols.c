@@ -1,0 +1,176 @@
+#include "xperf/binary/symbols.h"
+
+#include "elf_symbols.h"
+#include "frame_ranges.h"
+#include "plt.h"
+
+struct symbol_table {
+	struct elf_file *file;
+	struct elf_file *mini_debug;
+	struct buffer dynamic_names;
+	struct string_pool made_names;
+	struct span_list symbols;
+	struct span_list ifuncs;
+	bool only_exports; /* so there may be nameless code right after any symbol */
+
+	/* Read when an address first needs them. */
+	struct span_list frames;
+	struct span_list stubs;
+	bool frames_read;
+	bool frames_lost; /* the file changed before they were read */
+	bool stubs_read;
+};
+
+static bool add_symbols(struct symbol_table *table, struct elf_file *source, uint32_t type)
+{
+	scoped(elf_symbols) symbols = { 0 };
+
+	if (!source || !elf_symbols_read(&symbols, source, type))
+		return false;
+	elf_symbols_add_code(&symbols, elf_file_debug_bias(table->file, source), &table->symbols,
+			     &table->ifuncs);
+	if (type == SHT_DYNSYM) {
+		table->dynamic_names = symbols.own_names;
+		symbols.own_names = (struct buffer){ 0 };
+	}
+	return true;
+}
+
+/* Every table but .dynsym. False if there is none. */
+static bool add_private_symbols(struct symbol_table *table, const struct debug_search *search)
+{
+	struct elf_file *file = table->file;
+	bool found = add_symbols(table, file, SHT_SYMTAB);
+
+	if (found && elf_file_section(file, ".debug_info"))
+		return true;
+	if (add_symbols(table, elf_file_debug(file, search), SHT_SYMTAB))
+		return true;
+	table->mini_debug = elf_file_open_mini_debug(file);
+	return add_symbols(table, table->mini_debug, SHT_SYMTAB) || found;
+}
+
+struct symbol_table *symbol_table_new(struct elf_file *file, const struct debug_search *search)
+{
+	struct symbol_table *table = xcalloc(1, sizeof(*table));
+
+	table->file = file;
+	table->only_exports = !add_private_symbols(table, search);
+	add_symbols(table, file, SHT_DYNSYM);
+	vector_for_each(section, &file->sections)
+		if (plt_is_section(file, section))
+			span_list_add(&table->symbols, section->header.sh_addr,
+				      section->header.sh_size, SPAN_STUBS, NULL);
+	span_list_sort(&table->ifuncs);
+	span_list_sort(&table->symbols);
+	span_list_flatten(&table->symbols);
+	return table;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+	if (!table)
+		return;
+	span_list_clear(&table->symbols);
+	span_list_clear(&table->ifuncs);
+	span_list_clear(&table->frames);
+	span_list_clear(&table->stubs);
+	string_pool_clear(&table->made_names);
+	buffer_clear(&table->dynamic_names);
+	elf_file_free(table->mini_debug);
+	free(table);
+}
+
+static const struct span_list *frames_of(struct symbol_table *table)
+{
+	if (!table->frames_read) {
+		frame_ranges_read(table->file, &table->frames);
+		table->frames_read = true;
+		table->frames_lost = elf_file_changed(table->file);
+	}
+	return &table->frames;
+}
+
+static const struct span_list *stubs_of(struct symbol_table *table)
+{
+	if (!table->stubs_read)
+		plt_read(table->file, &table->ifuncs, &table->made_names, &table->stubs);
+	table->stubs_read = true;
+	return &table->stubs;
+}
+
+/* A symbol with no size ends with its unwind range, or else where the next one begins. */
+static uint64_t end_of(struct symbol_table *table, const struct span *symbol)
+{
+	if (symbol->traits & SPAN_DATA)
+		return symbol->start;
+	if (!(symbol->traits & SPAN_UNSIZED))
+		return span_end(symbol);
+
+	const struct span_list *frames = frames_of(table);
+	const struct span *own = span_list_find(frames, symbol->start);
+	size_t next = span_list_rank(frames, symbol->start);
+
+	if (own)
+		return MIN(span_end(symbol), span_end(own));
+	if (table->only_exports || table->frames_lost)
+		return symbol->start;
+	return next < frames->count ? MIN(span_end(symbol), frames->items[next].start)
+				    : span_end(symbol);
+}
+
+/* The part of `span` between two addresses. */
+static bool clip(const struct span *span, uint64_t low, uint64_t high, struct span *part)
+{
+	if (!span)
+		return false;
+	*part = *span;
+	part->start = MAX(span->start, low);
+	part->size = (uint32_t)(MIN(span_end(span), high) - part->start);
+	return true;
+}
+
+static bool find_span(struct symbol_table *table, uint64_t vaddr, struct span *found)
+{
+	const struct span_list *symbols = &table->symbols;
+	size_t rank = span_list_rank(symbols, vaddr);
+	const struct span *below = rank ? &symbols->items[rank - 1] : NULL;
+	uint64_t end = below ? end_of(table, below) : 0;
+
+	if (!below || vaddr >= end)
+		return clip(span_list_find(frames_of(table), vaddr), end,
+			    rank < symbols->count ? symbols->items[rank].start : UINT64_MAX, found);
+	if (below->traits & SPAN_STUBS)
+		return clip(span_list_find(stubs_of(table), vaddr), below->start, end, found);
+
+	/* Only .symtab spells out versions, and a name should not depend on which table gave it. */
+	const char *version = below->traits & SPAN_LOCAL ? NULL : strchr(below->name + 1, '@');
+
+	clip(below, below->start, end, found);
+	if (version) {
+		autofree char *name = xstrndup(below->name, (size_t)(version - below->name));
+
+		found->name = string_pool_keep(&table->made_names, name);
+	}
+	return true;
+}
+
+bool symbol_table_find(struct symbol_table *table, uint64_t file_offset, struct function *function)
+{
+	struct span span;
+	uint64_t vaddr;
+	uint64_t start_offset;
+
+	if (!elf_file_to_vaddr(table->file, file_offset, &vaddr) ||
+	    !find_span(table, vaddr, &span) ||
+	    !elf_file_to_offset(table->file, span.start, &start_offset) ||
+	    file_offset - start_offset != vaddr - span.start)
+		return false;
+	*function = (struct function){
+		.file_offset = start_offset,
+		.size = span.size,
+		.vaddr = span.start,
+		.name = span.name,
+	};
+	return true;
+}
