@@ -6,7 +6,6 @@ import pytest
 pytest.register_assert_rewrite("harness", "guest")
 
 from guest import Guest, Shell  # noqa: E402
-from harness import Xperf  # noqa: E402
 from machines import MACHINES, start  # noqa: E402
 
 
@@ -43,11 +42,5 @@ def guest(machine: str, tmp_path_factory: Any) -> Iterator[Guest]:
 
 
 @pytest.fixture
-def shell(guest: Guest) -> Shell:
-    return Shell(guest)
-
-
-@pytest.fixture
-def host(tmp_path: Path) -> Xperf:
-    """This machine's own xperf."""
-    return Xperf(tmp_path)
+def shell(guest: Guest, tmp_path: Path) -> Shell:
+    return Shell(guest, tmp_path)

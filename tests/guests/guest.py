@@ -1,6 +1,7 @@
 """Boots an emulated machine and runs shell scripts in it over its serial port."""
 
 import base64
+import json
 import os
 import select
 import shlex
@@ -8,9 +9,9 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
-from typing import Optional, Sequence
+from typing import Any, Optional, Sequence
 
-from harness import Result, need, run
+from harness import Result, Xperf, need, run
 
 PATIENCE_SECONDS = 300
 
@@ -69,8 +70,9 @@ class Guest:
 class Shell:
     """shell("xperf record split") runs that in a new directory of a guest, and expects success."""
 
-    def __init__(self, guest: Guest) -> None:
+    def __init__(self, guest: Guest, outside: Path) -> None:
         self.guest = guest
+        self.outside = outside
         guest.directories += 1
         self.directory = f"/tmp/{guest.directories}"
         assert guest.exchange(f"mkdir -m 777 {self.directory}")[0] == 0
@@ -83,9 +85,15 @@ class Shell:
         assert status is None or code == status, f"{script}\n{result.stderr}"
         return result
 
-    def copy_out(self, name: str, destination: Path) -> None:
-        status, archive, errors = self.guest.exchange(f"tar -C {self.directory} -cz {name}")
+    def session(self) -> Xperf:
+        """Copies the session out, and returns this machine's own xperf to read it with."""
+        status, archive, errors = self.guest.exchange(f"tar -C {self.directory} -cz oprofile_data")
         assert status == 0, errors
-        shutil.rmtree(destination / name, ignore_errors=True)
-        subprocess.run(["tar", "-C", destination, "--no-same-owner", "-m", "-xz"], input=archive,
+        shutil.rmtree(self.outside / "oprofile_data", ignore_errors=True)
+        subprocess.run(["tar", "-C", self.outside, "--no-same-owner", "-m", "-xz"], input=archive,
                        check=True)
+        return Xperf(self.outside)
+
+    def count(self, arguments: str, prefix: str = "") -> list[dict[str, Any]]:
+        output = self(f"{prefix} xperf count --format=json {arguments}").stdout
+        return json.loads(output)["events"]

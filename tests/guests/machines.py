@@ -55,6 +55,7 @@ def add_programs(arch: str, directory: Path) -> None:
 
     split = Path("split.c")
     shutil.copy(static_xperf(arch), directory)
+    shutil.copy(ROOT / "scripts/with-profiling", directory)
     # On 32-bit ARM, C code has no unwind data unless that or debug information is asked for.
     build("split", split, "-funwind-tables")
     build("split-debug", split, "-g")
