@@ -7,6 +7,7 @@
 #include "phrases.h"
 #include "scarcity.h"
 #include "xperf/base/buffer.h"
+#include "xperf/base/text.h"
 
 #define STACK_COPY_LIMIT (63 * KIB)
 
@@ -167,4 +168,16 @@ void trust_notes(struct profile *profile, struct string_list *notes)
 	note_imageless(&summary, notes);
 	note_cut_stacks(&summary, &settings, notes);
 	scarcity_notes(&summary, notes);
+}
+
+void recorder_notes(const struct description *description, struct string_list *notes)
+{
+	vector_for_each(recording, &description->recordings) {
+		scoped(string_list) lines = { 0 };
+
+		text_split(recording->notes, '\n', &lines);
+		vector_for_each(line, &lines)
+			if (**line)
+				note_add(notes, "%s", *line);
+	}
 }

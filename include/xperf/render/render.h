@@ -1,0 +1,27 @@
+/* The output formats. Names are made harmless for each; the caller checks the stream for errors. */
+#pragma once
+
+#include <stdio.h>
+
+#include "xperf/query/query.h"
+
+/* opreport's layouts. */
+void render_text(FILE *out, const struct table *table, bool with_header);
+
+/* Both need a table whose columns are events and whose percentages are global. */
+void render_tsv(FILE *out, const struct table *table, bool with_header);
+void render_json(FILE *out, const struct table *table, const struct string_list *sessions,
+		 const struct string_list *notes);
+
+void render_folded(FILE *out, const struct stack_listing *listing);
+
+/* What `xperf info` shows. */
+struct session_info {
+	const struct string_list *sessions; /* their paths */
+	const struct description *description;
+	const struct summary *summary;
+	const struct string_list *warnings;
+};
+
+void render_info_text(FILE *out, const struct session_info *info);
+void render_info_json(FILE *out, const struct session_info *info);

@@ -1,0 +1,138 @@
+#include "binaries.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "xperf/base/file.h"
+#include "xperf/base/text.h"
+
+struct binary {
+	bool sought;
+	bool saw_other_build;
+	struct elf_file *file; /* NULL if no copy was found */
+	struct symbol_table *symbols; /* NULL until needed */
+	bool lines_sought;
+	struct source_map *lines;
+};
+
+struct binaries {
+	const struct profile *profile;
+	const struct file_search *search;
+	struct debug_search debug_search;
+	struct string_list *notes;
+	struct binary *of_image;
+};
+
+struct binaries *binaries_new(const struct profile *profile, const struct file_search *search,
+			      struct string_list *notes)
+{
+	struct binaries *binaries = xcalloc(1, sizeof(*binaries));
+
+	binaries->profile = profile;
+	binaries->search = search;
+	binaries->debug_search.root = search->root;
+	binaries->notes = notes;
+	binaries->of_image = xcalloc(profile->images.count, sizeof(struct binary));
+	return binaries;
+}
+
+void binaries_free(struct binaries *binaries)
+{
+	if (!binaries)
+		return;
+	for (size_t i = 0; i < binaries->profile->images.count; i++) {
+		symbol_table_free(binaries->of_image[i].symbols);
+		elf_file_free(binaries->of_image[i].file);
+	}
+	free(binaries->of_image);
+	free(binaries);
+}
+
+static void try_file(struct binary *binary, const char *path, const struct binary_id *id)
+{
+	int fd = file_open_regular(AT_FDCWD, path, 0);
+	owned(elf_file) file = NULL;
+	owned(error) err = fd < 0 ? NULL : elf_file_open(fd, path, &file);
+
+	if (file && memcmp(elf_file_id(file), id, sizeof(*id)) == 0)
+		binary->file = take(file);
+	else if (fd >= 0)
+		binary->saw_other_build = true;
+}
+
+static struct binary *find_binary(struct binaries *binaries, uint32_t index)
+{
+	const struct image *image = &binaries->profile->images.items[index];
+	struct binary *binary = &binaries->of_image[index];
+	scoped(string_list) paths = { 0 };
+
+	if (binary->sought || image->kind != IMAGE_FILE || !image->id.size)
+		return binary;
+	binary->sought = true;
+	vector_for_each(directory, &binaries->search->directories)
+		string_list_add(&paths, "%s/%s", *directory, path_base_name(image->path));
+	if (binaries->search->root)
+		string_list_add(&paths, "%s/%s", binaries->search->root, image->path);
+	string_list_add(&paths, "%s", image->path);
+	for (size_t i = 0; i < paths.count && !binary->file; i++)
+		try_file(binary, paths.items[i], &image->id);
+	return binary;
+}
+
+bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
+			struct function *function)
+{
+	struct binary *binary = find_binary(binaries, frame->image);
+
+	if (!binary->file)
+		return false;
+	if (!binary->symbols)
+		binary->symbols = symbol_table_new(binary->file, &binaries->debug_search);
+	return symbol_table_find(binary->symbols, frame->file_offset, function) && function->name;
+}
+
+size_t binaries_find_source(struct binaries *binaries, const struct frame *frame,
+			    const struct function *function, const struct source_frame **frames)
+{
+	struct binary *binary = find_binary(binaries, frame->image);
+
+	(void)function;
+	*frames = NULL;
+	binary->lines_sought = true;
+	return 0;
+}
+
+static void note_files(struct string_list *notes, struct string_list *names, const char *reason)
+{
+	string_list_sort(names);
+
+	autofree char *listed = string_list_join(names, ", ");
+
+	if (names->count)
+		note_add(notes, "no lines or inlining for %s: %s", listed, reason);
+}
+
+void binaries_note_missing_sources(const struct binaries *binaries)
+{
+	scoped(string_list) bare = { 0 };
+	scoped(string_list) changed = { 0 };
+	scoped(string_list) gone = { 0 };
+
+	for (size_t i = 0; i < binaries->profile->images.count; i++) {
+		const struct image *image = &binaries->profile->images.items[i];
+		const struct binary *binary = &binaries->of_image[i];
+
+		if (!binary->lines_sought || binary->lines || image->kind != IMAGE_FILE)
+			continue;
+		if (binary->file)
+			note_add(&bare, "%s", path_base_name(image->path));
+		else
+			note_add(binary->saw_other_build ? &changed : &gone, "%s", image->path);
+	}
+	note_files(binaries->notes, &bare,
+		   "no debug info; build with -g, or install the debug package");
+	note_files(binaries->notes, &changed,
+		   "changed since the recording; give the recorded build's directory with -p");
+	note_files(binaries->notes, &gone,
+		   "the recorded file is not there; give the directory of a copy with -p");
+}

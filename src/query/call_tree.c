@@ -1,0 +1,235 @@
+#include "call_tree.h"
+
+#include <string.h>
+
+/* The node for a stack of the profile, when followed from the node `start`. */
+struct shortcut {
+	uint32_t start_plus_one; /* 0: none yet */
+	uint32_t node;
+};
+
+struct builder {
+	struct query *query;
+	struct call_tree_shape shape;
+	struct call_tree *tree;
+	struct hash_index node_index;
+	struct shortcut *shortcuts; /* by stack; nearly all are reached from one start only */
+	struct id_map other_shortcuts; /* by start and stack */
+	VECTOR(uint32_t) pending;
+	struct string_pool names;
+	struct id_map first_with_name;
+	struct id_map namesakes;
+};
+
+static void builder_clear(struct builder *builder)
+{
+	hash_index_clear(&builder->node_index);
+	free(builder->shortcuts);
+	id_map_clear(&builder->other_shortcuts);
+	vector_clear(&builder->pending);
+	string_pool_clear(&builder->names);
+	id_map_clear(&builder->first_with_name);
+	id_map_clear(&builder->namesakes);
+}
+
+bool symbol_is_kernel(const struct query *query, uint32_t symbol)
+{
+	const struct symbol *known = resolver_symbol(query->resolver, symbol);
+
+	if (known->kind == SYMBOL_APPLICATION || known->kind == SYMBOL_TRUNCATED)
+		return false;
+
+	enum image_kind kind = query->profile->images.items[known->image].kind;
+
+	return kind == IMAGE_KERNEL || kind == IMAGE_MODULE;
+}
+
+static uint32_t first_namesake(struct builder *builder, uint32_t symbol)
+{
+	struct id_entry *namesake = id_map_put(&builder->namesakes, symbol);
+
+	if (!namesake->number) {
+		const char *text = resolver_symbol_name(builder->query->resolver, symbol);
+		uint64_t name = string_pool_number(&builder->names, text);
+		struct id_entry *first =
+			id_map_put(&builder->first_with_name,
+				   name << 1 | symbol_is_kernel(builder->query, symbol));
+
+		if (!first->number)
+			first->number = symbol + 1;
+		namesake->number = first->number;
+	}
+	return namesake->number - 1;
+}
+
+static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t symbol)
+{
+	struct call_tree *tree = builder->tree;
+
+	if (builder->shape.by_name)
+		symbol = first_namesake(builder, symbol);
+
+	uint64_t hash = hash_mix(0, (uint64_t)parent << 32 | symbol);
+
+	hash_index_for_each(node, &builder->node_index, hash)
+		if (tree->nodes.items[node].parent == parent &&
+		    tree->nodes.items[node].symbol == symbol)
+			return node;
+
+	uint32_t index = tree->nodes.count;
+	struct call_node node = { .parent = parent,
+				  .symbol = symbol,
+				  .first_child = NO_INDEX,
+				  .next_sibling = NO_INDEX };
+
+	if (parent == NO_INDEX) {
+		node.application = resolver_symbol(builder->query->resolver, symbol)->image;
+	} else {
+		node.application = tree->nodes.items[parent].application;
+		node.next_sibling = tree->nodes.items[parent].first_child;
+		tree->nodes.items[parent].first_child = index;
+	}
+	vector_push(&tree->nodes, node);
+	hash_index_add(&builder->node_index, hash, index);
+	return index;
+}
+
+static uint32_t enter_symbol(struct builder *builder, uint32_t index, uint32_t symbol)
+{
+	struct call_node *node = &builder->tree->nodes.items[index];
+
+	if (builder->shape.start_at_included && node->parent == NO_INDEX &&
+	    !filter_includes_symbol(builder->query, symbol))
+		return index;
+	if (builder->shape.fold_recursion && node->symbol == symbol) {
+		/* Two frames in unnamed code may well be different functions. */
+		node->is_recursive |=
+			resolver_symbol(builder->query->resolver, symbol)->kind != SYMBOL_REMAINDER;
+		return index;
+	}
+	return find_child(builder, index, symbol);
+}
+
+static uint32_t enter_frame(struct builder *builder, uint32_t node, uint32_t frame)
+{
+	struct symbol_chain chain = resolver_chain(builder->query->resolver, frame);
+
+	for (size_t i = 0; i < chain.count; i++)
+		node = enter_symbol(builder, node, chain.symbols[i]);
+	return node;
+}
+
+static uint32_t recall(const struct builder *builder, uint32_t start, uint32_t stack)
+{
+	if (stack == STACK_ROOT)
+		return start;
+	if (builder->shortcuts[stack].start_plus_one == start + 1)
+		return builder->shortcuts[stack].node;
+
+	const struct id_entry *found =
+		id_map_find(&builder->other_shortcuts, (uint64_t)start << 32 | stack);
+
+	return found ? found->number : NO_INDEX;
+}
+
+static void remember(struct builder *builder, uint32_t start, uint32_t stack, uint32_t node)
+{
+	if (builder->shortcuts[stack].start_plus_one)
+		id_map_put(&builder->other_shortcuts, (uint64_t)start << 32 | stack)->number = node;
+	else
+		builder->shortcuts[stack] = (struct shortcut){ start + 1, node };
+}
+
+static uint32_t enter_stack(struct builder *builder, uint32_t start, uint32_t stack)
+{
+	const struct stack_node *stacks = builder->query->profile->stacks.items;
+	uint32_t node;
+
+	for (; (node = recall(builder, start, stack)) == NO_INDEX; stack = stacks[stack].caller)
+		vector_push(&builder->pending, stack);
+	while (builder->pending.count) {
+		stack = builder->pending.items[--builder->pending.count];
+		node = enter_frame(builder, node, stacks[stack].frame);
+		remember(builder, start, stack, node);
+	}
+	return node;
+}
+
+static uint32_t enter_pick(struct builder *builder, const struct pick *pick)
+{
+	struct resolver *resolver = builder->query->resolver;
+	uint32_t root = find_child(builder, NO_INDEX,
+				   resolver_application(resolver, pick->context->application));
+	uint32_t node = root;
+
+	if (pick->context->quality == STACK_TRUNCATED)
+		node = enter_symbol(builder, node, resolver_truncated(resolver));
+	node = enter_stack(builder, node, pick->count->callers);
+	node = enter_frame(builder, node, pick->count->frame);
+	return node == root ? NO_INDEX : node;
+}
+
+void call_tree_build(struct query *query, struct call_tree_shape shape, struct call_tree *tree)
+{
+	scoped(builder) builder = {
+		.query = query,
+		.shape = shape,
+		.tree = tree,
+		.shortcuts = xcalloc(query->profile->stacks.count, sizeof(struct shortcut)),
+	};
+
+	tree->node_of_pick = xcalloc(query->picks.count, sizeof(uint32_t));
+	for (size_t i = 0; i < query->picks.count; i++)
+		tree->node_of_pick[i] = enter_pick(&builder, &query->picks.items[i]);
+}
+
+void call_tree_clear(struct call_tree *tree)
+{
+	vector_clear(&tree->nodes);
+	free(take(tree->node_of_pick));
+}
+
+void call_tree_weigh(const struct call_tree *tree, const struct query *query, size_t column,
+		     struct node_figures *figures)
+{
+	memset(figures, 0, tree->nodes.count * sizeof(*figures));
+	for (size_t i = 0; i < query->picks.count; i++) {
+		const struct pick *pick = &query->picks.items[i];
+
+		if (pick->column == column && tree->node_of_pick[i] != NO_INDEX)
+			figure_add(&figures[tree->node_of_pick[i]].self, pick->count->samples,
+				   pick->count->weight);
+	}
+	for (size_t i = tree->nodes.count; i-- > 0;) {
+		struct figure *inclusive = &figures[i].inclusive;
+		uint32_t parent = tree->nodes.items[i].parent;
+
+		figure_add(inclusive, figures[i].self.samples, figures[i].self.weight);
+		if (parent != NO_INDEX)
+			figure_add(&figures[parent].inclusive, inclusive->samples,
+				   inclusive->weight);
+	}
+}
+
+bool *call_tree_find_outermost(const struct call_tree *tree, const uint32_t *keys, size_t key_count)
+{
+	const struct call_node *nodes = tree->nodes.items;
+	autofree uint32_t *on_stack = xcalloc(key_count, sizeof(*on_stack));
+	bool *outermost = xcalloc(tree->nodes.count, sizeof(*outermost));
+
+	for (uint32_t root = 0; root < tree->nodes.count; root++) {
+		uint32_t node = nodes[root].parent == NO_INDEX ? nodes[root].first_child : NO_INDEX;
+
+		while (node != NO_INDEX) {
+			uint32_t next = nodes[node].first_child;
+
+			outermost[node] = on_stack[keys[node]]++ == 0;
+			for (; next == NO_INDEX && node != root; node = nodes[node].parent) {
+				on_stack[keys[node]]--;
+				next = nodes[node].next_sibling;
+			}
+			node = next;
+		}
+	}
+	return outermost;
+}

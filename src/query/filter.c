@@ -1,0 +1,245 @@
+/* Applies a selection to the counts, and says what there is when it leaves nothing. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "state.h"
+#include "xperf/base/text.h"
+
+enum {
+	LISTED_LIMIT = 12
+};
+
+/* The tests that a count must pass, in order. */
+enum test {
+	TEST_EVENT,
+	TEST_CPU,
+	TEST_PROCESS,
+	TEST_THREAD,
+	TEST_APPLICATION,
+	TEST_IMAGE,
+	TEST_SYMBOL,
+	TESTS_PASSED
+};
+
+/* Which of the selection's lists admit an image. */
+struct image_verdict {
+	bool as_file;
+	bool as_application;
+	bool as_image;
+};
+
+struct filter {
+	struct query *query;
+	const struct image_verdict *images;
+	bool only_included;
+};
+
+static bool path_matches(const struct string_list *patterns, const char *path)
+{
+	const char *base = path_base_name(path);
+
+	vector_for_each(pattern, patterns)
+		if (strcmp(*pattern, path) == 0 || strcmp(*pattern, base) == 0 ||
+		    fnmatch(*pattern, path, 0) == 0 || fnmatch(*pattern, base, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool path_admitted(const struct string_list *patterns, const char *path)
+{
+	return !patterns->count || path_matches(patterns, path);
+}
+
+static struct image_verdict judge_image(const struct selection *selection, const char *path)
+{
+	bool allowed = !path_matches(&selection->excluded_files, path);
+
+	return (struct image_verdict){
+		.as_file = path_admitted(&selection->files, path),
+		.as_application = allowed && path_admitted(&selection->applications, path),
+		.as_image = allowed && path_admitted(&selection->images, path),
+	};
+}
+
+static bool id_admitted(const struct number_list *ids, uint32_t id)
+{
+	vector_for_each(wanted, ids)
+		if (*wanted == id && id != NO_INDEX)
+			return true;
+	return !ids->count;
+}
+
+/* A C++ function answers to its name without the parameters too. */
+static bool symbol_is_listed(struct query *query, const struct string_list *names, uint32_t symbol)
+{
+	const char *raw = resolver_symbol(query->resolver, symbol)->raw_name;
+
+	vector_for_each(name, names) {
+		const char *shown = resolver_symbol_name(query->resolver, symbol);
+		size_t length = strlen(*name);
+
+		if (raw && strcmp(raw, *name) == 0)
+			return true;
+		if (length && strncmp(shown, *name, length) == 0 &&
+		    (!shown[length] || shown[length] == '('))
+			return true;
+	}
+	return false;
+}
+
+enum {
+	SYMBOL_JUDGED = 1,
+	SYMBOL_INCLUDED = 2,
+	SYMBOL_EXCLUDED = 4
+};
+
+static uint64_t judge_symbol(struct query *query, uint32_t symbol)
+{
+	const struct selection *selection = query->selection;
+	struct id_entry *verdict = id_map_put(&query->symbol_verdicts, symbol);
+
+	if (verdict->number)
+		return verdict->number;
+	verdict->number = SYMBOL_JUDGED;
+	if (symbol_is_listed(query, &selection->symbols, symbol))
+		verdict->number |= SYMBOL_INCLUDED;
+	if (symbol_is_listed(query, &selection->excluded_symbols, symbol))
+		verdict->number |= SYMBOL_EXCLUDED;
+	return verdict->number;
+}
+
+bool filter_includes_symbol(struct query *query, uint32_t symbol)
+{
+	return !query->selection->symbols.count || judge_symbol(query, symbol) & SYMBOL_INCLUDED;
+}
+
+bool filter_excludes_symbol(struct query *query, uint32_t symbol)
+{
+	return query->selection->excluded_symbols.count &&
+	       judge_symbol(query, symbol) & SYMBOL_EXCLUDED;
+}
+
+static bool passes_symbol_test(const struct filter *filter, uint32_t frame)
+{
+	struct query *query = filter->query;
+
+	if (!query->selection->symbols.count && !query->selection->excluded_symbols.count)
+		return true;
+
+	uint32_t symbol = resolver_leaf(query->resolver, frame);
+
+	return !filter_excludes_symbol(query, symbol) &&
+	       (!filter->only_included || filter_includes_symbol(query, symbol));
+}
+
+static enum test first_failed_test(const struct filter *filter, const struct count *count)
+{
+	struct query *query = filter->query;
+	const struct selection *selection = query->selection;
+	const struct context *context = &query->profile->contexts.items[count->context];
+	uint32_t image = query->profile->frames.items[count->frame].image;
+
+	if (!query->event_is_selected[context->event])
+		return TEST_EVENT;
+	if (!id_admitted(&selection->cpus, context->cpu))
+		return TEST_CPU;
+	if (!id_admitted(&selection->pids, context->pid))
+		return TEST_PROCESS;
+	if (!id_admitted(&selection->tids, context->tid))
+		return TEST_THREAD;
+	if (!filter->images[context->application].as_application)
+		return TEST_APPLICATION;
+	if (!filter->images[image].as_image ||
+	    !(filter->images[image].as_file || filter->images[context->application].as_file))
+		return TEST_IMAGE;
+	if (selection->own_image_only &&
+	    resolver_file(query->resolver, image) !=
+		    resolver_file(query->resolver, context->application))
+		return TEST_IMAGE;
+	return passes_symbol_test(filter, count->frame) ? TESTS_PASSED : TEST_SYMBOL;
+}
+
+/* The values that the counts which got as far as `test` have for it. The caller frees them. */
+static char *list_candidates(const struct filter *filter, enum test test)
+{
+	const struct profile *profile = filter->query->profile;
+	scoped(string_list) values = { 0 };
+	bool more = false;
+
+	vector_for_each(count, &profile->counts) {
+		const struct context *context = &profile->contexts.items[count->context];
+		uint32_t image = profile->frames.items[count->frame].image;
+		uint32_t id = test == TEST_CPU	     ? context->cpu
+			      : test == TEST_PROCESS ? context->pid
+						     : context->tid;
+
+		if (first_failed_test(filter, count) != test)
+			continue;
+		if (test >= TEST_APPLICATION)
+			note_add(&values, "%s", profile->images.items[context->application].path);
+		else if (id != NO_INDEX)
+			note_add(&values, "%u", id);
+		if (test == TEST_IMAGE)
+			note_add(&values, "%s", profile->images.items[image].path);
+		more = values.count > LISTED_LIMIT;
+		if (more)
+			break;
+	}
+	string_list_sort(&values);
+	if (more)
+		string_list_add(&values, "and more");
+	return string_list_join(&values, ", ");
+}
+
+struct error *filter_no_symbol_error(const struct query *query)
+{
+	return error_set_remedy(error_new("no function with samples is left by %s",
+					  query->selection->symbols.count ? "-i" : "-e"),
+				"names are exact; 'xperf report -l' lists them");
+}
+
+static struct error *explain_nothing_left(const struct filter *filter, enum test test)
+{
+	static const char *const subjects[] = {
+		[TEST_CPU] = "CPU",	  [TEST_PROCESS] = "process",
+		[TEST_THREAD] = "thread", [TEST_APPLICATION] = "application",
+		[TEST_IMAGE] = "image",
+	};
+
+	if (test == TEST_EVENT)
+		return error_new("the chosen events have no samples");
+	if (test == TEST_SYMBOL)
+		return filter_no_symbol_error(filter->query);
+
+	struct error *err = error_new("no samples match the chosen %s", subjects[test]);
+	autofree char *candidates = list_candidates(filter, test);
+
+	if (*candidates)
+		return error_set_cause(err, "there are samples for %s", candidates);
+	error_set_cause(err, "%s were not kept apart", test == TEST_CPU ? "CPUs" : "threads");
+	return error_set_remedy(err, "record with %s", test == TEST_CPU ? "-c" : "-t");
+}
+
+struct error *filter_counts(struct query *query, bool only_included)
+{
+	const struct profile *profile = query->profile;
+	autofree struct image_verdict *images = xcalloc(profile->images.count, sizeof(*images));
+	struct filter filter = { .query = query, .images = images, .only_included = only_included };
+	enum test furthest = TEST_EVENT;
+
+	if (!query->summary.samples)
+		return error_new("the profile has no samples");
+	TRY(filter_events(query));
+	for (size_t i = 0; i < profile->images.count; i++)
+		images[i] = judge_image(query->selection, profile->images.items[i].path);
+	vector_for_each(count, &profile->counts) {
+		enum test reached = first_failed_test(&filter, count);
+		struct pick pick = { .count = count,
+				     .context = &profile->contexts.items[count->context] };
+
+		furthest = MAX(furthest, reached);
+		if (reached == TESTS_PASSED)
+			vector_push(&query->picks, pick);
+	}
+	return query->picks.count ? NULL : explain_nothing_left(&filter, furthest);
+}

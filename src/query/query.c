@@ -1,0 +1,127 @@
+#include "phrases.h"
+#include "state.h"
+
+struct query *query_new(struct profile *profile, const struct selection *selection,
+			const struct query_options *options, struct string_list *notes)
+{
+	struct query *query = xcalloc(1, sizeof(*query));
+
+	query->profile = profile;
+	query->selection = selection;
+	query->options = options;
+	query->notes = notes;
+	query->resolver = resolver_new(profile, options, notes);
+	query->event_is_selected = xcalloc(profile->description.events.count, sizeof(bool));
+	summary_compute(profile, &query->summary);
+	return query;
+}
+
+void query_free(struct query *query)
+{
+	if (!query)
+		return;
+	summary_clear(&query->summary);
+	resolver_free(query->resolver);
+	free(query->event_is_selected);
+	vector_clear(&query->picks);
+	id_map_clear(&query->symbol_verdicts);
+	free(query);
+}
+
+void query_options_clear(struct query_options *options)
+{
+	string_list_clear(&options->search.directories);
+}
+
+bool query_needs_stacks(const struct query_options *options)
+{
+	return options->inclusive || options->view == VIEW_CALLS || options->view == VIEW_TREE;
+}
+
+static struct error *check_stacks(const struct query *query)
+{
+	uint64_t samples = 0;
+	uint64_t flat = 0;
+
+	vector_for_each(pick, &query->picks) {
+		samples += pick->count->samples;
+		if (pick->context->quality == STACK_FLAT)
+			flat += pick->count->samples;
+	}
+	if (flat == samples)
+		return error_set_remedy(
+			error_new("this view needs call stacks, and the profile has none"),
+			"record with -g, or use 'xperf report -l'");
+	if (flat)
+		note_add(query->notes,
+			 "%s of the samples were recorded without -g, so have no callers",
+			 phrase_share(flat, samples).text);
+	return NULL;
+}
+
+static void note_mixed_builds(const struct query *query)
+{
+	const struct profile *profile = query->profile;
+	autofree uint32_t *seen_plus_one = xcalloc(profile->images.count, sizeof(uint32_t));
+	scoped(id_map) mixed = { 0 };
+
+	vector_for_each(pick, &query->picks) {
+		uint32_t image = profile->frames.items[pick->count->frame].image;
+		uint32_t file = resolver_file(query->resolver, image);
+
+		if (!seen_plus_one[file])
+			seen_plus_one[file] = image + 1;
+		else if (seen_plus_one[file] != image + 1 &&
+			 profile->images.items[image].kind == IMAGE_FILE)
+			id_map_put(&mixed, file);
+	}
+	id_map_for_each(file, &mixed)
+		note_add(query->notes, "%s stands for more than one build, which are added up",
+			 profile->images.items[file->key].path);
+}
+
+static struct error *add_rows(struct table *table)
+{
+	if (table->options->view == VIEW_TREE)
+		return view_tree(table);
+	if (query_needs_stacks(table->options))
+		return view_inclusive(table);
+	if (table->options->view == VIEW_IMAGES)
+		view_images(table);
+	else
+		view_symbols(table);
+	return NULL;
+}
+
+struct error *query_table(struct profile *profile, const struct selection *selection,
+			  const struct query_options *options, struct table *table,
+			  struct string_list *notes)
+{
+	struct query *query = query_new(profile, selection, options, notes);
+
+	*table = (struct table){ .options = options,
+				 .recording = profile->description.recordings.items,
+				 .query = query };
+	TRY(filter_counts(query, !query_needs_stacks(options)));
+	if (query_needs_stacks(options))
+		TRY(check_stacks(query));
+	note_mixed_builds(query);
+	columns_assign(query, table);
+	TRY(add_rows(table));
+	resolver_add_notes(query->resolver);
+	return NULL;
+}
+
+void table_clear(struct table *table)
+{
+	vector_for_each(row, &table->storage) {
+		vector_clear(&(*row)->parts);
+		vector_clear(&(*row)->callers);
+		free(*row);
+	}
+	vector_clear(&table->storage);
+	vector_clear(&table->rows);
+	vector_clear(&table->columns);
+	vector_clear(&table->events);
+	query_free(take(table->query));
+}

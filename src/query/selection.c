@@ -1,0 +1,101 @@
+#include "xperf/query/selection.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "xperf/base/text.h"
+
+enum value_kind {
+	VALUE_NAME,
+	VALUE_PATH,
+	VALUE_NUMBER
+};
+
+struct tag {
+	const char *prefix;
+	enum value_kind kind;
+	size_t list_offset;
+};
+
+/* The last one takes every other word. */
+static const struct tag tags[] = {
+	{ "session:", VALUE_NAME, offsetof(struct selection, sessions) },
+	{ "session-exclude:", VALUE_NAME, offsetof(struct selection, excluded_sessions) },
+	{ "event:", VALUE_NAME, offsetof(struct selection, events) },
+	{ "count:", VALUE_NUMBER, offsetof(struct selection, periods) },
+	{ "unit-mask:", VALUE_NUMBER, offsetof(struct selection, unit_masks) },
+	{ "cpu:", VALUE_NUMBER, offsetof(struct selection, cpus) },
+	{ "tgid:", VALUE_NUMBER, offsetof(struct selection, pids) },
+	{ "tid:", VALUE_NUMBER, offsetof(struct selection, tids) },
+	{ "image:", VALUE_PATH, offsetof(struct selection, applications) },
+	{ "lib-image:", VALUE_PATH, offsetof(struct selection, images) },
+	{ "image-exclude:", VALUE_PATH, offsetof(struct selection, excluded_files) },
+	{ "", VALUE_PATH, offsetof(struct selection, files) },
+};
+
+/* Adds each thing that the path may mean. Its file may be gone, or it may be a pattern. */
+static void add_path(struct string_list *paths, const char *path)
+{
+	autofree char *resolved = realpath(path, NULL);
+	autofree char *directory = getcwd(NULL, 0);
+
+	string_list_add(paths, "%s", path);
+	if (resolved)
+		string_list_add(paths, "%s", resolved);
+	if (directory && *path != '/')
+		string_list_add(paths, "%s/%s", strcmp(directory, "/") != 0 ? directory : "",
+				text_starts_with(path, "./") ? path + 2 : path);
+}
+
+struct error *selection_add_word(struct selection *selection, const char *word)
+{
+	const struct tag *tag = tags;
+	scoped(string_list) values = { 0 };
+	uint64_t number;
+
+	while (!text_starts_with(word, tag->prefix))
+		tag++;
+	if (*tag->prefix)
+		text_split(word + strlen(tag->prefix), ',', &values);
+	else
+		string_list_add(&values, "%s", word);
+
+	void *list = (char *)selection + tag->list_offset;
+
+	vector_for_each(value, &values) {
+		if (!**value)
+			return error_new("'%s' has an empty value", word);
+		if (tag->kind == VALUE_NAME)
+			string_list_add(list, "%s", *value);
+		else if (tag->kind == VALUE_PATH)
+			add_path(list, *value);
+		else if (text_to_u64(*value, &number))
+			vector_push((struct number_list *)list, number);
+		else
+			return error_new("%s takes numbers, and '%s' is not one", tag->prefix,
+					 *value);
+	}
+	return NULL;
+}
+
+void selection_add_symbols(struct string_list *symbols, const char *text)
+{
+	text_split(text, ',', symbols);
+	/* A C++ name pasted from a report has commas of its own. */
+	if (strchr(text, ','))
+		string_list_add(symbols, "%s", text);
+}
+
+void selection_clear(struct selection *selection)
+{
+	for (const struct tag *tag = tags; tag < tags + ARRAY_SIZE(tags); tag++) {
+		void *list = (char *)selection + tag->list_offset;
+
+		if (tag->kind == VALUE_NUMBER)
+			vector_clear((struct number_list *)list);
+		else
+			string_list_clear(list);
+	}
+	string_list_clear(&selection->symbols);
+	string_list_clear(&selection->excluded_symbols);
+}

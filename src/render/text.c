@@ -1,0 +1,109 @@
+/* The preamble of every text report, and the image summary. */
+#include <inttypes.h>
+
+#include "text_symbols.h"
+#include "xperf/render/render.h"
+
+enum {
+	TITLE_WIDTH = 17
+};
+
+static void put_event(struct buffer *line, const struct table_event *counted)
+{
+	const struct profile_event *event = counted->event;
+	const char *mask = *event->mask_description ? event->mask_description : event->mask_name;
+
+	line_text(line, "Counted %s%s%s events (%s) with a unit mask of 0x%02" PRIx64 " (%s)",
+		  event->pmu, *event->pmu ? "::" : "", event->name, event->description,
+		  event->unit_mask, *mask ? mask : "No unit mask");
+	line_text(line, " count %" PRIu64, counted->period);
+	if (counted->period_is_mean)
+		line_text(line, " on average");
+	if (event->exclude_kernel != event->exclude_user)
+		line_text(line, ", in %s only",
+			  event->exclude_kernel ? "user space" : "the kernel");
+}
+
+static void print_preamble(FILE *out, const struct table *table)
+{
+	static const char *const column_lines[] = {
+		[AXIS_THREAD] = "Processes with a thread ID of",
+		[AXIS_PROCESS] = "Processes with a thread group ID of",
+		[AXIS_CPU] = "Samples on CPU",
+	};
+	const struct recording *recording = table->recording;
+	scoped(buffer) line = { 0 };
+
+	line_text(&line, "CPU: %s", *recording->cpu_name ? recording->cpu_name : "unknown");
+	if (recording->cpu_khz)
+		line_text(&line, ", speed %g MHz (estimated)", (double)recording->cpu_khz / 1000);
+	line_end(&line, out);
+	vector_for_each(event, &table->events) {
+		put_event(&line, event);
+		line_end(&line, out);
+	}
+	if (table->axis == AXIS_EVENT)
+		return;
+	vector_for_each(column, &table->columns)
+		if (column->id == NO_INDEX)
+			fputs("All other samples\n", out);
+		else
+			fprintf(out, "%s %u\n", column_lines[table->axis], column->id);
+}
+
+static void print_image_titles(FILE *out, const struct string_list *titles, const char *indent)
+{
+	fputs(indent, out);
+	vector_for_each(title, titles)
+		fprintf(out, "%*s|", TITLE_WIDTH, *title);
+	fprintf(out, "\n%s", indent);
+	for (size_t i = 0; i < titles->count; i++)
+		fputs("  samples|      %|", out);
+	fprintf(out, "\n%s", indent);
+	for (size_t i = 0; i < titles->count; i++)
+		fputs("------------------", out);
+	fputc('\n', out);
+}
+
+static void print_image_row(FILE *out, const struct table *table, const struct row *row,
+			    const char *indent)
+{
+	scoped(buffer) line = { 0 };
+
+	buffer_printf(&line, "%s", indent);
+	for (size_t i = 0; i < table->columns.count; i++)
+		buffer_printf(&line, "%9" PRIu64 " %s ", row->self[i].samples,
+			      percent_text(row->self[i].percent).text);
+	line_text(&line, "%s", *row->image ? row->image : row->application);
+	line_end(&line, out);
+}
+
+static void print_images(FILE *out, const struct table *table, bool with_header)
+{
+	scoped(string_list) titles = { 0 };
+
+	column_titles(table, TITLE_WIDTH, &titles);
+	if (with_header)
+		print_image_titles(out, &titles, "");
+	vector_for_each(application, &table->rows) {
+		const struct row_list *images = &(*application)->parts;
+
+		print_image_row(out, table, *application, "");
+		if (!images->count || (images->count == 1 && !images->items[0]->is_foreign))
+			continue;
+		if (with_header)
+			print_image_titles(out, &titles, "\t");
+		vector_for_each(image, images)
+			print_image_row(out, table, *image, "\t");
+	}
+}
+
+void render_text(FILE *out, const struct table *table, bool with_header)
+{
+	if (with_header)
+		print_preamble(out, table);
+	if (table->options->view == VIEW_IMAGES)
+		print_images(out, table, with_header);
+	else
+		text_symbols(out, table, with_header);
+}

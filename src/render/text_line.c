@@ -1,0 +1,113 @@
+#include "text_line.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "xperf/base/text.h"
+
+/* Returns the number of characters. */
+static PRINTF_LIKE(2, 0) int put_printable(struct buffer *line, const char *format, va_list args)
+{
+	autofree char *text = xvasprintf(format, args);
+	autofree char *safe = text_printable(text);
+	int characters = 0;
+
+	buffer_put(line, safe, strlen(safe));
+	for (const char *next = safe; *next; next++)
+		characters += (*next & 0xc0) != 0x80;
+	return characters;
+}
+
+void line_field(struct buffer *line, int width, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	int used = put_printable(line, format, args);
+	va_end(args);
+	line_repeat(line, ' ', MAX(width - used, 1));
+}
+
+void line_text(struct buffer *line, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	put_printable(line, format, args);
+	va_end(args);
+}
+
+void line_repeat(struct buffer *line, char character, size_t count)
+{
+	memset(buffer_extend(line, count), character, count);
+}
+
+void line_end(struct buffer *line, FILE *out)
+{
+	while (line->size && line->bytes[line->size - 1] == ' ')
+		line->size--;
+	buffer_put_u8(line, '\n');
+	fwrite(line->bytes, 1, line->size, out);
+	line->size = 0;
+}
+
+struct percent_text percent_text(double percent)
+{
+	struct percent_text result;
+	const char *format = percent == 0 ? "%7.0f" : percent > 0.001 ? "%7.4f" : "%7.1e";
+
+	snprintf(result.text, sizeof(result.text), format, percent);
+	result.text[7] = '\0';
+	return result;
+}
+
+/* In order of preference. */
+enum title_style {
+	TITLE_START,
+	TITLE_END,
+	TITLE_NUMBER /* the column's, in the order of the preamble */
+};
+
+static char *full_title(const struct table *table, const struct column *column, size_t width)
+{
+	static const char *const prefixes[] = {
+		[AXIS_THREAD] = "tid", [AXIS_PROCESS] = "tgid", [AXIS_CPU] = "cpu"
+	};
+	const struct table_event *event = &column->event;
+	autofree char *with_count = xasprintf("%s:%" PRIu64, event->label, event->period);
+
+	if (table->axis != AXIS_EVENT)
+		return column->id == NO_INDEX
+			       ? xstrdup("others")
+			       : xasprintf("%s:%u", prefixes[table->axis], column->id);
+	if (event->period_is_mean || strchr(event->label, ':') || strlen(with_count) > width)
+		return text_printable(event->label);
+	return text_printable(with_count);
+}
+
+/* Adds nothing if the title is taken. */
+static void add_title(const struct table *table, size_t index, enum title_style style, size_t width,
+		      struct string_list *titles)
+{
+	autofree char *title = full_title(table, &table->columns.items[index], width);
+	size_t length = strlen(title);
+	size_t room = width - strlen("...");
+
+	if (style == TITLE_NUMBER)
+		note_add(titles, "event %zu", index + 1);
+	else if (length <= width)
+		note_add(titles, "%s", title);
+	else if (style == TITLE_END)
+		note_add(titles, "...%s", title + length - room);
+	else
+		note_add(titles, "%.*s...", (int)room, title);
+}
+
+void column_titles(const struct table *table, size_t width, struct string_list *titles)
+{
+	for (enum title_style style = TITLE_START; titles->count < table->columns.count; style++) {
+		string_list_clear(titles);
+		for (size_t i = 0; i < table->columns.count; i++)
+			add_title(table, i, style, width, titles);
+	}
+}
