@@ -261,6 +261,15 @@ bool elf_file_to_offset(const struct elf_file *file, uint64_t vaddr, uint64_t *f
 	return segment;
 }
 
+uint64_t elf_file_code_after(const struct elf_file *file, uint64_t vaddr)
+{
+	vector_for_each(section, &file->sections)
+		if ((section->header.sh_flags & SHF_EXECINSTR) &&
+		    vaddr - section->header.sh_addr < section->header.sh_size)
+			return section->header.sh_size - (vaddr - section->header.sh_addr);
+	return file->sections.count ? 0 : UINT32_MAX;
+}
+
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 {
 	vector_for_each(segment, &file->segments)

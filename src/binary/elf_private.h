@@ -41,6 +41,8 @@ struct elf_file {
 /* Through the loadable segment that holds the offset or address; false if there is none. */
 bool elf_file_to_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *vaddr);
 bool elf_file_to_offset(const struct elf_file *file, uint64_t vaddr, uint64_t *file_offset);
+/* How many bytes of its section follow an address in code; 0 if the address is not in code. */
+uint64_t elf_file_code_after(const struct elf_file *file, uint64_t vaddr);
 
 /* The first that matches, or NULL. A section must have bytes in the file. */
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);

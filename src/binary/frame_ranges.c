@@ -165,15 +165,6 @@ static void add_eh_frame(const struct elf_file *file, struct span_list *ranges)
 	add_frame_table(&table, ranges);
 }
 
-static uint64_t room_in_section(const struct elf_file *file, uint64_t vaddr)
-{
-	vector_for_each(section, &file->sections)
-		if ((section->header.sh_flags & SHF_EXECINSTR) &&
-		    vaddr - section->header.sh_addr < section->header.sh_size)
-			return section->header.sh_size - (vaddr - section->header.sh_addr);
-	return file->sections.count ? 0 : UINT32_MAX;
-}
-
 /* An entry starts with a signed 31-bit distance to its function. */
 static uint32_t exidx_function(struct cursor entry, uint64_t place)
 {
@@ -195,7 +186,7 @@ static void add_exidx(const struct elf_file *file, struct span_list *ranges)
 
 	for (uint64_t place = segment->p_vaddr; entries.left >= EXIDX_ENTRY_SIZE;) {
 		uint32_t start = exidx_function(entries, place);
-		uint64_t size = room_in_section(file, start);
+		uint64_t size = elf_file_code_after(file, start);
 
 		cursor_u32(&entries);
 		place += EXIDX_ENTRY_SIZE;

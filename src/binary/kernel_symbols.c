@@ -30,7 +30,7 @@ struct kernel_symbols {
 	char *modules; /* as from loaded_modules() */
 	struct string_pool part_names; /* numbered as the parts are */
 	VECTOR(struct part) parts;
-	struct span_list places; /* runs of code; `traits` is the part's number */
+	struct span_list places; /* runs of code, with rows of `parts` */
 };
 
 static uint32_t part_named(struct kernel_symbols *kernel, const char *name)
@@ -183,7 +183,7 @@ static void finish_part(struct part *part, uint32_t number, const struct span_li
 		if (run && span_end(run) == symbol->start && end - run->start <= UINT32_MAX)
 			run->size += symbol->size;
 		else
-			span_list_add(places, symbol->start, symbol->size, number, NULL);
+			span_list_add_row(places, symbol->start, symbol->size, number);
 		part->symbols.items[kept++] = *symbol;
 	}
 	part->symbols.count = kept;
@@ -291,7 +291,7 @@ bool kernel_symbols_place(const struct kernel_symbols *kernel, uint64_t ip, uint
 
 	if (!run)
 		return false;
-	*part = run->traits;
+	*part = run->row;
 	*offset = ip - kernel->parts.items[*part].base;
 	return true;
 }

@@ -168,8 +168,9 @@ static void decode_section(struct plt_reader *reader, const GElf_Shdr *section)
 		if (entry && entry->number + 1 == stubs->count)
 			continue; /* the same stub, less its first instruction */
 		id_map_put(&reader->stub_by_slot, stub.slot)->number = stubs->count;
-		vector_push(stubs, { stub.vaddr, (uint32_t)MIN(stub.size, code.left), SPAN_UNSIZED,
-				     NULL });
+		vector_push(stubs, { .start = stub.vaddr,
+				     .size = MIN(stub.size, code.left),
+				     .traits = SPAN_UNSIZED });
 	}
 }
 

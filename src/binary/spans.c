@@ -5,11 +5,24 @@
 #define DIGIT_BITS 11
 #define DIGIT_VALUES (1u << DIGIT_BITS)
 
+static bool is_plausible(uint64_t start, uint64_t size)
+{
+	return size && size <= UINT32_MAX && size <= UINT64_MAX - start;
+}
+
 void span_list_add(struct span_list *list, uint64_t start, uint64_t size, uint32_t traits,
 		   const char *name)
 {
-	if (size && size <= UINT32_MAX && size <= UINT64_MAX - start)
-		vector_push(list, { start, (uint32_t)size, traits, name });
+	if (is_plausible(start, size))
+		vector_push(list, { .start = start, .size = size, .traits = traits, .name = name });
+}
+
+void span_list_add_row(struct span_list *list, uint64_t start, uint64_t size, size_t row)
+{
+	struct span span = { .start = start, .size = size, .row = row };
+
+	if (is_plausible(start, size) && span.row == row)
+		vector_push(list, span);
 }
 
 void span_list_clear(struct span_list *list)
@@ -34,7 +47,7 @@ static void sort_by_digit(const struct span *from, struct span *to, size_t count
 }
 
 /* A radix sort, since the recorder sorts every sampled binary's symbols while it runs. */
-static void sort_by_start(struct span_list *list)
+void span_list_order(struct span_list *list)
 {
 	uint64_t varying = 0;
 	bool sorted = true;
@@ -79,7 +92,7 @@ void span_list_sort(struct span_list *list)
 {
 	size_t kept = 0;
 
-	sort_by_start(list);
+	span_list_order(list);
 	vector_for_each(span, list) {
 		if (!kept || list->items[kept - 1].start != span->start)
 			list->items[kept++] = *span;
@@ -98,7 +111,10 @@ static void close_spans(struct span_list *open, uint64_t *next, uint64_t limit,
 		uint64_t end = MIN(span_end(span), limit);
 
 		if (end > *next) {
-			span_list_add(flat, *next, end - *next, span->traits, span->name);
+			struct span *part = vector_push(flat, *span);
+
+			part->start = *next;
+			part->size = (uint32_t)(end - *next);
 			*next = end;
 		}
 		if (span_end(span) > limit && !(span->traits & SPAN_UNSIZED))

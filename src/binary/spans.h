@@ -18,7 +18,8 @@ enum span_trait {
 struct span {
 	uint64_t start;
 	uint32_t size;
-	uint32_t traits;
+	uint32_t traits : 8;
+	uint32_t row : 24; /* in a table of the list's owner */
 	const char *name; /* borrowed; may be NULL */
 };
 
@@ -33,14 +34,17 @@ static inline uint64_t span_end(const struct span *span)
 	return span->start + span->size;
 }
 
-/* Ignores a span whose size no real code has. */
+/* Both ignore a span whose size or row no real code has. */
 void span_list_add(struct span_list *list, uint64_t start, uint64_t size, uint32_t traits,
 		   const char *name);
+void span_list_add_row(struct span_list *list, uint64_t start, uint64_t size, size_t row);
 void span_list_clear(struct span_list *list);
 
+/* Sorts by start, keeping the order of equals. */
+void span_list_order(struct span_list *list);
 /* Sorts the list and keeps, for each start, the span with the name that people know best. */
 void span_list_sort(struct span_list *list);
-/* Makes a sorted list disjoint. A sized span interrupts one around it; an unsized one does not. */
+/* Makes a sorted list disjoint. A sized span interrupts earlier ones; an unsized one does not. */
 void span_list_flatten(struct span_list *list);
 
 /* How many spans of a sorted list start at or before the address. */

@@ -1,0 +1,264 @@
+#include "xperf/binary/source.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "elf_private.h"
+#include "spans.h"
+#include "xperf/base/string_pool.h"
+#include "xperf/base/text.h"
+
+#define DEEPEST_NESTING 1024
+
+/* A function, or a call inlined into one. */
+struct scope {
+	Dwarf_Die die;
+	uint32_t caller; /* NO_INDEX unless it is inlined */
+};
+
+struct unit {
+	Dwarf_Die die; /* with split DWARF, the skeleton's, which has the line table */
+	bool indexed;
+	VECTOR(struct scope) scopes;
+	struct span_list innermost; /* rows of `scopes` */
+};
+
+struct source_map {
+	struct elf_file *file;
+	uint64_t bias;
+	Dwarf *dwarf;
+	struct elf_file *supplement_file;
+	Dwarf *supplement;
+	bool lacks_supplement;
+	VECTOR(struct unit) units;
+	struct span_list unit_spans; /* rows of `units` */
+	struct string_pool paths;
+	VECTOR(struct source_frame) frames;
+};
+
+/* libdw reads every section now, and decompresses those that it can. */
+static Dwarf *open_dwarf(struct elf_file *file)
+{
+	vector_for_each(section, &file->sections)
+		if (section->header.sh_flags & SHF_COMPRESSED)
+			elf_file_contents(file, section);
+
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	if (!elf_file_changed(file))
+		return dwarf;
+	dwarf_end(dwarf);
+	return NULL;
+}
+
+/* Code that the linker discarded keeps its debug info, at an address where no code is. */
+static bool add_ranges(const struct source_map *map, Dwarf_Die *die, size_t row,
+		       struct span_list *spans)
+{
+	size_t first = spans->count;
+	Dwarf_Addr base;
+	Dwarf_Addr start;
+	Dwarf_Addr end;
+
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+		if (!start || !elf_file_code_after(map->file, start + map->bias) || end <= start)
+			continue;
+		if (spans->count > first && span_end(vector_last(spans)) == start)
+			start = spans->items[--spans->count].start;
+		span_list_add_row(spans, start, end - start, row);
+	}
+	return spans->count > first;
+}
+
+/* .debug_aranges would be quicker, but clang does not write it. */
+static void list_units(struct source_map *map)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+
+	while (dwarf_get_units(map->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
+		if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+		    add_ranges(map, &die, map->units.count, &map->unit_spans))
+			vector_push(&map->units, { .die = die });
+	span_list_sort(&map->unit_spans);
+	span_list_flatten(&map->unit_spans);
+}
+
+static bool has_debug_info(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
+struct source_map *source_map_new(struct elf_file *file, const struct debug_search *search)
+{
+	struct elf_file *debug = has_debug_info(file) ? file : elf_file_debug(file, search);
+	owned(source_map) map = xcalloc(1, sizeof(*map));
+
+	if (!debug || !(map->dwarf = open_dwarf(debug)))
+		return NULL;
+	map->file = file;
+	map->bias = elf_file_debug_bias(file, debug);
+	map->supplement_file = elf_file_open_supplement(debug, search);
+	if (map->supplement_file && (map->supplement = open_dwarf(map->supplement_file)))
+		dwarf_setalt(map->dwarf, map->supplement);
+	else
+		map->lacks_supplement = elf_file_section(debug, ".gnu_debugaltlink");
+	list_units(map);
+	return map->units.count ? take(map) : NULL;
+}
+
+void source_map_free(struct source_map *map)
+{
+	if (!map)
+		return;
+	vector_for_each(unit, &map->units) {
+		vector_clear(&unit->scopes);
+		span_list_clear(&unit->innermost);
+	}
+	vector_clear(&map->units);
+	vector_clear(&map->frames);
+	span_list_clear(&map->unit_spans);
+	string_pool_clear(&map->paths);
+	dwarf_end(map->dwarf);
+	dwarf_end(map->supplement);
+	elf_file_free(map->supplement_file);
+	free(map);
+}
+
+/* Returns the scope that the entry's children are in. */
+static uint32_t add_scope(const struct source_map *map, struct unit *unit, Dwarf_Die *die,
+			  uint32_t around)
+{
+	int tag = dwarf_tag(die);
+	bool inlined = tag == DW_TAG_inlined_subroutine;
+
+	if (!inlined && tag != DW_TAG_subprogram)
+		return around;
+	if ((inlined && around == NO_INDEX) ||
+	    !add_ranges(map, die, unit->scopes.count, &unit->innermost))
+		return inlined ? around : NO_INDEX;
+	vector_push(&unit->scopes, { *die, inlined ? around : NO_INDEX });
+	return (uint32_t)unit->scopes.count - 1;
+}
+
+/* One walk of the whole unit. Callers come first, so among equal starts the innermost is last. */
+static void index_unit(const struct source_map *map, struct unit *unit)
+{
+	VECTOR(struct scope) pending = { 0 };
+	Dwarf_Die root = unit->die;
+	Dwarf_Die split = { 0 };
+	Dwarf_Die child;
+
+	unit->indexed = true;
+	if (dwarf_cu_info(root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+		root = split;
+	if (dwarf_child(&root, &child) == 0)
+		vector_push(&pending, { child, NO_INDEX });
+	while (pending.count) {
+		struct scope *next = vector_last(&pending);
+		uint32_t scope = add_scope(map, unit, &next->die, next->caller);
+		bool descend =
+			pending.count < DEEPEST_NESTING && dwarf_child(&next->die, &child) == 0;
+
+		if (dwarf_siblingof(&next->die, &next->die) != 0)
+			pending.count--;
+		if (descend)
+			vector_push(&pending, { child, scope });
+	}
+	vector_clear(&pending);
+	span_list_order(&unit->innermost);
+	span_list_flatten(&unit->innermost);
+}
+
+static const char *text_of(const struct source_map *map, Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	/* libdw would seek the supplement by name alone, and might find another build's. */
+	if (map->lacks_supplement)
+		return NULL;
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *function_name(const struct source_map *map, Dwarf_Die *die)
+{
+	const char *name = text_of(map, die, DW_AT_linkage_name);
+
+	if (!name)
+		name = text_of(map, die, DW_AT_MIPS_linkage_name);
+	return name ? name : text_of(map, die, DW_AT_name);
+}
+
+static const char *full_path(struct source_map *map, struct unit *unit, const char *path)
+{
+	const char *directory = text_of(map, &unit->die, DW_AT_comp_dir);
+
+	if (!path || path[0] == '/' || !directory || !*directory ||
+	    (text_starts_with(path, directory) && path[strlen(directory)] == '/'))
+		return path;
+
+	autofree char *joined = xasprintf("%s/%s", directory, path);
+
+	return string_pool_keep(&map->paths, joined);
+}
+
+static struct source_frame line_at(struct source_map *map, struct unit *unit, uint64_t address)
+{
+	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
+	int number;
+
+	if (!line || dwarf_lineno(line, &number) != 0)
+		return (struct source_frame){ 0 };
+	return (struct source_frame){
+		.file = full_path(map, unit, dwarf_linesrc(line, NULL, NULL)),
+		.line = (uint32_t)number,
+	};
+}
+
+static struct source_frame call_site(struct source_map *map, struct unit *unit, Dwarf_Die *call)
+{
+	struct source_frame frame = { 0 };
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word value;
+
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &value) == 0)
+		frame.line = (uint32_t)value;
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &value) == 0 &&
+	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
+		frame.file = full_path(map, unit, dwarf_filesrc(files, value, NULL, NULL));
+	return frame;
+}
+
+size_t source_map_find(struct source_map *map, uint64_t file_offset,
+		       const struct source_frame **frames)
+{
+	const struct span *span;
+	uint64_t vaddr;
+
+	*frames = NULL;
+	if (!elf_file_to_vaddr(map->file, file_offset, &vaddr) ||
+	    !(span = span_list_find(&map->unit_spans, vaddr - map->bias)))
+		return 0;
+
+	struct unit *unit = &map->units.items[span->row];
+	struct source_frame frame = line_at(map, unit, vaddr - map->bias);
+
+	if (!unit->indexed)
+		index_unit(map, unit);
+	span = span_list_find(&unit->innermost, vaddr - map->bias);
+	map->frames.count = 0;
+	if (!span && frame.file)
+		vector_push(&map->frames, frame);
+	for (uint32_t row = span ? span->row : NO_INDEX; row != NO_INDEX;) {
+		struct scope *scope = &unit->scopes.items[row];
+
+		frame.function = function_name(map, &scope->die);
+		vector_push(&map->frames, frame);
+		frame = call_site(map, unit, &scope->die);
+		row = scope->caller;
+	}
+	*frames = map->frames.items;
+	return map->frames.count;
+}
