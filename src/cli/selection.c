@@ -1,0 +1,59 @@
+#include "selection.h"
+
+struct error *select_events(const struct string_list *texts, enum event_grammar grammar,
+			    struct event_list *events, struct string_list *notes)
+{
+	owned(event_catalog) catalog = NULL;
+
+	TRY(event_catalog_new(NULL, &catalog));
+	vector_for_each(text, texts)
+		TRY(event_list_parse(catalog, *text, grammar, events, notes));
+	return NULL;
+}
+
+void target_options_clear(struct target_options *options)
+{
+	string_list_clear(&options->processes);
+	string_list_clear(&options->threads);
+}
+
+static struct error *select_tasks(enum target_kind kind, const struct string_list *lists,
+				  struct target *target)
+{
+	autofree char *text = string_list_join(lists, ",");
+
+	return target_from_pids(kind, text, target);
+}
+
+struct error *select_target(const struct target_options *options, bool has_command,
+			    struct target *target)
+{
+	const struct {
+		bool given;
+		const char *name;
+	} choices[] = {
+		{ options->processes.count > 0, "-p" },	 { options->threads.count > 0, "-r" },
+		{ options->system_wide, "-s" },		 { options->cpus != NULL, "-C" },
+		{ options->cgroup != NULL, "--cgroup" }, { has_command, "a command" },
+	};
+	const char *chosen = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
+		if (choices[i].given && chosen)
+			return error_new("%s and %s cannot be used together", chosen,
+					 choices[i].name);
+		if (choices[i].given)
+			chosen = choices[i].name;
+	}
+	if (!chosen)
+		return error_set_remedy(error_new("there is nothing to measure"),
+					"give a command to run, -p PID for a running process, or "
+					"-s for the whole machine");
+	if (options->processes.count)
+		return select_tasks(TARGET_PROCESSES, &options->processes, target);
+	if (options->threads.count)
+		return select_tasks(TARGET_THREADS, &options->threads, target);
+	if (options->cgroup)
+		return target_from_cgroup(options->cgroup, target);
+	return has_command ? NULL : target_from_cpus(options->cpus, target);
+}

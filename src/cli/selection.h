@@ -1,0 +1,24 @@
+/* The options by which `record` and `count` choose their events and their target. */
+#pragma once
+
+#include "xperf/capture/target.h"
+#include "xperf/events/spec.h"
+
+/* Adds the events of every -e in `texts`. */
+struct error *select_events(const struct string_list *texts, enum event_grammar grammar,
+			    struct event_list *events, struct string_list *notes);
+
+/* All zero means that no such option was given. */
+struct target_options {
+	struct string_list processes;
+	struct string_list threads;
+	const char *cpus;
+	const char *cgroup;
+	int system_wide;
+};
+
+void target_options_clear(struct target_options *options);
+
+/* Insists on exactly one target. If that is the command, `target` is left alone. */
+struct error *select_target(const struct target_options *options, bool has_command,
+			    struct target *target);
