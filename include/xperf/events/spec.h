@@ -27,6 +27,8 @@ struct event_spec {
 
 	uint64_t period; /* 0 if the text names none */
 	uint64_t frequency; /* likewise */
+	uint64_t minimum_count; /* the least sensible period; 0 if no table says */
+	uint32_t counters; /* a bit for each counter that can count it; 0 if any can */
 	bool is_cycles; /* some spelling of "CPU cycles", which may be substituted */
 	char *pmu; /* on a hybrid machine, the core type's PMU... */
 	struct cpu_list cpus; /* ...and its CPUs; empty means all */
@@ -51,6 +53,9 @@ struct event_catalog;
 struct error *event_catalog_new(const char *cpu_type, struct event_catalog **catalog);
 void event_catalog_free(struct event_catalog *catalog); /* accepts NULL */
 DEFINE_OWNED(event_catalog)
+
+/* What reports and listings call the CPU; NULL if neither a table nor libpfm4 knows it. */
+const char *event_catalog_cpu_title(struct event_catalog *catalog);
 
 /* Adds the events of a comma list, in order, leaving out those already there. On a hybrid machine
  * a hardware event gives one entry for each core type. Warnings go to `notes`. */

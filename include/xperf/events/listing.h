@@ -1,0 +1,73 @@
+/* The events and presets of a catalog, for showing. Strings are borrowed from the catalog, and
+ * none is NULL. Lists of aliases are separated by commas. */
+#pragma once
+
+#include "xperf/base/vector.h"
+#include "xperf/events/spec.h"
+
+enum event_source {
+	SOURCE_NATIVE, /* from a table or libpfm4 */
+	SOURCE_GENERIC, /* hardware events that the kernel translates for each CPU */
+	SOURCE_SOFTWARE,
+	SOURCE_SYSFS,
+};
+
+struct mask_entry {
+	const char *name;
+	const char *aliases;
+	const char *description;
+	uint64_t value;
+	uint64_t extra; /* the edge, any, invert and counter-mask bits of the config */
+	uint64_t libpfm_value; /* what libpfm4 means by this name */
+	bool replaces_code; /* the value alone is the event, as for Intel's fixed counters */
+	bool precise;
+	bool has_pebs_twin; /* NAME_pebs is the same mask, sampled precisely */
+};
+
+struct event_entry {
+	enum event_source source;
+	const char *name;
+	const char *aliases;
+	const char *description;
+	const char *libpfm_name;
+	const char *default_mask; /* a name or a number; empty if there is none */
+	const char *libpfm_default_mask;
+	uint64_t code;
+	uint64_t minimum_count; /* 0 if unknown */
+	uint32_t counters; /* as in event_spec */
+	bool masks_combine;
+	VECTOR(struct mask_entry) masks;
+};
+
+struct event_listing {
+	struct event_entry *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Native events come first, in their table's order. */
+void event_listing_gather(struct event_catalog *catalog, struct event_listing *listing);
+void event_listing_clear(struct event_listing *listing);
+
+/* By name or alias, in any case. NULL if there is none. */
+const struct event_entry *event_listing_find(const struct event_listing *listing, const char *name);
+
+struct cpu_summary {
+	const char *type; /* as --cpu-type takes it; "generic" for an unknown CPU */
+	const char *title;
+	const char *manual; /* may be empty */
+	const char *cycles; /* the name of the default event */
+	unsigned counter_count; /* 0 if unknown */
+	bool is_this_machine;
+};
+
+struct cpu_summary event_catalog_cpu(struct event_catalog *catalog);
+
+struct event_preset {
+	const char *name; /* without PAPI_ */
+	const char *description;
+	const char *event; /* empty if this CPU has nothing that fits */
+};
+
+/* False past the last one. */
+bool event_preset_at(struct event_catalog *catalog, size_t index, struct event_preset *preset);

@@ -1,0 +1,9 @@
+# Each file of events/ becomes a C string. Only sed runs, so cross builds need no host compiler.
+EVENT_TABLES := $(sort $(wildcard events/*.txt))
+GENERATED += $(BUILD)/generated/event_tables.inc
+
+$(BUILD)/generated/event_tables.inc: $(EVENT_TABLES) events src/events/embed.mk
+	@mkdir -p $(@D)
+	$(call say,EMBED) for table in $(EVENT_TABLES); do \
+		sed -e '/^#/d' -e '/^$$/d' -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $$table && echo , || exit; \
+	done >$@

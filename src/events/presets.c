@@ -1,0 +1,55 @@
+/* PAPI's names for the quantities that most CPUs can count. */
+#include <string.h>
+#include <strings.h>
+
+#include "catalog.h"
+#include "names.h"
+
+#define PREFIX "PAPI_"
+
+/* Each with the event for a CPU that has no table. No generic event is sure to be about L2. */
+static const struct event_preset presets[] = {
+	{ "TOT_CYC", "Core cycles", "cycles" },
+	{ "TOT_INS", "Instructions completed", "instructions" },
+	{ "FP_INS", "Floating-point instructions", "" },
+	{ "VEC_INS", "Vector (SIMD) instructions", "" },
+	{ "BR_INS", "Branches", "branches" },
+	{ "BR_MSP", "Mispredicted branches", "branch-misses" },
+	{ "L1_DCM", "L1 data cache misses", "L1-dcache-load-misses" },
+	{ "L1_DCA", "L1 data cache accesses", "L1-dcache-loads" },
+	{ "L1_ICM", "L1 instruction cache misses", "L1-icache-load-misses" },
+	{ "L1_ICA", "L1 instruction cache accesses", "L1-icache-loads" },
+	{ "L2_DCM", "L2 cache misses for data", "" },
+	{ "L2_DCA", "L2 cache accesses for data", "" },
+	{ "L2_ICM", "L2 cache misses for instructions", "" },
+	{ "L2_ICA", "L2 cache accesses for instructions", "" },
+	{ "L2_TCM", "L2 cache misses of all kinds", "" },
+};
+
+bool event_preset_at(struct event_catalog *catalog, size_t index, struct event_preset *preset)
+{
+	if (index >= ARRAY_SIZE(presets))
+		return false;
+	*preset = presets[index];
+
+	const struct cpu_table *table = catalog_table(catalog);
+
+	if (table) {
+		preset->event = "";
+		vector_for_each(row, &table->presets)
+			if (name_is(row->key, preset->name))
+				preset->event = row->value;
+	}
+	return true;
+}
+
+bool catalog_find_preset(struct event_catalog *catalog, const char *name,
+			 struct event_preset *preset)
+{
+	if (!strncasecmp(name, PREFIX, strlen(PREFIX)))
+		name += strlen(PREFIX);
+	for (size_t i = 0; i < ARRAY_SIZE(presets); i++)
+		if (name_is(name, presets[i].name))
+			return event_preset_at(catalog, i, preset);
+	return false;
+}

@@ -1,0 +1,400 @@
+#include "resolve.h"
+
+#include <string.h>
+
+#include "generic.h"
+#include "names.h"
+#include "native.h"
+#include "xperf/base/text.h"
+
+#define CYCLES_SPELLINGS                                                                         \
+	"cycles,cpu-cycles,cpu_cycles,cpu_clk_unhalted,unhalted_core_cycles,cycles_not_in_halt," \
+	"perf_count_hw_cpu_cycles,tot_cyc,papi_tot_cyc"
+/* The masks with which cpu_clk_unhalted is still plain cycles. */
+#define CYCLES_MASKS "thread,thread_p,core,core_p"
+
+/* Where a generic event's config says which PMU is meant. */
+#define PMU_TYPE_SHIFT 32
+/* Arm's architecture gives the codes below this one meaning on every core. */
+#define FIRST_CORE_SPECIFIC_ARM_CODE 0x40
+
+struct resolver {
+	struct event_catalog *catalog;
+	struct request *request;
+	struct resolution *resolution;
+	const struct sysfs_pmu *only; /* the one type of core that was asked for, or NULL */
+};
+
+/* Each step either places the event, fails, or does neither if the name is not its own. */
+typedef struct error *resolve_step(struct resolver *resolver);
+
+static struct encoding *place(struct resolver *resolver, const struct sysfs_pmu *core_type)
+{
+	return &vector_push(&resolver->resolution->placements, { .core_type = core_type })
+			->encoding;
+}
+
+static bool is_placed(const struct resolver *resolver)
+{
+	return resolver->resolution->placements.count;
+}
+
+static bool wants_core_type(const struct resolver *resolver, const struct sysfs_pmu *pmu)
+{
+	return pmu->cpus.count && (!resolver->only || resolver->only == pmu);
+}
+
+static void rename_request(struct request *request, const char *name)
+{
+	char *copy = xstrdup(name);
+
+	free(request->name);
+	request->name = copy;
+}
+
+static struct error *encode_sysfs_name(const struct sysfs_pmu *pmu, const char *name,
+				       struct encoding *encoding)
+{
+	scoped(string_list) terms = { 0 };
+
+	names_add(&terms, name);
+	return sysfs_encode(pmu, &terms, encoding);
+}
+
+/* `model` is a generic or raw event with no masks. */
+static struct error *place_on_each_core_type(struct resolver *resolver,
+					     const struct encoding *model)
+{
+	if (model->type == PERF_TYPE_SOFTWARE || !catalog_is_hybrid(resolver->catalog)) {
+		*place(resolver, NULL) = *model;
+		return NULL;
+	}
+	vector_for_each(pmu, catalog_sysfs(resolver->catalog)) {
+		if (!wants_core_type(resolver, pmu))
+			continue;
+
+		struct encoding *encoding = place(resolver, pmu);
+		const char *arm_name = generic_arm_name(model);
+
+		*encoding = *model;
+		if (model->type == PERF_TYPE_RAW) {
+			encoding->type = pmu->type;
+		} else if (arm_name && sysfs_has_event(pmu, arm_name)) {
+			/* Arm's driver takes a PMU in the config only since Linux 6.6. */
+			encoding->configs[0] = 0;
+			TRY(encode_sysfs_name(pmu, arm_name, encoding));
+		} else {
+			encoding->configs[0] |= (uint64_t)pmu->type << PMU_TYPE_SHIFT;
+		}
+	}
+	return NULL;
+}
+
+static bool is_plain_cycles(const struct request *request)
+{
+	vector_for_each(word, &request->words)
+		if (!word_is_zero(*word) && !name_in_list(*word, CYCLES_MASKS))
+			return false;
+	return name_in_list(request->name, CYCLES_SPELLINGS);
+}
+
+static const struct libpfm_pmu *core_pmu_with(struct event_catalog *catalog, const char *name)
+{
+	vector_for_each(pmu, catalog_libpfm(catalog))
+		if (pmu->is_core && catalog_has_pmu(catalog, pmu) && libpfm_has_event(pmu, name))
+			return pmu;
+	return NULL;
+}
+
+/* Turns any spelling into the one that this CPU has. */
+static struct error *respell_cycles(struct resolver *resolver)
+{
+	struct event_catalog *catalog = resolver->catalog;
+	struct request *request = resolver->request;
+	scoped(encoding) generic = { 0 };
+
+	resolver->resolution->is_cycles = is_plain_cycles(request);
+	if (request->pmu || !name_in_list(request->name, CYCLES_SPELLINGS))
+		return NULL;
+	if (resolver->resolution->is_cycles)
+		string_list_clear(&request->words);
+	if (catalog_table(catalog))
+		rename_request(request, catalog_table(catalog)->cycles);
+	else if (resolver->resolution->is_cycles &&
+		 (generic_encode(request->name, &generic) || catalog_is_hybrid(catalog) ||
+		  !core_pmu_with(catalog, request->name)))
+		rename_request(request, "cycles");
+	return NULL;
+}
+
+static struct error *expand_preset(struct resolver *resolver)
+{
+	struct request *request = resolver->request;
+	scoped(request) native = { 0 };
+	struct event_preset preset;
+
+	if (request->pmu || !catalog_find_preset(resolver->catalog, request->name, &preset))
+		return NULL;
+	if (!*preset.event)
+		return error_set_remedy(
+			error_new("no single event of %s is known to count %s",
+				  event_catalog_cpu_title(resolver->catalog) ?: "this CPU",
+				  preset.name),
+			"'xperf help --presets' shows the presets that are available");
+	TRY(request_refuse_masks(request, preset.name));
+	TRY(request_parse(preset.event, GRAMMAR_WITHOUT_COUNT, &native));
+	rename_request(request, native.name);
+	string_list_clear(&request->words);
+	vector_for_each(word, &native.words)
+		string_list_add(&request->words, "%s", *word);
+	return NULL;
+}
+
+static struct error *try_generic(struct resolver *resolver)
+{
+	const struct request *request = resolver->request;
+	struct encoding model = { 0 };
+
+	if ((request->pmu && !name_is(request->pmu, "perf")) ||
+	    !generic_encode(request->name, &model))
+		return NULL;
+	TRY(request_refuse_masks(request, model.name));
+	return place_on_each_core_type(resolver, &model);
+}
+
+static struct error *try_raw(struct resolver *resolver)
+{
+	const struct request *request = resolver->request;
+	struct encoding model = { .name = request->name,
+				  .description = "Raw event code",
+				  .type = PERF_TYPE_RAW };
+	const char *digits = request->name + 1;
+
+	if (request->pmu || (*request->name != 'r' && *request->name != 'R'))
+		return NULL;
+
+	autofree char *hex = xasprintf("0x%s", digits + (strncasecmp(digits, "0x", 2) ? 0 : 2));
+
+	if (!text_to_u64(hex, &model.configs[0]))
+		return NULL;
+	TRY(request_refuse_masks(request, model.name));
+	return place_on_each_core_type(resolver, &model);
+}
+
+static bool has_numeric_mask(const struct request *request)
+{
+	uint64_t value;
+
+	vector_for_each(word, &request->words)
+		if (text_to_u64(*word, &value))
+			return true;
+	return false;
+}
+
+static struct error *try_table(struct resolver *resolver)
+{
+	const struct cpu_table *table = catalog_table(resolver->catalog);
+	const struct request *request = resolver->request;
+
+	if (!table || (request->pmu && !name_in_list(request->pmu, table->libpfm_pmus)))
+		return NULL;
+
+	const struct event_entry *event = native_find(table, request);
+
+	if (!event)
+		return NULL;
+
+	struct encoding *encoding = place(resolver, NULL);
+	owned(error) refusal = native_encode(table, event, request, encoding);
+
+	if (!refusal || has_numeric_mask(request))
+		return take(refusal);
+
+	/* The library may be newer than the table, and knows more about which masks combine. */
+	const struct libpfm_pmu *pmu = core_pmu_with(resolver->catalog, event->libpfm_name);
+
+	if (!pmu)
+		return take(refusal);
+	encoding_clear(encoding);
+
+	owned(error) second = libpfm_encode(pmu, event->libpfm_name, &request->words, encoding);
+
+	encoding->name = event->name;
+	encoding->minimum_count = event->minimum_count;
+	encoding->counters = event->counters;
+	return second ? take(refusal) : NULL;
+}
+
+/* Events that the kernel names for the cores, which on a hybrid machine it knows best. */
+static struct error *try_sysfs_name(struct resolver *resolver)
+{
+	const struct request *request = resolver->request;
+	bool hybrid = catalog_is_hybrid(resolver->catalog);
+
+	vector_for_each(pmu, catalog_sysfs(resolver->catalog)) {
+		bool fits = request->pmu
+				    ? name_is(request->pmu, pmu->name)
+				    : wants_core_type(resolver, pmu) || name_is(pmu->name, "cpu");
+
+		if (!fits || !sysfs_has_event(pmu, request->name))
+			continue;
+
+		struct encoding *encoding = place(resolver, hybrid && pmu->cpus.count ? pmu : NULL);
+
+		encoding->name = request->name;
+		encoding->description = "";
+		TRY(request_refuse_masks(request, request->name));
+		TRY(encode_sysfs_name(pmu, request->name, encoding));
+	}
+	return NULL;
+}
+
+static struct error *try_hybrid_sysfs_name(struct resolver *resolver)
+{
+	bool fits = catalog_is_hybrid(resolver->catalog) && !resolver->request->words.count;
+
+	return fits ? try_sysfs_name(resolver) : NULL;
+}
+
+/* libpfm4 gives the type of the core's PMU if it knows it. For Arm it gives a raw event of the
+ * first processor, which other cores share only if the architecture defines it. */
+static bool belongs_to(struct event_catalog *catalog, const struct encoding *encoding,
+		       const struct sysfs_pmu *core_type)
+{
+	vector_for_each(pmu, catalog_sysfs(catalog))
+		if (pmu->type == encoding->type)
+			return pmu == core_type;
+	return encoding->configs[0] < FIRST_CORE_SPECIFIC_ARM_CODE ||
+	       cpu_list_has(&core_type->cpus, 0);
+}
+
+static bool has_core_type(const struct resolver *resolver, const struct sysfs_pmu *core_type)
+{
+	vector_for_each(placement, &resolver->resolution->placements)
+		if (placement->core_type == core_type)
+			return true;
+	return false;
+}
+
+static struct error *place_libpfm_on_hybrid(struct resolver *resolver, const struct libpfm_pmu *pmu)
+{
+	const struct request *request = resolver->request;
+
+	vector_for_each(core_type, catalog_sysfs(resolver->catalog)) {
+		scoped(encoding) encoding = { 0 };
+
+		if (!wants_core_type(resolver, core_type) || has_core_type(resolver, core_type))
+			continue;
+		TRY(libpfm_encode(pmu, request->name, &request->words, &encoding));
+		if (!belongs_to(resolver->catalog, &encoding, core_type))
+			continue;
+		encoding.type = core_type->type;
+		*place(resolver, core_type) = encoding;
+		encoding = (struct encoding){ 0 };
+	}
+	return NULL;
+}
+
+static struct error *try_libpfm(struct resolver *resolver)
+{
+	struct event_catalog *catalog = resolver->catalog;
+	const struct request *request = resolver->request;
+
+	vector_for_each(pmu, catalog_libpfm(catalog)) {
+		if (!catalog_has_pmu(catalog, pmu) ||
+		    (request->pmu && !name_is(request->pmu, pmu->name)) ||
+		    !libpfm_has_event(pmu, request->name))
+			continue;
+		if (pmu->is_core && catalog_is_hybrid(catalog)) {
+			TRY(place_libpfm_on_hybrid(resolver, pmu));
+		} else if (!is_placed(resolver)) {
+			scoped(encoding) encoding = { 0 };
+
+			TRY(libpfm_encode(pmu, request->name, &request->words, &encoding));
+			if (encoding.type == PERF_TYPE_HARDWARE ||
+			    encoding.type == PERF_TYPE_HW_CACHE) {
+				string_list_clear(&encoding.mask_names);
+				string_list_clear(&encoding.mask_descriptions);
+				return place_on_each_core_type(resolver, &encoding);
+			}
+			*place(resolver, NULL) = encoding;
+			encoding = (struct encoding){ 0 };
+		}
+	}
+	return NULL;
+}
+
+/* PMU/TERMS/. On a hybrid machine, `cpu` stands for every type of core. */
+static struct error *resolve_terms(struct resolver *resolver)
+{
+	struct event_catalog *catalog = resolver->catalog;
+	const struct request *request = resolver->request;
+	bool hybrid = catalog_is_hybrid(catalog);
+
+	TRY(request_refuse_masks(request, request->name));
+	vector_for_each(pmu, catalog_sysfs(catalog)) {
+		if (!name_is(request->name, pmu->name) &&
+		    !(pmu->cpus.count && name_is(request->name, "cpu")))
+			continue;
+
+		struct encoding *encoding = place(resolver, hybrid && pmu->cpus.count ? pmu : NULL);
+		autofree char *terms = string_list_join(&request->terms, ",");
+		autofree char *name = xasprintf("%s/%s/", request->name, terms);
+
+		encoding->name = string_pool_keep(&catalog->strings, name);
+		encoding->description = "";
+		TRY(sysfs_encode(pmu, &request->terms, encoding));
+	}
+	return is_placed(resolver) ? NULL : catalog_explain_unknown(catalog, request);
+}
+
+/* cpu_atom::NAME and cpu_atom/cycles/ are ordinary events, kept to one type of core. */
+static void choose_core_type(struct resolver *resolver)
+{
+	struct request *request = resolver->request;
+	scoped(encoding) generic = { 0 };
+	bool one_generic =
+		request->terms.count == 1 && generic_encode(request->terms.items[0], &generic);
+
+	if (!request->pmu && !one_generic)
+		return;
+
+	const char *name = request->pmu ?: request->name;
+	const struct sysfs_pmu *pmu = sysfs_pmus_find(catalog_sysfs(resolver->catalog), name);
+
+	if (!name_is(name, "cpu") && !(pmu && pmu->cpus.count))
+		return;
+	resolver->only = pmu;
+	free(take(request->pmu));
+	if (one_generic) {
+		rename_request(request, request->terms.items[0]);
+		string_list_clear(&request->terms);
+	}
+}
+
+struct error *resolve(struct event_catalog *catalog, struct request *request,
+		      struct resolution *resolution)
+{
+	static resolve_step *const steps[] = {
+		respell_cycles, expand_preset,	       try_generic, try_raw,
+		try_table,	try_hybrid_sysfs_name, try_libpfm,  try_sysfs_name,
+	};
+	struct resolver resolver = { catalog, request, resolution, NULL };
+
+	choose_core_type(&resolver);
+	if (request->terms.count)
+		return resolve_terms(&resolver);
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		TRY(steps[i](&resolver));
+		if (is_placed(&resolver))
+			return NULL;
+	}
+	return catalog_explain_unknown(catalog, request);
+}
+
+void resolution_clear(struct resolution *resolution)
+{
+	vector_for_each(placement, &resolution->placements)
+		encoding_clear(&placement->encoding);
+	vector_clear(&resolution->placements);
+}
