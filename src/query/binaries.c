@@ -41,6 +41,7 @@ void binaries_free(struct binaries *binaries)
 	if (!binaries)
 		return;
 	for (size_t i = 0; i < binaries->profile->images.count; i++) {
+		source_map_free(binaries->of_image[i].lines);
 		symbol_table_free(binaries->of_image[i].symbols);
 		elf_file_free(binaries->of_image[i].file);
 	}
@@ -97,9 +98,10 @@ size_t binaries_find_source(struct binaries *binaries, const struct frame *frame
 	struct binary *binary = find_binary(binaries, frame->image);
 
 	(void)function;
-	*frames = NULL;
+	if (!binary->lines_sought && binary->file)
+		binary->lines = source_map_new(binary->file, &binaries->debug_search);
 	binary->lines_sought = true;
-	return 0;
+	return binary->lines ? source_map_find(binary->lines, frame->file_offset, frames) : 0;
 }
 
 static void note_files(struct string_list *notes, struct string_list *names, const char *reason)

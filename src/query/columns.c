@@ -139,8 +139,8 @@ static void assign_ids(struct query *query, struct table *table)
 		id_map_put(&column_of_id, table->columns.items[i].id)->number = i;
 	if (weights.entries.count > COLUMN_LIMIT)
 		note_add(query->notes,
-			 "the %d busiest of %zu %s have a column each and the others share one; -m "
-			 "all adds them all up",
+			 "the %d busiest of %zu %s have a column each and the others share one; "
+			 "-m tgid,cpu adds them all up",
 			 COLUMN_LIMIT, weights.entries.count,
 			 table->axis == AXIS_CPU ? "CPUs" : "threads");
 
