@@ -103,7 +103,7 @@ static uint64_t fingerprint(const struct jit_file *file)
 
 	read_piece(file, 0, size, &piece);
 
-	uint64_t hash = hash_bytes(piece.bytes, piece.size);
+	uint64_t hash = hash_mix(0, hash_bytes(piece.bytes, piece.size));
 
 	read_piece(file, end - size, size, &piece);
 	return hash_mix(hash, hash_bytes(piece.bytes, piece.size));

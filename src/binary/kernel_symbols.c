@@ -148,17 +148,17 @@ static void place_modules(struct kernel_symbols *kernel)
 	}
 }
 
-/* kallsyms has no sizes. A symbol reaches to the next of its part, unless that is implausibly far.
- * BPF programs and the like lie scattered, so for them a page is as far as is plausible. */
+/* kallsyms has no sizes, so a symbol reaches to the next. Where other code may lie between them it
+ * gets a page at most: BPF programs are scattered, and a module's data is apart from its code. */
 static uint64_t end_of(const struct part *part, const struct span *symbol)
 {
 	bool is_last = symbol == vector_last(&part->symbols);
 	uint64_t room = is_last ? UINT64_MAX : symbol[1].start - symbol->start;
-	bool is_whole = part->listed_end || part->shown.name[0] != '[';
+	bool is_kernel = part->shown.name[0] != '[';
 
-	if (is_whole && room <= LARGEST_FUNCTION)
-		return symbol->start + room;
-	room = MIN(room, SMALLEST_PAGE - (is_whole ? symbol->start % SMALLEST_PAGE : 0));
+	if (room > LARGEST_FUNCTION ||
+	    !(is_kernel || (part->listed_end && symbol[1].traits != SPAN_DATA)))
+		room = MIN(room, SMALLEST_PAGE);
 	if (symbol->start < part->listed_end)
 		room = MIN(room, part->listed_end - symbol->start);
 	return symbol->start + room;

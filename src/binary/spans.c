@@ -117,11 +117,37 @@ static void close_spans(struct span_list *open, uint64_t *next, uint64_t limit,
 			part->size = (uint32_t)(end - *next);
 			*next = end;
 		}
-		if (span_end(span) > limit && !(span->traits & SPAN_UNSIZED))
+		if (span_end(span) > limit)
 			break;
 		open->count--;
 	}
 	*next = limit;
+}
+
+/* Drops each unsized span that starts in a sized one, and ends the others at the next.
+ * Returns whether that leaves the list disjoint. */
+static bool settle_unsized(struct span_list *list)
+{
+	uint64_t sized_end = 0;
+	size_t kept = 0;
+	bool disjoint = true;
+
+	vector_for_each(span, list) {
+		struct span *previous = kept ? &list->items[kept - 1] : NULL;
+
+		if (span->traits & SPAN_UNSIZED) {
+			if (span->start < sized_end)
+				continue;
+		} else {
+			disjoint &= span->start >= sized_end;
+			sized_end = MAX(sized_end, span_end(span));
+		}
+		if (previous && (previous->traits & SPAN_UNSIZED))
+			previous->size = MIN(previous->size, span->start - previous->start);
+		list->items[kept++] = *span;
+	}
+	list->count = kept;
+	return disjoint;
 }
 
 void span_list_flatten(struct span_list *list)
@@ -129,14 +155,11 @@ void span_list_flatten(struct span_list *list)
 	scoped(span_list) open = { 0 };
 	struct span_list flat = { 0 };
 	uint64_t next = 0;
-	uint64_t sized_end = 0;
 
+	if (settle_unsized(list))
+		return;
 	vector_reserve(&flat, list->count);
 	vector_for_each(span, list) {
-		if (!(span->traits & SPAN_UNSIZED))
-			sized_end = MAX(sized_end, span_end(span));
-		else if (span->start < sized_end)
-			continue;
 		close_spans(&open, &next, span->start, &flat);
 		vector_push(&open, *span);
 	}
