@@ -5,6 +5,7 @@
 
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
+#include "xperf/binary/lone_debug_file.h"
 
 struct binary {
 	bool sought;
@@ -12,6 +13,7 @@ struct binary {
 	struct elf_file *file; /* NULL if no copy was found */
 	struct symbol_table *symbols; /* NULL until needed */
 	bool lines_sought;
+	struct elf_file *lone_debug_file; /* sought only if `file` is NULL */
 	struct source_map *lines;
 };
 
@@ -44,6 +46,7 @@ void binaries_free(struct binaries *binaries)
 		source_map_free(binaries->of_image[i].lines);
 		symbol_table_free(binaries->of_image[i].symbols);
 		elf_file_free(binaries->of_image[i].file);
+		elf_file_free(binaries->of_image[i].lone_debug_file);
 	}
 	free(binaries->of_image);
 	free(binaries);
@@ -92,16 +95,30 @@ bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
 	return symbol_table_find(binary->symbols, frame->file_offset, function) && function->name;
 }
 
+static void open_lines(struct binaries *binaries, struct binary *binary, const struct image *image)
+{
+	binary->lines_sought = true;
+	if (!binary->file && image->kind == IMAGE_FILE)
+		binary->lone_debug_file = lone_debug_file_open(&image->id, &binaries->debug_search);
+
+	struct elf_file *file = binary->file ? binary->file : binary->lone_debug_file;
+
+	if (file)
+		binary->lines = source_map_new(file, &binaries->debug_search);
+}
+
 size_t binaries_find_source(struct binaries *binaries, const struct frame *frame,
 			    const struct function *function, const struct source_frame **frames)
 {
 	struct binary *binary = find_binary(binaries, frame->image);
 
-	(void)function;
-	if (!binary->lines_sought && binary->file)
-		binary->lines = source_map_new(binary->file, &binaries->debug_search);
-	binary->lines_sought = true;
-	return binary->lines ? source_map_find(binary->lines, frame->file_offset, frames) : 0;
+	if (!binary->lines_sought)
+		open_lines(binaries, binary, &binaries->profile->images.items[frame->image]);
+	if (!binary->lines || (!binary->file && !function))
+		return 0;
+	return source_map_find(binary->lines,
+			       binary->file ? frame->file_offset : frame_vaddr(frame, function),
+			       frames);
 }
 
 static void note_files(struct string_list *notes, struct string_list *names, const char *reason)

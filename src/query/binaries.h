@@ -4,6 +4,13 @@
 #include "xperf/binary/source.h"
 #include "xperf/query/query.h"
 
+/* `function` holds the frame. If it is NULL, the file offset is all that is known. */
+static inline uint64_t frame_vaddr(const struct frame *frame, const struct function *function)
+{
+	return function ? function->vaddr + (frame->file_offset - function->file_offset)
+			: frame->file_offset;
+}
+
 struct binaries;
 
 /* Borrows all three. */

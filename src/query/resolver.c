@@ -186,12 +186,6 @@ static uint32_t intern_function(struct resolver *resolver, uint32_t image,
 				       .vaddr = function->vaddr });
 }
 
-static uint64_t vaddr_in(const struct function *function, const struct frame *frame)
-{
-	return function ? function->vaddr + (frame->file_offset - function->file_offset)
-			: frame->file_offset;
-}
-
 static void add_inlined(struct resolver *resolver, const struct frame *frame,
 			const struct function *function)
 {
@@ -214,7 +208,7 @@ static void add_inlined(struct resolver *resolver, const struct frame *frame,
 				       .image = frame->image,
 				       .raw_name = key.name,
 				       .file_offset = frame->file_offset,
-				       .vaddr = vaddr_in(function, frame),
+				       .vaddr = frame_vaddr(frame, function),
 				       .source = *source };
 		uint32_t index = intern(resolver, key, here);
 		struct symbol *known = &resolver->entries.items[index].symbol;
@@ -316,5 +310,5 @@ uint64_t resolver_frame_vaddr(struct resolver *resolver, uint32_t frame)
 	const struct frame *known = &resolver->profile->frames.items[frame];
 	struct function function;
 
-	return vaddr_in(find_function(resolver, known, &function) ? &function : NULL, known);
+	return frame_vaddr(known, find_function(resolver, known, &function) ? &function : NULL);
 }
