@@ -91,6 +91,11 @@ struct error *launcher_new(const char *const *argv, uint64_t runs, struct launch
 	return NULL;
 }
 
+const char *launcher_program(const struct launcher *launcher)
+{
+	return launcher->path ? launcher->path : launcher->argv[0];
+}
+
 static void discard_child(struct launcher *launcher)
 {
 	kill(launcher->child, SIGKILL);

@@ -195,7 +195,8 @@ static void note_shared_counters(const struct negotiation *terms, const struct e
 		if (attr_is_hardware(&attrs[i]) && !events->items[i].cpus.count)
 			hardware[count++] = attrs[i];
 
-	size_t at_once = count > 1 ? probe_simultaneous(hardware, count) : count;
+	size_t at_once =
+		count > 1 ? probe_simultaneous(hardware, count, &(struct cpu_list){ 0 }) : count;
 
 	if (at_once < count)
 		note_add(notes,

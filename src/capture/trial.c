@@ -120,7 +120,8 @@ static enum counter_health check_health(const struct trial *trial)
 
 	if (!attr_is_hardware(&attr))
 		return COUNTER_WORKS;
-	if (trial->event->is_cycles)
+	if (trial->event->is_cycles || (attr.type == PERF_TYPE_HARDWARE &&
+					(uint32_t)attr.config == PERF_COUNT_HW_INSTRUCTIONS))
 		return probe_counter(&attr, cpus);
 	if (attr.type >= PERF_TYPE_MAX && !cpus->count)
 		return COUNTER_WORKS; /* perhaps no part of the core */

@@ -5,24 +5,26 @@
 #include "xperf/base/alloc.h"
 #include "xperf/host/system.h"
 
-static const size_t feature_offsets[] = {
-	offsetof(struct kernel_features, sample_id_all),
-	offsetof(struct kernel_features, exclude_guest),
-	offsetof(struct kernel_features, exclude_callchain),
-	offsetof(struct kernel_features, user_stack),
-	offsetof(struct kernel_features, dummy_event),
-	offsetof(struct kernel_features, mmap2),
-	offsetof(struct kernel_features, comm_exec),
-	offsetof(struct kernel_features, clockid),
-	offsetof(struct kernel_features, build_id),
-	offsetof(struct kernel_features, lost_count),
+#define FEATURE(member)                                           \
+	{                                                         \
+#member, offsetof(struct kernel_features, member) \
+	}
+
+static const struct {
+	const char *name;
+	size_t offset;
+} known_features[] = {
+	FEATURE(sample_id_all), FEATURE(exclude_guest), FEATURE(exclude_callchain),
+	FEATURE(user_stack),	FEATURE(dummy_event),	FEATURE(mmap2),
+	FEATURE(comm_exec),	FEATURE(clockid),	FEATURE(build_id),
+	FEATURE(lost_count),
 };
 
-_Static_assert(ARRAY_SIZE(feature_offsets) == sizeof(struct kernel_features), "one is left out");
+_Static_assert(ARRAY_SIZE(known_features) == sizeof(struct kernel_features), "one is left out");
 
 static bool *feature_at(struct kernel_features *features, size_t index)
 {
-	return (bool *)((char *)features + feature_offsets[index]);
+	return (bool *)((char *)features + known_features[index].offset);
 }
 
 static bool kernel_accepts(const struct kernel_features *wanted)
@@ -58,14 +60,23 @@ static bool kernel_accepts(const struct kernel_features *wanted)
 
 void kernel_features_probe(struct kernel_features *features)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(feature_offsets); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(known_features); i++)
 		*feature_at(features, i) = true;
 	if (kernel_accepts(features))
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(feature_offsets); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(known_features); i++) {
 		struct kernel_features alone = { 0 };
 
 		*feature_at(&alone, i) = true;
 		*feature_at(features, i) = kernel_accepts(&alone);
 	}
+}
+
+void kernel_features_list_missing(const struct kernel_features *features, struct string_list *names)
+{
+	struct kernel_features copy = *features;
+
+	for (size_t i = 0; i < ARRAY_SIZE(known_features); i++)
+		if (!*feature_at(&copy, i))
+			string_list_add(names, "%s", known_features[i].name);
 }

@@ -6,12 +6,15 @@
 #include <unistd.h>
 
 #include "xperf/base/vector.h"
+#include "xperf/host/reading.h"
 
 /* A verdict needs both time on the CPU and work done, since the clock of a virtual machine runs on
  * while its host is busy elsewhere. Emulators deliver interrupts several milliseconds late. */
 #define PATIENCE_FOR_COUNT_NS (5 * NS_PER_MS)
 #define PATIENCE_FOR_INTERRUPT_NS (25 * NS_PER_MS)
 #define PATIENCE_FOR_COUNTER_NS (40 * NS_PER_MS)
+
+#define CPU_SET_BYTES CPU_ALLOC_SIZE(CPU_NUMBER_LIMIT)
 
 enum {
 	PROBE_PERIOD = 100000,
@@ -20,10 +23,9 @@ enum {
 	MOST_ROUNDS = 20000,
 };
 
-struct reading {
-	uint64_t count;
-	uint64_t enabled_ns;
-	uint64_t running_ns;
+/* Keeps this thread on some CPUs until it is cleared. */
+struct confinement {
+	cpu_set_t *before; /* NULL: nothing to undo */
 };
 
 bool attr_is_hardware(const struct perf_event_attr *attr)
@@ -53,13 +55,8 @@ static int open_running(const struct perf_event_attr *attr, uint64_t period)
 	trial.precise_ip = 0;
 	trial.sample_period = period;
 	trial.sample_type = PERF_SAMPLE_IP;
-	trial.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	trial.read_format = READING_FORMAT;
 	return system_event_open(&trial, 0, -1, -1, 0);
-}
-
-static bool take_reading(int fd, struct reading *reading)
-{
-	return system_event_read(fd, reading, sizeof(*reading)) == sizeof(*reading);
 }
 
 /* `ring` is NULL if no interrupt is expected. */
@@ -70,7 +67,7 @@ static enum counter_health watch_counter(int fd, const struct perf_event_mmap_pa
 	for (unsigned round = 0; round < MOST_ROUNDS; round++) {
 		for (volatile unsigned step = 0; step < STEPS_PER_ROUND; step++)
 			;
-		if (!take_reading(fd, &now))
+		if (!reading_take(fd, &now))
 			break;
 		if (ring ? __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) : now.count)
 			break;
@@ -87,9 +84,38 @@ static enum counter_health watch_counter(int fd, const struct perf_event_mmap_pa
 	return COUNTER_WORKS;
 }
 
-static enum counter_health probe_here(const struct perf_event_attr *attr)
+static bool confine(const struct cpu_list *cpus, struct confinement *confinement)
 {
+	if (!cpus->count)
+		return true;
+
+	autofree cpu_set_t *before = xcalloc(1, CPU_SET_BYTES);
+	autofree cpu_set_t *wanted = xcalloc(1, CPU_SET_BYTES);
+
+	vector_for_each(cpu, cpus)
+		CPU_SET_S(*cpu, CPU_SET_BYTES, wanted);
+	if (sched_getaffinity(0, CPU_SET_BYTES, before) != 0 ||
+	    sched_setaffinity(0, CPU_SET_BYTES, wanted) != 0)
+		return false;
+	confinement->before = take(before);
+	return true;
+}
+
+static void confinement_clear(struct confinement *confinement)
+{
+	if (confinement->before)
+		sched_setaffinity(0, CPU_SET_BYTES, confinement->before);
+	free(confinement->before);
+}
+
+enum counter_health probe_counter(const struct perf_event_attr *attr, const struct cpu_list *cpus)
+{
+	scoped(confinement) confinement = { 0 };
 	size_t ring_bytes = 2 * (size_t)sysconf(_SC_PAGESIZE);
+
+	if (!confine(cpus, &confinement))
+		return COUNTER_WORKS;
+
 	autoclose int fd = open_running(attr, attr->sample_period ? PROBE_PERIOD : 0);
 
 	if (fd < 0)
@@ -103,38 +129,22 @@ static enum counter_health probe_here(const struct perf_event_attr *attr)
 	return health;
 }
 
-enum counter_health probe_counter(const struct perf_event_attr *attr, const struct cpu_list *cpus)
+size_t probe_simultaneous(const struct perf_event_attr *attrs, size_t count,
+			  const struct cpu_list *cpus)
 {
-	if (!cpus->count)
-		return probe_here(attr);
-
-	size_t size = CPU_ALLOC_SIZE(CPU_NUMBER_LIMIT);
-	autofree cpu_set_t *before = xcalloc(1, size);
-	autofree cpu_set_t *wanted = xcalloc(1, size);
-
-	vector_for_each(cpu, cpus)
-		CPU_SET_S(*cpu, size, wanted);
-	if (sched_getaffinity(0, size, before) != 0 || sched_setaffinity(0, size, wanted) != 0)
-		return COUNTER_WORKS;
-
-	enum counter_health health = probe_here(attr);
-
-	sched_setaffinity(0, size, before);
-	return health;
-}
-
-size_t probe_simultaneous(const struct perf_event_attr *attrs, size_t count)
-{
+	scoped(confinement) confinement = { 0 };
 	autofree int *fds = xcalloc(count, sizeof(*fds));
 	size_t running = 0;
 
+	if (!confine(cpus, &confinement))
+		return 0;
 	/* The kernel serves the newest event last, so it is the one that has to wait. */
 	for (; running < count; running++) {
 		struct reading first;
 		struct reading second;
 		autoclose int fd = open_running(&attrs[running], 0);
 
-		if (fd < 0 || !take_reading(fd, &first) || !take_reading(fd, &second) ||
+		if (fd < 0 || !reading_take(fd, &first) || !reading_take(fd, &second) ||
 		    second.running_ns - first.running_ns < second.enabled_ns - first.enabled_ns)
 			break;
 		fds[running] = take_fd(&fd);

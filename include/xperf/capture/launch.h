@@ -22,6 +22,9 @@ struct error *launcher_new(const char *const *argv, uint64_t runs, struct launch
 void launcher_free(struct launcher *launcher);
 DEFINE_OWNED(launcher)
 
+/* The file that will be run, or the name as typed if there is none. */
+const char *launcher_program(const struct launcher *launcher);
+
 /* Forks a child that waits to be released, and never runs the command if we die first. */
 struct error *launcher_hold(struct launcher *launcher, pid_t *pid);
 

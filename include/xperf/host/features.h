@@ -2,7 +2,7 @@
  * vendors backport. */
 #pragma once
 
-#include "xperf/base/macros.h"
+#include "xperf/base/string_list.h"
 
 struct kernel_features {
 	bool sample_id_all;
@@ -19,3 +19,5 @@ struct kernel_features {
 
 /* Costs one system call on a current kernel. All false where no event can be opened. */
 void kernel_features_probe(struct kernel_features *features);
+void kernel_features_list_missing(const struct kernel_features *features,
+				  struct string_list *names);

@@ -22,4 +22,5 @@ int probe_open(const struct perf_event_attr *attr, const struct cpu_list *cpus);
 enum counter_health probe_counter(const struct perf_event_attr *attr, const struct cpu_list *cpus);
 
 /* How many of these events can count at the same time. */
-size_t probe_simultaneous(const struct perf_event_attr *attrs, size_t count);
+size_t probe_simultaneous(const struct perf_event_attr *attrs, size_t count,
+			  const struct cpu_list *cpus);

@@ -1,0 +1,221 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "command.h"
+#include "count_job.h"
+#include "selection.h"
+#include "xperf/base/text.h"
+
+#define LONGEST_INTERVAL_MS (UINT64_C(365) * 24 * 60 * 60 * 1000)
+
+enum {
+	MOST_RUNS = 1000000
+};
+
+extern const struct command count_command;
+
+struct count_options {
+	struct string_list events;
+	struct target_options target;
+	const char *interval;
+	const char *repeat;
+	const char *format;
+	const char *output;
+	const char *session_dir; /* accepted by every command; counting stores nothing */
+	int separate_threads;
+	int separate_cpus;
+	int brief;
+	int strict;
+	int verbose;
+	int usage;
+};
+
+static void count_options_clear(struct count_options *options)
+{
+	string_list_clear(&options->events);
+	target_options_clear(&options->target);
+}
+
+static void count_job_clear(struct count_job *job)
+{
+	launcher_free(job->launcher);
+	counting_plan_clear(&job->plan);
+	target_clear(&job->target);
+}
+
+static bool parse_options(int argc, const char **argv, struct count_options *options,
+			  struct arguments *arguments, int *status)
+{
+	const struct poptOption table[] = {
+		{ "events", 'e', POPT_ARG_STRING, &options->events, OPTION_REPEATS,
+		  "count these, each NAME[:MASK[:KERNEL[:USER]]]", "LIST" },
+		{ "event", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->events,
+		  OPTION_REPEATS, NULL, NULL },
+		{ "process-list", 'p', POPT_ARG_STRING, &options->target.processes, OPTION_REPEATS,
+		  "count running processes, and what they start", "PIDS" },
+		{ "pid", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->target.processes,
+		  OPTION_REPEATS, NULL, NULL },
+		{ "thread-list", 'r', POPT_ARG_STRING, &options->target.threads, OPTION_REPEATS,
+		  "count just these running threads", "TIDS" },
+		{ "system-wide", 's', POPT_ARG_NONE, &options->target.system_wide, 0,
+		  "count the whole machine", NULL },
+		{ "cpu-list", 'C', POPT_ARG_STRING, &options->target.cpus, 0,
+		  "count all that runs on these, such as 0,2-5", "CPUS" },
+		{ "cgroup", 0, POPT_ARG_STRING, &options->target.cgroup, 0,
+		  "count all that runs in a cgroup", "PATH" },
+		{ "separate-thread", 't', POPT_ARG_NONE, &options->separate_threads, 0,
+		  "with -p or -r, show each thread", NULL },
+		{ "separate-cpu", 'c', POPT_ARG_NONE, &options->separate_cpus, 0,
+		  "with -s, -C or --cgroup, show each CPU", NULL },
+		{ "time-interval", 'i', POPT_ARG_STRING, &options->interval, 0,
+		  "print every MS milliseconds, at most N times", "MS[:N]" },
+		{ "repeat", 0, POPT_ARG_STRING, &options->repeat, 0,
+		  "run the command N times; show mean and spread", "N" },
+		{ "strict", 0, POPT_ARG_NONE, &options->strict, 0,
+		  "fail rather than count the timer for cycles", NULL },
+		{ "brief-format", 'b', POPT_ARG_NONE, &options->brief, 0,
+		  "print comma-separated values", NULL },
+		{ "format", 0, POPT_ARG_STRING, &options->format, 0, "text or json", "FORMAT" },
+		{ "output-file", 'f', POPT_ARG_STRING, &options->output, 0,
+		  "write the counts here, not to standard output", "FILE" },
+		{ "verbose", 'V', POPT_ARG_NONE, &options->verbose, 0,
+		  "say how each event is encoded", NULL },
+		{ "session-dir", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN,
+		  &options->session_dir, 0, NULL, NULL },
+		{ NULL, 'u', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &options->usage, 0, NULL,
+		  NULL },
+		POPT_TABLEEND,
+	};
+
+	if (!arguments_parse(&count_command, table, argc, argv, arguments, status))
+		return false;
+	return !options->usage ||
+	       arguments_parse(&count_command, table, 2,
+			       (const char *[]){ argv[0], "--usage", NULL }, arguments, status);
+}
+
+static struct error *parse_interval(const char *text, struct count_job *job)
+{
+	autofree char *copy = xstrdup(text);
+	char *limit = copy;
+	const char *length = strsep(&limit, ":");
+	uint64_t *interval_ns = &job->heading.interval_ns;
+	uint64_t length_ms;
+
+	if (text_to_u64(length, &length_ms))
+		*interval_ns = length_ms <= LONGEST_INTERVAL_MS ? length_ms * NS_PER_MS : 0;
+	else if (!text_ends_with(length, "s") || !text_to_duration(length, interval_ns))
+		*interval_ns = 0;
+	if (*interval_ns < NS_PER_MS || *interval_ns > LONGEST_INTERVAL_MS * NS_PER_MS ||
+	    (limit && (!text_to_u64(limit, &job->interval_limit) || !job->interval_limit)))
+		return error_set_remedy(error_new("--time-interval cannot be '%s'", text),
+					"give whole milliseconds, from 1 up to a year, and perhaps "
+					"a number of intervals: 100, or 100:5");
+	return NULL;
+}
+
+static struct error *choose_layout(const struct count_options *options, struct count_job *job)
+{
+	static const char *const formats[] = { "text", "json", NULL };
+	bool has_tasks = job->target.pids.count > 0;
+	int json = 0;
+
+	TRY(option_choice("--format", options->format, formats, &json));
+	if (json && options->brief)
+		return error_new("-b and --format=json cannot be used together");
+	if (options->separate_threads && !has_tasks)
+		return error_new("--separate-thread needs -p or -r");
+	if (options->separate_cpus && (has_tasks || job->launcher))
+		return error_new("--separate-cpu needs -s, -C or --cgroup");
+	job->render = options->brief ? render_counts_brief : render_counts_text;
+	if (json)
+		job->render = render_counts_json;
+	if (options->separate_threads || options->separate_cpus)
+		job->split = has_tasks ? SPLIT_BY_THREAD : SPLIT_BY_CPU;
+	return NULL;
+}
+
+static const char *subject_of(const struct target *target)
+{
+	if (target->kind == TARGET_CPUS)
+		return target->cpus.count ? "the specified CPU(s)" : "the whole system";
+	if (target->kind == TARGET_CGROUP)
+		return "the specified cgroup";
+	return target->kind == TARGET_THREADS ? "the specified thread(s)"
+					      : "the specified process(es)";
+}
+
+static struct error *read_request(const struct count_options *options,
+				  const struct arguments *arguments, struct count_job *job)
+{
+	bool has_command = arguments->operand_count > 0;
+
+	TRY(option_number("--repeat", options->repeat, 1, MOST_RUNS, &job->runs));
+	if (options->interval)
+		TRY(parse_interval(options->interval, job));
+	if (options->repeat && options->interval)
+		return error_new("--repeat and --time-interval cannot be used together");
+	if (options->repeat && !has_command)
+		return error_new("--repeat needs a command to run");
+	TRY(select_target(&options->target, has_command, &job->target));
+	if (has_command)
+		TRY(launcher_new(arguments->operands, job->runs, &job->launcher));
+	job->heading.subject =
+		has_command ? launcher_program(job->launcher) : subject_of(&job->target);
+	return choose_layout(options, job);
+}
+
+static void note_encodings(const struct counting_plan *plan, struct string_list *notes)
+{
+	vector_for_each(event, &plan->events)
+		note_add(notes,
+			 "%s is %s: type %" PRIu32 ", config %#" PRIx64 ", kernel %d, user %d",
+			 event->requested, event->name, event->type, event->config,
+			 !event->exclude_kernel, !event->exclude_user);
+}
+
+static struct error *prepare(const struct count_options *options, struct count_job *job)
+{
+	scoped(string_list) notes = { 0 };
+
+	TRY(select_events(&options->events, GRAMMAR_WITHOUT_COUNT, &job->plan.events, &notes));
+	TRY(counting_plan_settle(&job->plan, options->strict, &notes));
+	if (options->verbose)
+		note_encodings(&job->plan, &notes);
+	print_notes(&notes);
+	if (!options->output || strcmp(options->output, "-") == 0)
+		return NULL;
+	job->out_name = options->output;
+	job->out = fopen(options->output, "we");
+	return job->out ? NULL : error_from_errno(errno, "cannot write %s", options->output);
+}
+
+static int run(int argc, const char **argv)
+{
+	scoped(arguments) arguments = { 0 };
+	scoped(count_options) options = { 0 };
+	scoped(count_job) job = { .runs = 1, .out = stdout, .out_name = "the output" };
+	int status;
+
+	if (!parse_options(argc, argv, &options, &arguments, &status))
+		return status;
+
+	struct error *err = read_request(&options, &arguments, &job);
+
+	if (err)
+		return fail_usage(&count_command, err);
+	err = prepare(&options, &job);
+	return err ? fail(err, EXIT_XPERF_FAILED) : count_job_run(&job);
+}
+
+const struct command count_command = {
+	.name = "count",
+	.summary = "Count events exactly, without sampling",
+	.operands = "[COMMAND [ARGUMENT...]]",
+	.example = "xperf count ./app\n"
+		   "xperf count -e cycles,instructions --repeat 20 ./app\n"
+		   "xperf count -i 1000 -p PID",
+	.runs_command = true,
+	.run = run,
+};

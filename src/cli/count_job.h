@@ -1,0 +1,24 @@
+/* Carries out what the options of `xperf count` asked for. */
+#pragma once
+
+#include "xperf/capture/counters.h"
+#include "xperf/capture/launch.h"
+#include "xperf/render/counts.h"
+
+struct count_job {
+	struct counting_plan plan;
+	struct launcher *launcher; /* NULL: count `target` */
+	struct target target;
+	uint64_t runs;
+	uint64_t interval_limit; /* 0: none */
+	enum count_split split;
+
+	struct count_heading heading;
+	void (*render)(FILE *out, const struct count_table *table,
+		       const struct count_heading *heading);
+	FILE *out;
+	const char *out_name;
+};
+
+/* Prints the results and any error, finishes the output, and returns the exit status. */
+int count_job_run(struct count_job *job);

@@ -1,0 +1,137 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "xperf/base/json.h"
+#include "xperf/base/text.h"
+#include "xperf/capture/checkup.h"
+
+enum {
+	TITLE_WIDTH = 21,
+	VERDICT_WIDTH = 5
+};
+
+extern const struct command doctor_command;
+
+static const char *conclusion(const struct checkup *checkup)
+{
+	if (checkup->can_record && checkup->samples_hardware)
+		return "xperf can record here, with hardware events.";
+	if (checkup->can_record)
+		return "xperf can record here, with the cpu-clock timer standing in for cycles.";
+	return checkup->can_count ? "xperf can count here, but not record."
+				  : "xperf can neither record nor count here.";
+}
+
+/* The host's and the user's names are left out: this is meant to be pasted in public. */
+static void print_machine(const struct host_facts *host)
+{
+	autofree char *release = text_printable(host->kernel_release);
+	autofree char *cpu = text_printable(host->cpu_name);
+
+	printf("xperf " PACKAGE_VERSION " on Linux %s, %s\n%s", release, host->machine, cpu);
+	if (host->cpu_khz)
+		printf(", %u MHz", host->cpu_khz / 1000);
+	printf("%s\nRunning as %s%s%s\n\n", host->virtual_machine ? ", in a virtual machine" : "",
+	       geteuid() == 0 ? "root" : "an ordinary user",
+	       host->user_namespace ? ", in a user namespace" : "",
+	       host->seccomp_filter ? ", under a seccomp filter" : "");
+}
+
+static void print_finding(const struct finding *finding)
+{
+	autofree char *title = xstrdup(finding->key);
+	autofree char *detail = text_printable(finding->detail);
+
+	for (char *letter = title; *letter; letter++)
+		if (*letter == '_')
+			*letter = ' ';
+	if (finding->verdict == VERDICT_UNTRIED)
+		printf("%-*s-\n", TITLE_WIDTH, title);
+	else
+		printf("%-*s%-*s%s\n", TITLE_WIDTH, title, VERDICT_WIDTH,
+		       finding->verdict == VERDICT_YES ? "yes" : "NO", detail);
+	if (*finding->remedy)
+		printf("%*sremedy: %s\n", TITLE_WIDTH + VERDICT_WIDTH, "", finding->remedy);
+}
+
+static void print_text(const struct checkup *checkup)
+{
+	print_machine(&checkup->host);
+	vector_for_each(finding, &checkup->findings)
+		print_finding(finding);
+	printf("\n%s\n", conclusion(checkup));
+}
+
+static void print_json(const struct checkup *checkup)
+{
+	static const char *const verdicts[] = {
+		[VERDICT_YES] = "yes", [VERDICT_NO] = "no", [VERDICT_UNTRIED] = "untried"
+	};
+	const struct host_facts *host = &checkup->host;
+	owned(json_object) document = json_new();
+
+	json_add_text(document, "version", PACKAGE_VERSION);
+	json_add_text(document, "kernel", host->kernel_release);
+	json_add_text(document, "machine", host->machine);
+	json_add_text(document, "cpu", host->cpu_name);
+	json_add_u64(document, "cpu_khz", host->cpu_khz);
+	json_add_bool(document, "virtual_machine", host->virtual_machine);
+	json_add_bool(document, "root", geteuid() == 0);
+	json_add_bool(document, "seccomp_filter", host->seccomp_filter);
+	json_add_bool(document, "nmi_watchdog", host->nmi_watchdog);
+	if (!host->lacks_perf_events)
+		json_add_i64(document, "paranoid", host->paranoid);
+	json_add_bool(document, "can_record", checkup->can_record);
+	json_add_bool(document, "can_count", checkup->can_count);
+
+	struct json_object *checks = json_add_object(document, "checks");
+
+	vector_for_each(finding, &checkup->findings) {
+		struct json_object *check = json_add_object(checks, finding->key);
+
+		json_add_text(check, "result", verdicts[finding->verdict]);
+		json_add_text(check, "detail", finding->detail);
+		json_add_text(check, "remedy", finding->remedy);
+	}
+	puts(json_text(document, true));
+}
+
+static int run(int argc, const char **argv)
+{
+	static const char *const formats[] = { "text", "json", NULL };
+	const char *format = NULL;
+	const char *session_dir = NULL; /* accepted by every command */
+	const struct poptOption table[] = {
+		{ "format", 0, POPT_ARG_STRING, &format, 0, "text or json", "FORMAT" },
+		{ "session-dir", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &session_dir, 0,
+		  NULL, NULL },
+		POPT_TABLEEND,
+	};
+	scoped(arguments) arguments = { 0 };
+	scoped(checkup) checkup = { 0 };
+	int json = 0;
+	int status;
+
+	if (!arguments_parse(&doctor_command, table, argc, argv, &arguments, &status))
+		return status;
+
+	struct error *err = arguments.operand_count
+				    ? error_new("'%s' is not an option", arguments.operands[0])
+				    : option_choice("--format", format, formats, &json);
+
+	if (err)
+		return fail_usage(&doctor_command, err);
+	checkup_run(&checkup);
+	(json ? print_json : print_text)(&checkup);
+	status = finish_output(stdout, "the output");
+	return checkup.can_record ? status : EXIT_FAILURE;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "Test what can be measured here, and say how to mend the rest",
+	.operands = "",
+	.example = "xperf doctor",
+	.run = run,
+};
