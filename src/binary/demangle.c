@@ -3,9 +3,8 @@
 #include <setjmp.h>
 #include <string.h>
 
-/* libiberty declares its own versions of these. */
-#define HAVE_DECL_BASENAME 1
-#define xmemdup libiberty_xmemdup
+/* Keeps out libiberty.h, whose allocators have the names of ours. */
+#define LIBIBERTY_H
 #ifdef HAVE_LIBIBERTY_DEMANGLE_H
 #include <libiberty/demangle.h>
 #else

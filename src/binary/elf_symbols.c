@@ -180,13 +180,23 @@ static bool add_type(const GElf_Sym *entry, const char *name, uint32_t *traits)
 	}
 }
 
-static uint32_t binding_of(const GElf_Sym *entry, const char *name, uint16_t version)
+/* By name, since in a debug file the section has lost its type. */
+static bool defines_versions(const struct elf_file *file)
+{
+	vector_for_each(section, &file->sections)
+		if (strcmp(section->name, ".gnu.version_d") == 0)
+			return true;
+	return false;
+}
+
+static uint32_t binding_of(const GElf_Sym *entry, const char *name, bool has_versions,
+			   uint16_t version)
 {
 	if (GELF_ST_BIND(entry->st_info) == STB_LOCAL)
 		return SPAN_LOCAL;
 
 	/* In .symtab, the current version is written name@@VERSION. */
-	const char *at = version ? NULL : strchr(name, '@');
+	const char *at = has_versions && !version ? strchr(name, '@') : NULL;
 	bool old = (version & VERSION_HIDDEN) || (at && at[1] != '@');
 
 	return (old ? SPAN_OLD_VERSION : 0) |
@@ -199,6 +209,7 @@ void elf_symbols_add_code(const struct elf_symbols *symbols, uint64_t bias, stru
 	const struct elf_file *file = symbols->file;
 	struct cursor entries = cursor_of(symbols, &symbols->entries);
 	struct cursor versions = cursor_of(symbols, &symbols->versions);
+	bool has_versions = defines_versions(file);
 
 	vector_reserve(code, code->count + entries.left / entry_size(file));
 	while (entries.left >= entry_size(file)) {
@@ -214,7 +225,7 @@ void elf_symbols_add_code(const struct elf_symbols *symbols, uint64_t bias, stru
 
 		if (!name || !add_type(&entry, name, &traits))
 			continue;
-		traits |= binding_of(&entry, name, version);
+		traits |= binding_of(&entry, name, has_versions, version);
 		span_list_add(code, entry.st_value + bias,
 			      entry.st_size ? MIN(entry.st_size, room) : room, traits, name);
 		if (traits & SPAN_RESOLVER)

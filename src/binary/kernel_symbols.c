@@ -33,14 +33,15 @@ struct kernel_symbols {
 	struct span_list places; /* runs of code, with rows of `parts` */
 };
 
-static uint32_t part_named(struct kernel_symbols *kernel, const char *name)
+/* The pointer lasts until another part is added. */
+static struct part *part_named(struct kernel_symbols *kernel, const char *name)
 {
 	uint32_t number = string_pool_number(&kernel->part_names, name);
 
-	if (number == kernel->parts.count)
-		vector_push(&kernel->parts,
-			    { .shown.name = kernel->part_names.strings.items[number] });
-	return number;
+	if (number < kernel->parts.count)
+		return &kernel->parts.items[number];
+	return vector_push(&kernel->parts,
+			   { .shown.name = kernel->part_names.strings.items[number] });
 }
 
 /* Such symbols mark the bounds of a section; they are not functions. */
@@ -100,7 +101,7 @@ static void parse_symbol(struct kernel_symbols *kernel, char *line)
 	char type = rest[1];
 	char *name = rest + 3;
 	char *end = strchrnul(name, '\t');
-	uint32_t part = *end ? part_named(kernel, end + 1) : 0;
+	struct part *part = *end ? part_named(kernel, end + 1) : kernel->parts.items;
 
 	/* Absolute symbols are not addresses, and ARM's "$x" and ".L" mark places within code. */
 	if (type == 'A' || type == 'a' || end == name || name[0] == '$' ||
@@ -110,9 +111,9 @@ static void parse_symbol(struct kernel_symbols *kernel, char *line)
 
 	uint32_t traits = traits_of(type, name, (size_t)(end - name));
 
-	if (traits == SPAN_DATA && !part && strcmp(name, "_text") == 0)
-		kernel->parts.items[0].base = address;
-	span_list_add(&kernel->parts.items[part].symbols, address, 1, traits, name);
+	if (traits == SPAN_DATA && part == kernel->parts.items && strcmp(name, "_text") == 0)
+		part->base = address;
+	span_list_add(&part->symbols, address, 1, traits, name);
 }
 
 /* Reduces lines of "NAME SIZE USERS DEPENDENTS STATE ADDRESS" to what use does not change:
@@ -139,9 +140,8 @@ static void place_modules(struct kernel_symbols *kernel)
 
 	for (char *rest = copy; *rest;) {
 		char *line = strsep(&rest, "\n");
-		uint32_t number = part_named(kernel, strsep(&line, " "));
-		struct part *part = &kernel->parts.items[number];
-		uint64_t size = strtoull(strsep(&line, " "), NULL, 10);
+		struct part *part = part_named(kernel, strsep(&line, " "));
+		uint64_t size = strtoull(line, &line, 10);
 
 		part->base = strtoull(line, NULL, 16);
 		part->listed_end = part->base ? part->base + size : 0;
@@ -172,11 +172,10 @@ static void finish_part(struct part *part, uint32_t number, const struct span_li
 
 	vector_for_each(symbol, &part->symbols) {
 		uint64_t end = end_of(part, symbol);
-		size_t next = number ? span_list_rank(others, symbol->start) : others->count;
 		struct span *run = kept ? vector_last(places) : NULL;
 
-		if (next < others->count)
-			end = MIN(end, others->items[next].start);
+		if (number)
+			end = MIN(end, span_list_next_start(others, symbol->start));
 		if (symbol->traits == SPAN_DATA || end <= symbol->start)
 			continue;
 		symbol->size = (uint32_t)(end - symbol->start);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "elf_private.h"
+#include "dwarf_repair.h"
 #include "spans.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
@@ -25,6 +25,7 @@ struct unit {
 
 struct source_map {
 	struct elf_file *file;
+	struct elf_file *debug; /* may be `file` itself */
 	uint64_t bias;
 	Dwarf *dwarf;
 	struct elf_file *supplement_file;
@@ -45,6 +46,7 @@ static Dwarf *open_dwarf(struct elf_file *file)
 
 	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 
+	dwarf_repair_strings(file);
 	if (!elf_file_changed(file))
 		return dwarf;
 	dwarf_end(dwarf);
@@ -98,6 +100,7 @@ struct source_map *source_map_new(struct elf_file *file, const struct debug_sear
 	if (!debug || !(map->dwarf = open_dwarf(debug)))
 		return NULL;
 	map->file = file;
+	map->debug = debug;
 	map->bias = elf_file_debug_bias(file, debug);
 	map->supplement_file = elf_file_open_supplement(debug, search);
 	if (map->supplement_file && (map->supplement = open_dwarf(map->supplement_file)))
@@ -150,7 +153,6 @@ static void index_unit(const struct source_map *map, struct unit *unit)
 	Dwarf_Die split = { 0 };
 	Dwarf_Die child;
 
-	unit->indexed = true;
 	if (dwarf_cu_info(root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
 		root = split;
 	if (dwarf_child(&root, &child) == 0)
@@ -169,6 +171,15 @@ static void index_unit(const struct source_map *map, struct unit *unit)
 	vector_clear(&pending);
 	span_list_order(&unit->innermost);
 	span_list_flatten(&unit->innermost);
+}
+
+static void prepare_lines(const struct source_map *map, struct unit *unit)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	if (dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) == 0)
+		dwarf_repair_lines(map->file, map->debug, offset);
 }
 
 static const char *text_of(const struct source_map *map, Dwarf_Die *die, unsigned int name)
@@ -243,10 +254,15 @@ size_t source_map_find(struct source_map *map, uint64_t file_offset,
 		return 0;
 
 	struct unit *unit = &map->units.items[span->row];
+
+	if (!unit->indexed) {
+		prepare_lines(map, unit);
+		index_unit(map, unit);
+		unit->indexed = true;
+	}
+
 	struct source_frame frame = line_at(map, unit, vaddr - map->bias);
 
-	if (!unit->indexed)
-		index_unit(map, unit);
 	span = span_list_find(&unit->innermost, vaddr - map->bias);
 	map->frames.count = 0;
 	if (!span && frame.file)

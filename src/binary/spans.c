@@ -168,7 +168,7 @@ void span_list_flatten(struct span_list *list)
 	*list = flat;
 }
 
-size_t span_list_rank(const struct span_list *list, uint64_t address)
+static size_t count_up_to(const struct span_list *list, uint64_t address)
 {
 	size_t low = 0;
 
@@ -183,9 +183,23 @@ size_t span_list_rank(const struct span_list *list, uint64_t address)
 	return low;
 }
 
+const struct span *span_list_below(const struct span_list *list, uint64_t address)
+{
+	size_t count = count_up_to(list, address);
+
+	return count ? &list->items[count - 1] : NULL;
+}
+
+uint64_t span_list_next_start(const struct span_list *list, uint64_t address)
+{
+	size_t count = count_up_to(list, address);
+
+	return count < list->count ? list->items[count].start : UINT64_MAX;
+}
+
 const struct span *span_list_find(const struct span_list *list, uint64_t address)
 {
-	size_t rank = span_list_rank(list, address);
+	const struct span *span = span_list_below(list, address);
 
-	return rank && address < span_end(&list->items[rank - 1]) ? &list->items[rank - 1] : NULL;
+	return span && address < span_end(span) ? span : NULL;
 }

@@ -47,7 +47,9 @@ void span_list_sort(struct span_list *list);
 /* Makes a sorted list disjoint. A sized span interrupts earlier ones; an unsized one does not. */
 void span_list_flatten(struct span_list *list);
 
-/* How many spans of a sorted list start at or before the address. */
-size_t span_list_rank(const struct span_list *list, uint64_t address);
+/* Of a sorted list: the last span that starts at or before the address, or NULL; and the first
+ * start after it, or UINT64_MAX. */
+const struct span *span_list_below(const struct span_list *list, uint64_t address);
+uint64_t span_list_next_start(const struct span_list *list, uint64_t address);
 /* The span of a disjoint list that holds the address, or NULL. */
 const struct span *span_list_find(const struct span_list *list, uint64_t address);

@@ -1,7 +1,7 @@
 #include "xperf/binary/symbols.h"
 
 #include "elf_symbols.h"
-#include "frame_ranges.h"
+#include "frame_index.h"
 #include "plt.h"
 
 struct symbol_table {
@@ -14,10 +14,8 @@ struct symbol_table {
 	bool only_exports; /* so there may be nameless code right after any symbol */
 
 	/* Read when an address first needs them. */
-	struct span_list frames;
+	struct frame_index frames;
 	struct span_list stubs;
-	bool frames_read;
-	bool frames_lost; /* the file changed before they were read */
 	bool stubs_read;
 };
 
@@ -50,13 +48,23 @@ static bool add_private_symbols(struct symbol_table *table, const struct debug_s
 	return add_symbols(table, table->mini_debug, SHT_SYMTAB) || found;
 }
 
+/* A .symtab has all of .dynsym too, unless it was stripped down to a few chosen names. */
+static bool repeats_exports(const struct elf_file *file)
+{
+	const struct elf_section *all = elf_file_section_of_type(file, SHT_SYMTAB);
+	const struct elf_section *exports = elf_file_section_of_type(file, SHT_DYNSYM);
+
+	return all && exports && all->header.sh_size > exports->header.sh_size;
+}
+
 struct symbol_table *symbol_table_new(struct elf_file *file, const struct debug_search *search)
 {
 	struct symbol_table *table = xcalloc(1, sizeof(*table));
 
-	table->file = file;
+	table->file = table->frames.file = file;
 	table->only_exports = !add_private_symbols(table, search);
-	add_symbols(table, file, SHT_DYNSYM);
+	if (!repeats_exports(file))
+		add_symbols(table, file, SHT_DYNSYM);
 	vector_for_each(section, &file->sections)
 		if (plt_is_section(file, section))
 			span_list_add(&table->symbols, section->header.sh_addr,
@@ -73,22 +81,12 @@ void symbol_table_free(struct symbol_table *table)
 		return;
 	span_list_clear(&table->symbols);
 	span_list_clear(&table->ifuncs);
-	span_list_clear(&table->frames);
+	frame_index_clear(&table->frames);
 	span_list_clear(&table->stubs);
 	string_pool_clear(&table->made_names);
 	buffer_clear(&table->dynamic_names);
 	elf_file_free(table->mini_debug);
 	free(table);
-}
-
-static const struct span_list *frames_of(struct symbol_table *table)
-{
-	if (!table->frames_read) {
-		frame_ranges_read(table->file, &table->frames);
-		table->frames_read = true;
-		table->frames_lost = elf_file_changed(table->file);
-	}
-	return &table->frames;
 }
 
 static const struct span_list *stubs_of(struct symbol_table *table)
@@ -107,16 +105,14 @@ static uint64_t end_of(struct symbol_table *table, const struct span *symbol)
 	if (!(symbol->traits & SPAN_UNSIZED))
 		return span_end(symbol);
 
-	const struct span_list *frames = frames_of(table);
-	const struct span *own = span_list_find(frames, symbol->start);
-	size_t next = span_list_rank(frames, symbol->start);
+	struct span frame;
+	bool found = frame_index_seek(&table->frames, symbol->start, &frame);
 
-	if (own)
-		return MIN(span_end(symbol), span_end(own));
-	if (table->only_exports || table->frames_lost)
+	if (found && frame.start <= symbol->start)
+		return MIN(span_end(symbol), span_end(&frame));
+	if (table->only_exports || table->frames.lost)
 		return symbol->start;
-	return next < frames->count ? MIN(span_end(symbol), frames->items[next].start)
-				    : span_end(symbol);
+	return found ? MIN(span_end(symbol), frame.start) : span_end(symbol);
 }
 
 /* The part of `span` between two addresses. */
@@ -133,13 +129,15 @@ static bool clip(const struct span *span, uint64_t low, uint64_t high, struct sp
 static bool find_span(struct symbol_table *table, uint64_t vaddr, struct span *found)
 {
 	const struct span_list *symbols = &table->symbols;
-	size_t rank = span_list_rank(symbols, vaddr);
-	const struct span *below = rank ? &symbols->items[rank - 1] : NULL;
+	const struct span *below = span_list_below(symbols, vaddr);
 	uint64_t end = below ? end_of(table, below) : 0;
 
-	if (!below || vaddr >= end)
-		return clip(span_list_find(frames_of(table), vaddr), end,
-			    rank < symbols->count ? symbols->items[rank].start : UINT64_MAX, found);
+	if (!below || vaddr >= end) {
+		struct span frame;
+
+		return frame_index_seek(&table->frames, vaddr, &frame) && frame.start <= vaddr &&
+		       clip(&frame, end, span_list_next_start(symbols, vaddr), found);
+	}
 	if (below->traits & SPAN_STUBS)
 		return clip(span_list_find(stubs_of(table), vaddr), below->start, end, found);
 

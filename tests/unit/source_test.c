@@ -150,6 +150,35 @@ static void lines_outlive_what_names_the_functions(void **state)
 	}
 }
 
+static void discarded_code_lends_no_lines(void **state)
+{
+	scoped(buffer) text = { 0 };
+
+	(void)state;
+	specimen_need("gcc");
+	buffer_printf(&text, "volatile int n; int main(void) { return n + n * n - n / n; }\n"
+			     "void unused(void) {\n");
+	for (int i = 0; i < 3000; i++)
+		buffer_printf(&text, "n = 1;\n");
+	buffer_printf(&text, "}\n");
+	specimen_write("long.c", text.bytes, text.size);
+	specimen_run("gcc -O1 -g -fPIE -pie -ffunction-sections -Wl,--gc-sections long.c");
+
+	autofree char *symbol = specimen_output("nm -P a.out | grep '^main ' | cut -d' ' -f3-");
+	owned(elf_file) file = specimen_open("a.out");
+	owned(source_map) map = source_map_new(file, NULL);
+	const struct source_frame *frames;
+	uint64_t offset;
+	char *size;
+
+	assert_true(elf_file_to_offset(file, strtoull(symbol, &size, 16), &offset));
+	for (uint64_t i = 0; i < strtoull(size, NULL, 16); i++) {
+		assert_int_equal(source_map_find(map, offset + i, &frames), 1);
+		assert_string_equal(frames[0].function, "main");
+		assert_int_equal(frames[0].line, 1);
+	}
+}
+
 static void no_debug_info_gives_no_map(void **state)
 {
 	(void)state;
@@ -162,13 +191,14 @@ static void no_debug_info_gives_no_map(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[2 + ARRAY_SIZE(variants)] = {
+	struct CMUnitTest tests[3 + ARRAY_SIZE(variants)] = {
 		cmocka_unit_test(lines_outlive_what_names_the_functions),
+		cmocka_unit_test(discarded_code_lends_no_lines),
 		cmocka_unit_test(no_debug_info_gives_no_map),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(variants); i++)
-		tests[2 + i] = (struct CMUnitTest){
+		tests[3 + i] = (struct CMUnitTest){
 			.name = variants[i].name,
 			.test_func = agrees_with_addr2line,
 			.initial_state = (void *)&variants[i],

@@ -129,6 +129,7 @@ static const struct layout layouts[] = {
 	{ "gcc", "", "-fPIE -pie -Wl,-z,noseparate-code", true, true },
 	{ "gcc", "", "-fno-pie -no-pie -Wl,-z,now", true, true },
 	{ "gcc", "", "-static", false, true },
+	{ "gcc", "", "-Wl,--no-eh-frame-hdr", true, true },
 	{ "ld.gold", "", "-fuse-ld=gold", true, true },
 	{ "ld.lld", "", "-fuse-ld=lld", true, true },
 	{ X86 "gcc", X86, "-fcf-protection -Wl,-z,ibtplt", true, true },
