@@ -56,11 +56,13 @@ static void try_file(struct binary *binary, const char *path, const struct binar
 {
 	int fd = file_open_regular(AT_FDCWD, path, 0);
 	owned(elf_file) file = NULL;
-	owned(error) err = fd < 0 ? NULL : elf_file_open(fd, path, &file);
 
+	if (fd < 0)
+		return;
+	error_free(elf_file_open(fd, path, &file));
 	if (file && memcmp(elf_file_id(file), id, sizeof(*id)) == 0)
 		binary->file = take(file);
-	else if (fd >= 0)
+	else
 		binary->saw_other_build = true;
 }
 

@@ -127,7 +127,6 @@ static void assign_ids(struct query *query, struct table *table)
 {
 	struct column others = table->columns.items[0];
 	scoped(id_map) weights = { 0 };
-	scoped(id_map) column_of_id = { 0 };
 
 	weigh_ids(query, table->axis, &weights);
 	vector_sort(&weights.entries, compare_busiest);
@@ -135,8 +134,6 @@ static void assign_ids(struct query *query, struct table *table)
 	for (size_t i = 0; i < MIN(weights.entries.count, COLUMN_LIMIT); i++)
 		vector_push(&table->columns, others)->id = weights.entries.items[i].key;
 	vector_sort(&table->columns, compare_column_ids);
-	for (size_t i = 0; i < table->columns.count; i++)
-		id_map_put(&column_of_id, table->columns.items[i].id)->number = i;
 	if (weights.entries.count > COLUMN_LIMIT)
 		note_add(query->notes,
 			 "the %d busiest of %zu %s have a column each and the others share one; "
@@ -144,11 +141,14 @@ static void assign_ids(struct query *query, struct table *table)
 			 COLUMN_LIMIT, weights.entries.count,
 			 table->axis == AXIS_CPU ? "CPUs" : "threads");
 
-	vector_for_each(pick, &query->picks) {
-		const struct id_entry *found =
-			id_map_find(&column_of_id, context_id(pick->context, table->axis));
+	size_t own_columns = table->columns.count;
 
-		pick->column = found ? found->number : column_of_id.entries.count;
+	vector_for_each(pick, &query->picks) {
+		struct column key = { .id = context_id(pick->context, table->axis) };
+		const struct column *found = bsearch(&key, table->columns.items, own_columns,
+						     sizeof(key), compare_column_ids);
+
+		pick->column = found ? (size_t)(found - table->columns.items) : own_columns;
 		if (pick->column == table->columns.count)
 			vector_push(&table->columns, others);
 	}

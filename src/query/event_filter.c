@@ -18,7 +18,8 @@ static bool means_cycles(const char *word)
 		"unhalted_core_cycles",
 		"tot_cyc",
 		"papi_tot_cyc",
-		"global_power_events",
+		"cycles_not_in_halt",
+		"perf_count_hw_cpu_cycles",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)

@@ -93,11 +93,8 @@ static uint64_t tally_covered_ns(const struct description *description, uint64_t
 
 	if (description->events.items[tally->event].is_clock)
 		return id_map_put(&runs->weights, key)->number;
-	if (!samples)
-		return 0;
-	return active_ns -
-	       (uint64_t)((double)(active_ns / 100) *
-			  percent_of(tally->lost_samples, samples + tally->lost_samples));
+	return (uint64_t)((double)active_ns * percent_of(samples, samples + tally->lost_samples) /
+			  100);
 }
 
 /* That of the event that covers most. */

@@ -6,7 +6,7 @@
 #include "xperf/base/text.h"
 #include "xperf/render/render.h"
 
-static void add_frame_text(struct string_list *texts, const struct stack_name *name)
+static char *frame_text(const struct stack_name *name)
 {
 	autofree char *text = text_printable(*name->text ? name->text : "[unnamed]");
 
@@ -15,30 +15,30 @@ static void add_frame_text(struct string_list *texts, const struct stack_name *n
 	/* Only the kernel may claim its mark. */
 	if (text_ends_with(text, "_[k]"))
 		memcpy(text + strlen(text) - strlen("[k]"), "(k)", sizeof("(k)"));
-	string_list_add(texts, "%s%s", text, name->is_kernel ? "_[k]" : "");
+	return xasprintf("%s%s", text, name->is_kernel ? "_[k]" : "");
 }
 
 void render_folded(FILE *out, const struct stack_listing *listing)
 {
-	scoped(string_list) texts = { 0 };
+	autofree char **texts = xcalloc(listing->names.count, sizeof(*texts));
 	scoped(buffer) line = { 0 };
-	VECTOR(size_t) line_sizes = { 0 }; /* at each depth so far */
+	autofree size_t *size_before_depth = xcalloc(listing->steps.count + 1, sizeof(size_t));
 
-	vector_for_each(name, &listing->names)
-		add_frame_text(&texts, name);
+	for (size_t i = 0; i < listing->names.count; i++)
+		texts[i] = frame_text(&listing->names.items[i]);
 	vector_for_each(step, &listing->steps) {
-		const char *text = texts.items[step->name];
+		const char *text = texts[step->name];
 
-		line_sizes.count = step->depth;
-		line.size = step->depth ? *vector_last(&line_sizes) : 0;
+		line.size = size_before_depth[step->depth];
 		if (step->depth)
 			buffer_put_u8(&line, ';');
 		buffer_put(&line, text, strlen(text));
-		vector_push(&line_sizes, line.size);
+		size_before_depth[step->depth + 1] = line.size;
 		if (step->value) {
 			buffer_printf(&line, " %" PRIu64 "\n", step->value);
 			fwrite(line.bytes, 1, line.size, out);
 		}
 	}
-	vector_clear(&line_sizes);
+	for (size_t i = 0; i < listing->names.count; i++)
+		free(texts[i]);
 }

@@ -203,14 +203,13 @@ static void print_calls(struct layout *layout)
 static void print_tree(struct layout *layout)
 {
 	scoped(buffer) stem = { 0 };
-	VECTOR(size_t) stem_sizes = { 0 }; /* for the children of each ancestor */
+	autofree size_t *stem_at_depth = xcalloc(layout->table->rows.count + 1, sizeof(size_t));
 
 	vector_for_each(entry, &layout->table->rows) {
 		const struct row *row = *entry;
 		bool forks = row->depth && !(row->is_first && row->is_last);
 
-		stem_sizes.count = row->depth;
-		stem.size = row->depth ? *vector_last(&stem_sizes) : 0;
+		stem.size = stem_at_depth[row->depth];
 		if (row->depth && !forks && stem.size < CHAIN_INDENT_LIMIT)
 			buffer_put_u8(&stem, ' ');
 
@@ -220,9 +219,8 @@ static void print_tree(struct layout *layout)
 		print_function(layout, row, false, forks ? branch : buffer_text(&stem));
 		if (forks)
 			buffer_printf(&stem, row->is_last ? "   " : "|  ");
-		vector_push(&stem_sizes, stem.size);
+		stem_at_depth[row->depth + 1] = stem.size;
 	}
-	vector_clear(&stem_sizes);
 }
 
 void text_symbols(FILE *out, const struct table *table, bool with_header)

@@ -48,12 +48,12 @@ struct query_options {
 	bool accumulated;
 	bool global_percent; /* parts are shares of the column, not of their row */
 	bool full_paths;
-	double threshold; /* percent */
+	bool reverse;
 	unsigned merge;
 	enum demangle_mode demangle;
 	enum sort_key sort[SORT_KEY_COUNT]; /* ties fall to every key in the order of the enum */
 	size_t sort_count;
-	bool reverse;
+	double threshold; /* percent */
 	struct file_search search;
 };
 
