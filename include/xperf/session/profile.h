@@ -5,13 +5,17 @@
 #include "xperf/binary/symbols.h"
 #include "xperf/session/description.h"
 
+#define GENERATED_IMAGE "[jit]"
+#define UNKNOWN_IMAGE "[unknown]"
+
 /* Stored in files: add at the end. */
 enum image_kind {
 	IMAGE_FILE, /* `path` is the one that the program saw */
 	IMAGE_VDSO, /* "[vdso]", and ARM's "[vectors]" and "[sigpage]" */
 	IMAGE_KERNEL, /* "kallsyms", or "no-vmlinux" if it has no names */
 	IMAGE_MODULE, /* "[ext4]" */
-	IMAGE_GENERATED, /* "[jit]" for named code in anonymous memory, "[anon]" for the rest */
+	IMAGE_GENERATED, /* GENERATED_IMAGE: one for each process that ran code in anonymous memory
+			  */
 	IMAGE_UNKNOWN, /* "[unknown]": no mapping; its offsets are raw addresses */
 	IMAGE_TASK, /* only ever an application: "[kworker]", "[idle]", "[exiting]" */
 };

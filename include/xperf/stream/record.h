@@ -1,0 +1,81 @@
+/* The kernel's records, decoded. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "xperf/base/cursor.h"
+#include "xperf/base/id_map.h"
+
+/* What one event's attributes say about the shape of its records. */
+struct record_layout {
+	uint64_t sample_type;
+	uint64_t register_mask;
+	bool sample_id_all;
+};
+
+/* The events whose records share a stream, numbered from 0. They must agree on every field up to
+ * PERF_SAMPLE_CPU, and there must be at least one. All zero is empty. */
+struct record_sources {
+	VECTOR(struct record_layout) layouts;
+	struct id_map ids;
+	enum byte_order order;
+};
+
+/* Records with this kernel id come from that source, on that CPU (or NO_INDEX). */
+void record_sources_add_id(struct record_sources *sources, uint64_t id, uint32_t source,
+			   uint32_t cpu);
+void record_sources_clear(struct record_sources *sources);
+
+struct sample_fields {
+	uint64_t ip;
+	uint64_t period; /* 0 if not recorded */
+	struct cursor chain; /* 64-bit addresses, leaf first, with PERF_CONTEXT_ markers */
+	uint64_t register_abi;
+	struct cursor registers;
+	struct cursor stack; /* only the valid bytes */
+};
+
+/* A file is known by its build id, or by device and inode, or by neither. */
+struct mmap_fields {
+	uint64_t start;
+	uint64_t size;
+	uint64_t file_offset;
+	const char *path;
+	struct cursor build_id;
+	uint64_t device;
+	uint64_t inode;
+	uint64_t inode_generation;
+};
+
+/* Points into the record's bytes. */
+struct record {
+	uint32_t type; /* PERF_RECORD_MMAP2 is given as PERF_RECORD_MMAP */
+	uint16_t misc;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t source; /* NO_INDEX if unknown */
+	uint32_t cpu; /* likewise */
+	uint64_t id;
+	uint64_t time_ns; /* 0 if it has none */
+	union {
+		struct sample_fields sample;
+		struct mmap_fields mmap;
+		const char *comm;
+		struct {
+			uint32_t pid;
+			uint32_t tid;
+		} parent; /* FORK and EXIT */
+		uint64_t lost; /* LOST and LOST_SAMPLES */
+		uint64_t stream_id; /* THROTTLE and UNTHROTTLE */
+	};
+};
+
+/* Steps over one record and returns it whole; a failed cursor if its size is impossible. */
+struct cursor record_next(struct cursor *stream);
+
+/* False if it is malformed, or a sample from no known source. Unknown types give only a header. */
+bool record_decode(const struct record_sources *sources, struct cursor bytes,
+		   struct record *record);
+
+/* Quicker, for ordering: sets only the type, the task, the id and the time. */
+void record_peek(const struct record_sources *sources, struct cursor bytes, struct record *record);

@@ -1,0 +1,58 @@
+/* The code that processes map: each file opened while it can still be had, and only once.
+ * Not thread-safe. */
+#pragma once
+
+#include "xperf/binary/unwind_info.h"
+#include "xperf/session/profile.h"
+#include "xperf/stream/record.h"
+
+struct code_image {
+	enum image_kind kind;
+	char *path;
+
+	/* Where the folder has put it, valid while `profile_epoch` is the folder's. */
+	uint32_t profile_index;
+	uint64_t profile_epoch;
+
+	/* The rest is private. */
+	uint64_t key;
+	uint32_t references;
+	uint64_t released_at; /* by the cache's count of releases */
+	uint32_t idle_trims;
+	struct binary_id id;
+	char *root; /* the process's root directory, if that is not ours */
+	struct elf_file *file;
+	struct symbol_table *symbols;
+	struct unwind_info *unwind;
+};
+
+/* Who mapped a file, and when. */
+struct mapper {
+	uint32_t pid;
+	uint32_t parent_pid; /* shares its root, as a rule, and tends to live longer */
+	uint64_t unix_ns; /* 0 if unknown */
+};
+
+struct image_cache;
+
+/* Unless `live`, the processes are not this machine's now, so /proc is not consulted. */
+NEVER_NULL struct image_cache *image_cache_new(bool live);
+void image_cache_free(struct image_cache *cache); /* accepts NULL */
+
+/* Each gives a reference. */
+struct code_image *image_cache_mapped(struct image_cache *cache, const struct mapper *mapper,
+				      const struct mmap_fields *mmap);
+struct code_image *image_cache_label(struct image_cache *cache, enum image_kind kind,
+				     const char *label);
+struct code_image *code_image_hold(struct code_image *image); /* accepts NULL */
+void image_cache_release(struct image_cache *cache, struct code_image *image); /* accepts NULL */
+
+/* Call it about once a second. Drops the indexes of images that have not been needed for a while.
+ */
+void image_cache_trim(struct image_cache *cache);
+
+const struct binary_id *code_image_id(struct code_image *image);
+/* The name lasts until the cache is next trimmed or changed. */
+bool code_image_function(struct code_image *image, uint64_t file_offset, struct function *function);
+struct rule_cache *code_image_rules(struct code_image *image); /* may be NULL */
+bool code_image_is_program(const struct code_image *image);

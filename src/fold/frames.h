@@ -1,0 +1,43 @@
+/* From an address to a frame of the profile, whose function is added the first time it is seen. */
+#pragma once
+
+#include "xperf/binary/kernel_symbols.h"
+#include "xperf/track/tracker.h"
+
+/* All zero but for the first three members is ready for use. */
+struct framer {
+	struct tracker *tracker;
+	struct string_list *notes;
+	bool live;
+
+	struct profile *profile;
+	uint64_t epoch; /* changes whenever the profile's tables start afresh */
+	struct id_map named; /* the functions that the profile has */
+
+	struct kernel_symbols *kernel;
+	bool kernel_tried;
+	bool kernel_missed; /* an address was in none of its code */
+	struct id_map kernel_frames; /* by address */
+
+	struct id_map generated; /* by process */
+};
+
+void framer_start_afresh(struct framer *framer, struct profile *profile);
+void framer_clear(struct framer *framer);
+
+uint32_t framer_image(struct framer *framer, struct code_image *image);
+uint32_t framer_file_frame(struct framer *framer, struct code_image *image, uint64_t file_offset);
+uint32_t framer_unknown_frame(struct framer *framer, uint64_t ip);
+void framer_name(struct framer *framer, uint32_t image, const struct function *function);
+
+uint32_t framer_kernel_frame(struct framer *framer, uint64_t ip);
+/* Has the kernel's symbols read again if a module has been loaded since. */
+void framer_check_kernel(struct framer *framer);
+
+/* `time_ns` is on CLOCK_MONOTONIC, or 0. */
+uint32_t framer_generated_frame(struct framer *framer, struct process *process, uint64_t ip,
+				uint64_t time_ns);
+/* Names may come long after the samples: a JVM writes them as it exits. These look for them. */
+void framer_name_generated(struct framer *framer);
+void framer_end_process(struct framer *framer, struct process *process);
+void framer_forget_generated(struct framer *framer);

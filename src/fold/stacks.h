@@ -1,0 +1,36 @@
+/* From a sample to its frame and the stack of its callers. */
+#pragma once
+
+#include "frames.h"
+
+struct placed_sample {
+	uint32_t frame;
+	uint32_t callers;
+	enum stack_quality quality;
+};
+
+/* A user frame of the last stack, and the stack that ends with it. */
+struct recent_frame {
+	uint32_t image;
+	uint32_t stack;
+	uint64_t file_offset;
+};
+
+/* All zero but for the first five members is ready for use. */
+struct stacker {
+	struct framer *framer;
+	enum stack_mode mode;
+	const char *machine;
+	uint64_t register_mask;
+	bool monotonic;
+
+	struct unwinder *unwinder;
+	VECTOR(struct recent_frame)
+		recent; /* root first: neighbouring samples share most of these */
+	uint64_t recent_epoch;
+	VECTOR(uint64_t) kernel_chain;
+};
+
+struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
+				   const struct record *sample);
+void stacker_clear(struct stacker *stacker);

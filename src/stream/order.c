@@ -1,0 +1,258 @@
+#include "xperf/stream/order.h"
+
+struct entry {
+	uint64_t time_ns;
+	uint32_t offset;
+	uint16_t size;
+	bool is_sample;
+};
+
+/* One ring's records from one round, with an entry for each in order of time. */
+struct block {
+	struct buffer records;
+	VECTOR(struct entry) entries;
+	size_t next;
+	uint64_t sequence;
+	bool has_untimed;
+};
+
+/* The time is kept here so that sifting does not have to visit the blocks. */
+struct head {
+	uint64_t time_ns;
+	struct block *block;
+};
+
+struct orderer {
+	const struct record_sources *sources;
+	VECTOR(struct block *) arriving;
+	VECTOR(struct head) heap;
+	struct block *spent; /* the last record delivered points into it */
+	struct id_map births; /* this round's new tasks, and when they were forked */
+	uint64_t blocks_seen;
+	uint64_t newest_ns;
+	uint64_t newest_before_round_ns;
+	uint64_t released_ns;
+	uint64_t delivered_ns;
+	struct disorder disorder;
+};
+
+struct orderer *orderer_new(const struct record_sources *sources)
+{
+	struct orderer *orderer = xcalloc(1, sizeof(*orderer));
+
+	orderer->sources = sources;
+	return orderer;
+}
+
+static void block_free(struct block *block)
+{
+	if (!block)
+		return;
+	buffer_clear(&block->records);
+	vector_clear(&block->entries);
+	free(block);
+}
+
+void orderer_free(struct orderer *orderer)
+{
+	if (!orderer)
+		return;
+	vector_for_each(block, &orderer->arriving)
+		block_free(*block);
+	vector_for_each(head, &orderer->heap)
+		block_free(head->block);
+	block_free(orderer->spent);
+	vector_clear(&orderer->arriving);
+	vector_clear(&orderer->heap);
+	id_map_clear(&orderer->births);
+	free(orderer);
+}
+
+static struct cursor entry_bytes(const struct orderer *orderer, const struct block *block,
+				 const struct entry *entry)
+{
+	return cursor_over(block->records.bytes + entry->offset, entry->size,
+			   orderer->sources->order);
+}
+
+void orderer_add(struct orderer *orderer, struct buffer *records)
+{
+	struct block *block = *vector_push(&orderer->arriving, xcalloc(1, sizeof(*block)));
+	struct cursor stream = cursor_over(records->bytes, records->size, orderer->sources->order);
+
+	block->records = *records;
+	block->sequence = orderer->blocks_seen++;
+	*records = (struct buffer){ 0 };
+	while (stream.left) {
+		struct cursor bytes = record_next(&stream);
+		struct record record;
+
+		if (bytes.failed) {
+			orderer->disorder.bad++;
+			return;
+		}
+		record_peek(orderer->sources, bytes, &record);
+		vector_push(&block->entries, (struct entry){
+						     .time_ns = record.time_ns,
+						     .offset = bytes.next - block->records.bytes,
+						     .size = bytes.left,
+						     .is_sample = record.type == PERF_RECORD_SAMPLE,
+					     });
+		orderer->newest_ns = MAX(orderer->newest_ns, record.time_ns);
+		block->has_untimed |= !record.time_ns;
+		if (record.type == PERF_RECORD_FORK)
+			id_map_put(&orderer->births, record.tid)->number = record.time_ns;
+	}
+}
+
+/* Before sample_id_all, mappings and names have no time. One that its own task follows up in the
+ * same ring is put just before that; any other as early as it can have happened. */
+static void guess_times(struct orderer *orderer, struct block *block)
+{
+	struct record following = { .tid = NO_INDEX };
+	uint64_t earliest_ns = MAX(orderer->newest_before_round_ns, 1);
+
+	for (size_t i = block->entries.count; i-- > 0;) {
+		struct entry *entry = &block->entries.items[i];
+		struct record record;
+
+		record_peek(orderer->sources, entry_bytes(orderer, block, entry), &record);
+		if (entry->time_ns) {
+			following = record;
+			following.tid =
+				record.type == PERF_RECORD_FORK ? record.parent.tid : record.tid;
+		} else if (record.tid == following.tid) {
+			entry->time_ns = following.time_ns;
+		} else {
+			following.tid = NO_INDEX;
+		}
+	}
+	vector_for_each(entry, &block->entries) {
+		if (!entry->time_ns) {
+			struct record record;
+
+			record_peek(orderer->sources, entry_bytes(orderer, block, entry), &record);
+
+			const struct id_entry *birth = id_map_find(&orderer->births, record.tid);
+
+			entry->time_ns = MAX(earliest_ns, birth ? birth->number + 1 : 0);
+		}
+		earliest_ns = entry->time_ns;
+		orderer->newest_ns = MAX(orderer->newest_ns, entry->time_ns);
+	}
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+
+	return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
+					: COMPARE(a->offset, b->offset);
+}
+
+/* An interrupt between reading the clock and reserving space can invert neighbours in a ring. */
+static void sort_block(struct block *block)
+{
+	for (size_t i = 1; i < block->entries.count; i++) {
+		if (block->entries.items[i].time_ns < block->entries.items[i - 1].time_ns) {
+			vector_sort(&block->entries, compare_entries);
+			return;
+		}
+	}
+}
+
+/* On a coarse clock, a mapping must still come before the samples of the same instant. */
+static bool comes_first(const struct head *a, const struct head *b)
+{
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns;
+
+	bool a_is_sample = a->block->entries.items[a->block->next].is_sample;
+	bool b_is_sample = b->block->entries.items[b->block->next].is_sample;
+
+	return a_is_sample != b_is_sample ? b_is_sample : a->block->sequence < b->block->sequence;
+}
+
+static void heap_push(struct orderer *orderer, struct block *block)
+{
+	struct head head = { .time_ns = block->entries.items[0].time_ns, .block = block };
+	size_t place = orderer->heap.count;
+
+	vector_push(&orderer->heap, head);
+	for (; place && comes_first(&head, &orderer->heap.items[(place - 1) / 2]);
+	     place = (place - 1) / 2)
+		orderer->heap.items[place] = orderer->heap.items[(place - 1) / 2];
+	orderer->heap.items[place] = head;
+}
+
+static void heap_replace_top(struct orderer *orderer, struct head head)
+{
+	struct head *heap = orderer->heap.items;
+	size_t place = 0;
+
+	for (size_t child; (child = 2 * place + 1) < orderer->heap.count; place = child) {
+		child += child + 1 < orderer->heap.count &&
+			 comes_first(&heap[child + 1], &heap[child]);
+		if (!comes_first(&heap[child], &head))
+			break;
+		heap[place] = heap[child];
+	}
+	heap[place] = head;
+}
+
+void orderer_end_round(struct orderer *orderer)
+{
+	vector_for_each(block, &orderer->arriving) {
+		if ((*block)->has_untimed)
+			guess_times(orderer, *block);
+		sort_block(*block);
+		if ((*block)->entries.count)
+			heap_push(orderer, *block);
+		else
+			block_free(*block);
+	}
+	orderer->arriving.count = 0;
+	id_map_clear(&orderer->births);
+	orderer->released_ns = orderer->newest_before_round_ns;
+	orderer->newest_before_round_ns = orderer->newest_ns;
+}
+
+void orderer_release_all(struct orderer *orderer)
+{
+	orderer_end_round(orderer);
+	orderer->released_ns = orderer->newest_ns;
+}
+
+bool orderer_next(struct orderer *orderer, struct record *record)
+{
+	while (orderer->heap.count && orderer->heap.items[0].time_ns <= orderer->released_ns) {
+		struct block *block = orderer->heap.items[0].block;
+		const struct entry *entry = &block->entries.items[block->next++];
+
+		if (block->next < block->entries.count) {
+			heap_replace_top(orderer, (struct head){ entry[1].time_ns, block });
+		} else {
+			block_free(orderer->spent);
+			orderer->spent = block;
+			heap_replace_top(orderer, orderer->heap.items[--orderer->heap.count]);
+		}
+		if (!record_decode(orderer->sources, entry_bytes(orderer, block, entry), record)) {
+			orderer->disorder.bad++;
+			continue;
+		}
+		record->time_ns = entry->time_ns;
+		orderer->disorder.late += entry->time_ns < orderer->delivered_ns;
+		orderer->delivered_ns = MAX(orderer->delivered_ns, entry->time_ns);
+		return true;
+	}
+	return false;
+}
+
+struct disorder orderer_take_disorder(struct orderer *orderer)
+{
+	struct disorder disorder = orderer->disorder;
+
+	orderer->disorder = (struct disorder){ 0 };
+	return disorder;
+}

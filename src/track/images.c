@@ -1,0 +1,254 @@
+#include "xperf/track/images.h"
+
+#include <sys/stat.h>
+
+#include "mapped_file.h"
+#include "xperf/base/text.h"
+#include "xperf/track/process_files.h"
+
+enum {
+	SPARE_IMAGES =
+		64, /* kept though unmapped, since a build runs the same few programs again */
+	IDLE_TRIMS = 30,
+};
+
+struct image_cache {
+	bool live;
+	struct id_map by_key;
+	VECTOR(struct code_image *) images;
+	size_t unmapped;
+	uint64_t releases;
+};
+
+struct image_cache *image_cache_new(bool live)
+{
+	struct image_cache *cache = xcalloc(1, sizeof(*cache));
+
+	cache->live = live;
+	return cache;
+}
+
+static void drop_indexes(struct code_image *image)
+{
+	symbol_table_free(take(image->symbols));
+	unwind_info_free(take(image->unwind));
+}
+
+static void code_image_free(struct code_image *image)
+{
+	drop_indexes(image);
+	elf_file_free(image->file);
+	free(image->root);
+	free(image->path);
+	free(image);
+}
+
+void image_cache_free(struct image_cache *cache)
+{
+	if (!cache)
+		return;
+	vector_for_each(image, &cache->images)
+		code_image_free(*image);
+	vector_clear(&cache->images);
+	id_map_clear(&cache->by_key);
+	free(cache);
+}
+
+static struct code_image *add_image(struct image_cache *cache, uint64_t key, enum image_kind kind,
+				    const char *path)
+{
+	struct code_image *image = xmalloc(sizeof(*image));
+
+	*image = (struct code_image){
+		.kind = kind, .path = xstrdup(path), .key = key, .references = 1
+	};
+	id_map_put(&cache->by_key, key)->pointer = *vector_push(&cache->images, image);
+	return image;
+}
+
+static struct code_image *reuse(struct image_cache *cache, struct code_image *image)
+{
+	cache->unmapped -= !image->references;
+	image->references++;
+	return image;
+}
+
+struct code_image *image_cache_label(struct image_cache *cache, enum image_kind kind,
+				     const char *label)
+{
+	uint64_t key = hash_mix(hash_text(label), kind);
+	struct code_image *image = id_map_pointer(&cache->by_key, key);
+
+	return image ? reuse(cache, image) : add_image(cache, key, kind, label);
+}
+
+static struct code_image *find_vdso(struct image_cache *cache, const struct mapper *mapper,
+				    const struct mmap_fields *mmap)
+{
+	uint64_t key =
+		hash_mix(hash_text(mmap->path), vdso_is_like_ours(mmap) ? UINT64_MAX : mmap->size);
+	struct code_image *image = id_map_pointer(&cache->by_key, key);
+
+	if (image && (image->file || !cache->live))
+		return reuse(cache, image);
+	image = add_image(cache, key, IMAGE_VDSO, mmap->path);
+	if (cache->live)
+		image->file = mapped_vdso_open(mapper, mmap);
+	return image;
+}
+
+static bool identify_by_status(void *context, int candidate)
+{
+	autoclose int fd = candidate;
+	struct stat status;
+
+	if (fstat(fd, &status) != 0)
+		return false;
+	*(uint64_t *)context = hash_mix(status.st_dev, status.st_ino);
+	return true;
+}
+
+static uint64_t file_key(const struct image_cache *cache, const struct mapper *mapper,
+			 const struct mmap_fields *mmap, const char *path)
+{
+	uint64_t identity = 0;
+
+	if (mmap->build_id.left)
+		identity = hash_bytes(mmap->build_id.next, mmap->build_id.left);
+	else if (mmap->inode)
+		identity = hash_mix(hash_mix(mmap->device, mmap->inode), mmap->inode_generation);
+	else if (cache->live)
+		mapped_file_search(mapper, mmap, true, identify_by_status, &identity);
+	return hash_mix(hash_text(path), identity);
+}
+
+static struct code_image *find_file(struct image_cache *cache, const struct mapper *mapper,
+				    const struct mmap_fields *mmap)
+{
+	size_t suffix = text_ends_with(mmap->path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0;
+	autofree char *path = xstrndup(mmap->path, strlen(mmap->path) - suffix);
+	uint64_t key = file_key(cache, mapper, mmap, path);
+	struct code_image *image = id_map_pointer(&cache->by_key, key);
+
+	if (image && image->file && !elf_file_changed(image->file))
+		return reuse(cache, image);
+
+	owned(elf_file) file = mapped_file_open(mapper, mmap, path, cache->live);
+
+	if (!file && image && (!image->file || mmap->build_id.left))
+		return reuse(cache, image);
+	/* Shared memory that holds no ELF file is a place for generated code. */
+	if (!file && !mmap->build_id.left &&
+	    (text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/shm/")))
+		return image_cache_label(cache, IMAGE_GENERATED, GENERATED_IMAGE);
+	image = add_image(cache, key, IMAGE_FILE, path);
+	image->file = take(file);
+	image->root = cache->live ? process_foreign_root(mapper->pid) : NULL;
+	image->id.size = MIN(mmap->build_id.left, sizeof(image->id.bytes));
+	if (image->id.size)
+		memcpy(image->id.bytes, mmap->build_id.next, image->id.size);
+	return image;
+}
+
+static bool starts_with_any(const char *path, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (text_starts_with(path, *prefixes))
+			return true;
+	return false;
+}
+
+struct code_image *image_cache_mapped(struct image_cache *cache, const struct mapper *mapper,
+				      const struct mmap_fields *mmap)
+{
+	static const char *const kernel_pages[] = { "[vsyscall]", "[vectors]", "[sigpage]",
+						    "[uprobes", NULL };
+	static const char *const anonymous[] = { "//anon",    "/anon_hugepage",
+						 "/dev/zero", "/SYSV",
+						 "[",	      NULL };
+	const char *path = mmap->path;
+
+	if (strcmp(path, "[vdso]") == 0)
+		return find_vdso(cache, mapper, mmap);
+	if (starts_with_any(path, kernel_pages))
+		return image_cache_label(cache, IMAGE_VDSO, path);
+	if (!*path || starts_with_any(path, anonymous))
+		return image_cache_label(cache, IMAGE_GENERATED, GENERATED_IMAGE);
+	return find_file(cache, mapper, mmap);
+}
+
+struct code_image *code_image_hold(struct code_image *image)
+{
+	if (image)
+		image->references++;
+	return image;
+}
+
+static void evict_spares(struct image_cache *cache)
+{
+	size_t kept = 0;
+
+	vector_for_each(entry, &cache->images) {
+		struct code_image *image = *entry;
+
+		if (image->references || image->released_at + SPARE_IMAGES > cache->releases) {
+			cache->images.items[kept++] = image;
+			continue;
+		}
+		if (id_map_pointer(&cache->by_key, image->key) == image)
+			id_map_remove(&cache->by_key, image->key);
+		code_image_free(image);
+		cache->unmapped--;
+	}
+	cache->images.count = kept;
+}
+
+void image_cache_release(struct image_cache *cache, struct code_image *image)
+{
+	if (!image || --image->references)
+		return;
+	image->released_at = ++cache->releases;
+	if (++cache->unmapped > 2 * SPARE_IMAGES)
+		evict_spares(cache);
+}
+
+void image_cache_trim(struct image_cache *cache)
+{
+	/* What a rewritten file held cannot be read again. */
+	vector_for_each(image, &cache->images)
+		if (++(*image)->idle_trims == IDLE_TRIMS && (*image)->file &&
+		    !elf_file_changed((*image)->file))
+			drop_indexes(*image);
+}
+
+const struct binary_id *code_image_id(struct code_image *image)
+{
+	return image->file && !image->id.size ? elf_file_id(image->file) : &image->id;
+}
+
+bool code_image_function(struct code_image *image, uint64_t file_offset, struct function *function)
+{
+	if (!image->file)
+		return false;
+	if (!image->symbols)
+		image->symbols = symbol_table_new(image->file,
+						  &(struct debug_search){ .root = image->root });
+	image->idle_trims = 0;
+	return symbol_table_find(image->symbols, file_offset, function);
+}
+
+struct rule_cache *code_image_rules(struct code_image *image)
+{
+	if (!image->file)
+		return NULL;
+	if (!image->unwind)
+		image->unwind =
+			unwind_info_new(image->file, &(struct debug_search){ .root = image->root });
+	image->idle_trims = 0;
+	return unwind_info_rules(image->unwind);
+}
+
+bool code_image_is_program(const struct code_image *image)
+{
+	return image->file && elf_file_is_program(image->file);
+}

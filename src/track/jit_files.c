@@ -1,0 +1,163 @@
+#include "xperf/track/jit_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "mapped_file.h"
+#include "xperf/base/clock.h"
+#include "xperf/base/file.h"
+#include "xperf/base/text.h"
+#include "xperf/host/pseudo.h"
+#include "xperf/track/process_files.h"
+
+/* File times are coarse, and the start of a process that has already gone is only estimated. */
+enum {
+	START_SLACK_SECONDS = 2
+};
+
+struct jit_files {
+	struct jit_symbols *symbols;
+	bool live;
+	int tmp_fd;
+	char *map_path;
+	uid_t owner;
+	time_t started;
+	struct string_list refusals;
+	size_t refusals_told;
+};
+
+/* The last of a line's numbers: of NSpid, the pid that the process knows itself by; of Uid, the
+ * user who owns the files that it makes. */
+static uint32_t last_number(const char *status, const char *key, uint32_t fallback)
+{
+	autofree char *line = pseudo_field(status, key);
+	const char *tab = line ? strrchr(line, '\t') : NULL;
+	uint64_t value;
+
+	return line && text_to_u64(tab ? tab + 1 : line, &value) ? (uint32_t)value : fallback;
+}
+
+static time_t start_time(uint32_t pid)
+{
+	struct process_status status;
+	uint64_t since_boot_ns = clock_read_ns(CLOCK_BOOTTIME);
+	uint64_t age_ns = 0;
+
+	if (!since_boot_ns)
+		since_boot_ns = clock_monotonic_ns();
+	if (process_read_status(pid, pid, &status) && status.start_since_boot_ns < since_boot_ns)
+		age_ns = since_boot_ns - status.start_since_boot_ns;
+	return time(NULL) - (time_t)(age_ns / NS_PER_SECOND) - START_SLACK_SECONDS;
+}
+
+static int open_tmp(uint32_t pid)
+{
+	autofree char *root = process_foreign_root(pid);
+	autofree char *tmp = xasprintf("%s/tmp", root ? root : "");
+
+	return open(tmp, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (root ? O_NOFOLLOW : 0));
+}
+
+struct jit_files *jit_files_new(uint32_t pid, bool live)
+{
+	struct jit_files *files = xmalloc(sizeof(*files));
+
+	*files = (struct jit_files){ .symbols = jit_symbols_new(), .live = live, .tmp_fd = -1 };
+	if (!live)
+		return files;
+
+	autofree char *status = pseudo_text("/proc/%" PRIu32 "/status", pid);
+
+	files->map_path = xasprintf("/tmp/perf-%" PRIu32 ".map", last_number(status, "NSpid", pid));
+	files->owner = last_number(status, "Uid", geteuid());
+	files->started = start_time(pid);
+	files->tmp_fd = open_tmp(pid);
+	return files;
+}
+
+void jit_files_free(struct jit_files *files)
+{
+	if (!files)
+		return;
+	jit_symbols_free(files->symbols);
+	cleanup_descriptor(&files->tmp_fd);
+	string_list_clear(&files->refusals);
+	free(files->map_path);
+	free(files);
+}
+
+static bool is_its_own(struct jit_files *files, const struct stat *status, const char *path)
+{
+	if (status->st_uid != files->owner)
+		note_add(&files->refusals,
+			 "ignored %s: it belongs to user %u, but the process runs as user %u", path,
+			 (unsigned)status->st_uid, (unsigned)files->owner);
+	return status->st_uid == files->owner;
+}
+
+bool jit_files_is_dump(const char *path)
+{
+	return fnmatch("jit-[0-9]*.dump*", path_base_name(path), 0) == 0;
+}
+
+struct wanted_dump {
+	struct jit_files *files;
+	const struct mmap_fields *mmap;
+};
+
+static bool accept_dump(void *context, int candidate)
+{
+	const struct wanted_dump *wanted = context;
+	autoclose int fd = candidate;
+	struct stat status;
+
+	if (fstat(fd, &status) != 0 || !mapped_file_has_inode(wanted->mmap, &status) ||
+	    !is_its_own(wanted->files, &status, wanted->mmap->path))
+		return false;
+	jit_symbols_add_file(wanted->files->symbols, take_fd(&fd), JIT_DUMP, wanted->mmap->path);
+	return true;
+}
+
+void jit_files_add_dump(struct jit_files *files, const struct mapper *process,
+			const struct mmap_fields *mmap)
+{
+	if (files->live)
+		mapped_file_search(process, mmap, true, accept_dump,
+				   &(struct wanted_dump){ files, mmap });
+}
+
+static void look_for_map(struct jit_files *files)
+{
+	autoclose int fd =
+		file_open_regular(files->tmp_fd, path_base_name(files->map_path), O_NOFOLLOW);
+	struct stat status;
+
+	if (fd < 0 && errno != ENOENT)
+		note_add(&files->refusals, "ignored %s: %s", files->map_path,
+			 errno == ELOOP || errno == EINVAL ? "it is not a regular file"
+							   : strerror(errno));
+	/* An older file was left by another process with the same pid. */
+	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_mtime >= files->started &&
+	    is_its_own(files, &status, files->map_path))
+		jit_symbols_add_file(files->symbols, take_fd(&fd), JIT_PERF_MAP, files->map_path);
+}
+
+bool jit_files_update(struct jit_files *files, bool process_ended, struct string_list *notes)
+{
+	size_t told = files->refusals_told;
+
+	if (files->tmp_fd >= 0)
+		look_for_map(files);
+	for (; told < files->refusals.count; told++)
+		note_add(notes, "%s", files->refusals.items[told]);
+	files->refusals_told = told;
+	return jit_symbols_update(files->symbols, process_ended, notes);
+}
+
+const struct jit_symbols *jit_files_symbols(const struct jit_files *files)
+{
+	return files->symbols;
+}

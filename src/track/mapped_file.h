@@ -1,0 +1,26 @@
+/* Finds the very file that a process mapped, though it be deleted, replaced or in a container. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "xperf/track/images.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+/* Calls `accept` with a descriptor of each regular file that may be the one, until it returns true.
+ * `accept` takes the descriptor. A link at the end of the path is not followed. */
+bool mapped_file_search(const struct mapper *mapper, const struct mmap_fields *mmap, bool live,
+			bool (*accept)(void *context, int fd), void *context);
+
+/* True too if the mapping does not say. */
+bool mapped_file_has_inode(const struct mmap_fields *mmap, const struct stat *status);
+
+/* NULL unless the file can be shown to be the one that was mapped. */
+struct elf_file *mapped_file_open(const struct mapper *mapper, const struct mmap_fields *mmap,
+				  const char *path, bool live);
+
+/* The vdso of that process, or NULL. */
+struct elf_file *mapped_vdso_open(const struct mapper *mapper, const struct mmap_fields *mmap);
+
+/* Whether a vdso at this address is of the same kind as ours. */
+bool vdso_is_like_ours(const struct mmap_fields *mmap);
