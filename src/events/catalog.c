@@ -1,5 +1,7 @@
 #include "catalog.h"
 
+#include <string.h>
+
 #include "generic.h"
 #include "names.h"
 
@@ -50,6 +52,23 @@ bool catalog_is_hybrid(struct event_catalog *catalog)
 	return core_types > 1;
 }
 
+/* Of the models that share a table, the one in this machine, else the one that it follows. */
+static const struct libpfm_pmu *best_fit(struct event_catalog *catalog,
+					 const struct cpu_table *table)
+{
+	autofree char *first = xstrndup(table->libpfm_pmus, strcspn(table->libpfm_pmus, ","));
+	const struct libpfm_pmu *followed = NULL;
+
+	vector_for_each(pmu, catalog_libpfm(catalog)) {
+		if (pmu->is_present && !catalog->is_foreign &&
+		    name_in_list(pmu->name, table->libpfm_pmus))
+			return pmu;
+		if (name_is(pmu->name, first))
+			followed = pmu;
+	}
+	return followed;
+}
+
 bool catalog_has_pmu(struct event_catalog *catalog, const struct libpfm_pmu *pmu)
 {
 	const struct cpu_table *table = catalog_table(catalog);
@@ -57,7 +76,8 @@ bool catalog_has_pmu(struct event_catalog *catalog, const struct libpfm_pmu *pmu
 	if (!pmu->is_core)
 		return pmu->is_present && (!catalog->is_foreign || name_is(pmu->name, "perf"));
 	if (table)
-		return name_in_list(pmu->name, table->libpfm_pmus);
+		return name_in_list(pmu->name, table->libpfm_pmus) &&
+		       pmu == best_fit(catalog, table);
 	return catalog->is_foreign ? pmu == catalog->chosen_pmu : pmu->is_present;
 }
 

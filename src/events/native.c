@@ -67,6 +67,8 @@ static void select_mask(struct selection *selection, const struct mask_entry *ma
 		return;
 	select_value(selection, selection->as_libpfm ? mask->libpfm_value : mask->value);
 	selection->extra |= mask->extra;
+	if (selection->as_libpfm && mask->libpfm_drops_edge)
+		selection->extra &= ~X86_EDGE;
 	selection->replaces_code |= mask->replaces_code;
 	if (mask->precise)
 		encoding->precise = PEBS_PRECISION;
@@ -124,7 +126,8 @@ static struct error *select_number(struct selection *selection, uint64_t value)
 	scoped(string_list) sharing = { 0 };
 
 	vector_for_each(mask, &event->masks) {
-		if (mask->value != value || (selection->as_libpfm && mask->libpfm_value != value))
+		if (mask->replaces_code || mask->value != value ||
+		    (selection->as_libpfm && mask->libpfm_value != value))
 			continue;
 		if (!mask->extra) {
 			select_mask(selection, mask);

@@ -82,6 +82,7 @@ static void add_mask(struct event_entry *event, const struct line *line)
 			 (has_flag(line, "edge") ? X86_EDGE : 0) |
 			 (has_flag(line, "any") ? X86_ANY_THREAD : 0) |
 			 (has_flag(line, "inv") ? X86_INVERT : 0),
+		.libpfm_drops_edge = has_flag(line, "libpfm-no-edge"),
 		.replaces_code = has_flag(line, "fixed"),
 		.precise = has_flag(line, "precise"),
 		.has_pebs_twin = has_flag(line, "pebs"),

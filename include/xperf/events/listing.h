@@ -19,6 +19,7 @@ struct mask_entry {
 	uint64_t value;
 	uint64_t extra; /* the edge, any, invert and counter-mask bits of the config */
 	uint64_t libpfm_value; /* what libpfm4 means by this name */
+	bool libpfm_drops_edge;
 	bool replaces_code; /* the value alone is the event, as for Intel's fixed counters */
 	bool precise;
 	bool has_pebs_twin; /* NAME_pebs is the same mask, sampled precisely */

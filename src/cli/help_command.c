@@ -1,0 +1,333 @@
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "command.h"
+#include "help_render.h"
+#include "xperf/base/string_pool.h"
+#include "xperf/base/text.h"
+#include "xperf/events/availability.h"
+
+#define DEFAULT_COUNT 100000
+/* How many times the minimum count ophelp advises when stacks are recorded. */
+#define CALLGRAPH_FACTOR 15
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_XML
+};
+
+struct help_options {
+	const char *cpu_type;
+	const char *format_name;
+	const char *callgraph_text;
+	struct string_list encode;
+	int presets;
+	int get_cpu_type;
+	int get_default_event;
+	int check_events;
+	int ignore_count;
+	int unit_mask;
+	int extra_mask;
+	int xml;
+
+	int format;
+	uint64_t callgraph;
+	struct arguments arguments;
+};
+
+extern const struct command help_command;
+
+static void help_options_clear(struct help_options *options)
+{
+	string_list_clear(&options->encode);
+	arguments_clear(&options->arguments);
+}
+
+static bool read_options(int argc, const char **argv, struct help_options *options, int *status)
+{
+	const struct poptOption table[] = {
+		{ "cpu-type", 'c', POPT_ARG_STRING, &options->cpu_type, 0,
+		  "pentium3, k8, skylake, cortex-a9, or a PMU of libpfm4", "TYPE" },
+		{ "presets", 0, POPT_ARG_NONE, &options->presets, 0,
+		  "list the PAPI presets and their events", NULL },
+		{ "encode", 0, POPT_ARG_STRING, &options->encode, OPTION_REPEATS,
+		  "show what the kernel is asked for", "SPEC" },
+		{ "format", 0, POPT_ARG_STRING, &options->format_name, 0, "text, json or xml",
+		  "FORMAT" },
+		{ "xml", 'X', POPT_ARG_NONE, &options->xml, 0, "the same as --format=xml", NULL },
+		{ "get-cpu-type", 'r', POPT_ARG_NONE, &options->get_cpu_type, 0,
+		  "print the CPU's name", NULL },
+		{ "get-default-event", 'd', POPT_ARG_NONE, &options->get_default_event, 0,
+		  "print the cycle event as a full specification", NULL },
+		{ "check-events", 'e', POPT_ARG_NONE, &options->check_events, 0,
+		  "check the events given, and print a counter for each", NULL },
+		{ "unit-mask", 'u', POPT_ARG_NONE, &options->unit_mask, 0,
+		  "print the event's default unit mask", NULL },
+		{ "extra-mask", 'E', POPT_ARG_NONE, &options->extra_mask, 0,
+		  "print the config bits of the event's mask", NULL },
+		{ "ignore-count", 'i', POPT_ARG_NONE, &options->ignore_count, 0,
+		  "a number after the name is the mask, not the count", NULL },
+		{ "callgraph", 0, POPT_ARG_STRING, &options->callgraph_text, 0,
+		  "unless 0, check counts as for recording stacks", "DEPTH" },
+		POPT_TABLEEND,
+	};
+
+	return arguments_parse(&help_command, table, argc, argv, &options->arguments, status);
+}
+
+static struct error *check_options(struct help_options *options)
+{
+	static const char *const formats[] = { "text", "json", "xml", NULL };
+	int takes_events = options->check_events + options->unit_mask + options->extra_mask;
+	int has_json = options->presets + (options->encode.count > 0);
+	int actions = takes_events + has_json + options->get_cpu_type + options->get_default_event;
+	size_t operands = options->arguments.operand_count;
+
+	options->format = options->xml ? FORMAT_XML : FORMAT_TEXT;
+	TRY(option_choice("--format", options->format_name, formats, &options->format));
+	TRY(option_number("--callgraph", options->callgraph_text, 0, UINT32_MAX,
+			  &options->callgraph));
+	if (actions > 1)
+		return error_new("give only one of --presets, --encode, -r, -d, -e, -u and -E");
+	if (actions && options->format != FORMAT_TEXT &&
+	    !(has_json && options->format == FORMAT_JSON))
+		return error_new("this answer has no %s form", formats[options->format]);
+	if (takes_events && !operands)
+		return error_new("name an event");
+	if (actions && !options->check_events && operands > (size_t)takes_events)
+		return error_new("'%s' is one word too many",
+				 options->arguments.operands[takes_events]);
+	return NULL;
+}
+
+static struct error *parse_events(struct event_catalog *catalog, const struct help_options *options,
+				  const char *const *texts, size_t count, struct event_list *events)
+{
+	scoped(string_list) notes = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		TRY(event_list_parse(catalog, texts[i],
+				     options->ignore_count ? GRAMMAR_WITHOUT_COUNT
+							   : GRAMMAR_WITH_COUNT,
+				     events, &notes));
+	vector_for_each(event, events) {
+		uint64_t advised = event->minimum_count * CALLGRAPH_FACTOR;
+
+		if (options->callgraph && event->period && event->period < advised)
+			note_add(&notes,
+				 "%s: with call graphs the advised minimum count is %" PRIu64,
+				 event->name, advised);
+	}
+	print_notes(&notes);
+	return NULL;
+}
+
+/* Events tied to certain counters choose first. The kernel makes the real choice. */
+static void print_counters(const struct event_list *events, unsigned counter_count)
+{
+	uint32_t all = counter_count && counter_count < 32 ? (1U << counter_count) - 1 : UINT32_MAX;
+	int chosen[EVENT_LIMIT] = { 0 };
+	uint32_t taken = 0;
+	bool shared = false;
+
+	for (int choices = 1; choices <= 32; choices++) {
+		for (size_t i = 0; i < events->count; i++) {
+			uint32_t allowed = events->items[i].counters ?: all;
+
+			if (__builtin_popcount(allowed) != choices)
+				continue;
+			chosen[i] = __builtin_ctz((allowed & ~taken) ?: allowed);
+			if (events->items[i].type == PERF_TYPE_SOFTWARE)
+				continue;
+			shared |= !(allowed & ~taken);
+			taken |= 1U << chosen[i];
+		}
+	}
+	for (size_t i = 0; i < events->count; i++)
+		printf("%d ", chosen[i]);
+	putchar('\n');
+	if (shared)
+		print_note(
+			"these events cannot all have a counter at once, so they will take turns");
+}
+
+static void print_mask_fact(struct event_catalog *catalog, const struct help_options *options,
+			    const struct event_spec *event)
+{
+	scoped(event_listing) listing = { 0 };
+
+	event_listing_gather(catalog, &listing);
+
+	const struct event_entry *entry = event_listing_find(&listing, event->name);
+	autofree char *standard = entry ? help_default_mask(entry, false) : xstrdup("0");
+
+	if (options->unit_mask)
+		puts(standard);
+	else
+		printf("%" PRIu64 "\n", event->type == PERF_TYPE_RAW && event->config > 0xff
+						? event->config & UINT32_C(0xffffff00)
+						: 0);
+}
+
+static struct error *answer_about_events(struct event_catalog *catalog,
+					 const struct help_options *options)
+{
+	scoped(event_list) events = { 0 };
+
+	TRY(parse_events(catalog, options, (const char *const *)options->encode.items,
+			 options->encode.count, &events));
+	TRY(parse_events(catalog, options, options->arguments.operands,
+			 options->arguments.operand_count, &events));
+	if (options->encode.count)
+		help_print_encodings(&events, options->format == FORMAT_JSON, stdout);
+	else if (options->check_events)
+		print_counters(&events, event_catalog_cpu(catalog).counter_count);
+	else
+		print_mask_fact(catalog, options, events.items);
+	return NULL;
+}
+
+static bool name_matches(const char *word, const char *name)
+{
+	return strpbrk(word, "*?[") ? fnmatch(word, name, FNM_CASEFOLD) == 0
+				    : strcasestr(name, word) != NULL;
+}
+
+static bool event_matches(const struct event_entry *event, const char *word)
+{
+	vector_for_each(mask, &event->masks)
+		if (name_matches(word, mask->name) || name_matches(word, mask->aliases))
+			return true;
+	return name_matches(word, event->name) || name_matches(word, event->libpfm_name) ||
+	       name_matches(word, event->aliases) || strcasestr(event->description, word);
+}
+
+/* Events that match every word. */
+static void choose_rows(const struct event_listing *listing, const struct arguments *arguments,
+			struct help_page *page)
+{
+	vector_for_each(event, listing) {
+		bool wanted = true;
+
+		for (size_t i = 0; i < arguments->operand_count; i++)
+			wanted = wanted && event_matches(event, arguments->operands[i]);
+		if (wanted)
+			vector_push(&page->rows, { .event = event });
+	}
+}
+
+/* A word that no listed event holds may still be a preset, a full specification or a slip. */
+static struct error *choose_by_meaning(struct event_catalog *catalog,
+				       const struct event_listing *listing,
+				       const struct arguments *arguments, struct help_page *page)
+{
+	autofree char *words = text_command_line(arguments->operands);
+	scoped(event_list) events = { 0 };
+	scoped(string_list) notes = { 0 };
+	owned(error) why = arguments->operand_count > 1
+				   ? NULL
+				   : event_list_parse(catalog, arguments->operands[0],
+						      GRAMMAR_WITH_COUNT, &events, &notes);
+	const struct event_entry *event =
+		events.count ? event_listing_find(listing, events.items->name) : NULL;
+
+	if (event && !why) {
+		vector_push(&page->rows, { .event = event });
+		return NULL;
+	}
+
+	struct error *err = error_new("no command or event matches %s", words);
+
+	if (why && *error_cause(why))
+		error_set_cause(err, "%s", error_cause(why));
+	return error_set_remedy(
+		err, "%s",
+		why && *error_remedy(why)
+			? error_remedy(why)
+			: "'xperf help' lists the events, 'xperf --help' the commands");
+}
+
+static void probe_rows(struct event_catalog *catalog, struct help_page *page,
+		       struct string_pool *reasons)
+{
+	struct host_facts host;
+
+	host_facts_gather(&host);
+	vector_for_each(row, &page->rows) {
+		autofree char *reason = NULL;
+
+		row->unavailable = !event_is_available(catalog, row->event, &host, &reason);
+		row->reason = string_pool_keep(reasons, reason);
+	}
+}
+
+static struct error *list_events(struct event_catalog *catalog, const struct help_options *options)
+{
+	static void (*const printers[])(const struct help_page *, FILE *) = {
+		[FORMAT_TEXT] = help_print_text,
+		[FORMAT_JSON] = help_print_json,
+		[FORMAT_XML] = help_print_xml,
+	};
+	scoped(event_listing) listing = { 0 };
+	scoped(string_pool) reasons = { 0 };
+	struct help_page page = { .cpu = event_catalog_cpu(catalog),
+				  .whole = !options->arguments.operand_count };
+
+	event_listing_gather(catalog, &listing);
+	choose_rows(&listing, &options->arguments, &page);
+	if (!page.rows.count)
+		TRY(choose_by_meaning(catalog, &listing, &options->arguments, &page));
+	if (page.cpu.is_this_machine)
+		probe_rows(catalog, &page, &reasons);
+	printers[options->format](&page, stdout);
+	vector_clear(&page.rows);
+	return NULL;
+}
+
+static struct error *answer(struct event_catalog *catalog, const struct help_options *options)
+{
+	if (options->encode.count || options->check_events || options->unit_mask ||
+	    options->extra_mask)
+		return answer_about_events(catalog, options);
+	if (options->presets)
+		help_print_presets(catalog, options->format == FORMAT_JSON, stdout);
+	else if (options->get_cpu_type)
+		puts(event_catalog_cpu(catalog).title);
+	else if (options->get_default_event)
+		printf("%s:%d:0:1:1\n", event_catalog_cpu(catalog).cycles, DEFAULT_COUNT);
+	else
+		return list_events(catalog, options);
+	return NULL;
+}
+
+static int run(int argc, const char **argv)
+{
+	const struct command *topic = argc == 2 ? command_find(argv[1]) : NULL;
+	scoped(help_options) options = { 0 };
+	owned(event_catalog) catalog = NULL;
+	int status;
+
+	if (topic)
+		return topic->run(2, (const char *[]){ topic->name, "--help", NULL });
+	if (!read_options(argc, argv, &options, &status))
+		return status;
+
+	struct error *err =
+		check_options(&options) ?: event_catalog_new(options.cpu_type, &catalog);
+
+	if (err)
+		return fail_usage(&help_command, err);
+	err = answer(catalog, &options);
+	return err ? fail(err, EXIT_FAILURE) : finish_output(stdout, "the output");
+}
+
+const struct command help_command = {
+	.name = "help",
+	.summary = "List this CPU's events, search them, or explain a command",
+	.operands = "[COMMAND | WORD... | EVENT...]",
+	.example = "xperf help cache\nxperf help --cpu-type skylake --encode l2_rqsts:1000000:miss",
+	.run = run,
+};

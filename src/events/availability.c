@@ -1,0 +1,92 @@
+#include "xperf/events/availability.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "xperf/host/diagnosis.h"
+
+#define TRIAL_PERIOD 10000000
+
+static int try_open(struct perf_event_attr *attr)
+{
+	int fd = system_event_open(attr, 0, -1, -1, 0);
+
+	if (fd < 0)
+		return errno;
+	close(fd);
+	return 0;
+}
+
+/* User mode needs the least permission, but some PMUs cannot leave the kernel out. */
+static struct error *try_event(const struct event_spec *event, uint64_t period,
+			       const struct host_facts *host)
+{
+	struct perf_event_attr attr = { .disabled = 1, .sample_period = period };
+	struct open_attempt attempt = { .event_name = "the event", .attr = &attr, .cpu = -1 };
+
+	event_spec_to_attr(event, &attr);
+	attr.exclude_kernel = 1;
+
+	int user_errno = try_open(&attr);
+
+	if (!user_errno)
+		return NULL;
+	attr.exclude_kernel = 0;
+
+	int both_errno = try_open(&attr);
+
+	if (!both_errno)
+		return NULL;
+	attr.exclude_kernel = both_errno == EACCES || both_errno == EPERM;
+	return explain_open_failure(attr.exclude_kernel ? user_errno : both_errno, &attempt, host);
+}
+
+static char *reason_for(const char *opening, const struct error *err)
+{
+	return xasprintf("%s%s%s%s", opening,
+			 *error_cause(err) ? error_cause(err) : error_message(err),
+			 *error_remedy(err) ? "; " : "", error_remedy(err));
+}
+
+static struct error *encode_any_form(struct event_catalog *catalog, const struct event_entry *event,
+				     struct event_list *events)
+{
+	scoped(string_list) notes = { 0 };
+	struct error *err =
+		event_list_parse(catalog, event->name, GRAMMAR_WITH_COUNT, events, &notes);
+
+	vector_for_each(mask, &event->masks) {
+		if (!err)
+			break;
+
+		autofree char *text = xasprintf("%s:%s", event->name, mask->name);
+
+		error_free(err);
+		err = event_list_parse(catalog, text, GRAMMAR_WITH_COUNT, events, &notes);
+	}
+	return err;
+}
+
+bool event_is_available(struct event_catalog *catalog, const struct event_entry *event,
+			const struct host_facts *host, char **reason)
+{
+	scoped(event_list) events = { 0 };
+	owned(error) unencodable = encode_any_form(catalog, event, &events);
+
+	*reason = NULL;
+	if (unencodable) {
+		*reason = reason_for("", unencodable);
+		return false;
+	}
+
+	owned(error) unsampled = try_event(events.items, TRIAL_PERIOD, host);
+
+	if (!unsampled)
+		return true;
+
+	owned(error) uncounted = try_event(events.items, 0, host);
+
+	*reason = uncounted ? reason_for("", uncounted)
+			    : reason_for("they can be counted but not sampled: ", unsampled);
+	return !uncounted;
+}
