@@ -1,5 +1,6 @@
 #include "count_job.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -23,6 +24,7 @@ struct counting {
 	struct count_table table;
 	unsigned stop_requests;
 	int status;
+	int write_errno;
 
 	/* Of the present run. */
 	struct counters *counters;
@@ -60,6 +62,8 @@ static void print_counts(struct counting *it)
 
 	job->heading.unix_ns = clock_read_ns(CLOCK_REALTIME);
 	job->render(job->out, &it->table, &job->heading);
+	if (fflush(job->out) != 0 || ferror(job->out))
+		it->write_errno = errno;
 	count_table_clear(&it->table);
 }
 
@@ -117,7 +121,7 @@ static struct error *count_intervals(struct counting *it)
 		over = await_end(it, start_ns + (passed + 1) * interval_ns);
 		TRY(take_counts(it));
 		print_counts(it);
-	} while (!over && fflush(job->out) == 0 && ++printed != job->interval_limit);
+	} while (!over && !it->write_errno && ++printed != job->interval_limit);
 	if (over || !it->command)
 		return NULL;
 
@@ -202,7 +206,9 @@ int count_job_run(struct count_job *job)
 {
 	scoped(counting) it = {
 		.job = job,
-		.table = { &job->plan.events, job->split, job->target.kind == TARGET_CPUS },
+		.table = { .events = &job->plan.events,
+			   .split = job->split,
+			   .whole_cpus = job->target.kind == TARGET_CPUS },
 		.status = EXIT_XPERF_FAILED,
 	};
 	struct error *err = signal_watch_new(&it.signals);
@@ -211,6 +217,7 @@ int count_job_run(struct count_job *job)
 		err = job->launcher ? count_runs(&it) : count_target(&it);
 	if (it.table.runs)
 		print_counts(&it);
+	errno = it.write_errno; /* a stream remembers that it failed, but not why */
 	if (finish_output(job->out, job->out_name) != EXIT_SUCCESS)
 		it.status = EXIT_XPERF_FAILED;
 	return err ? fail(err, it.status) : it.status;

@@ -64,13 +64,15 @@ static bool blame_paranoid(const struct refusal *it)
 		     : it->attr->exclude_user ? LEVEL_KERNEL_MODE
 					      : LEVEL_OWN_TASKS;
 
-	if (host->paranoid > LEVEL_OWN_TASKS && !admin && it->attempt->pid <= 0)
+	if (host->paranoid > LEVEL_OWN_TASKS && !admin && it->attempt->pid <= 0) {
 		blame_level(it, needed,
 			    host->cap_perfmon ? "all profiling without CAP_SYS_ADMIN"
 					      : "all profiling by ordinary users");
-	else if (is_privileged(host))
+		return true;
+	}
+	if (is_privileged(host))
 		return false;
-	else if (whole_cpus && host->paranoid > LEVEL_WHOLE_CPUS)
+	if (whole_cpus && host->paranoid > LEVEL_WHOLE_CPUS)
 		blame_level(it, LEVEL_WHOLE_CPUS, "watching whole CPUs and cgroups");
 	else if (!it->attr->exclude_kernel && host->paranoid > LEVEL_KERNEL_MODE)
 		blame_level(it, LEVEL_KERNEL_MODE, "measuring the kernel");
@@ -217,6 +219,11 @@ static void explain_invalid(const struct refusal *it)
 	} else if (it->attempt->cgroup) {
 		say(it, "this kernel cannot confine events to a cgroup",
 		    "that needs Linux 2.6.39 with CONFIG_CGROUP_PERF=y; use -p instead");
+	} else if (attr->type >= PERF_TYPE_MAX) {
+		say(it,
+		    "the event's PMU rejects it; many cannot sample, follow a process, or leave "
+		    "out the kernel",
+		    "try it with 'xperf count', as root and with no modifier");
 	} else if (attr_is_hardware(attr) && it->host->lacks_pmu) {
 		explain_missing_event(it);
 	} else {

@@ -12,7 +12,7 @@ from typing import Any, Iterator
 
 import pytest
 
-from harness import Word, Xperf, compile_program, need_root
+from harness import Word, Xperf, cannot_run, compile_program, need_root
 from machines import machine
 
 PAGES = 2000
@@ -125,7 +125,7 @@ def test_a_dead_counter_is_said_to_be_dead(xperf: Xperf) -> None:
 
 def test_core_types_are_kept_apart(xperf: Xperf) -> None:
     if not {0, 1} <= os.sched_getaffinity(0):
-        pytest.skip("the scripted hybrid machine needs CPUs 0 and 1")
+        cannot_run("the scripted hybrid machine needs CPUs 0 and 1")
     output = machine(xperf, "hybrid")("count", "-b", "-e", "cycles", "true").stdout
     assert sorted(re.findall(r"(\S+),\d+,100.00", output)) == ["cpu_atom/cycles/",
                                                                "cpu_core/cycles/"]
@@ -165,6 +165,13 @@ def test_the_last_interval_ends_a_command_but_not_a_target(xperf: Xperf) -> None
         assert sleeper.poll() is None
 
 
+def test_a_reader_that_has_seen_enough_is_no_failure(xperf: Xperf) -> None:
+    with started("sleep", 600) as sleeper, attached(xperf, "-i", 1, "-p", sleeper.pid) as counter:
+        assert counter.stdout and counter.stdout.readline()
+        counter.stdout.close()
+        assert counter.wait(60) == 0
+
+
 def test_a_process_is_counted_once_with_all_that_it_starts(xperf: Xperf, touchers: Path) -> None:
     with waiting(touchers, 3) as target:
         named_thrice = f"{target.pid},{target.pid} {workers_of(target)[0]}"
@@ -176,7 +183,8 @@ def test_a_process_is_counted_once_with_all_that_it_starts(xperf: Xperf, toucher
 def test_threads_are_counted_without_what_they_start(xperf: Xperf, touchers: Path) -> None:
     with waiting(touchers, 3) as target:
         workers = workers_of(target)
-        with attached(xperf, "-t", "-e", "page-faults", "-r", ",".join(map(str, workers))) as counter:
+        listed = ",".join(map(str, workers))
+        with attached(xperf, "-t", "-e", "page-faults", "-r", listed) as counter:
             target.communicate("\n")
             counts = {event["thread"]: event["count"] for event in events_of(counter)}
             assert counts == pytest.approx(dict.fromkeys(workers, PAGES), abs=100)
@@ -236,6 +244,7 @@ def test_whole_cpus_are_refused_with_the_level_that_allows_them(xperf: Xperf) ->
     ("-e no_such_event true", "no_such_event"),
     ("-f /no/such/file true", "cannot write /no/such/file"),
     ("-f /dev/full true", "No space left"),
+    ("-f /dev/full -i 1 sleep 0.02", "No space left"),
 ])
 def test_bad_requests_are_explained(xperf: Xperf, words: str, said: str) -> None:
     result = xperf("count", *words.split(), status=125)

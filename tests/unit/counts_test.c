@@ -5,10 +5,9 @@
 #define CYCLES EVENT("cycles", .is_cycles = true)
 #define INSTRUCTIONS EVENT("inst_retired", .type = PERF_TYPE_RAW, .config = 0xc0)
 
-static void assert_rendered(void (*render)(FILE *, const struct count_table *,
-					   const struct count_heading *),
-			    const struct count_table *table, uint64_t interval_ns,
-			    const char *expected)
+static void
+assert_rendered(void (*render)(FILE *, const struct count_table *, const struct count_heading *),
+		const struct count_table *table, uint64_t interval_ns, const char *expected)
 {
 	struct count_heading heading = { "app\033", interval_ns, 1798197668567 * NS_PER_MS };
 	autofree char *text = NULL;
@@ -22,12 +21,15 @@ static void assert_rendered(void (*render)(FILE *, const struct count_table *,
 
 static void the_table_is_in_ocounts_layout(void **state)
 {
-	struct event_spec items[] = { { CYCLES }, { INSTRUCTIONS }, { EVENT("r1", .type = PERF_TYPE_RAW) } };
+	struct event_spec items[] = { { CYCLES },
+				      { INSTRUCTIONS },
+				      { EVENT("r1", .type = PERF_TYPE_RAW) } };
 	struct event_list events = { items, .count = ARRAY_SIZE(items) };
 	scoped(count_table) table = { .events = &events };
 
 	(void)state;
-	count_table_add(&table, 0, (struct reading[]){ { 1000000, 8, 8 }, { 500000, 8, 2 }, { 0, 8, 0 } });
+	count_table_add(&table, 0,
+			(struct reading[]){ { 1000000, 8, 8 }, { 500000, 8, 2 }, { 0, 8, 0 } });
 	count_table_end_run(&table, 1800 * NS_PER_MS);
 	assert_rendered(render_counts_text, &table, 0,
 			"\nEvents were actively counted for 1.8 seconds.\n"
@@ -89,8 +91,10 @@ static void only_like_is_related_to_like(void **state)
 {
 	struct event_spec pairs[][2] = {
 		{ { CYCLES }, { EVENT("instructions", .config = 1, .exclude_kernel = true) } },
-		{ { CYCLES }, { .name = "inst_retired", .mask_name = "x87", .type = PERF_TYPE_RAW } },
-		{ { EVENT("cpu-clock", .type = PERF_TYPE_SOFTWARE, .is_cycles = true) }, { INSTRUCTIONS } },
+		{ { CYCLES },
+		  { .name = "inst_retired", .mask_name = "x87", .type = PERF_TYPE_RAW } },
+		{ { EVENT("cpu-clock", .type = PERF_TYPE_SOFTWARE, .is_cycles = true) },
+		  { INSTRUCTIONS } },
 	};
 
 	(void)state;

@@ -109,6 +109,8 @@ static const struct refusal {
 	  .attr = { TIMER, .sample_stack_user = 12 } },
 	{ "old cgroups", EINVAL, "cgroup", "CONFIG_CGROUP_PERF",
 	  .attr = { TIMER }, .attempt = { .cgroup = true } },
+	{ "a PMU outside the core", EINVAL, "cannot sample", "xperf count",
+	  .attr = { .type = 12 }, .host = { .lacks_pmu = true, .virtual_machine = true } },
 	{ "unknown bit", EINVAL, "rejects this event", "xperf doctor", .attr = { TIMER } },
 
 	{ "off line", ENODEV, "CPU 3 is off line", "on line",
@@ -149,7 +151,8 @@ static void refusals_name_their_cause_and_remedy(void **state)
 	for (const struct refusal *row = refusals; row < refusals + ARRAY_SIZE(refusals); row++) {
 		owned(error) err = explain(row->errnum, row);
 
-		if (!strstr(error_cause(err), row->cause) || !strstr(error_remedy(err), row->remedy))
+		if (!strstr(error_cause(err), row->cause) ||
+		    !strstr(error_remedy(err), row->remedy))
 			fail_msg("%s: %s", row->name, error_line(err));
 	}
 }

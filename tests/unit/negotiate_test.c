@@ -12,7 +12,8 @@
 #define BRANCHES .name = "branches", .type = PERF_TYPE_RAW, .config = 0xc4
 #define CLOCK .name = "cpu-clock", .type = PERF_TYPE_SOFTWARE
 #define CORE_CYCLES NATIVE_CYCLES, .pmu = "cpu_core"
-#define ATOM_CYCLES .name = "native", .type = 10, .config = 0x3c, .is_cycles = true, .pmu = "cpu_atom"
+#define ATOM_CYCLES \
+	.name = "native", .type = 10, .config = 0x3c, .is_cycles = true, .pmu = "cpu_atom"
 
 /* An outcome lists each event as NAME/PERIOD or NAME@FREQUENCY. Then come :u or :k for the modes
  * wanted, -u or -k for a mode that the attr excludes, and a p for each level of precision. */
