@@ -65,22 +65,23 @@ STAND_IN(int, __wrap_system_event_open, __real_system_event_open, struct perf_ev
 		errno = refusal;
 		return -1;
 	}
-	if (script.pmu == PMU_REAL || !attr_is_hardware(attr))
-		return __real_system_event_open(attr, pid, cpu, group_fd, flags);
 
-	struct perf_event_attr timer = *attr;
+	struct perf_event_attr real = *attr;
+	bool by_timer = script.pmu != PMU_REAL && attr_is_hardware(attr);
 	uint64_t rarity = is_cycles(attr) ? 1 : (uint64_t)script.rarity;
 
-	serve_by_timer(&script, &timer, rarity);
+	if (by_timer)
+		serve_by_timer(&script, &real, rarity);
 
-	int fd = __real_system_event_open(&timer, pid, cpu, group_fd, flags);
+	int fd = __real_system_event_open(&real, pid, cpu, group_fd, flags);
 
-	/* The script's own paranoid level is the one that counts, and the clock runs either way. */
-	if (fd < 0 && errno == EACCES && !timer.exclude_kernel) {
-		timer.exclude_kernel = 1;
-		fd = __real_system_event_open(&timer, pid, cpu, group_fd, flags);
+	/* What the script allows must open for any user, if only with the kernel left out. */
+	if (fd < 0 && errno == EACCES && script.paranoid >= 0) {
+		real.exclude_kernel = 1;
+		real.exclude_callchain_kernel = 1;
+		fd = __real_system_event_open(&real, pid, cpu, group_fd, flags);
 	}
-	if (fd >= 0 && fd < DESCRIPTOR_LIMIT) {
+	if (by_timer && fd >= 0 && fd < DESCRIPTOR_LIMIT) {
 		served[fd] = (struct served_event){ true, pid, cpu, rarity, attr->read_format };
 		highest_fd = MAX(highest_fd, fd);
 	}
@@ -109,7 +110,11 @@ STAND_IN(int, __wrap_system_event_ioctl, __real_system_event_ioctl, int fd, unsi
 		period = timer_period(&script, *(const uint64_t *)argument, event->rarity);
 		argument = (unsigned long)&period;
 	}
-	return __real_system_event_ioctl(fd, request, argument);
+
+	int result = __real_system_event_ioctl(fd, request, argument);
+
+	update_mirrors();
+	return result;
 }
 
 static uint64_t rivals_of(const struct served_event *event)
@@ -128,6 +133,7 @@ STAND_IN(ssize_t, __wrap_system_event_read, __real_system_event_read, int fd, vo
 	ssize_t got = __real_system_event_read(fd, buffer, size);
 	const struct served_event *event = served_event(fd);
 
+	update_mirrors();
 	if (got <= 0 || !event)
 		return got;
 

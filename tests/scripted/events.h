@@ -15,3 +15,6 @@ struct served_event {
 
 /* NULL for any other descriptor. */
 const struct served_event *served_event(int fd);
+
+/* Shows the readers of an old kernel's rings what has been written so far. */
+void update_mirrors(void);

@@ -1,17 +1,73 @@
-/* The limit on locked memory. */
+/* The limit on locked memory, and rings as old kernels wrote them. The real kernel's records cannot
+ * be edited where they lie, so the reader gets a mirror, brought up to date whenever it polls. */
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include "script.h"
+#include "events.h"
 #include "xperf/base/vector.h"
 
 struct ring {
-	void *start;
+	struct perf_event_mmap_page *real;
+	struct perf_event_mmap_page *shown; /* the real one, or its mirror */
 	size_t bytes;
+	const struct old_linux *version;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VECTOR(struct ring) rings;
+
+static void age_record(struct perf_event_header *header, const struct old_linux *version)
+{
+	if (header->type == PERF_RECORD_COMM ||
+	    (header->type == PERF_RECORD_MMAP && !version->mappings_have_mode))
+		header->misc = 0;
+}
+
+static void update_mirror(const struct ring *ring)
+{
+	size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+	size_t mask = ring->bytes - page_bytes - 1;
+	const uint8_t *from = (const uint8_t *)ring->real + page_bytes;
+	uint8_t *to = (uint8_t *)ring->shown + page_bytes;
+	uint64_t head = __atomic_load_n(&ring->real->data_head, __ATOMIC_ACQUIRE);
+
+	for (uint64_t at = ring->shown->data_head; at < head; at++)
+		to[at & mask] = from[at & mask];
+	for (uint64_t at = ring->shown->data_head; at < head;) {
+		struct perf_event_header *header = (void *)&to[at & mask];
+
+		age_record(header, ring->version);
+		at += header->size;
+	}
+	__atomic_store_n(&ring->shown->data_head, head, __ATOMIC_RELEASE);
+	__atomic_store_n(&ring->real->data_tail,
+			 __atomic_load_n(&ring->shown->data_tail, __ATOMIC_ACQUIRE),
+			 __ATOMIC_RELEASE);
+}
+
+void update_mirrors(void)
+{
+	pthread_mutex_lock(&lock);
+	vector_for_each(ring, &rings)
+		if (ring->shown != ring->real)
+			update_mirror(ring);
+	pthread_mutex_unlock(&lock);
+}
+
+static void *map_ring(const struct script *script, void *real, size_t bytes)
+{
+	struct ring ring = { real, real, bytes, script->old_linux };
+
+	if (ring.version)
+		ring.shown = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+				  -1, 0);
+	if (ring.shown == MAP_FAILED)
+		die_out_of_memory();
+	return vector_push(&rings, ring)->shown;
+}
 
 STAND_IN(void *, __wrap_system_ring_map, __real_system_ring_map, int fd, size_t bytes)
 {
@@ -27,7 +83,7 @@ STAND_IN(void *, __wrap_system_ring_map, __real_system_ring_map, int fd, size_t 
 	else
 		start = __real_system_ring_map(fd, bytes);
 	if (start)
-		vector_push(&rings, (struct ring){ start, bytes });
+		start = map_ring(&script, start, bytes);
 	pthread_mutex_unlock(&lock);
 	return start;
 }
@@ -35,9 +91,23 @@ STAND_IN(void *, __wrap_system_ring_map, __real_system_ring_map, int fd, size_t 
 STAND_IN(int, __wrap_munmap, __real_munmap, void *start, size_t bytes)
 {
 	pthread_mutex_lock(&lock);
-	for (size_t i = 0; i < rings.count; i++)
-		if (rings.items[i].start == start)
-			rings.items[i] = rings.items[--rings.count];
+	for (size_t i = 0; i < rings.count; i++) {
+		if (rings.items[i].shown != start)
+			continue;
+		if (rings.items[i].real != start)
+			__real_munmap(rings.items[i].real, bytes);
+		rings.items[i] = rings.items[--rings.count];
+	}
 	pthread_mutex_unlock(&lock);
 	return __real_munmap(start, bytes);
+}
+
+STAND_IN(int, __wrap_poll, __real_poll, struct pollfd *fds, nfds_t count, int timeout_ms)
+{
+	update_mirrors();
+
+	int ready = __real_poll(fds, count, timeout_ms);
+
+	update_mirrors();
+	return ready;
 }

@@ -24,7 +24,8 @@ static const struct old_linux versions[] = {
 	  .open_flag_bit = 4,
 	  .ioctl_number = 8,
 	  .unknown_event_errno = ENOENT,
-	  .has_event_sources = true },
+	  .has_event_sources = true,
+	  .mappings_have_mode = true },
 };
 
 static const char *const pmu_names[] = {

@@ -1,7 +1,8 @@
 /* A kernel that tests can script, behind the functions of host/system.h. It passes each call on to
  * the real kernel, except as the space-separated words of the variable XPERF_SCRIPT say:
  *
- *   linux=2.6.32, linux=3.14  refuse all that this version did not know, as it did
+ *   linux=2.6.32, linux=3.14  refuse all that this version did not know, as it did, and write
+ *                             records without the later marks, such as that of an exec
  *   errno=NAME                fail every open with, say, ENOSYS
  *   hardware-errno=NAME       the same, for hardware events only
  *   paranoid=N                treat us as an ordinary user at this level (above 2, as Debian does)
@@ -16,7 +17,8 @@
  *   pmu=no-interrupt          ...but refuse to sample, with EOPNOTSUPP
  *   pmu=silent                ...but never deliver a sample
  *   pmu=dead                  ...but stay at 0
- *   rarity=N                  events other than cycles occur once in N nanoseconds
+ *   rarity=N                  events other than cycles occur once in N nanoseconds (but the
+ *                             period inside a sample is still in nanoseconds)
  *   counters=N, held=N        events beyond the free counters read as if they had taken turns
  *   no-exclusion, no-guest    refuse exclude_user and exclude_kernel; refuse exclude_guest
  *   precise=N                 the greatest precision (0)
@@ -54,6 +56,7 @@ struct old_linux {
 	unsigned ioctl_number;
 	int unknown_event_errno;
 	bool has_event_sources; /* in sysfs */
+	bool mappings_have_mode; /* in the misc field of their records */
 };
 
 /* A limit or a position that was not given is -1. */
