@@ -201,8 +201,9 @@ static void finish_parts(struct kernel_symbols *kernel)
 				vector_push(&outside, { .start = symbol->start });
 	}
 	span_list_sort(&outside);
-	for (uint32_t number = 0; number < kernel->parts.count; number++)
-		finish_part(&kernel->parts.items[number], number, &outside, &kernel->places);
+	vector_for_each(part, &kernel->parts)
+		finish_part(part, (uint32_t)(part - kernel->parts.items), &outside,
+			    &kernel->places);
 	span_list_sort(&kernel->places);
 }
 

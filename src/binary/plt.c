@@ -145,7 +145,7 @@ struct plt_reader {
 	struct string_pool *names;
 	struct span_list *stubs;
 	struct elf_symbols imports;
-	struct id_map stub_by_slot;
+	struct id_map stub_by_slot; /* to its index plus one */
 };
 
 static void decode_section(struct plt_reader *reader, const GElf_Shdr *section)
@@ -163,11 +163,11 @@ static void decode_section(struct plt_reader *reader, const GElf_Shdr *section)
 		if (!reader->machine->decode(code, &stub))
 			continue;
 
-		struct id_entry *entry = id_map_find(&reader->stub_by_slot, stub.slot);
+		struct id_entry *entry = id_map_put(&reader->stub_by_slot, stub.slot);
 
-		if (entry && entry->number + 1 == stubs->count)
+		if (entry->number && entry->number == stubs->count)
 			continue; /* the same stub, less its first instruction */
-		id_map_put(&reader->stub_by_slot, stub.slot)->number = stubs->count;
+		entry->number = stubs->count + 1;
 		vector_push(stubs, { .start = stub.vaddr,
 				     .size = MIN(stub.size, code.left),
 				     .traits = SPAN_UNSIZED });
@@ -218,7 +218,7 @@ static void name_stubs(struct plt_reader *reader, const GElf_Shdr *section)
 			autofree char *name =
 				xasprintf("%.*s@plt", (int)strcspn(target, "@"), target);
 
-			reader->stubs->items[stub->number].name =
+			reader->stubs->items[stub->number - 1].name =
 				string_pool_keep(reader->names, name);
 		}
 	}

@@ -23,6 +23,7 @@ static void names_read_as_written(void **state)
 		{ "_ZN4mesh6refineEi", "mesh::refine(int)" },
 		{ "_ZN4mesh6refineEi.cold", "mesh::refine(int) [clone .cold]" },
 		{ "_Z4stepv.isra.0", "step() [clone .isra.0]" },
+		{ "_Z1fIJicEEvDpT_", "void f<int, char>(int, char)" },
 		{ "_Znwm@plt", "operator new(unsigned long)@plt" },
 		{ "_Z4stepv@@V2", "step()@@V2" },
 		{ "_ZN4mesh6refine17h0123456789abcdefE", "mesh::refine" },
@@ -82,6 +83,13 @@ static void hostile_names_stay_as_they_are(void **state)
 	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
 		buffer_printf(&doubling, "S_IS%c_S%c_E", *digit, *digit);
 	assert_demangled(buffer_text(&doubling), DEMANGLE_SMART, buffer_text(&doubling));
+
+	/* Both keep libiberty busy without its printing anything. */
+	autofree char *pack = xasprintf("_Z1fDpFv%sE", buffer_text(&doubling) + strlen("_Z1f"));
+
+	assert_demangled(pack, DEMANGLE_NORMAL, pack);
+	assert_demangled("_RMINvC1a1bFGzzzzzzzzzz_EuEu", DEMANGLE_NORMAL,
+			 "_RMINvC1a1bFGzzzzzzzzzz_EuEu");
 
 	for (size_t depth = 8000; depth < 10 * MIB; depth *= 100) {
 		scoped(buffer) deep = { 0 };
