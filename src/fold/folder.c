@@ -170,7 +170,7 @@ void folder_begin_run(struct folder *folder, const struct fold_run *run)
 	folder->tally_of = xreallocarray(folder->tally_of, run->source_count, sizeof(uint32_t));
 	for (uint32_t source = 0; source < run->source_count; source++) {
 		folder->tally_of[source] = NO_INDEX;
-		if (!run->sources[source].only_side_band &&
+		if (!run->sources[source].only_side_band && !run->sources[source].unused &&
 		    !(racing(folder) && (source == run->race.steady || source == run->race.quick)))
 			enter_source(folder, source);
 	}

@@ -14,6 +14,13 @@ void record_sources_add_id(struct record_sources *sources, uint64_t id, uint32_t
 	id_map_put(&sources->ids, id)->number = (uint64_t)cpu << 32 | source;
 }
 
+uint32_t record_sources_find(const struct record_sources *sources, uint64_t id)
+{
+	const struct id_entry *known = id_map_find(&sources->ids, id);
+
+	return known ? (uint32_t)known->number : NO_INDEX;
+}
+
 void record_sources_clear(struct record_sources *sources)
 {
 	vector_clear(&sources->layouts);

@@ -21,6 +21,7 @@ struct folder_options {
 struct fold_source {
 	struct profile_event event; /* strings are borrowed */
 	uint64_t period; /* of a sample that does not give its own */
+	bool unused; /* it lost an earlier run's race */
 	bool only_side_band; /* it takes no samples, so what it loses are mappings */
 	bool shares_ring; /* with the side-band records, so what it loses may be */
 	bool drop_kernel; /* modes that the PMU could not exclude itself */

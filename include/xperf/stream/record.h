@@ -24,6 +24,7 @@ struct record_sources {
 /* Records with this kernel id come from that source, on that CPU (or NO_INDEX). */
 void record_sources_add_id(struct record_sources *sources, uint64_t id, uint32_t source,
 			   uint32_t cpu);
+uint32_t record_sources_find(const struct record_sources *sources, uint64_t id); /* or NO_INDEX */
 void record_sources_clear(struct record_sources *sources);
 
 struct sample_fields {

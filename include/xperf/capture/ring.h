@@ -1,0 +1,24 @@
+/* Emptying one of the kernel's ring buffers. */
+#pragma once
+
+#include "xperf/base/buffer.h"
+#include "xperf/stream/record.h"
+
+struct ring {
+	struct perf_event_mmap_page *control;
+	const uint8_t *data;
+	size_t size; /* a power of two */
+};
+
+/* How much to keep of each sample. Other records are always kept whole. */
+struct ring_diet {
+	size_t stack_field_bytes; /* the size of copy asked of the kernel; 0 if there is none */
+	size_t stack_bytes_kept;
+	bool drop_samples;
+	size_t id_offset; /* of a sample's id */
+};
+
+/* Appends the ring's records to `out`, less the unused room in their stack copies, and frees their
+ * space. Samples that are dropped are counted in `dropped`, by id. */
+void ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
+		struct id_map *dropped);

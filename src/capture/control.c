@@ -1,0 +1,142 @@
+#include "xperf/capture/control.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "xperf/base/file.h"
+
+#define SOCKET_NAME ".control"
+#define LONGEST_REPLY MIB
+
+enum {
+	BACKLOG = 16,
+	REQUEST_WAIT_US = 200000
+};
+
+const char *const control_request_names[] = { "status", "flush", "pause", "resume", "stop", NULL };
+
+struct control_socket {
+	int fd;
+	int samples_fd;
+};
+
+/* A socket's path may have only 107 bytes, so it goes by way of the directory's descriptor. */
+static struct sockaddr_un address_in(int samples_fd)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" SOCKET_NAME,
+		 samples_fd);
+	return address;
+}
+
+struct error *control_listen(int samples_fd, struct control_socket **control)
+{
+	autoclose int dir_fd = fcntl(samples_fd, F_DUPFD_CLOEXEC, 0);
+	autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un address = address_in(samples_fd);
+
+	unlinkat(samples_fd, SOCKET_NAME, 0);
+	/* The file gets the socket's mode, so it is private from the first moment. */
+	if (dir_fd < 0 || fd < 0 || fchmod(fd, 0600) != 0 ||
+	    bind(fd, (struct sockaddr *)&address, sizeof(address)) != 0 || listen(fd, BACKLOG) != 0)
+		return error_set_remedy(
+			error_from_errno(errno, "cannot make the socket for 'xperf ctl'"),
+			"mount /proc, or give a directory on a local disk with --session-dir");
+	*control = xmalloc(sizeof(**control));
+	**control = (struct control_socket){ take_fd(&fd), take_fd(&dir_fd) };
+	return NULL;
+}
+
+void control_socket_free(struct control_socket *control)
+{
+	if (!control)
+		return;
+	unlinkat(control->samples_fd, SOCKET_NAME, 0);
+	close(control->fd);
+	close(control->samples_fd);
+	free(control);
+}
+
+int control_fd(const struct control_socket *control)
+{
+	return control->fd;
+}
+
+static bool is_owner(int connection)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+	       (peer.uid == geteuid() || peer.uid == 0);
+}
+
+int control_accept(struct control_socket *control, enum control_request *request)
+{
+	/* accept4() came to ARM only with Linux 2.6.36. */
+	autoclose int connection = accept(control->fd, NULL, NULL);
+	struct timeval patience = { .tv_usec = REQUEST_WAIT_US };
+	char word[16] = "";
+
+	if (connection < 0 || !is_owner(connection))
+		return -1;
+	fcntl(connection, F_SETFD, FD_CLOEXEC);
+	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	if (recv(connection, word, sizeof(word) - 1, 0) <= 0)
+		return -1;
+	for (*request = 0; control_request_names[*request]; ++*request)
+		if (strcmp(word, control_request_names[*request]) == 0)
+			return take_fd(&connection);
+	return -1;
+}
+
+void control_reply(int connection, const char *reply)
+{
+	send(connection, reply, strlen(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static struct error *explain_no_answer(int errnum, const char *session_dir)
+{
+	if (errnum == ENOENT || errnum == ECONNREFUSED)
+		return error_set_remedy(
+			error_new("no recorder is running in %s", session_dir),
+			"give the recorder's directory with --session-dir, or start one "
+			"with 'xperf record --daemon'");
+
+	struct error *err =
+		error_from_errno(errnum, "cannot reach the recorder in %s", session_dir);
+
+	return errnum == EACCES
+		       ? error_set_remedy(err, "only the user who started it may control it")
+		       : err;
+}
+
+struct error *control_ask(const char *session_dir, enum control_request request, char **reply)
+{
+	autofree char *samples = xasprintf("%s/samples", session_dir);
+	autoclose int samples_fd = open(samples, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (samples_fd < 0)
+		return explain_no_answer(errno, session_dir);
+
+	autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address = address_in(samples_fd);
+	const char *word = control_request_names[request];
+	scoped(buffer) answer = { 0 };
+
+	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0)
+		return explain_no_answer(errno, session_dir);
+	if (send(fd, word, strlen(word), MSG_NOSIGNAL) < 0 ||
+	    !file_read_all(fd, LONGEST_REPLY, &answer) || !answer.size)
+		return error_set_remedy(
+			error_new("the recorder in %s ended without answering", session_dir),
+			"'xperf info' shows whether its session is finished");
+	*reply = buffer_take_text(&answer);
+	return NULL;
+}

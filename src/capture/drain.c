@@ -1,0 +1,215 @@
+#include "drain.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include "xperf/host/priority.h"
+
+enum {
+	/* Files must be opened before they vanish, so a stream with mappings in it is read often.
+	 */
+	SHORTEST_WAIT_MS = 5,
+	LONGEST_WAIT_MS = 40,
+	SHALLOW_STACK_BYTES = 1024,
+};
+
+struct drain {
+	struct drained_ring *rings;
+	size_t ring_count;
+	struct ring_diet diet;
+	size_t queue_limit;
+	int ready_fd;
+	int stop_fd;
+	pthread_t thread;
+	bool started;
+
+	pthread_mutex_t sweeping; /* guards the rings */
+	pthread_mutex_t queueing; /* guards what follows */
+	struct drain_round *first;
+	struct drain_round **end;
+	size_t queued_bytes;
+	bool last_had_records;
+};
+
+struct sweep_result {
+	bool records;
+	bool side_band;
+};
+
+static void enqueue(struct drain *drain, struct drain_round *round)
+{
+	bool has_records = round->blocks.count || round->dropped.entries.count;
+
+	pthread_mutex_lock(&drain->queueing);
+	/* One empty round releases what came before it; more would do nothing. */
+	if (has_records || drain->last_had_records) {
+		drain->queued_bytes += round->bytes;
+		*drain->end = round;
+		drain->end = &round->next;
+		round = NULL;
+	}
+	drain->last_had_records = has_records;
+	pthread_mutex_unlock(&drain->queueing);
+	drain_round_free(round);
+}
+
+static size_t queued_bytes(struct drain *drain)
+{
+	pthread_mutex_lock(&drain->queueing);
+
+	size_t bytes = drain->queued_bytes;
+
+	pthread_mutex_unlock(&drain->queueing);
+	return bytes;
+}
+
+static void sweep(struct drain *drain, struct sweep_result *result)
+{
+	struct drain_round *round = xcalloc(1, sizeof(*round));
+	size_t backlog = queued_bytes(drain);
+
+	round->bytes = sizeof(*round);
+	for (size_t i = 0; i < drain->ring_count; i++) {
+		size_t pressure = backlog + round->bytes;
+		struct ring_diet diet = drain->diet;
+		struct buffer block = { 0 };
+
+		/* Past the limit the rings fill up, and the kernel counts what it loses. */
+		if (pressure > drain->queue_limit)
+			break;
+		if (pressure > drain->queue_limit / 2)
+			diet.stack_bytes_kept = SHALLOW_STACK_BYTES;
+		diet.drop_samples = pressure > drain->queue_limit / 4 * 3;
+		ring_drain(&drain->rings[i].ring, &diet, &block, &round->dropped);
+		if (!block.size)
+			continue;
+		vector_push(&round->blocks, block);
+		round->bytes += block.capacity;
+		result->side_band |= drain->rings[i].only_side_band;
+	}
+	result->records |= round->blocks.count || round->dropped.entries.count;
+	enqueue(drain, round);
+}
+
+/* The second sweep lets the reader use what the first found without waiting for the next. */
+static struct sweep_result sweep_twice(struct drain *drain)
+{
+	struct sweep_result result = { 0 };
+
+	pthread_mutex_lock(&drain->sweeping);
+	result.records = drain->last_had_records;
+	sweep(drain, &result);
+	sweep(drain, &result);
+	pthread_mutex_unlock(&drain->sweeping);
+	if (result.records)
+		eventfd_write(drain->ready_fd, 1);
+	return result;
+}
+
+static void *run(void *argument)
+{
+	struct drain *drain = argument;
+	autofree struct pollfd *fds = xcalloc(drain->ring_count + 1, sizeof(*fds));
+	int wait_ms = SHORTEST_WAIT_MS;
+
+	priority_favour_this_thread();
+	fds[0] = (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN };
+	for (size_t i = 0; i < drain->ring_count; i++)
+		fds[i + 1] = (struct pollfd){ .fd = drain->rings[i].fd, .events = POLLIN };
+	for (;;) {
+		if (poll(fds, drain->ring_count + 1, wait_ms) > 0 && fds[0].revents)
+			return NULL;
+		wait_ms = sweep_twice(drain).side_band ? 2 * SHORTEST_WAIT_MS
+						       : MIN(2 * wait_ms, LONGEST_WAIT_MS);
+	}
+}
+
+struct error *drain_start(struct drained_ring *rings, size_t count, const struct ring_diet *diet,
+			  size_t queue_limit, struct drain **drain)
+{
+	struct drain *made = xmalloc(sizeof(*made));
+
+	*made = (struct drain){
+		.rings = rings,
+		.ring_count = count,
+		.diet = *diet,
+		.queue_limit = queue_limit,
+		.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.stop_fd = eventfd(0, EFD_CLOEXEC),
+		.sweeping = PTHREAD_MUTEX_INITIALIZER,
+		.queueing = PTHREAD_MUTEX_INITIALIZER,
+		.end = &made->first,
+	};
+
+	int errnum = made->ready_fd < 0 || made->stop_fd < 0
+			     ? errno
+			     : pthread_create(&made->thread, NULL, run, made);
+
+	if (errnum) {
+		drain_free(made);
+		return error_set_remedy(
+			error_from_errno(errnum, "cannot start the thread that reads samples"),
+			"raise the limits on processes and open files ('ulimit -u', 'ulimit -n')");
+	}
+	made->started = true;
+	*drain = made;
+	return NULL;
+}
+
+void drain_free(struct drain *drain)
+{
+	if (!drain)
+		return;
+	if (drain->started) {
+		eventfd_write(drain->stop_fd, 1);
+		pthread_join(drain->thread, NULL);
+	}
+	while (drain->first)
+		drain_round_free(drain_take(drain));
+	cleanup_descriptor(&drain->ready_fd);
+	cleanup_descriptor(&drain->stop_fd);
+	free(drain);
+}
+
+int drain_fd(const struct drain *drain)
+{
+	return drain->ready_fd;
+}
+
+struct drain_round *drain_take(struct drain *drain)
+{
+	pthread_mutex_lock(&drain->queueing);
+
+	struct drain_round *round = drain->first;
+
+	if (round) {
+		drain->first = round->next;
+		drain->queued_bytes -= round->bytes;
+	} else {
+		/* The signal for a later round comes after that round is queued, so none is missed.
+		 */
+		eventfd_read(drain->ready_fd, &(eventfd_t){ 0 });
+	}
+	if (!drain->first)
+		drain->end = &drain->first;
+	pthread_mutex_unlock(&drain->queueing);
+	return round;
+}
+
+void drain_round_free(struct drain_round *round)
+{
+	if (!round)
+		return;
+	vector_for_each(block, &round->blocks)
+		buffer_clear(block);
+	vector_clear(&round->blocks);
+	id_map_clear(&round->dropped);
+	free(round);
+}
+
+void drain_flush(struct drain *drain)
+{
+	sweep_twice(drain);
+}

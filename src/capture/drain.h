@@ -1,0 +1,37 @@
+/* The thread that empties the rings and does nothing slow. When the reader falls behind, it gives
+ * up first the depth of stacks, then samples, and mappings last. Call it from one thread. */
+#pragma once
+
+#include "xperf/base/error.h"
+#include "xperf/capture/ring.h"
+
+struct drained_ring {
+	int fd;
+	struct ring ring;
+	bool only_side_band;
+};
+
+/* One pass over every ring. */
+struct drain_round {
+	VECTOR(struct buffer) blocks;
+	struct id_map dropped; /* samples, by id */
+	size_t bytes;
+	struct drain_round *next;
+};
+
+struct drain;
+
+/* Borrows the rings. `diet` is for when the reader keeps up. */
+struct error *drain_start(struct drained_ring *rings, size_t count, const struct ring_diet *diet,
+			  size_t queue_limit, struct drain **drain);
+void drain_free(struct drain *drain); /* stops the thread; accepts NULL */
+
+/* Readable when there may be rounds to take. */
+int drain_fd(const struct drain *drain);
+
+/* The oldest round, or NULL. */
+struct drain_round *drain_take(struct drain *drain);
+void drain_round_free(struct drain_round *round);
+
+/* Queues all that is in the rings now, as two rounds so that it is all released. */
+void drain_flush(struct drain *drain);

@@ -1,0 +1,467 @@
+#include "xperf/capture/recorder.h"
+
+#include "sampling_plan.h"
+#include "xperf/base/clock.h"
+#include "xperf/base/text.h"
+#include "xperf/host/priority.h"
+#include "xperf/host/pseudo.h"
+#include "xperf/session/writer.h"
+#include "xperf/stream/order.h"
+#include "xperf/track/tracker.h"
+
+#define DEFAULT_MEMORY_CAP (256 * MIB)
+#define CHECKPOINT_NS NS_PER_SECOND
+/* A checkpoint survives a crash of ours at once, and a power cut once it has been synced. */
+#define SYNC_NS (5 * NS_PER_SECOND)
+#define LONGEST_STEP_NS (50 * NS_PER_MS)
+
+/* A sample's id follows its header, address, task and time. */
+enum {
+	SAMPLE_ID_OFFSET = 4 * sizeof(uint64_t)
+};
+
+struct recorder {
+	struct recorder_options options;
+	struct string_list *notes;
+	char *departures; /* the notes of the set-up, to be stored */
+	struct sampling_plan plan;
+	struct ring_set rings;
+	struct record_sources sources;
+	struct sampler sampler;
+	struct drain *drain;
+	struct orderer *orderer;
+	struct folder *folder;
+	struct session_store *store;
+	struct session_writer *writer;
+	bool staged;
+
+	struct recorder_status status; /* its losses are those of earlier runs */
+	uint64_t runs_opened;
+	uint64_t started_ns;
+	uint64_t run_started_ns;
+	uint64_t session_started_ns;
+	uint64_t checkpoint_due_ns;
+	uint64_t sync_due_ns;
+	struct source_totals accounted[SOURCE_LIMIT]; /* in sessions rotated away */
+	uint64_t dropped[SOURCE_LIMIT]; /* by us rather than the kernel, in this run */
+};
+
+static struct description *description_of(const struct recorder *recorder)
+{
+	return &session_writer_profile(recorder->writer)->description;
+}
+
+static struct run *current_run(const struct recorder *recorder)
+{
+	return vector_last(&description_of(recorder)->runs);
+}
+
+/* Adds to "current" if `append` and there is one; else stages a new session. */
+static struct error *open_session(struct recorder *recorder, bool append)
+{
+	const struct sampling_plan *plan = &recorder->plan;
+	int dir_fd = -1;
+
+	session_writer_free(take(recorder->writer));
+	if (append)
+		TRY(session_store_current(recorder->store, &dir_fd));
+	recorder->staged = dir_fd < 0;
+	if (recorder->staged)
+		TRY(session_store_stage(recorder->store, &dir_fd));
+	TRY(session_writer_open(dir_fd, recorder->options.memory_cap, &recorder->writer));
+
+	struct recording recording = {
+		.command = recorder->options.subject,
+		.hostname = plan->host.hostname,
+		.kernel_release = plan->host.kernel_release,
+		.machine = plan->host.machine,
+		.cpu_name = plan->host.cpu_name,
+		.notes = recorder->departures,
+		.cpu_khz = plan->host.cpu_khz,
+		.start_unix_ns = clock_read_ns(CLOCK_REALTIME),
+		.stack_mode = plan->stack_mode,
+		.stack_copy_bytes = plan->stack_copy_bytes,
+		.ring_bytes = recorder->rings.ring_bytes,
+		.launched = !recorder->options.target,
+		.separate_threads = recorder->options.separate_threads,
+		.separate_cpus = recorder->options.separate_cpus,
+	};
+
+	description_add_recording(description_of(recorder), &recording);
+	recorder->session_started_ns = clock_monotonic_ns();
+	/* A disk that takes nothing is found out before the last session is moved aside. */
+	return recorder->staged ? session_writer_checkpoint(recorder->writer, false) : NULL;
+}
+
+static struct error *build_pipeline(struct recorder *recorder)
+{
+	struct sampling_plan *plan = &recorder->plan;
+	const struct target *target = recorder->options.target;
+	struct ring_diet diet = { .stack_field_bytes = plan->stack_copy_bytes,
+				  .stack_bytes_kept = plan->stack_copy_bytes,
+				  .id_offset = SAMPLE_ID_OFFSET };
+	struct folder_options folding = {
+		.machine = plan->host.machine,
+		.register_mask = plan->register_mask,
+		.stack_mode = plan->stack_mode,
+		.separate_threads = recorder->options.separate_threads,
+		.separate_cpus = recorder->options.separate_cpus,
+		.live = true,
+		.marks_exec = plan->features.comm_exec,
+		.monotonic = plan->features.clockid,
+		.may_sample_twice = target && target->kind == TARGET_PROCESSES,
+	};
+
+	recorder->sources.order = ORDER_HOST;
+	for (size_t i = 0; i < plan->source_count; i++) {
+		const struct perf_event_attr *attr = &plan->to_open[i].attr;
+
+		vector_push(&recorder->sources.layouts,
+			    (struct record_layout){ attr->sample_type, attr->sample_regs_user,
+						    attr->sample_id_all });
+	}
+	recorder->sampler = (struct sampler){ .host = &plan->host,
+					      .rings = &recorder->rings,
+					      .ids = &recorder->sources,
+					      .sources = plan->to_open,
+					      .source_count = plan->source_count };
+	recorder->orderer = orderer_new(&recorder->sources);
+	recorder->folder = folder_new(&folding, recorder->notes);
+	return drain_start(recorder->rings.rings.items, recorder->rings.rings.count, &diet,
+			   recorder->options.memory_cap / 4, &recorder->drain);
+}
+
+struct error *recorder_new(const struct recorder_options *options, struct string_list *notes,
+			   struct recorder **recorder)
+{
+	owned(recorder) made = xcalloc(1, sizeof(*made));
+
+	made->options = *options;
+	if (!options->memory_cap)
+		made->options.memory_cap = DEFAULT_MEMORY_CAP;
+	made->notes = notes;
+	made->status.paused = options->start_paused;
+	TRY(sampling_plan_make(&made->plan, options, &made->rings, notes));
+	made->departures = string_list_join(notes, "\n");
+	TRY(session_store_open(options->session_dir, &made->store));
+	TRY(open_session(made, options->append));
+	TRY(build_pipeline(made));
+	*recorder = take(made);
+	return NULL;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	sampler_close(&recorder->sampler);
+	drain_free(recorder->drain);
+	ring_set_clear(&recorder->rings);
+	orderer_free(recorder->orderer);
+	record_sources_clear(&recorder->sources);
+	folder_free(recorder->folder);
+	session_writer_free(recorder->writer);
+	session_store_free(recorder->store);
+	free(recorder->departures);
+	free(recorder);
+}
+
+static void begin_run(struct recorder *recorder)
+{
+	struct sampling_plan *plan = &recorder->plan;
+	struct description *description = description_of(recorder);
+
+	description_add_run(description,
+			    &(struct run){ .recording = description->recordings.count - 1 });
+	recorder->run_started_ns = clock_monotonic_ns();
+	folder_begin_run(recorder->folder,
+			 &(struct fold_run){ .profile = session_writer_profile(recorder->writer),
+					     .sources = plan->to_fold,
+					     .source_count = plan->source_count,
+					     .race = plan->race,
+					     .start_ns = plan->features.clockid
+								 ? recorder->run_started_ns
+								 : 0 });
+	plan->race.enough_samples = 0;
+}
+
+/* The events are already open, so whatever changes from now on is reported. */
+static void adopt_target(struct recorder *recorder)
+{
+	const struct target *target = recorder->options.target;
+	struct tracker *tracker = folder_tracker(recorder->folder);
+	scoped(string_list) names = { 0 };
+	uint64_t pid;
+
+	vector_for_each(each, &target->pids)
+		tracker_adopt(tracker, (uint32_t)*each);
+	if (!target->pids.count)
+		pseudo_list(&names, "/proc");
+	vector_for_each(name, &names)
+		if (text_to_u64(*name, &pid))
+			tracker_adopt(tracker, (uint32_t)pid);
+}
+
+struct error *recorder_open_run(struct recorder *recorder, pid_t held_child)
+{
+	bool sampling = !recorder->status.paused;
+
+	sampling_plan_vary(&recorder->plan, recorder->runs_opened++);
+	/* A later run's command would inherit the priority. */
+	if (recorder->runs_opened >= recorder->options.runs)
+		priority_favour_this_thread();
+	id_map_clear(&recorder->sources.ids);
+	memset(recorder->accounted, 0, sizeof(recorder->accounted));
+	if (held_child) {
+		TRY(sampler_follow_command(&recorder->sampler, held_child, sampling));
+		begin_run(recorder);
+		tracker_expect_exec(folder_tracker(recorder->folder), (uint32_t)held_child);
+		return NULL;
+	}
+	begin_run(recorder);
+	TRY(sampler_attach(&recorder->sampler, recorder->options.target, sampling));
+	adopt_target(recorder);
+	return NULL;
+}
+
+struct error *recorder_start(struct recorder *recorder)
+{
+	if (recorder->started_ns)
+		return NULL;
+	recorder->started_ns = clock_monotonic_ns();
+	recorder->checkpoint_due_ns = recorder->started_ns + CHECKPOINT_NS;
+	recorder->sync_due_ns = recorder->started_ns + SYNC_NS;
+	return recorder->staged ? session_store_promote(recorder->store, "previous") : NULL;
+}
+
+/* Later runs use only the winner. */
+static void retire_loser(struct recorder *recorder)
+{
+	uint32_t loser = folder_take_loser(recorder->folder);
+
+	if (loser == NO_INDEX)
+		return;
+	sampler_retire(&recorder->sampler, loser);
+	recorder->plan.to_fold[loser].unused = true;
+}
+
+static void fold_released(struct recorder *recorder)
+{
+	struct record record;
+
+	while (orderer_next(recorder->orderer, &record))
+		folder_take(recorder->folder, &record);
+	retire_loser(recorder);
+}
+
+static void count_dropped(struct recorder *recorder, const struct id_map *dropped)
+{
+	id_map_for_each(entry, dropped) {
+		uint32_t source = record_sources_find(&recorder->sources, entry->key);
+
+		if (source == NO_INDEX)
+			continue;
+		recorder->dropped[source] += entry->number;
+		folder_take(recorder->folder, &(struct record){ .type = PERF_RECORD_LOST_SAMPLES,
+								.source = source,
+								.lost = entry->number });
+	}
+}
+
+static void fold_queue(struct recorder *recorder, uint64_t until_ns)
+{
+	for (struct drain_round *round; (round = drain_take(recorder->drain));) {
+		vector_for_each(block, &round->blocks)
+			orderer_add(recorder->orderer, block);
+		orderer_end_round(recorder->orderer);
+		count_dropped(recorder, &round->dropped);
+		drain_round_free(round);
+		fold_released(recorder);
+		if (clock_monotonic_ns() >= until_ns)
+			return;
+	}
+}
+
+/* Folds all that has been sampled so far, though more keeps coming. */
+static void catch_up(struct recorder *recorder)
+{
+	fold_queue(recorder, clock_monotonic_ns() + CHECKPOINT_NS);
+	drain_flush(recorder->drain);
+	fold_queue(recorder, clock_monotonic_ns() + CHECKPOINT_NS);
+}
+
+static void settle(struct recorder *recorder, enum settlement reason)
+{
+	struct disorder disorder = orderer_take_disorder(recorder->orderer);
+
+	folder_settle(recorder->folder, reason);
+	retire_loser(recorder);
+
+	struct run *run = current_run(recorder);
+
+	run->late_records += disorder.late;
+	run->bad_records += disorder.bad;
+	run->duration_ns = MAX(run->duration_ns, clock_monotonic_ns() - recorder->run_started_ns);
+}
+
+static struct error *checkpoint(struct recorder *recorder, bool durable)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+	bool full = session_writer_is_full(recorder->writer);
+
+	durable |= full || now_ns >= recorder->sync_due_ns;
+	if (durable)
+		recorder->sync_due_ns = now_ns + SYNC_NS;
+	recorder->checkpoint_due_ns = now_ns + CHECKPOINT_NS;
+	settle(recorder, full ? SETTLE_TABLES : SETTLE_CHECKPOINT);
+	TRY(session_writer_checkpoint(recorder->writer, durable));
+	if (!full)
+		return NULL;
+	folder_forget_tables(recorder->folder);
+	return session_writer_compact(recorder->writer);
+}
+
+static uint64_t lost_in_run(const struct run *run)
+{
+	uint64_t lost = 0;
+
+	vector_for_each(tally, &run->tallies)
+		lost += tally->lost_samples;
+	return lost;
+}
+
+/* The kernel's own counts include the losses at the very end, which no record announces. */
+static void close_accounts(struct recorder *recorder)
+{
+	bool knows_losses = recorder->plan.features.lost_count;
+	struct run *run = current_run(recorder);
+
+	settle(recorder, SETTLE_RUN);
+	for (uint32_t source = 0; source < recorder->plan.source_count; source++) {
+		struct source_totals totals = sampler_totals(&recorder->sampler, source);
+		struct source_totals *before = &recorder->accounted[source];
+		struct tally *tally = folder_tally(recorder->folder, source);
+
+		if (tally) {
+			tally->counted = totals.counted - before->counted;
+			tally->running_ns = totals.running_ns - before->running_ns;
+		}
+		if (tally && knows_losses)
+			tally->lost_samples =
+				totals.lost - before->lost + recorder->dropped[source];
+		if (recorder->plan.to_fold[source].only_side_band && knows_losses)
+			run->lost_mappings = totals.lost - before->lost;
+		recorder->dropped[source] = 0;
+		*before = totals;
+	}
+	/* With no command to ask, the time for which the target ran while it was sampled. */
+	if (recorder->options.target && recorder->options.target->kind != TARGET_CPUS) {
+		vector_for_each(tally, &run->tallies)
+			run->user_ns = MAX(run->user_ns, tally->running_ns);
+	}
+	recorder->status.lost_samples += lost_in_run(run);
+}
+
+void recorder_end_run(struct recorder *recorder, const struct command_end *end)
+{
+	sampler_stop(&recorder->sampler);
+	fold_queue(recorder, UINT64_MAX);
+	drain_flush(recorder->drain);
+	fold_queue(recorder, UINT64_MAX);
+	orderer_release_all(recorder->orderer);
+	fold_released(recorder);
+	close_accounts(recorder);
+	sampler_close(&recorder->sampler);
+	if (!end)
+		return;
+
+	struct run *run = current_run(recorder);
+
+	run->exit_code = (uint64_t)end->exit_code;
+	run->user_ns = end->user_ns;
+	run->system_ns = end->system_ns;
+}
+
+struct error *recorder_finish(struct recorder *recorder)
+{
+	vector_last(&description_of(recorder)->recordings)->finished = true;
+	TRY(session_writer_checkpoint(recorder->writer, false));
+	folder_forget_tables(recorder->folder);
+	return session_writer_compact(recorder->writer);
+}
+
+static struct error *rotate(struct recorder *recorder)
+{
+	autofree char *name = session_store_rotated_name(
+		recorder->store, vector_last(&description_of(recorder)->recordings)->start_unix_ns);
+
+	catch_up(recorder);
+	close_accounts(recorder);
+	TRY(recorder_finish(recorder));
+	TRY(open_session(recorder, false));
+	begin_run(recorder);
+	folder_forget_tables(recorder->folder);
+	TRY(session_store_promote(recorder->store, name));
+	if (recorder->options.keep)
+		session_store_prune(recorder->store, recorder->options.keep);
+	recorder->status.rotations++;
+	return NULL;
+}
+
+static uint64_t rotation_due_ns(const struct recorder *recorder)
+{
+	return recorder->options.rotate_ns
+		       ? recorder->session_started_ns + recorder->options.rotate_ns
+		       : UINT64_MAX;
+}
+
+int recorder_fd(const struct recorder *recorder)
+{
+	return drain_fd(recorder->drain);
+}
+
+uint64_t recorder_due_ns(const struct recorder *recorder)
+{
+	return MIN(recorder->checkpoint_due_ns, rotation_due_ns(recorder));
+}
+
+struct error *recorder_step(struct recorder *recorder)
+{
+	fold_queue(recorder, clock_monotonic_ns() + LONGEST_STEP_NS);
+
+	uint64_t now_ns = clock_monotonic_ns();
+
+	if (now_ns >= rotation_due_ns(recorder))
+		return rotate(recorder);
+	if (now_ns < recorder->checkpoint_due_ns && !session_writer_is_full(recorder->writer))
+		return NULL;
+	note_error(recorder->notes, sampler_follow_hotplug(&recorder->sampler));
+	return checkpoint(recorder, false);
+}
+
+struct error *recorder_flush(struct recorder *recorder)
+{
+	catch_up(recorder);
+	return checkpoint(recorder, true);
+}
+
+void recorder_set_paused(struct recorder *recorder, bool paused)
+{
+	recorder->status.paused = paused;
+	sampler_set_sampling(&recorder->sampler, !paused);
+}
+
+struct recorder_status recorder_status(const struct recorder *recorder)
+{
+	struct recorder_status status = recorder->status;
+
+	status.elapsed_ns = clock_monotonic_ns() - recorder->started_ns;
+	status.samples = folder_sample_count(recorder->folder);
+	status.lost_samples += lost_in_run(current_run(recorder));
+	return status;
+}
+
+const struct session_store *recorder_store(const struct recorder *recorder)
+{
+	return recorder->store;
+}

@@ -1,0 +1,28 @@
+/* What will be sampled and how, given what the user asked for and what this machine allows. */
+#pragma once
+
+#include "sampler.h"
+#include "xperf/capture/recorder.h"
+#include "xperf/fold/folder.h"
+
+/* The user's events, perhaps a quick copy of the first, and the side band. */
+#define SOURCE_LIMIT (EVENT_LIMIT + 2)
+
+struct sampling_plan {
+	struct host_facts host;
+	struct kernel_features features;
+	enum stack_mode stack_mode;
+	uint64_t register_mask;
+	size_t stack_copy_bytes;
+	struct fold_race race;
+	size_t source_count;
+	struct sampler_source to_open[SOURCE_LIMIT];
+	struct fold_source to_fold[SOURCE_LIMIT];
+};
+
+/* Maps the rings too, since their size decides that of the stack copies. */
+struct error *sampling_plan_make(struct sampling_plan *plan, const struct recorder_options *options,
+				 struct ring_set *rings, struct string_list *notes);
+
+/* Gives each run another period, so that repeats of a short program sample other places in it. */
+void sampling_plan_vary(struct sampling_plan *plan, uint64_t run);

@@ -1,0 +1,236 @@
+#include <string.h>
+
+#include "command.h"
+#include "record_job.h"
+#include "selection.h"
+#include "xperf/base/text.h"
+#include "xperf/capture/buffer_plan.h"
+#include "xperf/session/reader.h"
+
+#define SHORTEST_ROTATION_NS (100 * NS_PER_MS)
+
+enum {
+	MOST_RUNS = 100000,
+	HIGHEST_FREQUENCY = 1000000000,
+	MOST_KEPT = 1000000
+};
+
+extern const struct command record_command;
+
+struct record_options {
+	struct string_list events;
+	struct target_options target;
+	const char *session_dir;
+	const char *frequency;
+	const char *unwind;
+	const char *stack_size;
+	const char *buffer_size;
+	const char *memory_cap;
+	const char *repeat;
+	const char *delay;
+	const char *duration;
+	const char *rotate;
+	const char *keep;
+	int call_graph;
+	int append;
+	int separate_threads;
+	int separate_cpus;
+	int strict;
+	int daemon;
+};
+
+static void record_options_clear(struct record_options *options)
+{
+	string_list_clear(&options->events);
+	target_options_clear(&options->target);
+}
+
+static bool parse_options(int argc, const char **argv, struct record_options *options,
+			  struct arguments *arguments, int *status)
+{
+	const struct poptOption table[] = {
+		{ "events", 'e', POPT_ARG_STRING, &options->events, OPTION_REPEATS,
+		  "sample these, each NAME[:COUNT[:MASK]] (cycles)", "LIST" },
+		{ "event", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->events,
+		  OPTION_REPEATS, NULL, NULL },
+		{ "frequency", 'F', POPT_ARG_STRING, &options->frequency, 0,
+		  "samples a second, for events with no count", "HZ" },
+		{ "callgraph", 'g', POPT_ARG_NONE, &options->call_graph, 0,
+		  "record whole call stacks", NULL },
+		{ "unwind", 0, POPT_ARG_STRING, &options->unwind, 0,
+		  "auto, dwarf or fp; implies -g", "HOW" },
+		{ "stack-size", 0, POPT_ARG_STRING, &options->stack_size, 0,
+		  "stack to copy for each sample (32K); implies -g", "SIZE" },
+		{ "pid", 'p', POPT_ARG_STRING, &options->target.processes, OPTION_REPEATS,
+		  "record running processes, and what they start", "PIDS" },
+		{ "system-wide", 's', POPT_ARG_NONE, &options->target.system_wide, 0,
+		  "record the whole machine", NULL },
+		{ "cgroup", 0, POPT_ARG_STRING, &options->target.cgroup, 0,
+		  "record all that runs in a cgroup", "PATH" },
+		{ "session-dir", 'd', POPT_ARG_STRING, &options->session_dir, 0,
+		  "keep the profile here (" DEFAULT_SESSION_DIR ")", "DIR" },
+		{ "append", 'a', POPT_ARG_NONE, &options->append, 0, "add to the current session",
+		  NULL },
+		{ "separate-thread", 't', POPT_ARG_NONE, &options->separate_threads, 0,
+		  "keep each thread's samples apart", NULL },
+		{ "separate-cpu", 'c', POPT_ARG_NONE, &options->separate_cpus, 0,
+		  "keep each CPU's samples apart", NULL },
+		{ "repeat", 0, POPT_ARG_STRING, &options->repeat, 0,
+		  "run the command N times, and add up", "N" },
+		{ "delay", 0, POPT_ARG_STRING, &options->delay, 0, "wait this long before sampling",
+		  "TIME" },
+		{ "duration", 0, POPT_ARG_STRING, &options->duration, 0,
+		  "stop after sampling this long", "TIME" },
+		{ "daemon", 0, POPT_ARG_NONE, &options->daemon, 0,
+		  "go into the background once sampling has begun", NULL },
+		{ "rotate", 0, POPT_ARG_STRING, &options->rotate, 0,
+		  "begin a new session this often", "TIME" },
+		{ "keep", 0, POPT_ARG_STRING, &options->keep, 0,
+		  "keep only the last N rotated sessions", "N" },
+		{ "strict", 0, POPT_ARG_NONE, &options->strict, 0,
+		  "fail rather than sample the timer for cycles", NULL },
+		{ "buffer-size", 0, POPT_ARG_STRING, &options->buffer_size, 0, "of each CPU's ring",
+		  "SIZE" },
+		{ "memory-cap", 0, POPT_ARG_STRING, &options->memory_cap, 0,
+		  "for the recorder's tables and backlog (256M)", "SIZE" },
+		POPT_TABLEEND,
+	};
+
+	return arguments_parse(&record_command, table, argc, argv, arguments, status);
+}
+
+static struct error *size_between(const char *option, const char *text, const char *range,
+				  uint64_t least, uint64_t most, uint64_t *bytes)
+{
+	TRY(option_size(option, text, bytes));
+	if (text && (*bytes < least || *bytes > most))
+		return error_set_remedy(error_new("%s cannot be '%s'", option, text),
+					"give a size from %s", range);
+	return NULL;
+}
+
+static struct error *read_stack_options(const struct record_options *options,
+					struct recorder_options *recorder)
+{
+	static const char *const methods[] = { "auto", "dwarf", "fp", NULL };
+	int method = 0;
+
+	TRY(option_choice("--unwind", options->unwind, methods, &method));
+	TRY(size_between("--stack-size", options->stack_size, "1K to 63K", KIB, LARGEST_STACK_COPY,
+			 &recorder->stack_copy_bytes));
+	recorder->stack_copy_bytes = roundup(recorder->stack_copy_bytes, sizeof(uint64_t));
+	if (options->call_graph || options->unwind || options->stack_size)
+		recorder->unwind = UNWIND_AUTO + method;
+	if (options->stack_size && recorder->unwind == UNWIND_FRAME_POINTER)
+		return error_new("--unwind=fp copies no stack, so it takes no --stack-size");
+	return NULL;
+}
+
+static struct error *read_times(const struct record_options *options,
+				struct record_request *request)
+{
+	struct recorder_options *recorder = &request->recorder;
+
+	TRY(option_number("--repeat", options->repeat, 1, MOST_RUNS, &recorder->runs));
+	TRY(option_duration("--delay", options->delay, &request->delay_ns));
+	TRY(option_duration("--duration", options->duration, &request->duration_ns));
+	TRY(option_duration("--rotate", options->rotate, &recorder->rotate_ns));
+	TRY(option_number("--keep", options->keep, 1, MOST_KEPT, &recorder->keep));
+	if (options->duration && !request->duration_ns)
+		return error_set_remedy(error_new("--duration cannot be '%s'", options->duration),
+					"give a time above zero, or leave it out for no limit");
+	if (options->rotate && recorder->rotate_ns < SHORTEST_ROTATION_NS)
+		return error_set_remedy(error_new("--rotate cannot be '%s'", options->rotate),
+					"give 100ms or more");
+	if (options->keep && !options->rotate)
+		return error_new("--keep needs --rotate");
+	if (options->repeat && !request->command)
+		return error_new("--repeat needs a command to run");
+	if (options->repeat && (options->delay || options->duration || options->rotate))
+		return error_new("--repeat cannot be used with --delay, --duration or --rotate");
+	recorder->start_paused = request->delay_ns;
+	return NULL;
+}
+
+static struct error *read_request(const struct record_options *options,
+				  struct record_request *request)
+{
+	struct recorder_options *recorder = &request->recorder;
+
+	recorder->session_dir = options->session_dir ? options->session_dir : DEFAULT_SESSION_DIR;
+	recorder->events_typed = options->events.count;
+	recorder->strict = options->strict;
+	recorder->append = options->append;
+	recorder->separate_threads = options->separate_threads;
+	recorder->separate_cpus = options->separate_cpus;
+	request->daemon = options->daemon;
+	if (!*recorder->session_dir)
+		return error_new("--session-dir cannot be empty");
+	TRY(option_number("-F", options->frequency, 1, HIGHEST_FREQUENCY, &recorder->frequency));
+	TRY(size_between("--buffer-size", options->buffer_size, "4K to 1G", 4 * KIB, 1024 * MIB,
+			 &recorder->ring_bytes));
+	TRY(size_between("--memory-cap", options->memory_cap, "4M to 2G", 4 * MIB, 2048 * MIB,
+			 &recorder->memory_cap));
+	TRY(read_stack_options(options, recorder));
+	return read_times(options, request);
+}
+
+static char *describe_subject(const struct record_options *options, const struct target *target,
+			      const char *const *command)
+{
+	if (command)
+		return text_command_line(command);
+	if (target->kind == TARGET_CGROUP)
+		return xasprintf("cgroup %s", options->target.cgroup);
+	if (target->kind == TARGET_CPUS)
+		return xstrdup("the whole machine");
+
+	autofree char *pids = string_list_join(&options->target.processes, ",");
+
+	return xasprintf("%s %s", target->pids.count > 1 ? "processes" : "process", pids);
+}
+
+static int run(int argc, const char **argv)
+{
+	scoped(arguments) arguments = { 0 };
+	scoped(record_options) options = { 0 };
+	scoped(event_list) events = { 0 };
+	scoped(target) target = { 0 };
+	scoped(string_list) notes = { 0 };
+	struct record_request request = { .recorder = { .events = &events, .runs = 1 } };
+	int status;
+
+	if (!parse_options(argc, argv, &options, &arguments, &status))
+		return status;
+	if (arguments.operand_count)
+		request.command = arguments.operands;
+	else
+		request.recorder.target = &target;
+
+	struct error *err = read_request(&options, &request);
+
+	if (!err)
+		err = select_target(&options.target, request.command, &target);
+	if (err)
+		return fail_usage(&record_command, err);
+	if (!options.events.count)
+		string_list_add(&options.events, "cycles");
+	err = select_events(&options.events, GRAMMAR_WITH_COUNT, &events, &notes);
+	if (err)
+		return fail(err, EXIT_XPERF_FAILED);
+
+	autofree char *subject = describe_subject(&options, &target, request.command);
+
+	request.recorder.subject = subject;
+	return record_job_run(&request, &notes);
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "Sample a command, running processes or the whole machine",
+	.operands = "[COMMAND [ARGUMENT...]]",
+	.example = "xperf record ./app\n"
+		   "xperf record -g --duration 10 -p PID",
+	.runs_command = true,
+	.run = run,
+};

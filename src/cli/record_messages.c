@@ -1,0 +1,116 @@
+#include "record_messages.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "command.h"
+#include "xperf/base/json.h"
+#include "xperf/base/text.h"
+#include "xperf/capture/control.h"
+#include "xperf/query/trust.h"
+#include "xperf/session/reader.h"
+
+#define ERASE_LINE "\r\033[K"
+
+bool status_line_start(struct status_line *line)
+{
+	const char *terminal = getenv("TERM");
+
+	/* A job in the background must not draw over the shell. */
+	line->enabled =
+		tcgetpgrp(STDERR_FILENO) == getpgrp() && terminal && strcmp(terminal, "dumb") != 0;
+	return line->enabled;
+}
+
+void status_line_draw(struct status_line *line, const char *subject, struct recorder_status status)
+{
+	if (!line->enabled || tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return;
+
+	struct winsize window = { 0 };
+	uint64_t seconds = status.elapsed_ns / NS_PER_SECOND;
+	autofree char *text = xasprintf("%s %" PRIu64 ":%02" PRIu64 ", %" PRIu64
+					" samples, %" PRIu64 " lost (Ctrl-C stops): %s",
+					status.paused ? "paused" : "recording", seconds / 60,
+					seconds % 60, status.samples, status.lost_samples, subject);
+	autofree char *safe = text_printable(text);
+
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	/* A line that wrapped could not be erased. */
+	fprintf(stderr, ERASE_LINE "%.*s", (window.ws_col ? window.ws_col : 80) - 1, safe);
+	line->drawn = true;
+}
+
+void status_line_erase(struct status_line *line)
+{
+	if (line->drawn)
+		fputs(ERASE_LINE, stderr);
+	line->drawn = false;
+}
+
+char *suggest_command(const char *words, const char *session_dir)
+{
+	autofree char *quoted = text_command_line((const char *[]){ session_dir, NULL });
+
+	if (strcmp(session_dir, DEFAULT_SESSION_DIR) == 0)
+		return xasprintf("xperf %s", words);
+	return xasprintf("xperf %s --session-dir %s", words, quoted);
+}
+
+void print_command_end(const struct command_end *end)
+{
+	if (end->signal)
+		print_note("the command was ended by signal %d (%s)", end->signal,
+			   strsignal(end->signal));
+	else
+		print_note("the command exited with status %d", end->exit_code);
+}
+
+void print_recording_summary(const char *session_dir)
+{
+	autofree char *path = xasprintf("%s/samples/current", session_dir);
+	autofree char *report = suggest_command("report -l", session_dir);
+	owned(profile) profile = profile_new();
+	scoped(string_list) notes = { 0 };
+	scoped(summary) summary = { 0 };
+	struct error *err = session_read(path, SESSION_LEAVES, profile);
+
+	if (err) {
+		note_error(&notes, err);
+		print_notes(&notes);
+		return;
+	}
+	summary_compute(profile, &summary);
+	trust_notes(profile, &notes);
+	print_notes(&notes);
+	if (summary.samples)
+		print_note("%s holds %" PRIu64 " sample%s; to see them, run: %s", session_dir,
+			   summary.samples, summary.samples == 1 ? "" : "s", report);
+}
+
+void reply_with_status(int connection, const struct recorder_options *options,
+		       struct recorder_status status, bool stopped, const struct error *err)
+{
+	if (connection < 0)
+		return;
+
+	owned(json_object) reply = json_new();
+
+	json_add_text(reply, "state",
+		      stopped || err  ? "stopped"
+		      : status.paused ? "paused"
+				      : "recording");
+	json_add_u64(reply, "pid", (uint64_t)getpid());
+	json_add_text(reply, "target", options->subject);
+	json_add_u64(reply, "elapsed_ms", status.elapsed_ns / NS_PER_MS);
+	json_add_u64(reply, "samples", status.samples);
+	json_add_u64(reply, "lost_samples", status.lost_samples);
+	json_add_u64(reply, "rotations", status.rotations);
+	if (err) {
+		autofree char *line = error_line(err);
+
+		json_add_text(reply, "error", line);
+	}
+	control_reply(connection, json_text(reply, false));
+}

@@ -1,0 +1,27 @@
+/* What a recorder says: on its terminal, at its end, and to `xperf ctl`. */
+#pragma once
+
+#include "xperf/capture/recorder.h"
+
+/* All zero draws nothing. */
+struct status_line {
+	bool enabled;
+	bool drawn;
+};
+
+/* False unless stderr is a terminal that can take one. */
+bool status_line_start(struct status_line *line);
+void status_line_draw(struct status_line *line, const char *subject, struct recorder_status status);
+void status_line_erase(struct status_line *line);
+
+/* "xperf WORDS", with --session-dir if that is needed. The caller frees it. */
+char *suggest_command(const char *words, const char *session_dir);
+
+void print_command_end(const struct command_end *end);
+/* Reads the session back, and says what it holds and how far it can be trusted. */
+void print_recording_summary(const char *session_dir);
+
+/* The reply is a JSON object. `err` is borrowed, and may be NULL. Does nothing for connection -1.
+ */
+void reply_with_status(int connection, const struct recorder_options *options,
+		       struct recorder_status status, bool stopped, const struct error *err);
