@@ -166,7 +166,7 @@ void recorder_free(struct recorder *recorder)
 	free(recorder);
 }
 
-static void begin_run(struct recorder *recorder)
+static void begin_run(struct recorder *recorder, bool awaits_exec)
 {
 	struct sampling_plan *plan = &recorder->plan;
 	struct description *description = description_of(recorder);
@@ -174,14 +174,16 @@ static void begin_run(struct recorder *recorder)
 	description_add_run(description,
 			    &(struct run){ .recording = description->recordings.count - 1 });
 	recorder->run_started_ns = clock_monotonic_ns();
-	folder_begin_run(recorder->folder,
-			 &(struct fold_run){ .profile = session_writer_profile(recorder->writer),
-					     .sources = plan->to_fold,
-					     .source_count = plan->source_count,
-					     .race = plan->race,
-					     .start_ns = plan->features.clockid
-								 ? recorder->run_started_ns
-								 : 0 });
+
+	struct fold_run run = { .profile = session_writer_profile(recorder->writer),
+				.sources = plan->to_fold,
+				.source_count = plan->source_count,
+				.race = plan->race };
+
+	/* A command's run begins with its first record. */
+	if (plan->features.clockid && !awaits_exec)
+		run.start_ns = recorder->run_started_ns;
+	folder_begin_run(recorder->folder, &run);
 	plan->race.enough_samples = 0;
 }
 
@@ -214,11 +216,11 @@ struct error *recorder_open_run(struct recorder *recorder, pid_t held_child)
 	memset(recorder->accounted, 0, sizeof(recorder->accounted));
 	if (held_child) {
 		TRY(sampler_follow_command(&recorder->sampler, held_child, sampling));
-		begin_run(recorder);
+		begin_run(recorder, true);
 		tracker_expect_exec(folder_tracker(recorder->folder), (uint32_t)held_child);
 		return NULL;
 	}
-	begin_run(recorder);
+	begin_run(recorder, false);
 	TRY(sampler_attach(&recorder->sampler, recorder->options.target, sampling));
 	adopt_target(recorder);
 	return NULL;
@@ -290,6 +292,14 @@ static void catch_up(struct recorder *recorder)
 	fold_queue(recorder, clock_monotonic_ns() + CHECKPOINT_NS);
 }
 
+/* For a run that no record of an exit will end. */
+static void stretch_run_to_now(struct recorder *recorder)
+{
+	struct run *run = current_run(recorder);
+
+	run->duration_ns = MAX(run->duration_ns, clock_monotonic_ns() - recorder->run_started_ns);
+}
+
 static void settle(struct recorder *recorder, enum settlement reason)
 {
 	struct disorder disorder = orderer_take_disorder(recorder->orderer);
@@ -301,7 +311,8 @@ static void settle(struct recorder *recorder, enum settlement reason)
 
 	run->late_records += disorder.late;
 	run->bad_records += disorder.bad;
-	run->duration_ns = MAX(run->duration_ns, clock_monotonic_ns() - recorder->run_started_ns);
+	if (recorder->options.target)
+		stretch_run_to_now(recorder);
 }
 
 static struct error *checkpoint(struct recorder *recorder, bool durable)
@@ -372,8 +383,10 @@ void recorder_end_run(struct recorder *recorder, const struct command_end *end)
 	fold_released(recorder);
 	close_accounts(recorder);
 	sampler_close(&recorder->sampler);
-	if (!end)
+	if (!end) {
+		stretch_run_to_now(recorder);
 		return;
+	}
 
 	struct run *run = current_run(recorder);
 
@@ -397,9 +410,10 @@ static struct error *rotate(struct recorder *recorder)
 
 	catch_up(recorder);
 	close_accounts(recorder);
+	stretch_run_to_now(recorder);
 	TRY(recorder_finish(recorder));
 	TRY(open_session(recorder, false));
-	begin_run(recorder);
+	begin_run(recorder, false);
 	folder_forget_tables(recorder->folder);
 	TRY(session_store_promote(recorder->store, name));
 	if (recorder->options.keep)

@@ -194,12 +194,15 @@ uint32_t folder_take_loser(struct folder *folder)
 	return loser;
 }
 
+static uint64_t time_into_run(const struct folder *folder, uint64_t time_ns)
+{
+	return time_ns > folder->run.start_ns ? time_ns - folder->run.start_ns : 0;
+}
+
 static uint64_t slice_start_ms(struct folder *folder, uint64_t time_ns)
 {
-	uint64_t elapsed_ns = time_ns > folder->run.start_ns ? time_ns - folder->run.start_ns : 0;
-	struct run *run = current_run(folder);
+	uint64_t elapsed_ns = time_into_run(folder, time_ns);
 
-	run->duration_ns = MAX(run->duration_ns, elapsed_ns);
 	if (elapsed_ns >= folder->slice_ms * SLICE_LIMIT * NS_PER_MS)
 		folder->slice_ms = slice_length_ms(elapsed_ns);
 	return elapsed_ns / NS_PER_MS & ~(folder->slice_ms - 1);
@@ -352,8 +355,11 @@ static void take_throttle(struct folder *folder, const struct record *record)
 
 void folder_take(struct folder *folder, const struct record *record)
 {
+	struct run *run = current_run(folder);
+
 	if (!folder->run.start_ns)
 		folder->run.start_ns = record->time_ns;
+	run->duration_ns = MAX(run->duration_ns, time_into_run(folder, record->time_ns));
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		take_sample(folder, record);
