@@ -1,4 +1,5 @@
 #include <string.h>
+#include <unistd.h>
 
 #include "profile_input.h"
 #include "xperf/base/text.h"
@@ -253,9 +254,12 @@ static int report(const struct report_flags *flags, enum format format,
 	err = query_table(input->profile, &input->selection, options, &table, &notes)
 		      ?: output_open(flags->output, &out);
 
-	/* First, since a pager or `head` may end us before the report does. */
-	vector_for_each(note, &notes)
-		print_note("%s", *note);
+	/* On a terminal they would scroll away; into a pipe, we may not live to the end. */
+	bool notes_last = !err && isatty(fileno(out));
+
+	if (!notes_last)
+		vector_for_each(note, &notes)
+			print_note("%s", *note);
 	if (err)
 		return fail(err, EXIT_FAILURE);
 	if (format == FORMAT_TEXT)
@@ -264,6 +268,8 @@ static int report(const struct report_flags *flags, enum format format,
 		render_tsv(out, &table, !flags->no_header);
 	else
 		render_json(out, &table, &input->paths, &notes);
+	if (notes_last)
+		print_notes(&notes);
 	return finish_output(out, flags->output ? flags->output : "the report");
 }
 

@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "call_tree.h"
+#include "event_labels.h"
 
-/* The weights of different events do not add up, so only the first is kept. */
+/* The weights of different events do not add up, so only the first is kept, on every core type. */
 static void keep_one_event(struct query *query)
 {
 	const struct event_summary *events = query->summary.events.items;
@@ -12,9 +13,12 @@ static void keep_one_event(struct query *query)
 
 	vector_for_each(pick, &query->picks)
 		group = MIN(group, events[pick->context->event].group);
-	vector_for_each(pick, &query->picks)
-		if (events[pick->context->event].group == group)
+	vector_for_each(pick, &query->picks) {
+		const struct event_summary *entry = &events[pick->context->event];
+
+		if (entry->group == group || events_are_siblings(entry->event, events[group].event))
 			query->picks.items[kept++] = *pick;
+	}
 	if (kept < query->picks.count)
 		note_add(query->notes, "exporting only %s; choose another event with event:NAME",
 			 events[group].label);

@@ -171,6 +171,7 @@ static void core_types_are_judged_together(void **state)
 	assert_string_equal(summary.events.items[1].label, "cpu_atom::cycles");
 	assert_int_equal(summary.covered_ns, 100 * MS);
 	assert_int_equal(summary.named_samples, 990);
+	assert_string_equal(sketch_folded(&sketch), "app;app+0x1100 10\napp;main 990\n");
 }
 
 static void losses_are_not_covered(void **state)
