@@ -1,0 +1,115 @@
+"""Samples get the right names, however the program was linked, stripped or written."""
+
+import platform
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import Row, Xperf, cannot_run, compile_program, need, run, shares
+
+ROUNDS = 10
+SPIN = "{ for (volatile long i = 0; i < 20000000; i++) ; }"
+
+
+def record(xperf: Xperf, *command: object) -> list[Row]:
+    xperf("record", *map(str, command))
+    return xperf.rows("-l")
+
+
+def symbols_of(rows: list[Row], image: str) -> dict[str, float]:
+    return shares([row for row in rows if row["image"] == image], "symbol")
+
+
+def build(scratch: Path, name: str, text: str, *flags: str, cc: str = "gcc") -> Path:
+    (scratch / name).write_text(text)
+    return compile_program(scratch / name, scratch / "app", *flags, cc=cc)
+
+
+def assert_named(rows: list[Row], image: str) -> None:
+    """The three loops of split.c hold the image's samples. A short run cannot fix their shares."""
+    found = symbols_of(rows, image)
+    loops = [found.get(name, 0) for name in ("half", "three_tenths", "fifth")]
+    assert min(loops) > 0 and sum(loops) > 95, found
+
+
+@pytest.mark.parametrize("flags", [
+    "-fPIE -pie -Wl,-z,separate-code", "-fPIE -pie -Wl,-z,noseparate-code", "-fno-pie -no-pie",
+    "-static", "-fPIE -static-pie", "-fuse-ld=gold", "-fuse-ld=lld", "-rdynamic -s", "-m32",
+])
+def test_every_layout_is_named(xperf: Xperf, scratch: Path, flags: str) -> None:
+    if flags.startswith("-fuse-ld="):
+        need("ld." + flags.split("=")[1])
+    if flags == "-m32" and platform.machine() != "x86_64":
+        pytest.skip("gcc -m32 is for x86-64")
+    program = compile_program("split.c", scratch / "app", *flags.split())
+    assert_named(record(xperf, program, ROUNDS), "app")
+
+
+@pytest.mark.parametrize("steps", [
+    "objcopy --add-gnu-debuglink=names app",
+    "mkdir .debug && mv names .debug/app.debug",
+    "objcopy -S -K half -K three_tenths -K fifth names && xz names && "
+    "objcopy --add-section .gnu_debugdata=names.xz app",
+], ids=["debuglink", "build-id", "MiniDebugInfo"])
+def test_stripped_names_are_found(xperf: Xperf, scratch: Path, split: Path, steps: str) -> None:
+    need("xz")
+    shutil.copy(split, scratch / "app")
+    run("sh", "-ec", f"objcopy --only-keep-debug app names; strip app; {steps}", cwd=scratch)
+    assert_named(record(xperf, "./app", ROUNDS), "app")
+
+
+def test_nameless_code_is_split_into_functions(xperf: Xperf, scratch: Path, split: Path) -> None:
+    run("strip", split, "-o", scratch / "app")
+    address = {line.split()[0]: line.split()[2]
+               for line in run("nm", "-P", "--defined-only", split).stdout.splitlines()}
+    found = symbols_of(record(xperf, "./app", ROUNDS), "app")
+    loops = [found.get(f"app+{int(address[name], 16):#x}", 0)
+             for name in ("half", "three_tenths", "fifth")]
+    assert min(loops) > 0 and sum(loops) > 95, found
+
+
+def test_stubs_and_the_vdso_are_named(xperf: Xperf, scratch: Path) -> None:
+    program = build(scratch, "app.c", """
+        #include <time.h>
+        int main(void) { for (int i = 0; i < 80000000; i++) time(NULL); }""")
+    rows = record(xperf, program)
+    assert "time@plt" in symbols_of(rows, "app")
+    assert "_init" not in symbols_of(rows, "app")
+    if platform.machine() == "x86_64":  # elsewhere, time() is not in the vdso
+        assert symbols_of(rows, "[vdso]").get("time", 0) > 90
+
+
+def test_the_kernel_is_named(xperf: Xperf) -> None:
+    rows = record(xperf, "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=30")
+    found = symbols_of(rows, "kallsyms")
+    if not found:
+        cannot_run("this user may not see the kernel's functions")
+    known = {line.split()[2] for line in Path("/proc/kallsyms").read_text().splitlines()}
+    assert sum(share for name, share in found.items() if name in known) > 95, found
+    assert any(re.search("random|chacha|extract", name) for name in found), found
+
+
+def test_cpp_and_rust_names_are_demangled(xperf: Xperf, scratch: Path) -> None:
+    program = build(scratch, "app.cpp", f"""
+        namespace mesh {{ template <class T> void refine(T) {SPIN} }}
+        void legacy() __asm__("_ZN4grid6smooth17h0123456789abcdefE");
+        void modern() __asm__("_RNvCs1234_4grid7coarsen");
+        void legacy() {SPIN}
+        void modern() {SPIN}
+        int main() {{ mesh::refine(1); legacy(); modern(); }}""", "-O0", cc="g++")
+    found = symbols_of(record(xperf, program), "app")
+    assert {"void mesh::refine<int>(int)", "grid::smooth", "grid::coarsen"} <= set(found)
+    raw = symbols_of(xperf.rows("-l", "--demangle=none"), "app")
+    assert "_ZN4mesh6refineIiEEvT_" in raw
+
+
+def test_names_outlive_the_binary(xperf: Xperf, scratch: Path) -> None:
+    program = compile_program("split.c", scratch / "app")
+    rows = record(xperf, program, ROUNDS)
+    assert_named(rows, "app")
+    compile_program("split.c", program, "-O0", "-Dhalf=other")
+    assert xperf.rows("-l") == rows
+    program.unlink()
+    assert xperf.rows("-l") == rows
