@@ -144,8 +144,8 @@ static void note_user_space_only(const struct negotiation *terms, struct string_
 	if (terms->host->paranoid > 1)
 		note_add(notes,
 			 "%s user space only, as kernel.perf_event_paranoid is %d; for the kernel "
-			 "too, set it to 1 or run as root",
-			 doing, terms->host->paranoid);
+			 "too, set it to 1%s",
+			 doing, terms->host->paranoid, terms->host->root ? "" : " or run as root");
 	else
 		note_add(notes, "%s user space only, as a security policy protects the kernel",
 			 doing);

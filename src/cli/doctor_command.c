@@ -1,5 +1,4 @@
 #include <stdio.h>
-#include <unistd.h>
 
 #include "command.h"
 #include "xperf/base/json.h"
@@ -33,7 +32,7 @@ static void print_machine(const struct host_facts *host)
 	if (host->cpu_khz)
 		printf(", %u MHz", host->cpu_khz / 1000);
 	printf("%s\nRunning as %s%s%s\n\n", host->virtual_machine ? ", in a virtual machine" : "",
-	       geteuid() == 0 ? "root" : "an ordinary user",
+	       host->root ? "root" : "an ordinary user",
 	       host->user_namespace ? ", in a user namespace" : "",
 	       host->seccomp_filter ? ", under a seccomp filter" : "");
 }
@@ -77,7 +76,7 @@ static void print_json(const struct checkup *checkup)
 	json_add_text(document, "cpu", host->cpu_name);
 	json_add_u64(document, "cpu_khz", host->cpu_khz);
 	json_add_bool(document, "virtual_machine", host->virtual_machine);
-	json_add_bool(document, "root", geteuid() == 0);
+	json_add_bool(document, "root", host->root);
 	json_add_bool(document, "seccomp_filter", host->seccomp_filter);
 	json_add_bool(document, "nmi_watchdog", host->nmi_watchdog);
 	if (!host->lacks_perf_events)

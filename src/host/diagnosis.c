@@ -48,8 +48,16 @@ static void blame_level(const struct refusal *it, int needed, const char *forbid
 	error_set_cause(it->err, "kernel.perf_event_paranoid is %d, which forbids %s%s",
 			host->paranoid, forbidden,
 			host->user_namespace ? " (root in a user namespace is no exception)" : "");
-	error_set_remedy(it->err, SET_PARANOID "%s", needed,
-			 host->user_namespace ? " on the host" : ", or run xperf as root");
+	if (host->user_namespace)
+		error_set_remedy(it->err, SET_PARANOID " on the host", needed);
+	else if (host->root)
+		error_set_remedy(it->err,
+				 SET_PARANOID " on the host, or give this root the capability that "
+					      "it lacks (--cap-add %s)",
+				 needed,
+				 host->paranoid > LEVEL_OWN_TASKS ? "SYS_ADMIN" : "PERFMON");
+	else
+		error_set_remedy(it->err, SET_PARANOID ", or run xperf as root", needed);
 }
 
 /* Above level 2, Debian's and Ubuntu's kernels refuse everything, whatever CAP_PERFMON says. */

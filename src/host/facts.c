@@ -152,6 +152,7 @@ static void gather_privileges(struct host_facts *host)
 	host->seccomp_filter = field_number(status, "Seccomp", 10) != 0;
 	host->selinux_enforcing = pseudo_number(0, "/sys/fs/selinux/enforce") == 1;
 	host->user_namespace = in_user_namespace();
+	host->root = status ? field_number(status, "Uid", 10) == 0 : getuid() == 0;
 	host->cap_sys_admin = capabilities >> BIT_SYS_ADMIN & 1;
 	host->cap_perfmon = capabilities >> BIT_PERFMON & 1;
 

@@ -39,7 +39,8 @@ static int own_status(const struct script *script)
 	if (fd < 0 || !file_read_all(fd, MIB, &real))
 		return -1;
 	return file_of_text("Seccomp:\t%d\n%s%s", script->seccomp ? 2 : 0,
-			    script->paranoid >= 0 ? "CapEff:\t0\n" : "", buffer_text(&real));
+			    script->paranoid >= 0 ? "Uid:\t65534\nCapEff:\t0\n" : "",
+			    buffer_text(&real));
 }
 
 static bool is_absent(const struct script *script, const char *path)

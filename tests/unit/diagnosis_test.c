@@ -34,6 +34,8 @@ static const struct refusal {
 	{ "rootless container", EACCES, "user namespace", "on the host",
 	  .attr = { USER_TIMER },
 	  .host = { .paranoid = 3, .cap_sys_admin = true, .user_namespace = true } },
+	{ "root without capabilities", EACCES, "paranoid is 2", "--cap-add PERFMON",
+	  .attr = { TIMER }, .host = { .paranoid = 2, .root = true } },
 	{ "kernel mode", EACCES, "measuring the kernel", "paranoid=1",
 	  .attr = { TIMER }, .host = { .paranoid = 2 } },
 	{ "kernel stacks", EACCES, "kernel stacks", "paranoid=1",

@@ -24,6 +24,7 @@ struct host_facts {
 	bool seccomp_filter;
 	bool selinux_enforcing;
 	bool user_namespace; /* our capabilities, if any, count for nothing with perf_event */
+	bool root; /* which in a container need not bring the capabilities */
 	bool cap_sys_admin;
 	bool cap_perfmon;
 };
