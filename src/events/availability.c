@@ -1,9 +1,11 @@
 #include "xperf/events/availability.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "xperf/host/diagnosis.h"
+#include "xperf/host/pseudo.h"
 
 #define TRIAL_PERIOD 10000000
 
@@ -67,6 +69,21 @@ static struct error *encode_any_form(struct event_catalog *catalog, const struct
 	return err;
 }
 
+/* A PMU outside the cores answers EINVAL to what it cannot do, which says nothing of the CPU's. */
+static const char *sysfs_limit(const struct event_entry *event, const struct error *unsampled,
+			       const struct error *uncounted)
+{
+	if (event->source != SOURCE_SYSFS || error_errno(unsampled) != EINVAL)
+		return NULL;
+
+	autofree char *cpus = pseudo_text("/sys/bus/event_source/devices/%.*s/cpumask",
+					  (int)strcspn(event->name, "/"), event->name);
+
+	if (!uncounted)
+		return "their PMU counts but does not sample; use 'xperf count'";
+	return cpus ? "their PMU counts only for the whole machine; use 'xperf count -s'" : NULL;
+}
+
 bool event_is_available(struct event_catalog *catalog, const struct event_entry *event,
 			const struct host_facts *host, char **reason)
 {
@@ -85,8 +102,13 @@ bool event_is_available(struct event_catalog *catalog, const struct event_entry 
 		return true;
 
 	owned(error) uncounted = try_event(events.items, 0, host);
+	const char *limit = sysfs_limit(event, unsampled, uncounted);
 
-	*reason = uncounted ? reason_for("", uncounted)
-			    : reason_for("they can be counted but not sampled: ", unsampled);
+	if (limit)
+		*reason = xstrdup(limit);
+	else if (uncounted)
+		*reason = reason_for("", uncounted);
+	else
+		*reason = reason_for("they can be counted but not sampled: ", unsampled);
 	return !uncounted;
 }

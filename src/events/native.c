@@ -226,8 +226,10 @@ static struct error *apply_word(struct selection *selection, const char *word)
 struct error *native_encode(const struct cpu_table *table, const struct event_entry *event,
 			    const struct request *request, struct encoding *encoding)
 {
+	/* A name that only libpfm4 has means what it does there. */
+	bool as_libpfm = request->pmu || !name_is(request->name, event->name);
 	struct selection selection = {
-		.table = table, .event = event, .as_libpfm = request->pmu, .encoding = encoding
+		.table = table, .event = event, .as_libpfm = as_libpfm, .encoding = encoding
 	};
 
 	vector_for_each(word, &request->words)
@@ -237,12 +239,14 @@ struct error *native_encode(const struct cpu_table *table, const struct event_en
 			error_new("these masks of %s cannot be combined", event->name),
 			"give the event once for each mask");
 	if (!selection.mask_count && event->masks.count)
-		TRY(apply_word(&selection, request->pmu && *event->libpfm_default_mask
+		TRY(apply_word(&selection, as_libpfm && *event->libpfm_default_mask
 						   ? event->libpfm_default_mask
 						   : event->default_mask));
 	name_modifiers(&selection);
 
-	encoding->name = event->name;
+	encoding->name = !request->pmu && name_is(request->name, event->libpfm_name)
+				 ? event->libpfm_name
+				 : event->name;
 	encoding->description = event->description;
 	encoding->minimum_count = event->minimum_count;
 	encoding->counters = event->counters;
