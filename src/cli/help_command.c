@@ -186,7 +186,8 @@ static struct error *answer_about_events(struct event_catalog *catalog,
 	else if (options->check_events)
 		print_counters(&events, event_catalog_cpu(catalog).counter_count);
 	else
-		print_mask_fact(catalog, options, events.items);
+		vector_for_each(event, &events)
+			print_mask_fact(catalog, options, event);
 	return NULL;
 }
 

@@ -45,9 +45,12 @@ static struct error *try_event(const struct event_spec *event, uint64_t period,
 
 static char *reason_for(const char *opening, const struct error *err)
 {
+	/* Whoever reads this is looking at the listing already. */
+	bool helps = *error_remedy(err) && !strstr(error_remedy(err), "xperf help");
+
 	return xasprintf("%s%s%s%s", opening,
 			 *error_cause(err) ? error_cause(err) : error_message(err),
-			 *error_remedy(err) ? "; " : "", error_remedy(err));
+			 helps ? "; " : "", helps ? error_remedy(err) : "");
 }
 
 static struct error *encode_any_form(struct event_catalog *catalog, const struct event_entry *event,

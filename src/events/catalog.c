@@ -111,17 +111,17 @@ static struct error *choose_libpfm_pmu(struct event_catalog *catalog, const char
 	return error_set_remedy(err, "choose from %s, or name a core PMU of libpfm4", tables);
 }
 
-struct error *event_catalog_new(const char *cpu_type, struct event_catalog **result)
+struct error *event_catalog_new(const char *cpu_type, struct event_catalog **catalog)
 {
-	owned(event_catalog) catalog = xcalloc(1, sizeof(*catalog));
+	owned(event_catalog) made = xcalloc(1, sizeof(*made));
 
 	if (cpu_type) {
-		catalog->is_foreign = true;
-		catalog->table = table_for_type(cpu_type);
-		if (!catalog->table)
-			TRY(choose_libpfm_pmu(catalog, cpu_type));
+		made->is_foreign = true;
+		made->table = table_for_type(cpu_type);
+		if (!made->table)
+			TRY(choose_libpfm_pmu(made, cpu_type));
 	}
-	*result = take(catalog);
+	*catalog = take(made);
 	return NULL;
 }
 

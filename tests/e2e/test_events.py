@@ -228,7 +228,8 @@ def test_words_find_a_command_or_events(xperf: Xperf) -> None:
 
 
 @pytest.mark.parametrize("pmu, available, reason", [
-    ("works", True, None), ("none", False, "counter"), ("no-interrupt", True, "lapic"),
+    ("works", True, None), ("none", False, "does not have that event"),
+    ("no-interrupt", True, "lapic"),
 ])
 def test_listing_says_what_opens_and_why_not(xperf: Xperf, pmu: str, available: bool,
                                              reason: str) -> None:
@@ -240,3 +241,10 @@ def test_listing_says_what_opens_and_why_not(xperf: Xperf, pmu: str, available: 
     assert (reason in said if reason else said is None), said
     marked = "DATA_MEM_REFS: (counter: all) [unavailable]" in posing("help").stdout
     assert marked != available
+
+
+def test_listing_blames_a_missing_pmu_only_once(xperf: Xperf, scratch: Path) -> None:
+    with_pmus(xperf, scratch, {"software/type": "1"})
+    text = xperf.scripted(f"machine={scratch} pmu=none")("help").stdout
+    assert text.count("Unavailable here") == 1 and "hardware counter" in " ".join(text.split())
+    assert "Only these can be opened here: cpu-clock, task-clock" in text
