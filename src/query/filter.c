@@ -195,7 +195,8 @@ struct error *filter_no_symbol_error(const struct query *query)
 {
 	return error_set_remedy(error_new("no function with samples is left by %s",
 					  query->selection->symbols.count ? "-i" : "-e"),
-				"names are exact; 'xperf report -l' lists them");
+				"names are exact; 'xperf report %s' lists them",
+				query_needs_stacks(query->options) ? "--inclusive" : "-l");
 }
 
 static struct error *explain_nothing_left(const struct filter *filter, enum test test)
