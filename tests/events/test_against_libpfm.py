@@ -9,7 +9,7 @@ import pytest
 from event_specs import encode_all
 from harness import ROOT, Xperf, need, run
 
-BUILDS = {
+BUILDS: dict[str, tuple[str, list[str], list[str]]] = {
     "amd64": ("x86_64-linux-gnu", ["gcc"], []),
     "i386": ("i386-linux-gnu", ["gcc", "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"], []),
     "armhf": ("arm-linux-gnueabihf", ["arm-linux-gnueabihf-gcc"], ["qemu-arm-static"]),
