@@ -13,7 +13,10 @@ import pytest
 from harness import Xperf, assert_split, compile_program
 from machines import machine
 
-SIX_POINTS = 6  # four standard errors of the 1000 samples that these recordings take
+
+def assert_true_profile(xperf: Xperf) -> None:
+    """Within split's own code, to four standard errors of a thousand samples."""
+    assert_split([row for row in xperf.rows("-l") if row["image"] == "split"], points=6)
 
 
 def counts(xperf: Xperf, *words: Any) -> list[Any]:
@@ -32,7 +35,7 @@ def test_a_pentium_iii_without_an_apic_samples_on_the_timer(xperf: Xperf, split:
     [line] = [line for line in said.splitlines() if "instead of CPU_CLK_UNHALTED" in line]
     assert re.search("timer at 8000 Hz.*cannot interrupt.*'lapic'.*'xperf count' still works", line)
     assert sampled_events(pentium) == ["cpu-clock"]
-    assert_split(pentium.rows("-l"), SIX_POINTS)
+    assert_true_profile(pentium)
 
     assert "'lapic'" in pentium("record", "-e", "INST_RETIRED:100000", split, status=125).stderr
     [cycles] = counts(pentium, "-e", "CPU_CLK_UNHALTED", split, 1)
@@ -106,7 +109,7 @@ def test_an_imx6_with_a_dead_counter_profiles_a_short_benchmark(xperf: Xperf, sp
     said = board("record", "-e", "CPU_CYCLES:250000", "--repeat", 30, split, 1).stderr
     assert re.search("instead of CPU_CYCLES: the hardware counter is dead.*i.MX6", said)
     assert sampled_events(board) == ["cpu-clock"]
-    assert_split(board.rows("-l"), SIX_POINTS)
+    assert_true_profile(board)
 
     board("record", split, 1)
     assert board.info()["samples"] >= 50
