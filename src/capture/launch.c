@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "program.h"
 #include "replay.h"
-#include "xperf/host/limits.h"
 
 enum {
 	EXIT_CANNOT_RUN = 126,
@@ -56,7 +56,7 @@ static void remember_inheritance(struct launcher *launcher)
 			sigaddset(&launcher->ignored, number);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(raised_limits); i++)
-		launcher->limit_known[i] = limit_get(raised_limits[i], &launcher->limits[i]);
+		launcher->limit_known[i] = getrlimit(raised_limits[i], &launcher->limits[i]) == 0;
 }
 
 static const char **shell_arguments(const char *path, const char *const *argv)
@@ -132,7 +132,7 @@ static _Noreturn void run_child(const struct launcher *launcher, int gate_fd, in
 		dup2(input_fd, STDIN_FILENO);
 	for (size_t i = 0; i < ARRAY_SIZE(raised_limits); i++)
 		if (launcher->limit_known[i])
-			limit_set(raised_limits[i], &launcher->limits[i]);
+			setrlimit(raised_limits[i], &launcher->limits[i]);
 	for (int number = 1; number < NSIG; number++) {
 		bool ignored = sigismember(&launcher->ignored, number) == 1;
 

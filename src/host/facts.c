@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "xperf/base/cursor.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
-#include "xperf/host/limits.h"
 #include "xperf/host/pseudo.h"
 #include "xperf/host/system.h"
 
@@ -158,7 +158,7 @@ static void gather_privileges(struct host_facts *host)
 
 	bool may_lock = (capabilities >> BIT_IPC_LOCK & 1) && !host->user_namespace;
 
-	limit_get(RLIMIT_MEMLOCK, &memlock);
+	getrlimit(RLIMIT_MEMLOCK, &memlock);
 	host->memlock_limit_bytes = may_lock || host->paranoid < 0 ? UINT64_MAX : memlock.rlim_cur;
 }
 

@@ -17,13 +17,18 @@ static long cpu_ms(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-#define STAGE(name)                                             \
-	__attribute__((noinline)) void *name(void *unused)      \
-	{                                                       \
-		for (long end = cpu_ms() + 40; cpu_ms() < end;) \
-			for (int i = 0; i < 200000; i++)        \
-				sink += __LINE__;               \
-		return unused;                                  \
+static inline __attribute__((always_inline)) void spin(long step)
+{
+	for (long end = cpu_ms() + 40; cpu_ms() < end;)
+		for (int i = 0; i < 200000; i++)
+			sink += step;
+}
+
+/* Each has its own step, or the compiler would merge them. */
+#define STAGE(name)                               \
+	__attribute__((noinline)) void name(void) \
+	{                                         \
+		spin(__LINE__);                   \
 	}
 
 STAGE(in_parent)
@@ -32,21 +37,31 @@ STAGE(in_child)
 STAGE(after_rename)
 STAGE(after_exec)
 
+static void *run_thread(void *unused)
+{
+	in_thread();
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
 
-	if (argc < 2)
-		return after_exec(NULL) != NULL;
-	in_parent(NULL);
-	if (pthread_create(&thread, NULL, in_thread, NULL) != 0)
+	if (argc < 2) {
+		after_exec();
+		return 0;
+	}
+	in_parent();
+	if (pthread_create(&thread, NULL, run_thread, NULL) != 0)
 		return 1;
 	pthread_join(thread, NULL);
-	if (fork() == 0)
-		return in_child(NULL) != NULL;
+	if (fork() == 0) {
+		in_child();
+		return 0;
+	}
 	wait(NULL);
 	prctl(PR_SET_NAME, "renamed");
-	after_rename(NULL);
+	after_rename();
 	execl(argv[1], argv[1], (char *)NULL);
 	return 1;
 }
