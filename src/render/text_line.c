@@ -5,9 +5,27 @@
 
 #include "xperf/base/text.h"
 
-/* Returns the number of characters. */
+static bool is_plain_ascii(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
+}
+
+/* Returns the number of characters. Nearly every field is short and plain, and needs no copy. */
 static PRINTF_LIKE(2, 0) int put_printable(struct buffer *line, const char *format, va_list args)
 {
+	char brief[256];
+	va_list first_try;
+
+	va_copy(first_try, args);
+	int length = vsnprintf(brief, sizeof(brief), format, first_try);
+	va_end(first_try);
+	if ((size_t)length < sizeof(brief) && is_plain_ascii(brief)) {
+		buffer_put(line, brief, length);
+		return length;
+	}
+
 	autofree char *text = xvasprintf(format, args);
 	autofree char *safe = text_printable(text);
 	int characters = 0;
