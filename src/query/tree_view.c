@@ -100,7 +100,7 @@ static void finish_children(struct pruning *pruning, size_t node)
 	struct row_list remainder = { .items = &pruning->remainder[node], .count = 1 };
 
 	rows_finish(pruning->table, children, ORDER_AS_ASKED, NULL);
-	if (pruning->remainder[node] &&
+	if (children->count && pruning->remainder[node] &&
 	    row_reaches_threshold(pruning->table, pruning->remainder[node])) {
 		rows_finish(pruning->table, &remainder, ORDER_AS_ASKED, NULL);
 		vector_push(children, pruning->remainder[node]);

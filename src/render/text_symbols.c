@@ -162,7 +162,7 @@ static void print_function(struct layout *layout, const struct row *row, bool is
 	line_text(line, "%s%s", branch,
 		  row->kind == ROW_APPLICATION ? row->application : row->symbol);
 	if (row->kind == ROW_PRUNED)
-		line_text(line, "[%u smaller calls]", row->pruned);
+		line_text(line, "[%u smaller callees]", row->pruned);
 	line_text(line, "%s%s%s", row->is_inlined ? " [inlined]" : "",
 		  row->is_recursive ? " [recursive]" : "", row->kind == ROW_SELF ? " [self]" : "");
 	line_end(line, layout->out);

@@ -76,16 +76,16 @@ static void tree_is_pruned_and_can_start_anywhere(void **state)
 
 	(void)state;
 	sketch_samples(&sketch, "main;half;a", 8);
-	sketch_samples(&sketch, "main;half;b;deeper", 8);
+	sketch_samples(&sketch, "main;b;deeper", 8);
 	sketch_samples(&sketch, "main;c", 9);
 	assert_string_equal(sketch_rows(&sketch, TREE(10)),
 			    "125       100.000  0              0  app\n"
 			    "125       100.000  0              0   main\n"
-			    "66        52.8000  50       40.0000   |- half\n"
-			    "16        12.8000                     |   [2 smaller calls]\n"
-			    "50        40.0000  5         4.0000   `- inner\n"
-			    "30        24.0000  30       24.0000      |- three_tenths\n"
-			    "15        12.0000  15       12.0000      `- fifth\n");
+			    "58        46.4000  50       40.0000   |- half\n"
+			    "50        40.0000  5         4.0000   |- inner\n"
+			    "30        24.0000  30       24.0000   |  |- three_tenths\n"
+			    "15        12.0000  15       12.0000   |  `- fifth\n"
+			    "17        13.6000                     `- [2 smaller callees]\n");
 	selection_add_symbols(&sketch.selection.symbols, "b");
 	assert_string_equal(sketch_rows(&sketch, TREE(0)),
 			    "8          6.4000  0              0  app\n"

@@ -93,7 +93,7 @@ enum row_kind {
 	ROW_PLAIN,
 	ROW_APPLICATION, /* also as the caller of a stack's outermost function */
 	ROW_SELF, /* among callees: the function's own samples */
-	ROW_PRUNED, /* in the tree: `pruned` calls, each under the threshold */
+	ROW_PRUNED, /* in the tree: `pruned` callees, each under the threshold */
 };
 
 /* Indexes into the query's tables, or NO_INDEX. */
