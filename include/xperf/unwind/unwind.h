@@ -44,7 +44,8 @@ struct unwind_sample {
 
 enum unwind_outcome {
 	UNWIND_COMPLETE, /* reached the root from the copy alone */
-	UNWIND_INFERRED, /* reached it by going on past the copy */
+	UNWIND_INFERRED, /* reached it past the copy, or by a frame pointer that may skip a caller
+			  */
 	UNWIND_TRUNCATED,
 };
 

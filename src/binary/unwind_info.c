@@ -1,0 +1,206 @@
+#include "xperf/binary/unwind_info.h"
+
+#include "elf_symbols.h"
+#include "frame_index.h"
+#include "unwind_cfi.h"
+#include "unwind_exidx.h"
+
+/* The C library's functions that call main() and a thread's function are static, and so nameless
+ * once it is stripped. Each is one of these or comes just before it. */
+static const char *const startup_neighbours[] = { "__libc_start_main", "pthread_create" };
+
+struct debug_frame {
+	bool opened;
+	Dwarf *dwarf;
+};
+
+struct unwind_info {
+	struct elf_file *file;
+	char *search_root;
+	const struct unwind_arch *arch;
+	struct rule_cache *rules;
+
+	bool eh_frame_opened;
+	Dwarf_CFI *eh_frame;
+	struct debug_frame own, separate;
+	struct buffer exidx;
+
+	bool startup_sought;
+	struct span_list startup;
+};
+
+static Dwarf_CFI *eh_frame_of(struct unwind_info *info)
+{
+	if (!info->eh_frame_opened && !elf_file_changed(info->file)) {
+		info->eh_frame = dwarf_getcfi_elf(info->file->elf);
+		if (info->eh_frame && elf_file_changed(info->file))
+			dwarf_cfi_end(take(info->eh_frame));
+	}
+	info->eh_frame_opened = true;
+	return info->eh_frame;
+}
+
+/* libdw reads every debug section on opening a file, so it is spared those without this one. */
+static Dwarf_CFI *debug_frame_of(struct debug_frame *frame, struct elf_file *file)
+{
+	if (!frame->opened && !elf_file_changed(file) &&
+	    (elf_file_section(file, ".debug_frame") || elf_file_section(file, ".zdebug_frame"))) {
+		frame->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+		if (elf_file_changed(file))
+			dwarf_end(take(frame->dwarf));
+	}
+	frame->opened = true;
+	return frame->dwarf ? dwarf_getcfi(frame->dwarf) : NULL;
+}
+
+static bool debug_rule(struct unwind_info *info, uint64_t vaddr, struct unwind_rule *rule)
+{
+	const struct register_roles *roles = unwind_arch_registers(info->arch);
+
+	if (unwind_rule_from_cfi(debug_frame_of(&info->own, info->file), roles, vaddr, rule))
+		return true;
+	struct elf_file *debug =
+		elf_file_debug(info->file, &(struct debug_search){ .root = info->search_root });
+
+	return debug && unwind_rule_from_cfi(debug_frame_of(&info->separate, debug), roles,
+					     vaddr - elf_file_debug_bias(info->file, debug), rule);
+}
+
+static bool exact_rule(void *context, uint64_t file_offset, struct unwind_rule *rule)
+{
+	struct unwind_info *info = context;
+	const struct register_roles *roles = unwind_arch_registers(info->arch);
+	uint64_t vaddr;
+
+	if (!elf_file_to_vaddr(info->file, file_offset, &vaddr))
+		return false;
+	if (unwind_rule_from_cfi(eh_frame_of(info), roles, vaddr, rule))
+		return true;
+	/* ARM compilers leave epilogues out of .debug_frame, or parts of them. */
+	return info->file->header.e_machine != EM_ARM && debug_rule(info, vaddr, rule);
+}
+
+static bool call_rule(void *context, uint64_t file_offset, struct unwind_rule *rule)
+{
+	struct unwind_info *info = context;
+	uint64_t vaddr;
+
+	return info->file->header.e_machine == EM_ARM &&
+	       elf_file_to_vaddr(info->file, file_offset, &vaddr) &&
+	       (unwind_rule_from_exidx(info->file, &info->exidx, vaddr, rule) ||
+		debug_rule(info, vaddr, rule));
+}
+
+static size_t read_code(void *context, uint64_t file_offset, void *bytes, size_t size)
+{
+	const struct elf_file *file = ((struct unwind_info *)context)->file;
+	scoped(buffer) part = { 0 };
+
+	if (file_offset >= file->size)
+		return 0;
+	struct cursor code =
+		elf_file_read(file, file_offset, MIN(size, file->size - file_offset), &part);
+
+	if (code.left)
+		memcpy(bytes, code.next, code.left);
+	return code.left;
+}
+
+static void add_startup(struct unwind_info *info, struct frame_index *ranges, uint64_t vaddr)
+{
+	enum {
+		PADDING_LIMIT = 64
+	};
+	struct span range;
+
+	if (!frame_index_seek(ranges, vaddr, &range))
+		return;
+	span_list_add(&info->startup, range.start, range.size, 0, NULL);
+	if (frame_index_seek(ranges, vaddr - PADDING_LIMIT, &range))
+		span_list_add(&info->startup, range.start, range.size, 0, NULL);
+}
+
+static void seek_startup(struct unwind_info *info)
+{
+	scoped(elf_symbols) symbols = { 0 };
+	scoped(span_list) code = { 0 };
+	scoped(span_list) ifuncs = { 0 };
+	scoped(frame_index) ranges = { .file = info->file };
+	uint64_t ignored;
+	bool is_static = !elf_file_dynamic(info->file, DT_NEEDED, &ignored);
+
+	if ((!is_static && elf_file_is_program(info->file)) ||
+	    !elf_symbols_read(&symbols, info->file, is_static ? SHT_SYMTAB : SHT_DYNSYM))
+		return;
+	elf_symbols_add_code(&symbols, 0, &code, &ifuncs);
+	vector_for_each(symbol, &code)
+		for (size_t i = 0; i < ARRAY_SIZE(startup_neighbours); i++)
+			if (symbol->name && !strcmp(symbol->name, startup_neighbours[i]))
+				add_startup(info, &ranges, symbol->start);
+}
+
+static bool is_startup(void *context, uint64_t file_offset)
+{
+	struct unwind_info *info = context;
+	uint64_t vaddr;
+
+	if (!info->startup_sought)
+		seek_startup(info);
+	info->startup_sought = true;
+	vector_for_each(range, &info->startup)
+		if (elf_file_to_vaddr(info->file, file_offset, &vaddr) &&
+		    vaddr - range->start < range->size)
+			return true;
+	return false;
+}
+
+/* Linkers give libraries an entry too. Of those, only the dynamic loader needs no other. */
+static uint64_t entry_offset(const struct elf_file *file)
+{
+	uint64_t offset, ignored;
+	bool starts = elf_file_is_program(file) || !elf_file_dynamic(file, DT_NEEDED, &ignored);
+
+	return starts && file->header.e_entry &&
+			       elf_file_to_offset(file, file->header.e_entry, &offset)
+		       ? offset
+		       : 0;
+}
+
+struct unwind_info *unwind_info_new(struct elf_file *file, const struct debug_search *search)
+{
+	struct unwind_info *info = xcalloc(1, sizeof(*info));
+	struct rule_source source = {
+		.context = info,
+		.exact_rule = exact_rule,
+		.call_rule = call_rule,
+		.read_code = read_code,
+		.is_startup = is_startup,
+		.entry_offset = entry_offset(file),
+	};
+
+	info->file = file;
+	info->search_root = search && search->root ? xstrdup(search->root) : NULL;
+	info->arch =
+		file->order == ORDER_LITTLE ? unwind_arch_for_elf(file->header.e_machine) : NULL;
+	info->rules = info->arch ? rule_cache_new(info->arch, &source) : NULL;
+	return info;
+}
+
+void unwind_info_free(struct unwind_info *info)
+{
+	if (!info)
+		return;
+	rule_cache_free(info->rules);
+	dwarf_cfi_end(info->eh_frame);
+	dwarf_end(info->own.dwarf);
+	dwarf_end(info->separate.dwarf);
+	buffer_clear(&info->exidx);
+	span_list_clear(&info->startup);
+	free(info->search_root);
+	free(info);
+}
+
+struct rule_cache *unwind_info_rules(struct unwind_info *info)
+{
+	return info->rules;
+}

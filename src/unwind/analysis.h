@@ -1,0 +1,49 @@
+/* Reads machine code to find out what unwind tables do not say. */
+#pragma once
+
+#include "arch.h"
+
+/* A file offset and the instruction set there. */
+struct position {
+	uint64_t offset;
+	bool is_thumb;
+};
+
+static inline void decode_at(const struct unwind_arch *arch, struct code *code, struct position at,
+			     struct instruction *instruction)
+{
+	memset(instruction, 0, offsetof(struct instruction, effects));
+	instruction->condition = CONDITION_ALWAYS;
+	(at.is_thumb ? arch->decode_thumb : arch->decode)(code, at.offset, instruction);
+}
+
+static inline struct position target_of(const struct instruction *instruction, struct position at)
+{
+	return (struct position){ instruction->target, at.is_thumb != instruction->switches_set };
+}
+
+/* Fills in a zeroed rule for the frame as it is before the instruction at `at`. */
+bool analyse_frame(const struct unwind_arch *arch, struct code *code, struct position at,
+		   bool follows_call, struct unwind_rule *rule);
+
+/* Whether the instruction before `at` is a call, which is then left in `call`. */
+bool find_call_before(const struct unwind_arch *arch, struct code *code, struct position at,
+		      struct instruction *call);
+
+enum reach {
+	REACH_NEVER,
+	REACH_MAYBE,
+	REACH_SURELY,
+};
+
+/* Whether a function that starts at `start` gets to the byte at `goal`, itself or by tail calls. */
+enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, struct position start,
+			 uint64_t goal);
+
+/* Where the straight run of code that starts a process ends. */
+uint64_t find_entry_end(const struct unwind_arch *arch, struct code *code, struct position entry);
+
+/* Gives the targets of a FLOW_TABLE instruction, and returns their number. */
+#define TABLE_TARGET_LIMIT 256
+size_t find_table_targets(struct code *code, uint64_t table, unsigned entry_size,
+			  uint64_t targets[TABLE_TARGET_LIMIT]);

@@ -1,0 +1,109 @@
+#include "analysis.h"
+#include "xperf/base/id_map.h"
+
+enum {
+	REACH_INSTRUCTION_LIMIT = 2048,
+	ENTRY_SIZE_LIMIT = 256,
+};
+
+bool find_call_before(const struct unwind_arch *arch, struct code *code, struct position at,
+		      struct instruction *call)
+{
+	for (const uint8_t *size = arch->call_sizes; *size; size++) {
+		decode_at(arch, code, (struct position){ at.offset - *size, at.is_thumb }, call);
+		if (call->size == *size &&
+		    (call->flow == FLOW_CALL || call->flow == FLOW_INDIRECT_CALL))
+			return true;
+	}
+	return false;
+}
+
+size_t find_table_targets(struct code *code, uint64_t table, unsigned entry_size,
+			  uint64_t targets[TABLE_TARGET_LIMIT])
+{
+	uint64_t end = UINT64_MAX; /* the table stops where the first case starts */
+	size_t count = 0;
+
+	for (uint64_t at = table; at < end && count < TABLE_TARGET_LIMIT; at += entry_size) {
+		uint64_t target = table + 2 * bit_field(code_u32(code, at), 0, 8 * entry_size);
+
+		if (target <= at)
+			break;
+		end = MIN(end, target);
+		targets[count++] = target;
+	}
+	return count;
+}
+
+struct reach_search {
+	VECTOR(struct position) queue;
+	struct id_map seen;
+};
+
+static void reach_search_clear(struct reach_search *search)
+{
+	vector_clear(&search->queue);
+	id_map_clear(&search->seen);
+}
+
+static void visit(struct reach_search *search, struct position at)
+{
+	if (!id_map_put(&search->seen, at.offset)->number++)
+		vector_push(&search->queue, at);
+}
+
+enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, struct position start,
+			 uint64_t goal)
+{
+	scoped(reach_search) search = { 0 };
+	enum reach verdict = REACH_NEVER;
+	uint64_t if_then_end = 0;
+
+	visit(&search, start);
+	while (search.queue.count) {
+		struct position at = search.queue.items[--search.queue.count];
+		struct instruction instruction;
+
+		decode_at(arch, code, at, &instruction);
+		if (goal - at.offset < instruction.size)
+			return REACH_SURELY;
+		if (search.seen.entries.count > REACH_INSTRUCTION_LIMIT)
+			return REACH_MAYBE;
+		if (instruction.if_then)
+			if_then_end = at.offset + 2 + 4 * (4 - __builtin_ctz(instruction.if_then));
+
+		enum flow flow = instruction.flow;
+		bool is_conditional = flow == FLOW_BRANCH ||
+				      instruction.condition != CONDITION_ALWAYS ||
+				      if_then_end - at.offset - 1 < 16;
+
+		if (flow == FLOW_JUMP || flow == FLOW_BRANCH)
+			visit(&search, target_of(&instruction, at));
+		if (flow == FLOW_TABLE || flow == FLOW_INDIRECT_JUMP || flow == FLOW_STUB_EXIT)
+			verdict = REACH_MAYBE;
+		if (is_conditional || flow == FLOW_NEXT || flow == FLOW_CALL ||
+		    flow == FLOW_INDIRECT_CALL)
+			visit(&search,
+			      (struct position){ at.offset + instruction.size, at.is_thumb });
+	}
+	return verdict;
+}
+
+uint64_t find_entry_end(const struct unwind_arch *arch, struct code *code, struct position entry)
+{
+	uint64_t limit = entry.offset + ENTRY_SIZE_LIMIT;
+	struct position at = entry;
+
+	while (at.offset < limit) {
+		struct instruction instruction;
+
+		decode_at(arch, code, at, &instruction);
+		at.offset += instruction.size;
+		if (instruction.literal_size && instruction.target >= at.offset)
+			limit = MIN(limit, instruction.target);
+		if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH &&
+		    instruction.flow != FLOW_CALL && instruction.flow != FLOW_INDIRECT_CALL)
+			break;
+	}
+	return at.offset;
+}

@@ -1,0 +1,192 @@
+#include "rule_cache.h"
+
+#define ANY_CALLEE UINT64_MAX
+#define FOREIGN_CALLEE (UINT64_MAX / 2)
+
+struct rule_cache *rule_cache_new(const struct unwind_arch *arch, const struct rule_source *source)
+{
+	struct rule_cache *cache = xcalloc(1, sizeof(*cache));
+
+	cache->arch = arch;
+	cache->source = *source;
+	cache->code.source = &cache->source;
+	return cache;
+}
+
+void rule_cache_free(struct rule_cache *cache)
+{
+	if (!cache)
+		return;
+	vector_for_each(rule, &cache->rules)
+		free(*rule);
+	vector_clear(&cache->rules);
+	hash_index_clear(&cache->rule_index);
+	id_map_clear(&cache->sites);
+	id_map_clear(&cache->edges);
+	code_clear(&cache->code);
+	free(cache);
+}
+
+static struct unwind_rule *intern(struct rule_cache *cache, const struct unwind_rule *rule)
+{
+	size_t used = offsetof(struct unwind_rule, saves) + rule->save_count * sizeof(*rule->saves);
+	uint64_t hash = hash_bytes(rule, used);
+
+	hash_index_for_each(row, &cache->rule_index, hash)
+		if (!memcmp(cache->rules.items[row], rule, used))
+			return cache->rules.items[row];
+	hash_index_add(&cache->rule_index, hash, cache->rules.count);
+	return *vector_push(&cache->rules, xmemdup(rule, sizeof(*rule)));
+}
+
+static void describe_signal_frame(const struct unwind_arch *arch, int32_t context_offset,
+				  struct unwind_rule *rule)
+{
+	const struct register_roles *roles = &arch->registers;
+
+	for (unsigned i = 0; i < roles->count; i++) {
+		struct unwind_value slot = unwind_slot(
+			roles->sp, context_offset + arch->signal_slots[i] * arch->word_size);
+
+		if (i == roles->pc)
+			rule->return_address = slot;
+		else if (i == roles->sp)
+			rule->cfa = slot;
+		else
+			unwind_rule_save(rule, i, slot);
+	}
+}
+
+static bool find_landmark(struct rule_cache *cache, uint64_t next, bool follows_call,
+			  struct unwind_rule *rule)
+{
+	for (const struct landmark *mark = cache->arch->landmarks; mark->bytes; mark++) {
+		bool found = code_matches(&cache->code, next, mark->bytes, mark->size);
+
+		if (mark->kind == RULE_ROOT)
+			found &= follows_call;
+		else if (!follows_call) /* it may be about to make the system call, or in it */
+			found = found ||
+				code_matches(&cache->code, next - mark->last_instruction,
+					     mark->bytes, mark->size) ||
+				code_matches(&cache->code, next - mark->size, mark->bytes,
+					     mark->size);
+		if (!found)
+			continue;
+		rule->kind = mark->kind;
+		if (mark->kind == RULE_SIGNAL)
+			describe_signal_frame(cache->arch, mark->context_offset, rule);
+		return true;
+	}
+	return false;
+}
+
+static bool in_entry_code(struct rule_cache *cache, uint64_t file_offset)
+{
+	uint64_t entry = cache->source.entry_offset;
+	bool is_thumb = cache->arch->decode_thumb && entry & 1;
+
+	if (!entry || file_offset < entry - is_thumb)
+		return false;
+	if (!cache->entry_end)
+		cache->entry_end = find_entry_end(cache->arch, &cache->code,
+						  (struct position){ entry - is_thumb, is_thumb });
+	return file_offset < cache->entry_end;
+}
+
+static struct unwind_value without_cfa(const struct unwind_rule *rule, struct unwind_value value)
+{
+	if (value.base == UNWIND_CFA && !rule->cfa.loads) {
+		value.base = rule->cfa.base;
+		value.offset = (int32_t)((uint32_t)value.offset + (uint32_t)rule->cfa.offset);
+	}
+	return value;
+}
+
+static bool has_frame_record(const struct unwind_arch *arch, const struct unwind_rule *rule)
+{
+	struct unwind_value link = without_cfa(rule, rule->return_address);
+	unsigned fp = arch->registers.fp;
+
+	for (unsigned i = 0; i < rule->save_count && rule->kind == RULE_CALL; i++) {
+		struct unwind_value slot = without_cfa(rule, rule->saves[i].value);
+
+		if (rule->saves[i].target != fp || !slot.loads)
+			continue;
+		/* x86 addresses the frame through it; on arm64, only the pairing shows. */
+		if (arch->record_ends_frame)
+			return slot.base == fp && !slot.offset;
+		return link.loads && link.base == slot.base &&
+		       (int64_t)link.offset - slot.offset == arch->word_size;
+	}
+	return false;
+}
+
+static void work_out(struct rule_cache *cache, uint64_t file_offset, enum site_kind kind,
+		     struct unwind_rule *rule)
+{
+	const struct rule_source *source = &cache->source;
+	bool follows_call = kind != SITE_INTERRUPTED;
+	struct position next = { file_offset + follows_call, kind == SITE_THUMB_CALL };
+
+	if (find_landmark(cache, next.offset, follows_call, rule))
+		return;
+	if (source->exact_rule(source->context, file_offset, rule)) {
+		rule->is_entry = in_entry_code(cache, file_offset);
+		return;
+	}
+	*rule = (struct unwind_rule){ 0 };
+	if (in_entry_code(cache, file_offset)) {
+		rule->kind = RULE_ROOT;
+		return;
+	}
+	if (follows_call && source->call_rule(source->context, file_offset, rule))
+		return;
+	*rule = (struct unwind_rule){ 0 };
+	if (!follows_call && cache->arch->decode_thumb)
+		next.is_thumb = code_looks_like_thumb(&cache->code, next.offset);
+	analyse_frame(cache->arch, &cache->code, next, follows_call, rule);
+}
+
+const struct unwind_rule *rule_cache_add(struct rule_cache *cache, uint64_t file_offset,
+					 enum site_kind kind)
+{
+	struct unwind_rule rule = { 0 };
+
+	work_out(cache, file_offset, kind, &rule);
+	rule.has_frame_record = has_frame_record(cache->arch, &rule);
+	struct unwind_rule *kept = intern(cache, &rule);
+
+	id_map_put(&cache->sites, site_key(file_offset, kind))->pointer = kept;
+	return kept;
+}
+
+static enum reach check_call(struct rule_cache *cache, struct position next, uint64_t callee)
+{
+	struct instruction call;
+
+	if (!code_at(&cache->code, next.offset - 1).left)
+		return REACH_MAYBE;
+	if (!find_call_before(cache->arch, &cache->code, next, &call))
+		return REACH_NEVER;
+	if (call.flow == FLOW_INDIRECT_CALL || callee == ANY_CALLEE)
+		return REACH_MAYBE;
+	return analyse_reach(cache->arch, &cache->code, target_of(&call, next), callee);
+}
+
+enum reach rule_cache_calls(struct rule_cache *cache, uint64_t file_offset, enum site_kind kind,
+			    const struct code_place *callee)
+{
+	uint64_t goal = !callee			 ? ANY_CALLEE
+			: callee->rules == cache ? callee->file_offset
+						 : FOREIGN_CALLEE;
+	struct id_entry *edge =
+		id_map_put(&cache->edges, hash_mix(hash_mix(0, site_key(file_offset, kind)), goal));
+
+	if (!edge->number)
+		edge->number = 1 + check_call(cache,
+					      (struct position){ file_offset + 1,
+								 kind == SITE_THUMB_CALL },
+					      goal);
+	return edge->number - 1;
+}

@@ -1,0 +1,44 @@
+/* The unwinder's side of the rule cache. */
+#pragma once
+
+#include "analysis.h"
+#include "xperf/base/id_map.h"
+
+/* How a frame's offset relates to what runs next. */
+enum site_kind {
+	SITE_INTERRUPTED, /* that very instruction */
+	SITE_CALL, /* the one that starts at the next byte */
+	SITE_THUMB_CALL,
+};
+
+struct rule_cache {
+	const struct unwind_arch *arch;
+	struct rule_source source;
+	struct code code;
+	uint64_t entry_end;
+	struct id_map sites; /* to rules */
+	struct id_map edges; /* to an enum reach plus one */
+	VECTOR(struct unwind_rule *) rules; /* each distinct one once */
+	struct hash_index rule_index;
+};
+
+static inline uint64_t site_key(uint64_t file_offset, enum site_kind kind)
+{
+	return file_offset << 2 | kind;
+}
+
+const struct unwind_rule *rule_cache_add(struct rule_cache *cache, uint64_t file_offset,
+					 enum site_kind kind);
+
+/* Never NULL. Lasts as long as the cache. */
+static inline const struct unwind_rule *rule_cache_find(struct rule_cache *cache,
+							uint64_t file_offset, enum site_kind kind)
+{
+	return id_map_pointer(&cache->sites, site_key(file_offset, kind))
+		       ?: rule_cache_add(cache, file_offset, kind);
+}
+
+/* Whether a call ends at `file_offset` that leads to `callee`. With a NULL callee, any call does.
+ */
+enum reach rule_cache_calls(struct rule_cache *cache, uint64_t file_offset, enum site_kind kind,
+			    const struct code_place *callee);
