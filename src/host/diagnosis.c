@@ -173,7 +173,13 @@ static void explain_missing_event(const struct refusal *it)
 	const struct host_facts *host = it->host;
 	bool plain_cycles = it->attr->type == PERF_TYPE_HARDWARE && !it->attr->config;
 
-	if (!attr_is_hardware(it->attr))
+	/* An event is tried without the cgroup first, so it is the cgroup that lacks something. */
+	if (it->attempt->cgroup)
+		say(it, "the perf_event controller is not active in that cgroup",
+		    "cgroup2 activates it along with any other: as root, run "
+		    "'echo +pids >/sys/fs/cgroup/cgroup.subtree_control'; with version 1, name a "
+		    "directory under /sys/fs/cgroup/perf_event");
+	else if (!attr_is_hardware(it->attr))
 		say(it, "this kernel does not have that event", "'xperf help' lists those it has");
 	else if (!host->lacks_pmu && !plain_cycles)
 		say(it,

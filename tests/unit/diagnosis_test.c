@@ -131,6 +131,8 @@ static const struct refusal {
 	{ "memory", ENOMEM, "out of memory", "smaller buffers",
 	  .attr = { TIMER }, .attempt = { .mapping_ring = true } },
 	{ "depth", EOVERFLOW, "perf_event_max_stack", "raise", .attr = { TIMER } },
+	{ "cgroup2 with no controller enabled", ENOENT, "controller", "subtree_control",
+	  .attr = { TIMER }, .attempt = { .cgroup = true } },
 	{ "bad cgroup", EBADF, "cgroup", "/sys/fs/cgroup", .attr = { TIMER } },
 	{ "bad pointer", EFAULT, "could not read", "bug", .attr = { TIMER } },
 	{ "uprobe", EINTR, "ftrace", "try again", .attr = { TIMER } },
