@@ -6,7 +6,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "guest")
 
 from guest import Guest, Shell  # noqa: E402
-from machines import MACHINES, start  # noqa: E402
+from emulators import MACHINES, start  # noqa: E402
 
 
 def pytest_generate_tests(metafunc: Any) -> None:

@@ -19,6 +19,8 @@ COMPILERS = {
 # An instruction takes a nanosecond of guest time, however busy the host is. Only for one CPU.
 STEADY_TIME = "-icount shift=0"
 
+ROUNDS = 10  # of split.c: over a thousand samples on every machine
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -36,7 +38,8 @@ MACHINES = {
     "sabrelite": Machine("armhf", f"qemu-system-arm -M sabrelite -serial null {STEADY_TIME}",
                          "ttymxc1", board="imx6q-sabrelite"),
     "pentium3": Machine("i386", f"qemu-system-i386 -cpu pentium3 {STEADY_TIME}", "ttyS0"),
-    "amd64": Machine("amd64", "qemu-system-x86_64 -cpu Skylake-Client -smp 2", "ttyS0"),
+    "amd64": Machine("amd64", f"qemu-system-x86_64 -cpu Opteron_G1 {STEADY_TIME}", "ttyS0"),
+    "two_cpus": Machine("amd64", "qemu-system-x86_64 -cpu Skylake-Client -smp 2", "ttyS0"),
 }
 
 # The kernel would otherwise take slow emulated interrupts as a reason to cut the sampling rate.
