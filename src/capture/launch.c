@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +22,11 @@ enum {
 
 static const int raised_limits[] = { RLIMIT_NOFILE, RLIMIT_MEMLOCK };
 
+/* Room for the kernel's struct sigaction, which we only hand back. */
+struct disposition {
+	uint64_t opaque[8];
+};
+
 struct launcher {
 	const char *const *argv;
 	char *path; /* NULL if the command was not found */
@@ -27,7 +34,7 @@ struct launcher {
 	struct replay *replay; /* NULL for a single run */
 
 	sigset_t mask;
-	sigset_t ignored;
+	struct disposition dispositions[NSIG];
 	struct rlimit limits[ARRAY_SIZE(raised_limits)];
 	bool limit_known[ARRAY_SIZE(raised_limits)];
 
@@ -45,16 +52,18 @@ static void plug_closed_descriptors(void)
 			return;
 }
 
+/* sigaction() hides the signals that the C library takes over when it starts a thread. */
+static void exchange_disposition(int number, const struct disposition *wanted,
+				 struct disposition *old)
+{
+	syscall(SYS_rt_sigaction, number, wanted, old, (size_t)NSIG / CHAR_BIT);
+}
+
 static void remember_inheritance(struct launcher *launcher)
 {
 	pthread_sigmask(SIG_BLOCK, NULL, &launcher->mask);
-	sigemptyset(&launcher->ignored);
-	for (int number = 1; number < NSIG; number++) {
-		struct sigaction action;
-
-		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-			sigaddset(&launcher->ignored, number);
-	}
+	for (int number = 1; number < NSIG; number++)
+		exchange_disposition(number, NULL, &launcher->dispositions[number]);
 	for (size_t i = 0; i < ARRAY_SIZE(raised_limits); i++)
 		launcher->limit_known[i] = getrlimit(raised_limits[i], &launcher->limits[i]) == 0;
 }
@@ -133,12 +142,8 @@ static _Noreturn void run_child(const struct launcher *launcher, int gate_fd, in
 	for (size_t i = 0; i < ARRAY_SIZE(raised_limits); i++)
 		if (launcher->limit_known[i])
 			setrlimit(raised_limits[i], &launcher->limits[i]);
-	for (int number = 1; number < NSIG; number++) {
-		bool ignored = sigismember(&launcher->ignored, number) == 1;
-
-		sigaction(number, &(struct sigaction){ .sa_handler = ignored ? SIG_IGN : SIG_DFL },
-			  NULL);
-	}
+	for (int number = 1; number < NSIG; number++)
+		exchange_disposition(number, &launcher->dispositions[number], NULL);
 	if (TEMP_FAILURE_RETRY(read(gate_fd, &go, 1)) != 1)
 		_exit(EXIT_CANNOT_RUN);
 	sigprocmask(SIG_SETMASK, &launcher->mask, NULL);

@@ -35,3 +35,8 @@ def xperf(scratch: Path) -> Xperf:
 @pytest.fixture(scope="session")
 def split(programs: Path) -> Path:
     return compile_program("split.c", programs / "split", "-g")
+
+
+@pytest.fixture(scope="session")
+def scenes(programs: Path) -> Path:
+    return compile_program("scenes.c", programs / "scenes", "-ldl")

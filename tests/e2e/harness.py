@@ -3,9 +3,12 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NoReturn, Optional, Sequence, Union
+from typing import Any, Callable, ContextManager, Iterator, NoReturn, Optional, Sequence, Union
 
 import pytest
 
@@ -17,6 +20,7 @@ NOBODY = 65534
 Word = Union[str, int, Path]
 Row = dict[str, str]
 Result = subprocess.CompletedProcess[str]
+Process = subprocess.Popen[str]
 
 
 def cannot_run(reason: str) -> NoReturn:
@@ -48,6 +52,43 @@ def run(*words: Word, status: Optional[int] = 0, **options: Any) -> Result:
     return result
 
 
+@contextmanager
+def start(*words: Word, **options: Any) -> Iterator[Process]:
+    """Runs a program in the background, on pipes; it and its children end with the block."""
+    pipes: dict[str, Any] = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+    with subprocess.Popen([str(word) for word in words], encoding="utf-8", start_new_session=True,
+                          **{**pipes, **options}) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def await_ready(process: Process) -> None:
+    assert process.stdout and process.stdout.readline() == "ready\n"
+
+
+def cue(process: Process) -> None:
+    assert process.stdin
+    process.stdin.write("\n")
+    process.stdin.flush()
+
+
+def finish(process: Process, status: int = 0) -> str:
+    """Closes its input, waits for it to end, and returns its stderr."""
+    errors = process.communicate(timeout=120)[1] or ""
+    assert process.returncode == status and "Sanitizer" not in errors, errors
+    return errors
+
+
+def wait_until(condition: Callable[[], Any]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "the awaited state never came"
+        time.sleep(0.02)
+
+
 def compile_program(source: Union[str, Path], output: Path, *flags: Word, cc: str = "gcc") -> Path:
     """Builds a workload, given by name or path, at -O2 unless the flags say otherwise."""
     # Without gcc-multilib, which excludes the cross compilers, -m32 does not find <asm/...>.
@@ -67,8 +108,12 @@ class Xperf:
         self.options = options
 
     def __call__(self, *words: Word, **options: Any) -> Result:
-        defaults = {"cwd": self.directory, "env": self.env, **self.options}
+        defaults: dict[str, Any] = {"cwd": self.directory, "env": self.env, **self.options}
         return run(self.program, *words, **{**defaults, **options})
+
+    def start(self, *words: Word, **options: Any) -> ContextManager[Process]:
+        return start(self.program, *words, cwd=self.directory, env=self.env,
+                     **{**self.options, **options})
 
     def scripted(self, script: str) -> "Xperf":
         """The same, on the scripted kernel of tests/scripted."""
@@ -88,6 +133,10 @@ class Xperf:
         titles, *lines = self("report", "--format=tsv", *words).stdout.splitlines()
         return [dict(zip(titles.split("\t"), line.split("\t"))) for line in lines]
 
+    def await_finished(self) -> None:
+        """Waits for a recorder in the background to end by itself."""
+        wait_until(lambda: "no recorder" in self("ctl", "status", status=None).stderr)
+
     def info(self, *words: Word) -> Any:
         return json.loads(self("info", "--format=json", *words).stdout)
 
@@ -106,3 +155,8 @@ def assert_split(rows: Sequence[Row], points: float = 2) -> None:
     found = shares(rows, "symbol")
     for name, share in ("half", 50), ("three_tenths", 30), ("fifth", 20):
         assert abs(found.get(name, 0) - share) <= points, found
+
+
+def milliseconds(rows: Sequence[Row], **wanted: str) -> float:
+    """The time in the rows of a clock event that have these values."""
+    return sum(int(row["weight"]) for row in rows if wanted.items() <= row.items()) / 1e6
