@@ -5,9 +5,19 @@
 #include "unwind_cfi.h"
 #include "unwind_exidx.h"
 
-/* The C library's functions that call main() and a thread's function are static, and so nameless
- * once it is stripped. Each is one of these or comes just before it. */
-static const char *const startup_neighbours[] = { "__libc_start_main", "pthread_create" };
+#define FUNCTION_PADDING_LIMIT 64
+
+/* The C library's functions that call main() and a thread's function. They are static, so in the
+ * shared library they are known only as what comes just before an exported one. */
+static const struct startup_name {
+	const char *name;
+	bool or_before;
+} startup_names[] = {
+	{ "__libc_start_call_main", false },
+	{ "start_thread", false },
+	{ "__libc_start_main", true },
+	{ "pthread_create", true },
+};
 
 struct debug_frame {
 	bool opened;
@@ -108,15 +118,9 @@ static size_t read_code(void *context, uint64_t file_offset, void *bytes, size_t
 
 static void add_startup(struct unwind_info *info, struct frame_index *ranges, uint64_t vaddr)
 {
-	enum {
-		PADDING_LIMIT = 64
-	};
 	struct span range;
 
-	if (!frame_index_seek(ranges, vaddr, &range))
-		return;
-	span_list_add(&info->startup, range.start, range.size, 0, NULL);
-	if (frame_index_seek(ranges, vaddr - PADDING_LIMIT, &range))
+	if (frame_index_seek(ranges, vaddr, &range))
 		span_list_add(&info->startup, range.start, range.size, 0, NULL);
 }
 
@@ -133,10 +137,15 @@ static void seek_startup(struct unwind_info *info)
 	    !elf_symbols_read(&symbols, info->file, is_static ? SHT_SYMTAB : SHT_DYNSYM))
 		return;
 	elf_symbols_add_code(&symbols, 0, &code, &ifuncs);
-	vector_for_each(symbol, &code)
-		for (size_t i = 0; i < ARRAY_SIZE(startup_neighbours); i++)
-			if (symbol->name && !strcmp(symbol->name, startup_neighbours[i]))
-				add_startup(info, &ranges, symbol->start);
+	vector_for_each(symbol, &code) {
+		for (size_t i = 0; i < ARRAY_SIZE(startup_names); i++) {
+			if (!symbol->name || strcmp(symbol->name, startup_names[i].name) != 0)
+				continue;
+			add_startup(info, &ranges, symbol->start);
+			if (startup_names[i].or_before && !is_static)
+				add_startup(info, &ranges, symbol->start - FUNCTION_PADDING_LIMIT);
+		}
+	}
 }
 
 static bool is_startup(void *context, uint64_t file_offset)

@@ -3,6 +3,8 @@
 
 enum {
 	REACH_INSTRUCTION_LIMIT = 2048,
+	STUB_INSTRUCTION_LIMIT = 6,
+	FUNCTION_SIZE_LIMIT = 65536,
 	ENTRY_SIZE_LIMIT = 256,
 };
 
@@ -57,6 +59,8 @@ enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, stru
 {
 	scoped(reach_search) search = { 0 };
 	enum reach verdict = REACH_NEVER;
+	enum reach unseen =
+		goal - start.offset < FUNCTION_SIZE_LIMIT ? REACH_MAYBE : REACH_REMOTELY;
 	uint64_t if_then_end = 0;
 
 	visit(&search, start);
@@ -68,7 +72,7 @@ enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, stru
 		if (goal - at.offset < instruction.size)
 			return REACH_SURELY;
 		if (search.seen.entries.count > REACH_INSTRUCTION_LIMIT)
-			return REACH_MAYBE;
+			return MAX(verdict, unseen);
 		if (instruction.if_then)
 			if_then_end = at.offset + 2 + 4 * (4 - __builtin_ctz(instruction.if_then));
 
@@ -79,8 +83,12 @@ enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, stru
 
 		if (flow == FLOW_JUMP || flow == FLOW_BRANCH)
 			visit(&search, target_of(&instruction, at));
-		if (flow == FLOW_TABLE || flow == FLOW_INDIRECT_JUMP || flow == FLOW_STUB_EXIT)
-			verdict = REACH_MAYBE;
+		if (flow == FLOW_TABLE || flow == FLOW_INDIRECT_JUMP)
+			verdict = MAX(verdict, unseen);
+		if (flow == FLOW_STUB_EXIT)
+			verdict = MAX(verdict, search.seen.entries.count <= STUB_INSTRUCTION_LIMIT
+						       ? REACH_MAYBE
+						       : REACH_REMOTELY);
 		if (is_conditional || flow == FLOW_NEXT || flow == FLOW_CALL ||
 		    flow == FLOW_INDIRECT_CALL)
 			visit(&search,

@@ -92,6 +92,26 @@ static void decode_register_jump(struct code *code, uint64_t offset, uint32_t wo
 	}
 }
 
+/* The size of a large frame is put in a scratch register shortly before. */
+static void decode_large_frame(struct code *code, uint64_t offset, uint32_t word,
+			       struct instruction *out)
+{
+	unsigned scratch = bit_field(word, 16, 5);
+
+	for (unsigned back = 1; back <= 12 && (scratch == 12 || scratch == 16); back++) {
+		uint32_t earlier = code_u32(code, offset - 4 * back);
+		int32_t size = (int32_t)bit_field(earlier, 5, 16);
+
+		if ((earlier & 0xffe0001f) == (0xd2800000 | scratch)) { /* mov, immediate */
+			add_effect(out, EFFECT_SET, SP, SP, bit_field(word, 30, 1) ? -size : size);
+			return;
+		}
+		if ((earlier & 0xff80001f) == (0xf2800000 | scratch)) /* movk */
+			break;
+	}
+	add_spoil(out, SP);
+}
+
 void decode_arm64(struct code *code, uint64_t offset, struct instruction *instruction)
 {
 	uint32_t word = code_u32(code, offset);
@@ -108,6 +128,8 @@ void decode_arm64(struct code *code, uint64_t offset, struct instruction *instru
 		set_flow(instruction, FLOW_BRANCH, offset + (int64_t)signed_field(word, 5, 14) * 4);
 	else if ((word & 0xfe9f0000) == 0xd61f0000)
 		decode_register_jump(code, offset, word, instruction);
+	else if ((word & 0xbfe0ffff) == 0x8b2063ff) /* add or sub a register to sp */
+		decode_large_frame(code, offset, word, instruction);
 	else
 		decode_data(word, instruction);
 }

@@ -134,11 +134,9 @@ static bool rule_from_return(const struct search *search, const struct path *pat
 		return false;
 	if (!to.loads && !same_value(to, initial(roles->link)))
 		return false;
-	/* With no frame, it can only have run from a call that never returns into a new function.
-	 */
-	if (path->has_called && roles->link == roles->pc &&
-	    same_value(to, load(path, path->sp_at_call)))
-		return false;
+	/* Calls from no frame are rare; more often it has run on into the next function. */
+	rule->is_doubtful = path->has_called && roles->link == roles->pc &&
+			    same_value(to, load(path, path->sp_at_call));
 	rule->cfa = cfa;
 	rule->return_address = to;
 	for (unsigned i = 0; i < roles->count; i++)

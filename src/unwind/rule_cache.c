@@ -94,15 +94,6 @@ static bool in_entry_code(struct rule_cache *cache, uint64_t file_offset)
 	return file_offset < cache->entry_end;
 }
 
-static struct unwind_value without_cfa(const struct unwind_rule *rule, struct unwind_value value)
-{
-	if (value.base == UNWIND_CFA && !rule->cfa.loads) {
-		value.base = rule->cfa.base;
-		value.offset = (int32_t)((uint32_t)value.offset + (uint32_t)rule->cfa.offset);
-	}
-	return value;
-}
-
 static bool has_frame_record(const struct unwind_arch *arch, const struct unwind_rule *rule)
 {
 	struct unwind_value link = without_cfa(rule, rule->return_address);

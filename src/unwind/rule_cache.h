@@ -22,6 +22,17 @@ struct rule_cache {
 	struct hash_index rule_index;
 };
 
+/* The same value in terms of a real register, where that is possible. */
+static inline struct unwind_value without_cfa(const struct unwind_rule *rule,
+					      struct unwind_value value)
+{
+	if (value.base == UNWIND_CFA && !rule->cfa.loads) {
+		value.base = rule->cfa.base;
+		value.offset = (int32_t)((uint32_t)value.offset + (uint32_t)rule->cfa.offset);
+	}
+	return value;
+}
+
 static inline uint64_t site_key(uint64_t file_offset, enum site_kind kind)
 {
 	return file_offset << 2 | kind;

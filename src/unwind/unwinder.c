@@ -63,19 +63,21 @@ struct restored {
 	uint64_t values[UNWIND_REGISTER_LIMIT];
 };
 
-static inline enum step find_cfa(struct unwinder *unwinder, const struct unwind_rule *rule,
-				 uint64_t *cfa)
+/* After a step by frame pointer on arm64, only the next frame record shows where the frame is. */
+static bool recover_sp(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
 	const struct unwind_arch *arch = unwinder->walk.arch;
-	struct unwind_value value = rule->cfa;
+	struct registers *registers = &unwinder->registers;
+	struct unwind_value link = without_cfa(rule, rule->return_address);
 
-	if (unwinder->registers.sp_is_bound && value.base == arch->registers.sp) {
-		if (!rule->has_frame_record || rule->return_address.base != UNWIND_CFA)
-			return STEP_LOST;
-		value.base = arch->registers.fp;
-		value.offset = (int32_t)(arch->word_size - (uint32_t)rule->return_address.offset);
-	}
-	return evaluate(unwinder, value, cfa);
+	if (link.base != arch->registers.sp)
+		return true;
+	uint64_t sp = registers->values[arch->registers.fp] + arch->word_size - link.offset;
+
+	if (!rule->has_frame_record || sp < registers->values[arch->registers.sp])
+		return false;
+	registers->values[arch->registers.sp] = sp;
+	return true;
 }
 
 static inline enum step restore(struct unwinder *unwinder, const struct unwind_rule *rule,
@@ -83,7 +85,9 @@ static inline enum step restore(struct unwinder *unwinder, const struct unwind_r
 {
 	struct registers *registers = &unwinder->registers;
 	unsigned sp = unwinder->walk.arch->registers.sp;
-	enum step step = find_cfa(unwinder, rule, &caller->sp);
+	if (registers->sp_is_bound && !recover_sp(unwinder, rule))
+		return STEP_LOST;
+	enum step step = evaluate(unwinder, rule->cfa, &caller->sp);
 
 	if (step != STEP_DONE)
 		return step;
@@ -167,7 +171,7 @@ static enum step step_by_frame_pointer(struct unwinder *unwinder, enum reach nee
 	    registers->values[fp] % arch->word_size)
 		return STEP_LOST;
 	unwind_rule_save(&rule, fp, unwind_slot(fp, 0));
-	enum step step = step_by(unwinder, &rule, MAX(needed, REACH_MAYBE));
+	enum step step = step_by(unwinder, &rule, MAX(needed, REACH_REMOTELY));
 
 	if (step == STEP_DONE) {
 		registers->known &= REGISTER_BIT(fp) | REGISTER_BIT(sp);
@@ -188,8 +192,10 @@ static inline enum step step_out(struct unwinder *unwinder, enum reach needed)
 	if (rule->kind == RULE_NONE)
 		return step_by_frame_pointer(unwinder, needed);
 
-	enum step step =
-		step_by(unwinder, rule, rule->is_analysed ? MAX(needed, REACH_MAYBE) : needed);
+	enum reach rule_needs = rule->is_doubtful   ? REACH_SURELY
+				: rule->is_analysed ? REACH_REMOTELY
+						    : REACH_NEVER;
+	enum step step = step_by(unwinder, rule, MAX(needed, rule_needs));
 
 	if (step != STEP_DONE && rule->is_entry)
 		return STEP_ROOT;

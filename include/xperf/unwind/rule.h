@@ -36,7 +36,8 @@ struct unwind_rule {
 	bool is_analysed; /* worked out from the code, so what it finds has to be checked */
 	bool is_entry; /* in the file's entry code: the root, unless a caller turns up */
 	bool has_frame_record; /* the frame pointer leads to its own and the return address */
-	uint8_t unused[3];
+	bool is_doubtful; /* the analysis may have strayed, so only a direct call confirms it */
+	uint8_t unused[2];
 	struct unwind_value cfa;
 	struct unwind_value return_address;
 	struct unwind_save saves[UNWIND_REGISTER_LIMIT]; /* of the registers that have changed */
