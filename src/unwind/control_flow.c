@@ -54,13 +54,18 @@ static void visit(struct reach_search *search, struct position at)
 		vector_push(&search->queue, at);
 }
 
+/* Where the search cannot go on, the goal may still be another part of the same function. */
+static enum reach unseen_reach(struct position at, uint64_t goal)
+{
+	return goal - at.offset + FUNCTION_SIZE_LIMIT < 2 * FUNCTION_SIZE_LIMIT ? REACH_MAYBE
+										: REACH_REMOTELY;
+}
+
 enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, struct position start,
 			 uint64_t goal)
 {
 	scoped(reach_search) search = { 0 };
 	enum reach verdict = REACH_NEVER;
-	enum reach unseen =
-		goal - start.offset < FUNCTION_SIZE_LIMIT ? REACH_MAYBE : REACH_REMOTELY;
 	uint64_t if_then_end = 0;
 
 	visit(&search, start);
@@ -72,7 +77,7 @@ enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, stru
 		if (goal - at.offset < instruction.size)
 			return REACH_SURELY;
 		if (search.seen.entries.count > REACH_INSTRUCTION_LIMIT)
-			return MAX(verdict, unseen);
+			return MAX(verdict, unseen_reach(at, goal));
 		if (instruction.if_then)
 			if_then_end = at.offset + 2 + 4 * (4 - __builtin_ctz(instruction.if_then));
 
@@ -84,7 +89,7 @@ enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, stru
 		if (flow == FLOW_JUMP || flow == FLOW_BRANCH)
 			visit(&search, target_of(&instruction, at));
 		if (flow == FLOW_TABLE || flow == FLOW_INDIRECT_JUMP)
-			verdict = MAX(verdict, unseen);
+			verdict = MAX(verdict, unseen_reach(at, goal));
 		if (flow == FLOW_STUB_EXIT)
 			verdict = MAX(verdict, search.seen.entries.count <= STUB_INSTRUCTION_LIMIT
 						       ? REACH_MAYBE
