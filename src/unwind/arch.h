@@ -11,7 +11,7 @@ struct landmark {
 	const char *bytes; /* NULL ends a list */
 	uint8_t size;
 	uint8_t last_instruction; /* its offset in the bytes */
-	enum rule_kind kind; /* RULE_SIGNAL or RULE_ROOT */
+	uint8_t kind; /* RULE_SIGNAL or RULE_ROOT */
 	int16_t context_offset; /* from the stack pointer to the interrupted registers */
 };
 
