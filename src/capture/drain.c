@@ -8,9 +8,10 @@
 #include "xperf/host/priority.h"
 
 enum {
-	/* Files must be opened before they vanish, so a stream with mappings in it is read often.
-	 */
-	SHORTEST_WAIT_MS = 5,
+	/* A stack deeper than its copy is continued in the live process, before that moves on. */
+	DEEP_STACK_WAIT_MS = 2,
+	/* Mapped files must be opened before they vanish. */
+	SIDE_BAND_WAIT_MS = 10,
 	LONGEST_WAIT_MS = 40,
 	SHALLOW_STACK_BYTES = 1024,
 };
@@ -36,6 +37,7 @@ struct drain {
 struct sweep_result {
 	bool records;
 	bool side_band;
+	bool deep_stacks;
 };
 
 static void enqueue(struct drain *drain, struct drain_round *round)
@@ -82,7 +84,8 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		if (pressure > drain->queue_limit / 2)
 			diet.stack_bytes_kept = SHALLOW_STACK_BYTES;
 		diet.drop_samples = pressure > drain->queue_limit / 4 * 3;
-		ring_drain(&drain->rings[i].ring, &diet, &block, &round->dropped);
+		result->deep_stacks |=
+			ring_drain(&drain->rings[i].ring, &diet, &block, &round->dropped);
 		if (!block.size)
 			continue;
 		vector_push(&round->blocks, block);
@@ -112,7 +115,7 @@ static void *run(void *argument)
 {
 	struct drain *drain = argument;
 	autofree struct pollfd *fds = xcalloc(drain->ring_count + 1, sizeof(*fds));
-	int wait_ms = SHORTEST_WAIT_MS;
+	int wait_ms = SIDE_BAND_WAIT_MS / 2;
 
 	priority_favour_this_thread();
 	fds[0] = (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN };
@@ -121,8 +124,13 @@ static void *run(void *argument)
 	for (;;) {
 		if (poll(fds, drain->ring_count + 1, wait_ms) > 0 && fds[0].revents)
 			return NULL;
-		wait_ms = sweep_twice(drain).side_band ? 2 * SHORTEST_WAIT_MS
-						       : MIN(2 * wait_ms, LONGEST_WAIT_MS);
+
+		struct sweep_result found = sweep_twice(drain);
+
+		wait_ms = MIN(wait_ms + wait_ms / 2,
+			      found.side_band ? SIDE_BAND_WAIT_MS : LONGEST_WAIT_MS);
+		if (found.deep_stacks)
+			wait_ms = DEEP_STACK_WAIT_MS;
 	}
 }
 

@@ -1,5 +1,7 @@
 #include "xperf/capture/ring.h"
 
+#define WORD sizeof(uint64_t)
+
 static void copy_out(const struct ring *ring, uint32_t position, void *to, size_t size)
 {
 	size_t start = position & (ring->size - 1);
@@ -17,71 +19,104 @@ static uint64_t word_at(const struct ring *ring, uint32_t position)
 	return word;
 }
 
-/* A sample ends with the size of its stack copy, the copy, and how much of that is valid. Returns
- * false if it does not, as when the kernel granted less or the task has no user stack. */
-static bool copy_trimmed(const struct ring *ring, const struct ring_diet *diet, uint32_t position,
-			 struct perf_event_header header, struct buffer *out)
+/* One record in the ring. A sample ends with the size of its stack copy, the copy, and how much of
+ * that is valid, unless the kernel granted less or the task has no user stack. */
+struct ring_record {
+	struct perf_event_header header;
+	size_t size; /* in the ring */
+	bool dropped;
+	size_t stack_at; /* 0 if there is no copy to trim */
+	uint64_t valid;
+	size_t kept_size;
+};
+
+static struct ring_record examine(const struct ring *ring, const struct ring_diet *diet,
+				  uint32_t position, uint32_t left)
 {
 	size_t field = diet->stack_field_bytes;
-	const size_t word = sizeof(uint64_t);
+	struct ring_record record = { 0 };
 
-	if (!field || header.size < sizeof(header) + field + 2 * word)
-		return false;
-
-	size_t before = header.size - field - 2 * word;
-
-	if (word_at(ring, position + before) != field)
-		return false;
-
-	uint64_t valid = MIN(word_at(ring, position + header.size - word),
-			     MIN(field, diet->stack_bytes_kept));
-	uint64_t kept = roundup(valid, word);
-
-	header.size = before + word + (kept ? kept + word : 0);
-
-	uint8_t *to = buffer_extend(out, header.size);
-
-	copy_out(ring, position, to, before + word + kept);
-	memcpy(to, &header, sizeof(header));
-	memcpy(to + before, &kept, word);
-	if (kept)
-		memcpy(to + before + word + kept, &valid, word);
-	return true;
-}
-
-static void copy_each(const struct ring *ring, const struct ring_diet *diet, uint32_t position,
-		      uint32_t left, struct buffer *out, struct id_map *dropped)
-{
-	for (struct perf_event_header header; left; position += header.size, left -= header.size) {
-		copy_out(ring, position, &header, sizeof(header));
-		/* Passed on as it is, for the reader to count as malformed. */
-		if (header.size < sizeof(header) || header.size > left) {
-			copy_out(ring, position, buffer_extend(out, left), left);
-			return;
-		}
-		if (header.type == PERF_RECORD_SAMPLE && diet->drop_samples)
-			id_map_put(dropped, word_at(ring, position + diet->id_offset))->number++;
-		else if (header.type != PERF_RECORD_SAMPLE ||
-			 !copy_trimmed(ring, diet, position, header, out))
-			copy_out(ring, position, buffer_extend(out, header.size), header.size);
+	copy_out(ring, position, &record.header, sizeof(record.header));
+	/* An impossible size is passed on with all that follows, for the reader to count. */
+	if (record.header.size < sizeof(record.header) || record.header.size > left) {
+		record.size = record.kept_size = left;
+		return record;
 	}
+	record.size = record.kept_size = record.header.size;
+	if (record.header.type != PERF_RECORD_SAMPLE)
+		return record;
+	if (diet->drop_samples) {
+		record.dropped = true;
+		record.kept_size = 0;
+	} else if (field && record.size >= sizeof(record.header) + field + 2 * WORD &&
+		   word_at(ring, position + record.size - field - 2 * WORD) == field) {
+		record.stack_at = record.size - field - WORD;
+		record.valid = MIN(word_at(ring, position + record.size - WORD),
+				   MIN(field, diet->stack_bytes_kept));
+		record.kept_size =
+			record.stack_at + (record.valid ? roundup(record.valid, WORD) + WORD : 0);
+	}
+	return record;
 }
 
-void ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
+static void copy_trimmed(const struct ring *ring, uint32_t position, struct ring_record record,
+			 uint8_t *to)
+{
+	uint64_t kept = roundup(record.valid, WORD);
+
+	record.header.size = record.kept_size;
+	copy_out(ring, position, to, record.stack_at + kept);
+	memcpy(to, &record.header, sizeof(record.header));
+	memcpy(to + record.stack_at - WORD, &kept, WORD);
+	if (kept)
+		memcpy(to + record.stack_at + kept, &record.valid, WORD);
+}
+
+static bool copy_each(const struct ring *ring, const struct ring_diet *diet, uint32_t tail,
+		      uint32_t filled, struct buffer *out, struct id_map *dropped)
+{
+	struct ring_record record;
+	bool stack_was_cut = false;
+	size_t total = 0;
+
+	/* Measured first, since growing the buffer would copy the stacks again and again. */
+	for (uint32_t done = 0; done < filled; done += record.size) {
+		record = examine(ring, diet, tail + done, filled - done);
+		total += record.kept_size;
+	}
+
+	uint8_t *to = buffer_extend(out, total);
+
+	for (uint32_t done = 0; done < filled; done += record.size, to += record.kept_size) {
+		record = examine(ring, diet, tail + done, filled - done);
+		if (record.dropped)
+			id_map_put(dropped, word_at(ring, tail + done + diet->id_offset))->number++;
+		else if (record.stack_at)
+			copy_trimmed(ring, tail + done, record, to);
+		else
+			copy_out(ring, tail + done, to, record.size);
+		stack_was_cut |= record.stack_at && record.valid == diet->stack_field_bytes;
+	}
+	return stack_was_cut;
+}
+
+bool ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
 		struct id_map *dropped)
 {
 	/* A 32-bit kernel's head wraps at 4 GiB, so only the low halves count. */
 	uint64_t head = *(volatile __u64 *)&ring->control->data_head;
 	uint32_t tail = (uint32_t)ring->control->data_tail;
 	uint32_t filled = MIN((uint32_t)head - tail, ring->size);
+	bool stack_was_cut = false;
 
 	if (!filled)
-		return;
+		return false;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (diet->stack_field_bytes || diet->drop_samples)
-		copy_each(ring, diet, tail, filled, out, dropped);
+		stack_was_cut = copy_each(ring, diet, tail, filled, out, dropped);
 	else
 		copy_out(ring, tail, buffer_extend(out, filled), filled);
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	*(volatile __u64 *)&ring->control->data_tail = head;
+	return stack_was_cut;
 }

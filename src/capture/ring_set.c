@@ -11,7 +11,6 @@
 struct ring_request {
 	const struct host_facts *host;
 	const struct kernel_features *features;
-	size_t wake_fraction;
 	size_t page_bytes;
 	bool too_large; /* set by a failure that a smaller ring may avoid */
 };
@@ -40,7 +39,7 @@ static struct error *add_ring(struct ring_set *set, struct ring_request *request
 
 	quiet_event_attr(request->features, &attr);
 	attr.watermark = true;
-	attr.wakeup_watermark = bytes / (only_side_band ? 4 : request->wake_fraction);
+	attr.wakeup_watermark = bytes / 4;
 
 	autoclose int fd = system_event_open(&attr, 0, cpu, -1, 0);
 
@@ -96,11 +95,9 @@ static struct error *add_every_cpu(struct ring_set *set, struct ring_request *re
 }
 
 struct error *ring_set_map(struct ring_set *set, const struct host_facts *host,
-			   const struct kernel_features *features, size_t ring_bytes,
-			   size_t wake_fraction)
+			   const struct kernel_features *features, size_t ring_bytes)
 {
-	struct ring_request request = { host, features, wake_fraction, sysconf(_SC_PAGESIZE),
-					false };
+	struct ring_request request = { host, features, sysconf(_SC_PAGESIZE), false };
 
 	for (;; ring_bytes /= 2) {
 		set->ring_bytes = ring_bytes;

@@ -23,8 +23,7 @@ struct ring_set {
 /* An event that never fires, with the clock that all events of these rings must have. */
 void quiet_event_attr(const struct kernel_features *features, struct perf_event_attr *attr);
 
-/* Halves `ring_bytes` until the kernel agrees. The reader is woken for each `wake_fraction`th. */
+/* Halves `ring_bytes` until the kernel agrees. */
 struct error *ring_set_map(struct ring_set *set, const struct host_facts *host,
-			   const struct kernel_features *features, size_t ring_bytes,
-			   size_t wake_fraction);
+			   const struct kernel_features *features, size_t ring_bytes);
 void ring_set_clear(struct ring_set *set);

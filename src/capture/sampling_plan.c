@@ -16,12 +16,6 @@ enum {
 	ENOUGH_STEADY_SAMPLES = 120
 };
 
-/* Stacks deeper than their copy are continued in the live process, which must not have moved on. */
-enum {
-	WAKE_FRACTION_FLAT = 2,
-	WAKE_FRACTION_STACKS = 16
-};
-
 static bool is_clock(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
@@ -133,8 +127,7 @@ static struct error *negotiate_and_map(struct sampling_plan *plan,
 	};
 
 	TRY(negotiate_events(&terms, options->events, attrs, notes));
-	TRY(ring_set_map(rings, &plan->host, &plan->features, allowed,
-			 copies_stacks ? WAKE_FRACTION_STACKS : WAKE_FRACTION_FLAT));
+	TRY(ring_set_map(rings, &plan->host, &plan->features, allowed));
 
 	uint64_t rate = samples_per_second(plan, options->events, attrs);
 

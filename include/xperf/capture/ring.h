@@ -19,6 +19,7 @@ struct ring_diet {
 };
 
 /* Appends the ring's records to `out`, less the unused room in their stack copies, and frees their
- * space. Samples that are dropped are counted in `dropped`, by id. */
-void ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
+ * space. Samples that are dropped are counted in `dropped`, by id. Returns whether a stack
+ * filled its copy, and so probably goes on beyond it. */
+bool ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
 		struct id_map *dropped);
