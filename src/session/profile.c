@@ -91,17 +91,27 @@ uint32_t profile_frame(struct profile *profile, uint32_t image, uint64_t file_of
 	return profile->frames.count - 1;
 }
 
+static bool is_node(const struct profile *profile, uint32_t row, uint32_t caller, uint32_t frame)
+{
+	return profile->stacks.items[row].caller == caller &&
+	       profile->stacks.items[row].frame == frame;
+}
+
+/* Most nodes directly follow their caller. Those are found there, and stay out of the index. */
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t frame)
 {
-	uint64_t hash = hash_mix(0, pair(caller, frame));
+	uint32_t next = caller + 1;
 
-	hash_index_for_each(row, &profile->stack_index, hash) {
-		const struct stack_node *known = &profile->stacks.items[row];
+	if (next < profile->stacks.count) {
+		uint64_t hash = hash_mix(0, pair(caller, frame));
 
-		if (known->caller == caller && known->frame == frame)
-			return row;
+		if (is_node(profile, next, caller, frame))
+			return next;
+		hash_index_for_each(row, &profile->stack_index, hash)
+			if (is_node(profile, row, caller, frame))
+				return row;
+		hash_index_add(&profile->stack_index, hash, profile->stacks.count);
 	}
-	hash_index_add(&profile->stack_index, hash, profile->stacks.count);
 	vector_push(&profile->stacks, (struct stack_node){ .caller = caller, .frame = frame });
 	return profile->stacks.count - 1;
 }
