@@ -226,7 +226,8 @@ static bool advance(struct search *search, struct path *path, const struct instr
 static bool may_enter(struct search *search, const struct path *path)
 {
 	return search->steps++ < INSTRUCTION_LIMIT &&
-	       !id_map_find(&search->literals, path->at.offset / 4) &&
+	       !(search->literals.entries.items &&
+		 id_map_find(&search->literals, path->at.offset / 4)) &&
 	       !id_map_put(&search->seen, path->at.offset * 16 + path->assumed)->number++;
 }
 

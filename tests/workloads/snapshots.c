@@ -129,7 +129,7 @@ static void handle_by_level_0(int number)
 
 	syscall(SYS_rt_sigaction, number, action, NULL, sizeof(uint64_t));
 #else
-	signal(number, level_0);
+	sigaction(number, &(struct sigaction){ .sa_handler = level_0 }, NULL);
 #endif
 }
 
