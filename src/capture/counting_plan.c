@@ -44,11 +44,14 @@ static bool occurs_only_in_kernel(const struct event_spec *event)
 		event->config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
-struct error *counting_plan_settle(struct counting_plan *plan, bool strict,
+struct error *counting_plan_settle(struct counting_plan *plan, bool whole_cpus, bool strict,
 				   struct string_list *notes)
 {
 	struct kernel_features features;
-	struct negotiation terms = { .host = &plan->host, .features = &features, .strict = strict };
+	struct negotiation terms = { .host = &plan->host,
+				     .features = &features,
+				     .whole_cpus = whole_cpus,
+				     .strict = strict };
 
 	host_facts_gather(&plan->host);
 	kernel_features_probe(&features);

@@ -211,6 +211,8 @@ static void note_shared_counters(const struct negotiation *terms, const struct e
 struct error *negotiate_events(const struct negotiation *terms, struct event_list *events,
 			       struct perf_event_attr *attrs, struct string_list *notes)
 {
+	if (terms->whole_cpus && events->count)
+		TRY(trial_whole_cpu(terms, events->items[0].name));
 	for (size_t i = 0; i < events->count; i++)
 		TRY(settle(terms, &events->items[i], &attrs[i], notes));
 	remove_redundant(events, attrs);

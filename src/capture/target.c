@@ -125,6 +125,11 @@ struct error *target_from_cgroup(const char *path, struct target *target)
 				"where a process is");
 }
 
+bool target_takes_whole_cpus(const struct target *target)
+{
+	return target && (target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP);
+}
+
 void target_clear(struct target *target)
 {
 	if (target->kind == TARGET_CGROUP)

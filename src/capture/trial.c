@@ -5,10 +5,6 @@
 #include "xperf/host/diagnosis.h"
 #include "xperf/host/pseudo.h"
 
-enum {
-	PMU_TYPE_SHIFT = 32
-};
-
 struct trial {
 	const struct negotiation *terms;
 	const struct event_spec *event;
@@ -207,4 +203,18 @@ struct error *trial_run(const struct negotiation *terms, struct event_spec *even
 	accept_form(&trial, event, notes);
 	*attr = trial.attr;
 	return NULL;
+}
+
+struct error *trial_whole_cpu(const struct negotiation *terms, const char *event_name)
+{
+	struct perf_event_attr timer = { .size = sizeof(timer),
+					 .type = PERF_TYPE_SOFTWARE,
+					 .sample_period = terms->sampling ? NS_PER_SECOND : 0,
+					 .disabled = 1,
+					 .exclude_kernel = 1 };
+	struct open_attempt attempt = { .event_name = event_name, .attr = &timer, .pid = -1 };
+	autoclose int fd = system_event_open(&timer, attempt.pid, attempt.cpu, -1, 0);
+
+	return fd < 0 && errno == EACCES ? explain_open_failure(EACCES, &attempt, terms->host)
+					 : NULL;
 }

@@ -12,3 +12,6 @@ struct error *trial_run(const struct negotiation *terms, struct event_spec *even
 
 /* Makes it the kernel's generic cycle event, for the same type of core. */
 void event_make_generic_cycles(struct event_spec *event);
+
+/* Fails if we may not watch whole CPUs. That comes first, since any lesser remedy would not do. */
+struct error *trial_whole_cpu(const struct negotiation *terms, const char *event_name);

@@ -180,7 +180,8 @@ static struct error *prepare(const struct count_options *options, struct count_j
 	scoped(string_list) notes = { 0 };
 
 	TRY(select_events(&options->events, GRAMMAR_WITHOUT_COUNT, &job->plan.events, &notes));
-	TRY(counting_plan_settle(&job->plan, options->strict, &notes));
+	TRY(counting_plan_settle(&job->plan, target_takes_whole_cpus(&job->target), options->strict,
+				 &notes));
 	if (options->verbose)
 		note_encodings(&job->plan, &notes);
 	print_notes(&notes);

@@ -9,12 +9,10 @@
 
 #define CYCLES_SPELLINGS                                                                         \
 	"cycles,cpu-cycles,cpu_cycles,cpu_clk_unhalted,unhalted_core_cycles,cycles_not_in_halt," \
-	"perf_count_hw_cpu_cycles,tot_cyc,papi_tot_cyc"
+	"cpu_clk_thread_unhalted,perf_count_hw_cpu_cycles,tot_cyc,papi_tot_cyc"
 /* The masks with which cpu_clk_unhalted is still plain cycles. */
 #define CYCLES_MASKS "thread,thread_p,core,core_p"
 
-/* Where a generic event's config says which PMU is meant. */
-#define PMU_TYPE_SHIFT 32
 /* Arm's architecture gives the codes below this one meaning on every core. */
 #define FIRST_CORE_SPECIFIC_ARM_CODE 0x40
 
@@ -90,12 +88,17 @@ static struct error *place_on_each_core_type(struct resolver *resolver,
 	return NULL;
 }
 
+bool event_name_means_cycles(const char *name)
+{
+	return name_in_list(name, CYCLES_SPELLINGS);
+}
+
 static bool is_plain_cycles(const struct request *request)
 {
 	vector_for_each(word, &request->words)
 		if (!word_is_zero(*word) && !name_in_list(*word, CYCLES_MASKS))
 			return false;
-	return name_in_list(request->name, CYCLES_SPELLINGS);
+	return event_name_means_cycles(request->name);
 }
 
 static const struct libpfm_pmu *core_pmu_with(struct event_catalog *catalog, const char *name)
@@ -114,7 +117,7 @@ static struct error *respell_cycles(struct resolver *resolver)
 	scoped(encoding) generic = { 0 };
 
 	resolver->resolution->is_cycles = is_plain_cycles(request);
-	if (request->pmu || !name_in_list(request->name, CYCLES_SPELLINGS))
+	if (request->pmu || !event_name_means_cycles(request->name))
 		return NULL;
 	if (resolver->resolution->is_cycles)
 		string_list_clear(&request->words);

@@ -9,6 +9,7 @@
 #include "xperf/base/cursor.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
+#include "xperf/host/probe.h"
 #include "xperf/host/pseudo.h"
 #include "xperf/host/system.h"
 
@@ -104,12 +105,21 @@ static uint32_t cpu_speed_khz(const char *cpuinfo)
 	return cursor_u32(&cell) / 1000;
 }
 
-static bool sysfs_lacks_pmu(void)
+static bool has_no_cycles(void)
+{
+	struct perf_event_attr cycles = { .size = sizeof(cycles), .exclude_kernel = 1 };
+	int errnum = probe_open(&cycles, &(struct cpu_list){ 0 });
+
+	return errnum == ENOENT || errnum == ENODEV;
+}
+
+/* Before Linux 2.6.38, sysfs does not list the PMUs. */
+static bool lacks_pmu(void)
 {
 	scoped(string_list) sources = { 0 };
 
 	if (!pseudo_list(&sources, EVENT_SOURCES))
-		return false;
+		return has_no_cycles();
 	vector_for_each(name, &sources) {
 		autofree char *cpus = xasprintf(EVENT_SOURCES "/%s/cpus", *name);
 
@@ -132,7 +142,7 @@ static void gather_cpu(struct host_facts *host)
 	host->cpu_khz = cpu_speed_khz(cpuinfo);
 	host->lacks_apic = flags && !has_word(flags, "apic");
 	host->virtual_machine = flags && has_word(flags, "hypervisor");
-	host->lacks_pmu = sysfs_lacks_pmu();
+	host->lacks_pmu = lacks_pmu();
 }
 
 static bool in_user_namespace(void)

@@ -2,31 +2,10 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "state.h"
 #include "xperf/base/buffer.h"
-
-static bool means_cycles(const char *word)
-{
-	static const char *const spellings[] = {
-		"cycles",
-		"cpu-cycles",
-		"cpu_cycles",
-		"cpu_clk_unhalted",
-		"cpu_clk_thread_unhalted",
-		"unhalted_core_cycles",
-		"tot_cyc",
-		"papi_tot_cyc",
-		"cycles_not_in_halt",
-		"perf_count_hw_cpu_cycles",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		if (strcasecmp(word, spellings[i]) == 0)
-			return true;
-	return false;
-}
+#include "xperf/events/spec.h"
 
 static bool event_matches(const struct event_summary *entry, const char *word)
 {
@@ -45,7 +24,7 @@ static bool event_matches(const struct event_summary *entry, const char *word)
 	vector_for_each(spelling, &spellings)
 		if (fnmatch(word, *spelling, FNM_CASEFOLD) == 0)
 			return true;
-	return event->is_cycles && means_cycles(word);
+	return event->is_cycles && event_name_means_cycles(word);
 }
 
 static bool admits(const struct number_list *numbers, uint64_t value)

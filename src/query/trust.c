@@ -139,8 +139,8 @@ static void note_cut_stacks(const struct summary *summary, const struct settings
 	if (summary->stack_percent[STACK_TRUNCATED] < NOTABLE_TRUNCATED)
 		return;
 	if (settings->stack_mode != STACKS_UNWOUND)
-		remedy = "record with --unwind=dwarf, or build the program and its libraries with "
-			 "-fno-omit-frame-pointer";
+		remedy = "they follow frame pointers, so build the program and its libraries with "
+			 "-fno-omit-frame-pointer, or leave out --unwind=fp if you gave it";
 	else if (settings->stack_copy_bytes < STACK_COPY_LIMIT)
 		remedy = "record with --stack-size 63K (the most), or build the program with "
 			 "-fno-omit-frame-pointer";

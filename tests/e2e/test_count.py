@@ -218,7 +218,9 @@ def test_another_users_process_is_refused_with_the_reason(xperf: Xperf) -> None:
 
 
 def test_whole_cpus_are_refused_with_the_level_that_allows_them(xperf: Xperf) -> None:
-    assert "paranoid=0" in xperf.scripted("paranoid=1")("count", "-s", status=125).stderr
+    for level in 1, 2, 3:
+        said = xperf.scripted(f"paranoid={level}")("count", "-s", status=125).stderr
+        assert "paranoid=0" in said and "user space only" not in said
 
 
 @pytest.mark.parametrize("words, said", [

@@ -42,6 +42,12 @@ def test_a_pentium_iii_without_an_apic_samples_on_the_timer(xperf: Xperf, split:
     assert cycles["name"] == "CPU_CLK_UNHALTED" and cycles["count"]
 
 
+def test_an_old_kernel_with_no_pmu_is_not_said_to_lack_one_event(xperf: Xperf) -> None:
+    bare = machine(xperf, "pentium3", "pmu=none")
+    said = bare("record", "-e", "INST_RETIRED:100000", "true", status=125).stderr
+    assert "no usable hardware counters" in said and "'lapic'" in said
+
+
 @pytest.mark.parametrize("script, blamed", [
     ("no-perf-events", "CONFIG_PERF_EVENTS"),
     ("no-perf-events seccomp", "CONFIG_PERF_EVENTS"),

@@ -143,18 +143,18 @@ static void unnamed_code_stays_visible(void **state)
 	sketch_samples(&sketch, "@a+8", 4);
 	sketch_samples(&sketch, "?+1", 2);
 	sketch_samples(&sketch, "?+2", 1);
-	sketch_samples(&sketch, "[anon]!?+1", 1);
+	sketch_samples(&sketch, "[jit]!?+1", 1);
 	sketch.build = 1;
-	sketch_samples(&sketch, "[anon]!?+2", 1);
+	sketch_samples(&sketch, "[jit]!?+2", 1);
 	sketch.application = "/bin/node";
-	sketch_samples(&sketch, "[anon]!?+1", 1);
+	sketch_samples(&sketch, "[jit]!?+1", 1);
 	assert_string_equal(
 		sketch_rows(&sketch, SYMBOLS),
 		"4        40.0000  app                      app                      app+0x1000\n"
 		"3        30.0000  app                      app                      [unnamed in "
 		"app]\n"
-		"2        20.0000  [anon]                   app                      [anon]\n"
-		"1        10.0000  [anon]                   node                     [anon]\n");
+		"2        20.0000  [jit]                    app                      [jit]\n"
+		"1        10.0000  [jit]                    node                     [jit]\n");
 }
 
 static void namesakes_add_up_only_across_builds(void **state)

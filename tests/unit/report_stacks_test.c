@@ -223,8 +223,8 @@ struct truth {
 static void add_random_stack(struct sketch *sketch, uint64_t *seed, struct truth *truth)
 {
 	static const char *const frames[] = {
-		"f0",  "f0+1", "f1",	       "f2#1",	      "f2#2",	    "@u",
-		"?+1", "?+2",  "/lib/a.so!f1", "kallsyms!f2", "[anon]!?+5",
+		"f0",  "f0+1", "f1",	       "f2#1",	      "f2#2",	   "@u",
+		"?+1", "?+2",  "/lib/a.so!f1", "kallsyms!f2", "[jit]!?+5",
 	};
 	scoped(buffer) stack = { 0 };
 	uint64_t samples = 1 + random_next(seed) % 5;

@@ -145,7 +145,7 @@ static void faults_of_the_session(void **state)
 	assert_contains(doubts(&sketch), "lost 2 records that may have described processes");
 	assert_contains(doubts(&sketch), "300 samples (30.0%) fell in no known mapping");
 	assert_contains(doubts(&sketch), "30.0% of stacks (300) are cut short");
-	assert_contains(doubts(&sketch), "record with --unwind=dwarf");
+	assert_contains(doubts(&sketch), "leave out --unwind=fp if you gave it");
 	recording->stack_mode = STACKS_UNWOUND;
 	assert_contains(doubts(&sketch), "record with --stack-size 63K");
 	recording->stack_copy_bytes = 63 * KIB;

@@ -12,7 +12,7 @@ struct counting_plan {
 };
 
 /* Negotiates the plan's events. If it has none, it gets the usual ones that work here. */
-struct error *counting_plan_settle(struct counting_plan *plan, bool strict,
+struct error *counting_plan_settle(struct counting_plan *plan, bool whole_cpus, bool strict,
 				   struct string_list *notes);
 void counting_plan_clear(struct counting_plan *plan);
 

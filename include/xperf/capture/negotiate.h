@@ -12,6 +12,7 @@ struct negotiation {
 	const struct host_facts *host;
 	const struct kernel_features *features;
 	bool sampling; /* else counting */
+	bool whole_cpus; /* the target is CPUs or a cgroup, which takes more permission */
 	bool strict; /* cycles may not become another event */
 	uint64_t frequency; /* for events that name no rate; 0 for the default */
 };

@@ -27,6 +27,8 @@ struct error *target_from_cpus(const char *text /* NULL: all */, struct target *
 struct error *target_from_cgroup(const char *path, struct target *target);
 void target_clear(struct target *target);
 
+bool target_takes_whole_cpus(const struct target *target /* NULL: a command */);
+
 struct target_thread {
 	pid_t pid;
 	pid_t tid;

@@ -6,6 +6,8 @@
 #include "xperf/host/system.h"
 
 #define EVENT_LIMIT 24
+/* Where a generic event's config says which PMU is meant. */
+#define PMU_TYPE_SHIFT 32
 
 /* Owns its members. No string is NULL; one that does not apply is empty. */
 struct event_spec {
@@ -63,6 +65,9 @@ struct error *event_list_parse(struct event_catalog *catalog, const char *text,
 			       enum event_grammar grammar, struct event_list *events,
 			       struct string_list *notes);
 void event_list_clear(struct event_list *events);
+
+/* Whether this is one of the many spellings of "CPU cycles". */
+bool event_name_means_cycles(const char *name);
 
 /* Sets the size, type, configs, precision and the user and kernel exclusions, and nothing else. */
 void event_spec_to_attr(const struct event_spec *event, struct perf_event_attr *attr);
