@@ -100,6 +100,17 @@ struct error *launcher_new(const char *const *argv, uint64_t runs, struct launch
 	return NULL;
 }
 
+void launcher_add_notes(const struct launcher *launcher, struct string_list *notes)
+{
+	if (launcher->path && program_gains_privileges(launcher->path))
+		note_add(notes,
+			 "%s is set-uid, set-gid or has capabilities, and the kernel stops "
+			 "measuring "
+			 "such a program as it starts; use a plain copy of it, or run xperf as its "
+			 "owner",
+			 launcher->path);
+}
+
 const char *launcher_program(const struct launcher *launcher)
 {
 	return launcher->path ? launcher->path : launcher->argv[0];

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "xperf/base/file.h"
@@ -62,8 +64,24 @@ bool program_is_text(const char *path)
 	return strlen(start.text) == start.size;
 }
 
+bool program_gains_privileges(const char *path)
+{
+	struct stat status;
+	struct statvfs mount;
+
+	/* The kernel ignores these bits on a script. */
+	if (stat(path, &status) != 0 || text_starts_with(read_first_bytes(path).text, "#!") ||
+	    (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID)))
+		return false;
+	return ((status.st_mode & S_ISUID) && status.st_uid != geteuid()) ||
+	       ((status.st_mode & S_ISGID) && status.st_gid != getegid()) ||
+	       (geteuid() && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
 static void explain_not_found(struct error *err, const char *name)
 {
+	uint64_t number;
+
 	if (!strchr(name, '/'))
 		error_set_cause(err, "there is no such command in PATH");
 	if (is_file(name))
@@ -73,6 +91,11 @@ static void explain_not_found(struct error *err, const char *name)
 				      "put sh -c before it");
 	else if (strchr(name, '='))
 		error_set_remedy(err, "to set a variable, put env before it");
+	else if (text_to_u64(name, &number))
+		error_set_remedy(err,
+				 "a process id goes after -p, and a sampling period in the "
+				 "event, as in -e cycles:%s",
+				 name);
 }
 
 static void explain_missing_interpreter(struct error *err, const char *path)

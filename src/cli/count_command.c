@@ -158,6 +158,9 @@ static struct error *read_request(const struct count_options *options,
 		return error_new("--repeat and --time-interval cannot be used together");
 	if (options->repeat && !has_command)
 		return error_new("--repeat needs a command to run");
+	if (options->target.threads.count && has_command)
+		return error_set_remedy(error_new("-r and a command cannot be used together"),
+					"-r names threads; to run a command again, use --repeat");
 	TRY(select_target(&options->target, has_command, &job->target));
 	if (has_command)
 		TRY(launcher_new(arguments->operands, job->runs, &job->launcher));
@@ -182,6 +185,8 @@ static struct error *prepare(const struct count_options *options, struct count_j
 	TRY(select_events(&options->events, GRAMMAR_WITHOUT_COUNT, &job->plan.events, &notes));
 	TRY(counting_plan_settle(&job->plan, target_takes_whole_cpus(&job->target), options->strict,
 				 &notes));
+	if (job->launcher)
+		launcher_add_notes(job->launcher, &notes);
 	if (options->verbose)
 		note_encodings(&job->plan, &notes);
 	print_notes(&notes);

@@ -7,11 +7,16 @@
 
 #include "xperf/base/text.h"
 
-bool profile_input_add_directory(struct profile_input *input, const char *word)
+static bool is_directory(const char *path)
 {
 	struct stat status;
 
-	if (stat(word, &status) != 0 || !S_ISDIR(status.st_mode))
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool profile_input_add_directory(struct profile_input *input, const char *word)
+{
+	if (!is_directory(word))
 		return false;
 	string_list_add(&input->selection.sessions, "%s%s", strchr("./", *word) ? "" : "./", word);
 	return true;
@@ -115,6 +120,13 @@ void naming_flags_table(struct naming_flags *flags, struct poptOption table[NAMI
 	memcpy(table, rows, sizeof(rows));
 }
 
+static struct error *need_directory(const char *option, const char *path)
+{
+	return is_directory(path)
+		       ? NULL
+		       : error_new("%s takes a directory, and '%s' is not one", option, path);
+}
+
 struct error *naming_flags_apply(const struct naming_flags *flags, struct query_options *options)
 {
 	static const char *const modes[] = { [DEMANGLE_NONE] = "none",
@@ -130,7 +142,9 @@ struct error *naming_flags_apply(const struct naming_flags *flags, struct query_
 	options->search.root = flags->root;
 	vector_for_each(list, &flags->image_paths)
 		text_split(*list, ',', &options->search.directories);
-	return NULL;
+	vector_for_each(directory, &options->search.directories)
+		TRY(need_directory("--image-path", *directory));
+	return flags->root ? need_directory("--root", flags->root) : NULL;
 }
 
 void naming_flags_clear(struct naming_flags *flags)

@@ -229,10 +229,14 @@ static struct error *choose_input(const struct report_flags *flags,
 static void name_input(const struct profile_input *input)
 {
 	const struct recording *first = input->profile->description.recordings.items;
+	size_t count = input->profile->description.recordings.count;
 
 	if (input->paths.count > 1)
 		print_note("adding up %zu sessions, from %s to %s", input->paths.count,
 			   input->paths.items[0], *vector_last(&input->paths));
+	else if (count > 1)
+		print_note("%s: %zu recordings added up, from '%.100s' to '%.100s'",
+			   input->paths.items[0], count, first->command, first[count - 1].command);
 	else if (first)
 		print_note("%s: %.200s", input->paths.items[0], first->command);
 }

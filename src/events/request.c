@@ -47,6 +47,9 @@ struct error *request_split(const char *text, struct string_list *parts)
 
 	if (strlen(text) > LONGEST_LIST)
 		return error_new("the list of events is longer than %d characters", LONGEST_LIST);
+	if (strchr(text, '{'))
+		return error_set_remedy(error_new("events cannot be grouped, as in '%s'", text),
+					"leave out the braces");
 	for (const char *next = text;; next++) {
 		between_slashes ^= *next == '/';
 		if (*next && (*next != ',' || between_slashes))
@@ -80,7 +83,7 @@ struct error *request_refuse_masks(const struct request *request, const char *na
 		if (!word_is_zero(*word))
 			return error_set_remedy(
 				error_new("%s has no unit mask or modifier '%s'", name, *word),
-				"it takes only a count, :u, :k, :p, :period=N and :freq=N");
+				"it takes only :u, :k and :p, and a count when it is sampled");
 	return NULL;
 }
 

@@ -325,7 +325,7 @@ static const struct {
 
 static char *describe(const struct open_attempt *attempt)
 {
-	const char *verb = attempt->attr->sample_period ? "sample" : "count";
+	const char *verb = attempt->attr->sample_period || attempt->attr->mmap ? "sample" : "count";
 
 	if (attempt->mapping_ring)
 		return xasprintf("cannot map a sample buffer for %s", attempt->event_name);

@@ -7,6 +7,11 @@
 #include "xperf/base/buffer.h"
 #include "xperf/events/spec.h"
 
+static const char *without_papi(const char *name)
+{
+	return strncasecmp(name, "PAPI_", strlen("PAPI_")) == 0 ? name + strlen("PAPI_") : name;
+}
+
 static bool event_matches(const struct event_summary *entry, const char *word)
 {
 	const struct profile_event *event = entry->event;
@@ -22,7 +27,7 @@ static bool event_matches(const struct event_summary *entry, const char *word)
 	string_list_add(&spellings, "%s:0x%02" PRIx64, event->name, event->unit_mask);
 	string_list_add(&spellings, "%s:%" PRIu64, event->name, event->period);
 	vector_for_each(spelling, &spellings)
-		if (fnmatch(word, *spelling, FNM_CASEFOLD) == 0)
+		if (fnmatch(without_papi(word), without_papi(*spelling), FNM_CASEFOLD) == 0)
 			return true;
 	return event->is_cycles && event_name_means_cycles(word);
 }

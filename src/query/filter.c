@@ -69,6 +69,12 @@ static bool id_admitted(const struct number_list *ids, uint32_t id)
 	return !ids->count;
 }
 
+/* A star elsewhere, or that of operator*, is part of a name. */
+static bool is_pattern(const char *name)
+{
+	return *name == '*' || (text_ends_with(name, "*") && !text_ends_with(name, "operator*"));
+}
+
 /* A C++ function answers to its name without the parameters too. */
 static bool symbol_is_listed(struct query *query, const struct string_list *names, uint32_t symbol)
 {
@@ -79,6 +85,8 @@ static bool symbol_is_listed(struct query *query, const struct string_list *name
 		size_t length = strlen(*name);
 
 		if (raw && strcmp(raw, *name) == 0)
+			return true;
+		if (is_pattern(*name) && fnmatch(*name, shown, FNM_NOESCAPE) == 0)
 			return true;
 		if (length && strncmp(shown, *name, length) == 0 &&
 		    (!shown[length] || shown[length] == '('))
@@ -193,10 +201,12 @@ static char *list_candidates(const struct filter *filter, enum test test)
 
 struct error *filter_no_symbol_error(const struct query *query)
 {
-	return error_set_remedy(error_new("no function with samples is left by %s",
-					  query->selection->symbols.count ? "-i" : "-e"),
-				"names are exact; 'xperf report %s' lists them",
-				query_needs_stacks(query->options) ? "--inclusive" : "-l");
+	return error_set_remedy(
+		error_new("no function with samples is left by %s",
+			  query->selection->symbols.count ? "-i" : "-e"),
+		"give a whole name as 'xperf report %s' lists it, or a part of one as "
+		"'*PART*'",
+		query_needs_stacks(query->options) ? "--inclusive" : "-l");
 }
 
 static struct error *explain_nothing_left(const struct filter *filter, enum test test)
@@ -215,6 +225,10 @@ static struct error *explain_nothing_left(const struct filter *filter, enum test
 	struct error *err = error_new("no samples match the chosen %s", subjects[test]);
 	autofree char *candidates = list_candidates(filter, test);
 
+	if (test == TEST_IMAGE && filter->query->selection->files.count)
+		error_set_remedy(err,
+				 "a bare word names a file; write a function as -i NAME, and a "
+				 "session as session:NAME");
 	if (*candidates)
 		return error_set_cause(err, "there are samples for %s", candidates);
 	error_set_cause(err, "%s were not kept apart", test == TEST_CPU ? "CPUs" : "threads");

@@ -9,6 +9,9 @@
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
 
+/* Less than any program takes from its exec to its exit. */
+#define INSTANT_NS (50 * NS_PER_US)
+
 enum {
 	FEW_SAMPLES = 100, /* with fewer, a share can be ten points out */
 	WANTED_SAMPLES = 1000,
@@ -94,7 +97,8 @@ static void put_advice(struct buffer *note, const struct event_summary *entry)
 	bool faster = !event->period || period <= event->period / 2;
 	uint64_t per_run = entry->counted / MAX(entry->time.runs, 1);
 	uint64_t samples = per_run / (faster ? period : event->period);
-	bool repeat = entry->time.launched && (!faster || samples < WANTED_SAMPLES / 2);
+	bool exact = faster && period == 1;
+	bool repeat = entry->time.launched && !exact && (!faster || samples < WANTED_SAMPLES / 2);
 
 	if (!faster && !repeat) {
 		buffer_printf(note, "; record for longer, or under more load");
@@ -157,7 +161,7 @@ static bool explain_other_mode(struct buffer *note, const struct event_summary *
 	if (!(event->is_clock || event->is_cycles) || unseen_ns < 20 * NS_PER_MS ||
 	    percent_of(unseen_ns, entry->time.cpu_ns) < 66)
 		return false;
-	buffer_printf(note, "%s of the CPU time went to %s, which was not sampled; %s",
+	buffer_printf(note, "about %s of the CPU time went to %s, which was not sampled; %s",
 		      phrase_share(unseen_ns, entry->time.cpu_ns).text,
 		      event->exclude_kernel ? "the kernel" : "user space",
 		      event->exclude_kernel ? "sample it too, as root or after 'sudo sysctl "
@@ -193,18 +197,31 @@ static void explain(struct buffer *note, const struct event_summary *entry)
 				    "cpu-clock, and see 'xperf doctor'");
 		return;
 	} else if (was_asleep(entry)) {
-		buffer_printf(note,
-			      "the program was asleep for most of its %s, and only running code is "
-			      "sampled",
-			      phrase_time(entry->time.duration_ns).text);
+		buffer_printf(
+			note,
+			"the program was asleep or waiting for a CPU for most of its %s, and only "
+			"running code is sampled",
+			phrase_time(entry->time.duration_ns).text);
 	} else if (event->period && better_period(entry) <= event->period / 2) {
 		buffer_printf(note, "the period of ");
 		put_amount(note, entry, event->period);
 		buffer_printf(note, " is too long for that");
+	} else if (!event->period && is_counted_by_kernel(event)) {
+		buffer_printf(note, "a frequency skips most of so few");
 	} else {
 		buffer_printf(note, "the run was too short");
 	}
 	put_advice(note, entry);
+}
+
+/* Whether the event was on for a mere instant of a command that ran much longer. */
+static bool was_let_go(const struct event_summary *entry)
+{
+	uint64_t enabled_ns = entry->running_ns / MAX(entry->time.runs, 1);
+	uint64_t cpu_ns = entry->time.cpu_ns / MAX(entry->time.runs, 1);
+
+	return entry->time.launched && !entry->samples && enabled_ns && enabled_ns < INSTANT_NS &&
+	       cpu_ns > 10 * enabled_ns;
 }
 
 /* Counts what the same event gave at other rates and on other core types. */
@@ -221,7 +238,8 @@ static bool is_scarce(const struct summary *summary, const struct event_summary 
 		taken += other->samples + other->lost_samples;
 	}
 	/* A sample of every occurrence is exact, however few there were. */
-	return taken < FEW_SAMPLES && !(taken && entry->event->period == 1);
+	return taken < FEW_SAMPLES &&
+	       !(taken && (entry->event->period == 1 || taken == entry->counted));
 }
 
 void scarcity_notes(const struct summary *summary, struct string_list *notes)
@@ -229,8 +247,11 @@ void scarcity_notes(const struct summary *summary, struct string_list *notes)
 	vector_for_each(entry, &summary->events) {
 		scoped(buffer) note = { 0 };
 
-		if (!is_scarce(summary, entry))
+		if (!is_scarce(summary, entry)) {
+			if (explain_other_mode(&note, entry))
+				note_add(notes, "%s", buffer_text(&note));
 			continue;
+		}
 		if (entry->samples)
 			buffer_printf(&note, "only %s of %s, so shares are rough",
 				      phrase_count(entry->samples, "sample").text, entry->label);
@@ -238,7 +259,13 @@ void scarcity_notes(const struct summary *summary, struct string_list *notes)
 			buffer_printf(&note, "no samples of %s", entry->label);
 
 		/* The kernel's totals are missing from imported and unfinished recordings. */
-		if (entry->counted || (!entry->samples && summary->finished)) {
+		if (was_let_go(entry)) {
+			buffer_printf(
+				&note,
+				": measuring stopped as the program started, which the kernel "
+				"does if it is set-uid, set-gid or has capabilities; record a "
+				"plain copy of it, or as root");
+		} else if (entry->counted || (!entry->samples && summary->finished)) {
 			buffer_printf(&note, ": it counted ");
 			put_amount(&note, entry, entry->counted);
 			buffer_printf(&note, "; ");

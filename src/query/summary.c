@@ -74,10 +74,13 @@ static void add_counts(struct profile *profile, struct summary *summary, struct 
 
 		const struct function *function =
 			profile_function_at(profile, frame->image, frame->file_offset);
+		enum image_kind kind = profile->images.items[frame->image].kind;
 
 		if (function && function->name)
 			summary->named_samples += frame_samples[i];
-		if (profile->images.items[frame->image].kind == IMAGE_UNKNOWN)
+		else if (kind == IMAGE_GENERATED)
+			summary->unnamed_generated_samples += frame_samples[i];
+		if (kind == IMAGE_UNKNOWN)
 			summary->imageless_samples += frame_samples[i];
 	}
 }

@@ -14,6 +14,7 @@
 /* Below these percentages, a fault is not worth a line. */
 #define NOTABLE_IMAGELESS 0.5
 #define NOTABLE_TRUNCATED 5
+#define NOTABLE_UNNAMED_GENERATED 10
 #define NOTABLE_OFF_COUNTER 20
 
 /* The largest of each setting among the recordings. */
@@ -99,8 +100,8 @@ static void note_throttling(const struct event_summary *entry, struct string_lis
 		 phrase_time(entry->throttled_ns).text, buffer_text(&slower));
 }
 
-static void note_multiplexing(const struct summary *summary, const struct event_summary *entry,
-			      struct string_list *notes)
+/* 100 where that cannot be told. */
+static double percent_on_counter(const struct summary *summary, const struct event_summary *entry)
 {
 	uint64_t running_ns = 0;
 
@@ -108,15 +109,32 @@ static void note_multiplexing(const struct summary *summary, const struct event_
 	if (entry->event->type == PERF_TYPE_SOFTWARE || entry->event->is_clock ||
 	    !entry->running_ns || !summary->finished ||
 	    entry->time.cpu_ns / entry->time.runs < 20 * NS_PER_MS)
-		return;
+		return 100;
 	vector_for_each(other, &summary->events)
 		if (events_are_siblings(entry->event, other->event))
 			running_ns += other->running_ns;
-	if (percent_of(running_ns, entry->time.cpu_ns) < 100 - NOTABLE_OFF_COUNTER)
-		note_add(notes,
-			 "%s was on a counter for only %s of the CPU time (multiplexed), so its "
-			 "totals are too low; record fewer events at once",
-			 entry->label, phrase_share(running_ns, entry->time.cpu_ns).text);
+	return percent_of(running_ns, entry->time.cpu_ns);
+}
+
+static void note_multiplexing(const struct summary *summary, struct string_list *notes)
+{
+	scoped(string_list) shares = { 0 };
+
+	vector_for_each(entry, &summary->events) {
+		double percent = percent_on_counter(summary, entry);
+
+		if (percent < 100 - NOTABLE_OFF_COUNTER)
+			note_add(&shares, "%s %.1f%%", entry->label, percent);
+	}
+
+	autofree char *listed = string_list_join(&shares, ", ");
+
+	if (shares.count)
+		note_add(
+			notes,
+			"totals are too low for events that were on a counter for only part of the "
+			"CPU time (multiplexed): %s; record fewer events at once",
+			listed);
 }
 
 static void note_imageless(const struct summary *summary, struct string_list *notes)
@@ -129,6 +147,19 @@ static void note_imageless(const struct summary *summary, struct string_list *no
 		 summary->lost_mappings	 ? "; the lost records are the likely cause"
 		 : summary->late_records ? "; records that arrived late are the likely cause"
 					 : "");
+}
+
+static void note_unnamed_generated(const struct summary *summary, struct string_list *notes)
+{
+	uint64_t unnamed = summary->unnamed_generated_samples;
+
+	if (percent_of(unnamed, summary->samples) >= NOTABLE_UNNAMED_GENERATED)
+		note_add(notes,
+			 "%s of samples are in generated code with no name, shown "
+			 "as " GENERATED_IMAGE
+			 "; have the runtime write a perf map: node --perf-basic-prof, or java "
+			 "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+			 phrase_share(unnamed, summary->samples).text);
 }
 
 static void note_cut_stacks(const struct summary *summary, const struct settings *settings,
@@ -161,11 +192,11 @@ void trust_notes(struct profile *profile, struct string_list *notes)
 	vector_for_each(line, &profile->damage)
 		note_add(notes, "the session is damaged, so figures may be incomplete: %s", *line);
 	note_losses(&summary, &settings, notes);
-	vector_for_each(entry, &summary.events) {
+	vector_for_each(entry, &summary.events)
 		note_throttling(entry, notes);
-		note_multiplexing(&summary, entry, notes);
-	}
+	note_multiplexing(&summary, notes);
 	note_imageless(&summary, notes);
+	note_unnamed_generated(&summary, notes);
 	note_cut_stacks(&summary, &settings, notes);
 	scarcity_notes(&summary, notes);
 }

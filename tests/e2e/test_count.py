@@ -4,6 +4,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from typing import Any, Iterator
 
 import pytest
 
-from harness import Word, Xperf, cannot_run, compile_program, need_root
+from harness import NOBODY, Word, Xperf, cannot_run, compile_program, need, need_root
 from machines import machine
 
 PAGES = 2000
@@ -217,6 +218,17 @@ def test_another_users_process_is_refused_with_the_reason(xperf: Xperf) -> None:
     assert "another user" in result.stderr
 
 
+def test_a_set_uid_program_is_said_to_escape_measuring(xperf: Xperf) -> None:
+    need_root("make a program set-uid for another user")
+    program = shutil.copy(need("true"), xperf.directory / "privileged")
+    assert "set-uid" not in xperf("count", program).stderr
+    os.chown(program, NOBODY, NOBODY)
+    os.chmod(program, 0o4755)
+    if os.statvfs(program).f_flag & os.ST_NOSUID:
+        cannot_run("the scratch directory is mounted nosuid")
+    assert "set-uid" in xperf("count", program).stderr
+
+
 def test_whole_cpus_are_refused_with_the_level_that_allows_them(xperf: Xperf) -> None:
     for level in 1, 2, 3:
         said = xperf.scripted(f"paranoid={level}")("count", "-s", status=125).stderr
@@ -234,6 +246,8 @@ def test_whole_cpus_are_refused_with_the_level_that_allows_them(xperf: Xperf) ->
     ("-C 3-1", "not a list of CPUs"),
     ("-C 65000", "CPU 65000 is absent"),
     ("--cgroup /no/such", "there is no cgroup"),
+    ("-r 5 true", "use --repeat"),
+    ("-e cpu-clock:100000 true", "a count when it is sampled"),
     ("-t true", "needs -p or -r"),
     ("-c true", "needs -s, -C or --cgroup"),
     ("-i 0 true", "cannot be '0'"),

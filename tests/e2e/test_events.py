@@ -117,6 +117,8 @@ def test_spellings(xperf: Xperf, cpu: str, spec: str, expected: dict[str, Any]) 
     ("cycles:1000:freq=5", "two sampling rates"),
     ("cycles,,instructions", "an event is missing"),
     ("uops_issued:c=256", "from 0 to 255"),
+    ("{cycles,instructions}", "leave out the braces"),
+    ("sched:sched_switch", "it is a tracepoint"),
     ("cpu/event=1", "closing slash"),
     ("L1_ICA", "no single event"),
     (",".join(f"r{code}" for code in range(25)), "more than 24 events"),
@@ -133,7 +135,8 @@ def test_refusals_say_why(xperf: Xperf, spec: str, complaint: str) -> None:
 ])
 def test_every_spelling_of_cycles_is_the_native_event(xperf: Xperf, machine: str,
                                                       config: int) -> None:
-    spellings = "cycles,CPU_CYCLES,cpu_clk_unhalted::0:1:1,PAPI_TOT_CYC,cpu_clk_unhalted:thread"
+    spellings = ("cycles,CPU_CYCLES,cpu_clk_unhalted::0:1:1,PAPI_TOT_CYC,cpu_clk_unhalted:thread,"
+                 "cpu_clk_thread_unhalted")
     posing = xperf.scripted(f"machine={MACHINES / machine}")
     assert placements(posing, spellings) == [("", 4, config)]
 

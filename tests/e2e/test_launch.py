@@ -77,6 +77,7 @@ def test_the_commands_status_is_passed_on(xperf: Xperf, verb: Words, script: str
 @pytest.mark.parametrize("name, contents, mode, status, said", [
     ("missing", b"", 0o755, 127, "no such command in PATH"),
     ("app", b"", 0o755, 127, "did you mean ./app?"),
+    ("10000", b"", 0o755, 127, "-e cycles:10000"),
     ("ls -l", b"", 0o755, 127, "separate words"),
     ("./app", b"", 0o644, 126, "chmod +x ./app"),
     ("/", b"", 0o755, 126, "is a directory"),

@@ -33,6 +33,24 @@ def hottest(xperf: Xperf, *words: str) -> Row:
     return xperf.rows("-l", *words)[0]
 
 
+def test_a_pattern_chooses_functions(stacks: Xperf) -> None:
+    assert [row["symbol"] for row in stacks.rows("-i", "*ee_ten*")] == ["three_tenths"]
+    assert "'*PART*'" in stacks("report", "-i", "tenths", status=1).stderr
+
+
+def test_misplaced_words_are_explained(stacks: Xperf) -> None:
+    for word in "half", "previous":
+        assert re.search("-i NAME.*session:NAME", stacks("report", word, status=1).stderr)
+    for option in "-p", "--root":
+        assert "takes a directory" in stacks("report", option, 1234, status=2).stderr
+
+
+def test_appended_recordings_are_announced(xperf: Xperf, split: Path) -> None:
+    xperf("record", split, 1)
+    xperf("record", "--append", "true")
+    assert re.search("2 recordings added up, from .*split 1' to 'true'", xperf("report").stderr)
+
+
 def test_every_view_adds_up_to_the_total(stacks: Xperf) -> None:
     samples = stacks.info()["samples"]
     assert samples > 500

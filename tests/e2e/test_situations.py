@@ -73,6 +73,7 @@ def test_a_k8_takes_presets_and_named_masks_while_a_counter_is_held(xperf: Xperf
     three = "PAPI_TOT_CYC:250000,L2_DCM:20000,L2_CACHE_MISS:20000:INSTRUCTIONS"
     assert "take turns" not in k8("record", "-e", three, split, 5).stderr
     assert sampled_events(k8) == ["CPU_CLK_UNHALTED", "L2_CACHE_MISS", "L2_CACHE_MISS"]
+    assert {row["event"] for row in k8.rows("event:PAPI_L2_DCM")} == {"L2_CACHE_MISS:DATA"}
 
     said = k8("record", "-e", three, "-e", "TOT_INS:20000", split, 5).stderr
     assert re.search("only 3 of these 4 events.*NMI watchdog.*nmi_watchdog=0", said)

@@ -41,8 +41,8 @@ static const struct {
 	  { .user_ns = 100 * MS },
 	  { .running_ns = 50 * MS },
 	  1000,
-	  "l2_rqsts was on a counter for only 50.0% of the CPU time (multiplexed), so its "
-	  "totals are too low; record fewer events at once\n" },
+	  "totals are too low for events that were on a counter for only part of the CPU time "
+	  "(multiplexed): l2_rqsts 50.0%; record fewer events at once\n" },
 	{ { HARDWARE("br_inst_retired", 1000000), .requested = "br_inst_retired:1000000:0x04:0:1" },
 	  { .user_ns = MS, .duration_ns = MS },
 	  { .counted = 40000, .running_ns = MS },
@@ -61,7 +61,8 @@ static const struct {
 	  { .counted = MS },
 	  4,
 	  "only 4 samples of cpu-clock, so shares are rough: it counted 1.0 ms; the program "
-	  "was asleep for most of its 1.0 s, and only running code is sampled; record with "
+	  "was asleep or waiting for a CPU for most of its 1.0 s, and only running code is "
+	  "sampled; record with "
 	  "-e cpu-clock:50000 --repeat 50\n" },
 	{ { CLOCK(50000) },
 	  { .user_ns = MS, .duration_ns = MS },
@@ -79,7 +80,7 @@ static const struct {
 	  { .user_ns = 5 * MS, .system_ns = 495 * MS },
 	  { .counted = 500 * MS },
 	  20,
-	  "only 20 samples of cpu-clock, so shares are rough: it counted 500.0 ms; 99.0% of "
+	  "only 20 samples of cpu-clock, so shares are rough: it counted 500.0 ms; about 99.0% of "
 	  "the CPU time went to the kernel, which was not sampled; sample it too, as root "
 	  "or after 'sudo sysctl kernel.perf_event_paranoid=1'\n" },
 	{ { HARDWARE("CPU_CYCLES", 100000), .is_cycles = true },
@@ -100,6 +101,26 @@ static const struct {
 	  0,
 	  "no samples of FLOPS: it counted 0 events; it never got a counter, so something "
 	  "else holds them; record fewer events at once, and see 'xperf doctor'\n" },
+	{ { CLOCK(250000), .exclude_user = true },
+	  { .user_ns = 900 * MS, .system_ns = 100 * MS },
+	  { .counted = 1000 * MS },
+	  400,
+	  "about 90.0% of the CPU time went to user space, which was not sampled; record the "
+	  "event in both modes\n" },
+	{ { SOFTWARE("cs", 0), .frequency = 4000 }, { .user_ns = MS }, { .counted = 4 }, 4, "" },
+	{ { SOFTWARE("page-faults", 0), .frequency = 4000 },
+	  { .user_ns = MS },
+	  { .counted = 50 },
+	  8,
+	  "only 8 samples of page-faults, so shares are rough: it counted 50 events; a frequency "
+	  "skips most of so few; record with -e page-faults:1\n" },
+	{ { CLOCK(250000) },
+	  { .user_ns = 3 * MS },
+	  { .counted = 6000, .running_ns = 6000 },
+	  0,
+	  "no samples of cpu-clock: measuring stopped as the program started, which the kernel "
+	  "does if it is set-uid, set-gid or has capabilities; record a plain copy of it, or as "
+	  "root\n" },
 	{ { SOFTWARE("major-faults", 1) },
 	  { .user_ns = 500 * MS },
 	  { .running_ns = 500 * MS },
@@ -152,6 +173,20 @@ static void faults_of_the_session(void **state)
 	assert_contains(doubts(&sketch), "[truncated]; build the program with -fno-omit-frame");
 }
 
+static void unnamed_generated_code_has_a_remedy(void **state)
+{
+	scoped(sketch) sketch = sketch_begin();
+
+	(void)state;
+	sketch_event(&sketch, (struct profile_event){ CLOCK(250000) });
+	sketch_samples(&sketch, "[jit]!named", 950);
+	sketch_samples(&sketch, "[jit]!?+5", 50);
+	assert_string_equal(doubts(&sketch), "");
+	sketch_samples(&sketch, "[jit]!?+6", 1000);
+	assert_contains(doubts(&sketch), "52.5% of samples are in generated code with no name");
+	assert_contains(doubts(&sketch), "node --perf-basic-prof");
+}
+
 static void core_types_are_judged_together(void **state)
 {
 	scoped(sketch) sketch = sketch_begin();
@@ -196,6 +231,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_doubt_has_its_figures_and_remedy),
 		cmocka_unit_test(faults_of_the_session),
+		cmocka_unit_test(unnamed_generated_code_has_a_remedy),
 		cmocka_unit_test(core_types_are_judged_together),
 		cmocka_unit_test(losses_are_not_covered),
 	};

@@ -25,6 +25,9 @@ DEFINE_OWNED(launcher)
 /* The file that will be run, or the name as typed if there is none. */
 const char *launcher_program(const struct launcher *launcher);
 
+/* Warns if the kernel will not let the command be measured. */
+void launcher_add_notes(const struct launcher *launcher, struct string_list *notes);
+
 /* Forks a child that waits to be released, and never runs the command if we die first. */
 struct error *launcher_hold(struct launcher *launcher, pid_t *pid);
 
