@@ -9,7 +9,7 @@
 
 #define CYCLES_SPELLINGS                                                                         \
 	"cycles,cpu-cycles,cpu_cycles,cpu_clk_unhalted,unhalted_core_cycles,cycles_not_in_halt," \
-	"cpu_clk_thread_unhalted,perf_count_hw_cpu_cycles,tot_cyc,papi_tot_cyc"
+	"perf_count_hw_cpu_cycles,tot_cyc,papi_tot_cyc"
 /* The masks with which cpu_clk_unhalted is still plain cycles. */
 #define CYCLES_MASKS "thread,thread_p,core,core_p"
 

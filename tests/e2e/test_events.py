@@ -135,8 +135,7 @@ def test_refusals_say_why(xperf: Xperf, spec: str, complaint: str) -> None:
 ])
 def test_every_spelling_of_cycles_is_the_native_event(xperf: Xperf, machine: str,
                                                       config: int) -> None:
-    spellings = ("cycles,CPU_CYCLES,cpu_clk_unhalted::0:1:1,PAPI_TOT_CYC,cpu_clk_unhalted:thread,"
-                 "cpu_clk_thread_unhalted")
+    spellings = "cycles,CPU_CYCLES,cpu_clk_unhalted::0:1:1,PAPI_TOT_CYC,cpu_clk_unhalted:thread"
     posing = xperf.scripted(f"machine={MACHINES / machine}")
     assert placements(posing, spellings) == [("", 4, config)]
 
