@@ -107,7 +107,7 @@ void launcher_add_notes(const struct launcher *launcher, struct string_list *not
 			 "%s is set-uid, set-gid or has capabilities, and the kernel stops "
 			 "measuring "
 			 "such a program as it starts; use a plain copy of it, or run xperf as its "
-			 "owner",
+			 "owner and group",
 			 launcher->path);
 }
 

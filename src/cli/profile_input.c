@@ -18,7 +18,7 @@ bool profile_input_add_directory(struct profile_input *input, const char *word)
 {
 	if (!is_directory(word))
 		return false;
-	string_list_add(&input->selection.sessions, "%s%s", strchr("./", *word) ? "" : "./", word);
+	string_list_add(&input->directories, "%s%s", strchr("./", *word) ? "" : "./", word);
 	return true;
 }
 
@@ -59,11 +59,27 @@ static void expand_names(const struct profile_input *input, struct string_list *
 	}
 }
 
+/* Session names beside one directory are of that directory. Otherwise each is a session's path. */
+static void place_directories(struct profile_input *input)
+{
+	bool has_names = false;
+
+	vector_for_each(name, &input->selection.sessions)
+		has_names |= !strchr("./", **name);
+	if (has_names && input->directories.count == 1 && !input->session_dir) {
+		input->session_dir = input->directories.items[0];
+		return;
+	}
+	vector_for_each(directory, &input->directories)
+		string_list_add(&input->selection.sessions, "%s", *directory);
+}
+
 static struct error *locate_sessions(struct profile_input *input)
 {
 	scoped(string_list) names = { 0 };
 	scoped(string_list) seen = { 0 };
 
+	place_directories(input);
 	expand_names(input, &names);
 	vector_for_each(name, &names) {
 		autofree char *path = NULL;
@@ -97,6 +113,7 @@ struct error *profile_input_load(struct profile_input *input, enum session_detai
 void profile_input_clear(struct profile_input *input)
 {
 	selection_clear(&input->selection);
+	string_list_clear(&input->directories);
 	string_list_clear(&input->paths);
 	profile_free(take(input->profile));
 }
@@ -142,8 +159,13 @@ struct error *naming_flags_apply(const struct naming_flags *flags, struct query_
 	options->search.root = flags->root;
 	vector_for_each(list, &flags->image_paths)
 		text_split(*list, ',', &options->search.directories);
+
+	bool any_exists = false;
+
 	vector_for_each(directory, &options->search.directories)
-		TRY(need_directory("--image-path", *directory));
+		any_exists |= is_directory(*directory);
+	if (options->search.directories.count && !any_exists)
+		return need_directory("--image-path", options->search.directories.items[0]);
 	return flags->root ? need_directory("--root", flags->root) : NULL;
 }
 

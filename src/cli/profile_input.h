@@ -12,6 +12,7 @@
 struct profile_input {
 	const char *session_dir; /* NULL for the default */
 	struct selection selection;
+	struct string_list directories; /* among the operands */
 	struct string_list paths; /* of the sessions that were loaded */
 	struct profile *profile;
 };

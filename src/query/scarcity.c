@@ -129,7 +129,10 @@ static void explain_no_events(struct buffer *note, const struct event_summary *e
 	const struct profile_event *event = entry->event;
 	bool on_counter = !event->is_clock && !is_counted_by_kernel(event);
 
-	if (!busy_ns(entry) || event->is_clock)
+	if (entry->time.launched && !entry->running_ns && !on_counter && entry->time.cpu_ns)
+		buffer_printf(note, "the command ran only while sampling was off; record with a "
+				    "shorter --delay, and do not pause");
+	else if (!busy_ns(entry) || event->is_clock)
 		buffer_printf(note, "the target was asleep throughout, and only running code is "
 				    "sampled");
 	else if (on_counter && !entry->running_ns)
@@ -264,7 +267,7 @@ void scarcity_notes(const struct summary *summary, struct string_list *notes)
 				&note,
 				": measuring stopped as the program started, which the kernel "
 				"does if it is set-uid, set-gid or has capabilities; record a "
-				"plain copy of it, or as root");
+				"plain copy of it, or run xperf as its owner and group");
 		} else if (entry->counted || (!entry->samples && summary->finished)) {
 			buffer_printf(&note, ": it counted ");
 			put_amount(&note, entry, entry->counted);

@@ -80,6 +80,8 @@ static void add_counts(struct profile *profile, struct summary *summary, struct 
 			summary->named_samples += frame_samples[i];
 		else if (kind == IMAGE_GENERATED)
 			summary->unnamed_generated_samples += frame_samples[i];
+		if (kind == IMAGE_GENERATED)
+			summary->generated_samples += frame_samples[i];
 		if (kind == IMAGE_UNKNOWN)
 			summary->imageless_samples += frame_samples[i];
 	}

@@ -14,7 +14,7 @@
 /* Below these percentages, a fault is not worth a line. */
 #define NOTABLE_IMAGELESS 0.5
 #define NOTABLE_TRUNCATED 5
-#define NOTABLE_UNNAMED_GENERATED 10
+#define NOTABLE_GENERATED 10
 #define NOTABLE_OFF_COUNTER 20
 
 /* The largest of each setting among the recordings. */
@@ -69,8 +69,9 @@ static void note_losses(const struct summary *summary, const struct settings *se
 	if (worst) {
 		put_lower_rate(&slower, worst);
 		note_add(notes,
-			 "lost %" PRIu64 " of %s (%s) to a full buffer; record with --buffer-size "
-			 "%s, or with %s",
+			 "lost %" PRIu64
+			 " of %s (%s) to a full buffer or too high a rate; record with "
+			 "--buffer-size %s, or with %s",
 			 summary->lost_samples, phrase_count(taken, "sample").text,
 			 phrase_share(summary->lost_samples, taken).text,
 			 larger_buffer(settings).text, buffer_text(&slower));
@@ -153,7 +154,7 @@ static void note_unnamed_generated(const struct summary *summary, struct string_
 {
 	uint64_t unnamed = summary->unnamed_generated_samples;
 
-	if (percent_of(unnamed, summary->samples) >= NOTABLE_UNNAMED_GENERATED)
+	if (percent_of(unnamed, summary->samples) >= NOTABLE_GENERATED)
 		note_add(notes,
 			 "%s of samples are in generated code with no name, shown "
 			 "as " GENERATED_IMAGE
@@ -172,6 +173,9 @@ static void note_cut_stacks(const struct summary *summary, const struct settings
 	if (settings->stack_mode != STACKS_UNWOUND)
 		remedy = "they follow frame pointers, so build the program and its libraries with "
 			 "-fno-omit-frame-pointer, or leave out --unwind=fp if you gave it";
+	else if (percent_of(summary->generated_samples, summary->samples) >= NOTABLE_GENERATED)
+		remedy = "generated code can be crossed only by frame pointer, so have the runtime "
+			 "keep them (java -XX:+PreserveFramePointer)";
 	else if (settings->stack_copy_bytes < STACK_COPY_LIMIT)
 		remedy = "record with --stack-size 63K (the most), or build the program with "
 			 "-fno-omit-frame-pointer";

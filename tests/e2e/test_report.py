@@ -45,6 +45,13 @@ def test_misplaced_words_are_explained(stacks: Xperf) -> None:
         assert "takes a directory" in stacks("report", option, 1234, status=2).stderr
 
 
+def test_session_names_belong_to_the_directory_beside_them(xperf: Xperf, split: Path) -> None:
+    for directory in "other", "other", "oprofile_data":
+        xperf("record", "-d", directory, split, 1)
+    assert xperf.info("other", "session:previous")["sessions"] == ["./other/samples/previous"]
+    assert len(xperf.info("other", "oprofile_data")["sessions"]) == 2
+
+
 def test_appended_recordings_are_announced(xperf: Xperf, split: Path) -> None:
     xperf("record", split, 1)
     xperf("record", "--append", "true")

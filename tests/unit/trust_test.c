@@ -29,7 +29,8 @@ static const struct {
 	  { .tasks = 1 },
 	  { .lost_samples = 160 },
 	  840,
-	  "lost 160 of 1000 samples (16.0%) to a full buffer; record with --buffer-size 2M, "
+	  "lost 160 of 1000 samples (16.0%) to a full buffer or too high a rate; "
+	  "record with --buffer-size 2M, "
 	  "or with -F 1000 and no count\n" },
 	{ { HARDWARE("cycles", 0), .frequency = 40000 },
 	  { .tasks = 1 },
@@ -119,8 +120,14 @@ static const struct {
 	  { .counted = 6000, .running_ns = 6000 },
 	  0,
 	  "no samples of cpu-clock: measuring stopped as the program started, which the kernel "
-	  "does if it is set-uid, set-gid or has capabilities; record a plain copy of it, or as "
-	  "root\n" },
+	  "does if it is set-uid, set-gid or has capabilities; record a plain copy of it, or run "
+	  "xperf as its owner and group\n" },
+	{ { CLOCK(250000) },
+	  { .user_ns = 15 * MS },
+	  { .counted = 0 },
+	  0,
+	  "no samples of cpu-clock: it counted 0.00 ms; the command ran only while sampling was "
+	  "off; record with a shorter --delay, and do not pause\n" },
 	{ { SOFTWARE("major-faults", 1) },
 	  { .user_ns = 500 * MS },
 	  { .running_ns = 500 * MS },
@@ -171,6 +178,8 @@ static void faults_of_the_session(void **state)
 	assert_contains(doubts(&sketch), "record with --stack-size 63K");
 	recording->stack_copy_bytes = 63 * KIB;
 	assert_contains(doubts(&sketch), "[truncated]; build the program with -fno-omit-frame");
+	sketch_samples(&sketch, "[jit]!hot", 500);
+	assert_contains(doubts(&sketch), "-XX:+PreserveFramePointer");
 }
 
 static void unnamed_generated_code_has_a_remedy(void **state)

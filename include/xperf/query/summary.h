@@ -33,6 +33,7 @@ struct summary {
 	uint64_t samples;
 	uint64_t named_samples; /* in a function that has a name */
 	uint64_t imageless_samples;
+	uint64_t generated_samples;
 	uint64_t unnamed_generated_samples;
 	uint64_t lost_samples;
 	uint64_t lost_mappings;
