@@ -23,6 +23,7 @@ struct binaries {
 	struct debug_search debug_search;
 	struct string_list *notes;
 	struct binary *of_image;
+	bool directories_helped;
 };
 
 struct binaries *binaries_new(const struct profile *profile, const struct file_search *search,
@@ -80,8 +81,11 @@ static struct binary *find_binary(struct binaries *binaries, uint32_t index)
 	if (binaries->search->root)
 		string_list_add(&paths, "%s/%s", binaries->search->root, image->path);
 	string_list_add(&paths, "%s", image->path);
-	for (size_t i = 0; i < paths.count && !binary->file; i++)
+	for (size_t i = 0; i < paths.count && !binary->file; i++) {
 		try_file(binary, paths.items[i], &image->id);
+		binaries->directories_helped |=
+			binary->file && i < binaries->search->directories.count;
+	}
 	return binary;
 }
 
@@ -133,6 +137,26 @@ static void note_files(struct string_list *notes, struct string_list *names, con
 		note_add(notes, "no lines or inlining for %s: %s", listed, reason);
 }
 
+static void note_fruitless_directories(const struct binaries *binaries)
+{
+	scoped(string_list) sought = { 0 };
+
+	if (!binaries->search->directories.count || binaries->directories_helped)
+		return;
+	for (size_t i = 0; i < binaries->profile->images.count; i++)
+		if (binaries->of_image[i].sought)
+			note_add(&sought, "%s",
+				 path_base_name(binaries->profile->images.items[i].path));
+
+	autofree char *listed = string_list_join(&sought, ", ");
+
+	if (sought.count)
+		note_add(binaries->notes,
+			 "-p leads to no copy of %.200s; a copy must have the same name, and be of "
+			 "the same build",
+			 listed);
+}
+
 void binaries_note_missing_sources(const struct binaries *binaries)
 {
 	scoped(string_list) bare = { 0 };
@@ -150,6 +174,7 @@ void binaries_note_missing_sources(const struct binaries *binaries)
 		else
 			note_add(binary->saw_other_build ? &changed : &gone, "%s", image->path);
 	}
+	note_fruitless_directories(binaries);
 	note_files(binaries->notes, &bare,
 		   "no debug info; build with -g, or install the debug package");
 	note_files(binaries->notes, &changed,

@@ -97,8 +97,7 @@ static void put_advice(struct buffer *note, const struct event_summary *entry)
 	bool faster = !event->period || period <= event->period / 2;
 	uint64_t per_run = entry->counted / MAX(entry->time.runs, 1);
 	uint64_t samples = per_run / (faster ? period : event->period);
-	bool exact = faster && period == 1;
-	bool repeat = entry->time.launched && !exact && (!faster || samples < WANTED_SAMPLES / 2);
+	bool repeat = entry->time.launched && (!faster || samples < WANTED_SAMPLES / 2);
 
 	if (!faster && !repeat) {
 		buffer_printf(note, "; record for longer, or under more load");

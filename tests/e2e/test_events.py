@@ -230,7 +230,7 @@ def test_words_find_a_command_or_events(xperf: Xperf) -> None:
 
 
 @pytest.mark.parametrize("pmu, available, reason", [
-    ("works", True, None), ("none", False, "does not have that event"),
+    ("works", True, None), ("none", False, "no usable hardware counters"),
     ("no-interrupt", True, "lapic"),
 ])
 def test_listing_says_what_opens_and_why_not(xperf: Xperf, pmu: str, available: bool,

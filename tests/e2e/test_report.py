@@ -202,4 +202,6 @@ def test_an_unstripped_copy_names_a_stripped_binary(xperf: Xperf, scratch: Path)
     xperf("record", "./app")
     named = hottest(xperf, "-w", "-p", "full")
     assert named["symbol"] == "work"
+    assert "no copy" not in xperf("report", "-l", "-p", "full").stderr
+    assert re.search("no copy of .*app.*same name", xperf("report", "-l", "-p", "/").stderr)
     assert shares(xperf.rows("-l"), "symbol")[f"app+{named['address']}"] > 80

@@ -202,7 +202,8 @@ static void facts_describe_the_machine(void **state)
 		bool lacks_apic;
 		bool nmi_watchdog;
 	} cases[] = {
-		{ MACHINE("pentium3") "linux=2.6.32", "Pentium III", 800000, true, false },
+		{ MACHINE("pentium3") "linux=2.6.32 pmu=no-interrupt", "Pentium III", 800000, true,
+		  false },
 		{ MACHINE("k8"), "Opteron", 2000000, false, true },
 		{ MACHINE("imx6"), "ARM Cortex-A9", 996000, false, false },
 	};

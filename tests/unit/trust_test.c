@@ -114,7 +114,7 @@ static const struct {
 	  { .counted = 50 },
 	  8,
 	  "only 8 samples of page-faults, so shares are rough: it counted 50 events; a frequency "
-	  "skips most of so few; record with -e page-faults:1\n" },
+	  "skips most of so few; record with -e page-faults:1 --repeat 20\n" },
 	{ { CLOCK(250000) },
 	  { .user_ns = 3 * MS },
 	  { .counted = 6000, .running_ns = 6000 },
