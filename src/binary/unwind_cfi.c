@@ -113,13 +113,15 @@ static bool convert(Dwarf_Frame *frame, struct evaluation *it, struct unwind_rul
 {
 	const struct register_roles *roles = it->roles;
 	bool is_signal = false;
-	int link = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	Dwarf_Addr end = 0;
+	int link = dwarf_frame_info(frame, NULL, &end, &is_signal);
 	Dwarf_Op storage[3], *ops;
 	size_t count;
 
 	if (link < 0 || link >= roles->count ||
 	    dwarf_frame_register(frame, link, storage, &ops, &count))
 		return false;
+	rule->ends_here = end == it->vaddr + 1;
 	if (!count && ops) { /* undefined, as opposed to unchanged */
 		rule->kind = RULE_ROOT;
 		return true;

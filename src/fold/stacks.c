@@ -2,6 +2,9 @@
 
 #include "xperf/track/process_files.h"
 
+#define PREFETCHED_BYTES (2 * KIB)
+#define CACHE_LINE_BYTES 64
+
 struct placing {
 	struct stacker *stacker;
 	struct task *task;
@@ -49,9 +52,7 @@ static bool locate(void *context, uint64_t ip, struct code_place *place)
 		if (!mapping)
 			return false;
 		placing->last_mapping = mapping;
-		placing->last_rules = placing->stacker->mode == STACKS_UNWOUND
-					      ? code_image_rules(mapping->image)
-					      : NULL;
+		placing->last_rules = code_image_rules(mapping->image);
 	}
 	*place = (struct code_place){ .image = mapping->image,
 				      .file_offset = ip - mapping->start + mapping->file_offset,
@@ -136,8 +137,12 @@ static void add_user_callers(struct placing *placing, struct cursor chain, bool 
 		.stack = fields->stack,
 		.chain = chain,
 	};
-	struct unwind_process process = { placing, locate,
-					  stacker->framer->live ? read_live : NULL };
+	struct unwind_process process = {
+		.context = placing,
+		.locate = locate,
+		.read_live = stacker->framer->live ? read_live : NULL,
+		.layout = tracker_layout(stacker->framer->tracker, placing->task->process),
+	};
 
 	if (input.arch)
 		input.registers = fields->registers;
@@ -163,9 +168,18 @@ static bool lacks_user_frames(const struct placing *placing, struct cursor user_
 	       task_has_ended(placing->task);
 }
 
+/* Another CPU wrote the copy; fetching it can overlap with looking up the sampled address. */
+static void prefetch(struct cursor stack)
+{
+	for (size_t i = 0; i < MIN(stack.left, PREFETCHED_BYTES); i += CACHE_LINE_BYTES)
+		__builtin_prefetch(stack.next + i);
+}
+
 struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
 				   const struct record *sample)
 {
+	prefetch(sample->sample.stack);
+
 	struct placing placing = { .stacker = stacker, .task = task, .sample = sample };
 	struct placed_sample placed = { .frame = sampled_frame(&placing), .quality = STACK_FLAT };
 

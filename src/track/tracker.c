@@ -29,6 +29,8 @@ struct tracker {
 	struct id_map processes;
 	uint64_t now_ns;
 	uint64_t losses;
+	uint64_t layouts;
+	uint64_t layouts_at_trim;
 	uint64_t new_tasks;
 	uint32_t identities;
 	uint32_t trims;
@@ -187,6 +189,7 @@ static struct code_image *map(struct tracker *tracker, struct process *process,
 							       : 0;
 	mapping.image = code_image_hold(image);
 	address_space_map(&process->space, tracker->images, mapping);
+	process->layout = 0;
 	return image;
 }
 
@@ -416,6 +419,13 @@ const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task 
 	return address_space_find(&task->process->space, ip);
 }
 
+uint64_t tracker_layout(struct tracker *tracker, struct process *process)
+{
+	if (process->layout <= tracker->layouts_at_trim)
+		process->layout = ++tracker->layouts;
+	return process->layout;
+}
+
 static bool has_gone(const struct task *task)
 {
 	return task->tid != IDLE_PID && task->tid != REAPED_PID && kill((pid_t)task->tid, 0) != 0 &&
@@ -438,6 +448,7 @@ void tracker_trim(struct tracker *tracker)
 			remove_task(tracker, task);
 	}
 	image_cache_trim(tracker->images);
+	tracker->layouts_at_trim = tracker->layouts;
 }
 
 uint64_t tracker_take_task_count(struct tracker *tracker)

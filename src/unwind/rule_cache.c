@@ -1,5 +1,7 @@
 #include "rule_cache.h"
 
+#include "sprint.h"
+
 #define ANY_CALLEE UINT64_MAX
 #define FOREIGN_CALLEE (UINT64_MAX / 2)
 
@@ -119,14 +121,21 @@ static void work_out(struct rule_cache *cache, uint64_t file_offset, enum site_k
 	const struct rule_source *source = &cache->source;
 	bool follows_call = kind != SITE_INTERRUPTED;
 	struct position next = { file_offset + follows_call, kind == SITE_THUMB_CALL };
+	struct unwind_rule exact = { 0 };
+	bool is_exact = source->exact_rule(source->context, file_offset, &exact);
+	/* Reading code is dear, and no signal trampoline is in the middle of an ordinary function.
+	 */
+	bool is_ordinary = is_exact && exact.kind == RULE_CALL &&
+			   !(follows_call && exact.ends_here) && !cache->arch->decode_thumb;
 
-	if (find_landmark(cache, next.offset, follows_call, rule))
+	if (!is_ordinary && find_landmark(cache, next.offset, follows_call, rule))
 		return;
-	if (source->exact_rule(source->context, file_offset, rule)) {
+	if (is_exact) {
+		*rule = exact;
+		rule->ends_here = false;
 		rule->is_entry = in_entry_code(cache, file_offset);
 		return;
 	}
-	*rule = (struct unwind_rule){ 0 };
 	if (in_entry_code(cache, file_offset)) {
 		rule->kind = RULE_ROOT;
 		return;
@@ -146,6 +155,8 @@ const struct unwind_rule *rule_cache_add(struct rule_cache *cache, uint64_t file
 
 	work_out(cache, file_offset, kind, &rule);
 	rule.has_frame_record = has_frame_record(cache->arch, &rule);
+	sprint_prepare(cache->arch, &rule);
+
 	struct unwind_rule *kept = intern(cache, &rule);
 
 	id_map_put(&cache->sites, site_key(file_offset, kind))->pointer = kept;

@@ -1,7 +1,11 @@
-#include "walk.h"
+#include "sprint.h"
 
 /* A frame pointer further than this from the stack pointer is taken for some other value. */
 #define FRAME_SIZE_LIMIT MIB
+
+/* A long copy may be a cut one, so its end is walked in full, to gather witnesses. */
+#define LONG_COPY (8 * KIB)
+#define WITNESSED_END (2 * KIB)
 
 struct registers {
 	uint64_t known; /* a bit for each */
@@ -14,6 +18,10 @@ struct unwinder {
 	struct registers registers;
 	struct stack_memory memory;
 	uint64_t word_mask;
+	bool may_sprint;
+	bool has_sprinted;
+	bool sprint_lost_too_much; /* the walk has to be done again without it */
+	struct known_call known_calls[KNOWN_CALL_COUNT];
 	struct code_place places[UNWIND_FRAME_LIMIT];
 	struct code_place chained[UNWIND_FRAME_LIMIT];
 };
@@ -45,8 +53,10 @@ static inline uint64_t address_of(const struct unwinder *unwinder, struct unwind
 static inline enum step evaluate(struct unwinder *unwinder, struct unwind_value value,
 				 uint64_t *result)
 {
-	if (!(unwinder->registers.known & REGISTER_BIT(value.base)))
+	if (!(unwinder->registers.known & REGISTER_BIT(value.base))) {
+		unwinder->sprint_lost_too_much |= unwinder->has_sprinted;
 		return STEP_LOST;
+	}
 	*result = address_of(unwinder, value);
 	if (!value.loads)
 		return STEP_DONE;
@@ -203,13 +213,42 @@ static inline enum step step_out(struct unwinder *unwinder, enum reach needed)
 						      : step;
 }
 
+static void sprint_on(struct unwinder *unwinder)
+{
+	const struct register_roles *roles = &unwinder->walk.arch->registers;
+	uint64_t pointers = REGISTER_BIT(roles->sp) | REGISTER_BIT(roles->fp);
+	struct registers *registers = &unwinder->registers;
+	struct stack_memory *memory = &unwinder->memory;
+	struct sprint sprint = { .window = memory->is_live ? memory->live : memory->copy,
+				 .sp = registers->values[roles->sp],
+				 .fp = registers->values[roles->fp],
+				 .checks_calls = memory->is_live };
+
+	if (!unwinder->may_sprint || registers->sp_is_bound ||
+	    (registers->known & pointers) != pointers ||
+	    unwinder->walk.frame.site == SITE_INTERRUPTED ||
+	    (memory->is_live && sprint.sp - memory->copy.address < memory->copy.bytes.left))
+		return;
+	if (!memory->is_live && sprint.window.bytes.left >= LONG_COPY)
+		sprint.window.bytes.left -= WITNESSED_END;
+	if (!sprint_run(&sprint, &unwinder->walk, unwinder->known_calls))
+		return;
+	registers->values[roles->sp] = sprint.sp;
+	registers->values[roles->fp] = sprint.fp;
+	registers->known = pointers;
+	unwinder->has_sprinted = true;
+	if (!memory->is_live)
+		memory->witness_count = 0;
+}
+
 static enum step step_to_end(struct unwinder *unwinder, enum reach needed)
 {
 	enum step step;
 
-	do
+	do {
+		sprint_on(unwinder);
 		step = step_out(unwinder, needed);
-	while (step == STEP_DONE);
+	} while (step == STEP_DONE);
 	return step;
 }
 
@@ -324,24 +363,36 @@ static enum unwind_outcome unwind_copy(struct unwinder *unwinder,
 
 	enum step step = step_to_end(unwinder, REACH_NEVER);
 
-	if (step == STEP_PAST_COPY)
+	if (step == STEP_PAST_COPY && unwinder->has_sprinted &&
+	    unwinder->memory.witness_count < WITNESS_LIMIT)
+		unwinder->sprint_lost_too_much = true;
+	if (step == STEP_PAST_COPY && !unwinder->sprint_lost_too_much)
 		return continue_past_copy(unwinder, first_fp, sample->chain);
 	return step == STEP_ROOT ? outcome_at_root(walk) : UNWIND_TRUNCATED;
+}
+
+static enum unwind_outcome walk_sample(struct unwinder *unwinder,
+				       const struct unwind_sample *sample,
+				       const struct unwind_process *process, bool may_sprint)
+{
+	struct walk *walk = &unwinder->walk;
+
+	*walk = (struct walk){ .arch = sample->arch,
+			       .process = process,
+			       .places = unwinder->places };
+	unwinder->may_sprint = may_sprint;
+	unwinder->has_sprinted = unwinder->sprint_lost_too_much = false;
+	if (load_registers(unwinder, sample))
+		return unwind_copy(unwinder, sample);
+	return walk_chain(walk, sample->chain) ? outcome_at_root(walk) : UNWIND_TRUNCATED;
 }
 
 struct unwound_stack unwind_stack(struct unwinder *unwinder, const struct unwind_sample *sample,
 				  const struct unwind_process *process)
 {
-	struct walk *walk = &unwinder->walk;
-	enum unwind_outcome outcome;
+	enum unwind_outcome outcome = walk_sample(unwinder, sample, process, true);
 
-	*walk = (struct walk){ .arch = sample->arch,
-			       .process = process,
-			       .places = unwinder->places };
-	if (load_registers(unwinder, sample))
-		outcome = unwind_copy(unwinder, sample);
-	else
-		outcome =
-			walk_chain(walk, sample->chain) ? outcome_at_root(walk) : UNWIND_TRUNCATED;
-	return (struct unwound_stack){ unwinder->places, walk->count, outcome };
+	if (unwinder->sprint_lost_too_much)
+		outcome = walk_sample(unwinder, sample, process, false);
+	return (struct unwound_stack){ unwinder->places, unwinder->walk.count, outcome };
 }

@@ -25,6 +25,9 @@ static const struct build {
 	{ "arm-linux-gnueabihf-gcc", "-O0 -funwind-tables", "qemu-arm-static", "armv7l", 1 },
 };
 
+/* Each program is replayed with an unwinder of its own, and never changes its mappings. */
+#define LAYOUT 1
+
 struct replay {
 	struct rule_cache *rules;
 	struct symbol_table *symbols;
@@ -75,7 +78,7 @@ static char *levels_of(struct replay *replay, struct unwound_stack stack)
 static void check_past_copy(struct unwinder *unwinder, struct unwind_sample sample,
 			    struct replay *replay, size_t count)
 {
-	struct unwind_process process = { replay, locate, read_live };
+	struct unwind_process process = { replay, locate, read_live, LAYOUT };
 
 	sample.stack.left = KIB;
 	replay->has_moved_on = false;
@@ -91,7 +94,7 @@ static void check_past_copy(struct unwinder *unwinder, struct unwind_sample samp
 static void check_chain(struct unwinder *unwinder, struct replay *replay,
 			struct unwound_stack stack, size_t length, bool reaches_root)
 {
-	struct unwind_process process = { replay, locate, NULL };
+	struct unwind_process process = { replay, locate, NULL, LAYOUT };
 	uint64_t chain[64] = { 0 };
 
 	for (size_t i = 0; i < length; i++)
@@ -106,7 +109,7 @@ static void check_chain(struct unwinder *unwinder, struct replay *replay,
 static void check_damage(struct unwinder *unwinder, struct unwind_sample sample,
 			 struct replay *replay, uint64_t *seed)
 {
-	struct unwind_process process = { replay, locate, read_live };
+	struct unwind_process process = { replay, locate, read_live, LAYOUT };
 	uint64_t words[256];
 
 	for (int round = 0; round < 5; round++) {
@@ -129,7 +132,7 @@ static void replay_all(const struct build *build, struct replay *replay, struct 
 {
 	struct unwind_sample sample = { .arch = unwind_arch_find(build->machine, build->abi),
 					.register_mask = (UINT64_C(1) << 33) - 1 };
-	struct unwind_process process = { replay, locate, NULL };
+	struct unwind_process process = { replay, locate, NULL, LAYOUT };
 	struct unwinder *unwinder = unwinder_new();
 	size_t total = 0, complete = 0, sp_number = 7;
 	uint64_t seed = 1;

@@ -17,6 +17,7 @@ struct process {
 	uint32_t living_tasks;
 	bool is_kernel_thread;
 	bool may_have_execed;
+	uint64_t layout; /* 0 since its last change */
 	uint64_t losses_seen;
 	uint64_t next_reread_ns;
 };
@@ -69,6 +70,10 @@ void tracker_note_loss(struct tracker *tracker);
 struct task *tracker_task(struct tracker *tracker, const struct record *sample);
 /* Looks in /proc if there is no mapping for a sampled address. NULL if there still is none. */
 const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task *task, uint64_t ip);
+
+/* A number, never 0, that is this process's alone, for as long as its mappings and their images'
+ * unwind rules stay as they are. */
+uint64_t tracker_layout(struct tracker *tracker, struct process *process);
 
 /* Call it about once a second. Forgets tasks that have ended, even unannounced. */
 void tracker_trim(struct tracker *tracker);

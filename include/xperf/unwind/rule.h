@@ -29,6 +29,15 @@ enum rule_kind {
 	RULE_ROOT,
 };
 
+/* What the unwinder derives from a rule that needs no register but the two pointers. */
+struct unwind_stride {
+	int32_t fp_offset;
+	bool is_simple;
+	bool from_fp;
+	bool saves_fp;
+	uint8_t unused;
+};
+
 /* Compared as bytes: it has no padding, and starts out all zero. */
 struct unwind_rule {
 	uint8_t kind;
@@ -37,7 +46,9 @@ struct unwind_rule {
 	bool is_entry; /* in the file's entry code: the root, unless a caller turns up */
 	bool has_frame_record; /* the frame pointer leads to its own and the return address */
 	bool is_doubtful; /* the analysis may have strayed, so only a direct call confirms it */
-	uint8_t unused[2];
+	bool ends_here; /* from exact_rule(): it does not hold for the next byte */
+	uint8_t unused;
+	struct unwind_stride stride;
 	struct unwind_value cfa;
 	struct unwind_value return_address;
 	struct unwind_save saves[UNWIND_REGISTER_LIMIT]; /* of the registers that have changed */

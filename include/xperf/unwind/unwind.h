@@ -32,6 +32,8 @@ struct unwind_process {
 	/* Reads its memory as it is now, some time after the sample, and returns how many bytes
 	 * could be read. May be NULL. */
 	size_t (*read_live)(void *context, uint64_t address, void *bytes, size_t size);
+	/* Unless it is 0, answers of `locate` are remembered for as long as this stays the same. */
+	uint64_t layout;
 };
 
 struct unwind_sample {

@@ -1,0 +1,83 @@
+#include "sprint.h"
+
+static bool is_frame_slot(struct unwind_value value)
+{
+	return value.base == UNWIND_CFA && value.loads && !value.addend;
+}
+
+void sprint_prepare(const struct unwind_arch *arch, struct unwind_rule *rule)
+{
+	const struct register_roles *roles = &arch->registers;
+	struct unwind_stride stride = { .is_simple = true, .from_fp = rule->cfa.base == roles->fp };
+
+	if (rule->kind != RULE_CALL || rule->is_analysed || rule->is_doubtful || rule->is_entry ||
+	    rule->cfa.loads || (!stride.from_fp && rule->cfa.base != roles->sp) ||
+	    !is_frame_slot(rule->return_address))
+		return;
+	for (unsigned i = 0; i < rule->save_count; i++) {
+		struct unwind_save save = rule->saves[i];
+
+		if (save.target == roles->sp ||
+		    (save.target == roles->fp && !is_frame_slot(save.value)))
+			return;
+		if (save.target == roles->fp) {
+			stride.saves_fp = true;
+			stride.fp_offset = save.value.offset;
+		}
+	}
+	rule->stride = stride;
+}
+
+static struct known_call *find_call(const struct walk *walk, struct known_call *known,
+				    uint64_t address)
+{
+	struct known_call *call = &known[hash_mix(0, address) % KNOWN_CALL_COUNT];
+	uint64_t layout = walk->process->layout;
+
+	if (call->address == address && call->layout == layout && layout)
+		return call;
+	*call = (struct known_call){ .address = address };
+	if (!walk_locate(walk, address, false, &call->frame))
+		return NULL;
+	call->layout = layout;
+	return call;
+}
+
+bool sprint_run(struct sprint *sprint, struct walk *walk, struct known_call *known)
+{
+	const unsigned word_size = walk->arch->word_size;
+	const struct stack_window window = sprint->window;
+	uint64_t sp = sprint->sp, fp = sprint->fp, callee = 0;
+	size_t first = walk->count;
+
+	while (walk->frame.rule->stride.is_simple && walk->count < UNWIND_FRAME_LIMIT) {
+		const struct unwind_rule *rule = walk->frame.rule;
+		uint64_t cfa = (rule->stride.from_fp ? fp : sp) + rule->cfa.offset;
+		uint64_t fp_slot = cfa + rule->stride.fp_offset;
+		uint64_t address, saved_fp = fp;
+
+		if (cfa <= sp ||
+		    !stack_window_read(&window, cfa + rule->return_address.offset, word_size,
+				       &address) ||
+		    (rule->stride.saves_fp &&
+		     (fp_slot < sp || !stack_window_read(&window, fp_slot, word_size, &saved_fp))))
+			break;
+
+		struct known_call *call = find_call(walk, known, address);
+
+		if (!call)
+			break;
+		if (sprint->checks_calls && (!callee || call->confirmed_callee != callee)) {
+			if (frame_calls(&call->frame, &walk->frame.place) < REACH_MAYBE)
+				break;
+			call->confirmed_callee = callee;
+		}
+		walk_push(walk, &call->frame);
+		callee = address;
+		sp = cfa;
+		fp = saved_fp;
+	}
+	sprint->sp = sp;
+	sprint->fp = fp;
+	return walk->count > first;
+}

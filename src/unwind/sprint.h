@@ -1,0 +1,28 @@
+/* The quick way through the great majority of frames: those that need only the stack pointer and
+ * the frame pointer. It gives what the general steps would, but forgets the other registers. */
+#pragma once
+
+#include "walk.h"
+
+#define KNOWN_CALL_COUNT 2048
+
+/* What a return address was last found to mean, in one layout of a process. */
+struct known_call {
+	uint64_t address;
+	uint64_t layout;
+	uint64_t confirmed_callee; /* the return address in a function that this call may lead to */
+	struct frame frame;
+};
+
+struct sprint {
+	struct stack_window window;
+	uint64_t sp;
+	uint64_t fp;
+	bool checks_calls; /* a caller must be at least REACH_MAYBE to have made the call */
+};
+
+/* Fills in rule->stride. */
+void sprint_prepare(const struct unwind_arch *arch, struct unwind_rule *rule);
+
+/* Adds frames for as long as that is simple, and returns whether it added any. */
+bool sprint_run(struct sprint *sprint, struct walk *walk, struct known_call *known);
