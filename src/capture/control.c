@@ -106,8 +106,8 @@ static struct error *explain_no_answer(int errnum, const char *session_dir)
 	if (errnum == ENOENT || errnum == ECONNREFUSED)
 		return error_set_remedy(
 			error_new("no recorder is running in %s", session_dir),
-			"give the recorder's directory with --session-dir, or start one "
-			"with 'xperf record --daemon'");
+			"give the recorder's directory with --session-dir; a daemon that has ended "
+			"says why in samples/xperf.log there");
 
 	struct error *err =
 		error_from_errno(errnum, "cannot reach the recorder in %s", session_dir);

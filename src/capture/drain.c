@@ -14,6 +14,7 @@ enum {
 	SIDE_BAND_WAIT_MS = 10,
 	LONGEST_WAIT_MS = 40,
 	SHALLOW_STACK_BYTES = 1024,
+	LONG_RECORD_BYTES = 512,
 };
 
 struct drain {
@@ -86,11 +87,18 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		diet.drop_samples = pressure > drain->queue_limit / 4 * 3;
 		result->deep_stacks |=
 			ring_drain(&drain->rings[i].ring, &diet, &block, &round->dropped);
-		if (!block.size)
+		if (!block.size) {
+			buffer_clear(&block);
 			continue;
-		vector_push(&round->blocks, block);
+		}
+
+		bool is_side_band = drain->rings[i].only_side_band;
+		bool was_full = block.size + LONG_RECORD_BYTES > drain->rings[i].ring.size;
+
+		vector_push(&round->blocks,
+			    (struct drained_block){ block, is_side_band && was_full });
 		round->bytes += block.capacity;
-		result->side_band |= drain->rings[i].only_side_band;
+		result->side_band |= is_side_band;
 	}
 	result->records |= round->blocks.count || round->dropped.entries.count;
 	enqueue(drain, round);
@@ -211,7 +219,7 @@ void drain_round_free(struct drain_round *round)
 	if (!round)
 		return;
 	vector_for_each(block, &round->blocks)
-		buffer_clear(block);
+		buffer_clear(&block->records);
 	vector_clear(&round->blocks);
 	id_map_clear(&round->dropped);
 	free(round);

@@ -11,9 +11,14 @@ struct drained_ring {
 	bool only_side_band;
 };
 
+struct drained_block {
+	struct buffer records;
+	bool overflowed; /* mappings may have been lost after these */
+};
+
 /* One pass over every ring. */
 struct drain_round {
-	VECTOR(struct buffer) blocks;
+	VECTOR(struct drained_block) blocks;
 	struct id_map dropped; /* samples, by id */
 	size_t bytes;
 	struct drain_round *next;

@@ -9,11 +9,11 @@
 #include "xperf/stream/order.h"
 #include "xperf/track/tracker.h"
 
-#define DEFAULT_MEMORY_CAP (256 * MIB)
 #define CHECKPOINT_NS NS_PER_SECOND
 /* A checkpoint survives a crash of ours at once, and a power cut once it has been synced. */
 #define SYNC_NS (5 * NS_PER_SECOND)
 #define LONGEST_STEP_NS (50 * NS_PER_MS)
+#define MOST_NOTES 20
 
 /* A sample's id follows its header, address, task and time. */
 enum {
@@ -23,7 +23,8 @@ enum {
 struct recorder {
 	struct recorder_options options;
 	struct string_list *notes;
-	char *departures; /* the notes of the set-up, to be stored */
+	struct string_list findings; /* the folder's notes, until they are passed on */
+	struct string_list told; /* every note so far, to be stored */
 	struct sampling_plan plan;
 	struct ring_set rings;
 	struct record_sources sources;
@@ -56,6 +57,29 @@ static struct run *current_run(const struct recorder *recorder)
 	return vector_last(&description_of(recorder)->runs);
 }
 
+static void store_notes(struct recorder *recorder)
+{
+	struct description *description = description_of(recorder);
+	autofree char *lines = string_list_join(&recorder->told, "\n");
+
+	vector_last(&description->recordings)->notes =
+		string_pool_keep(&description->strings, lines);
+}
+
+/* Each is said once, and over a week there must not be too many. */
+static void pass_on_findings(struct recorder *recorder)
+{
+	vector_for_each(finding, &recorder->findings) {
+		if (recorder->told.count >= MOST_NOTES ||
+		    string_list_has(&recorder->told, *finding))
+			continue;
+		note_add(&recorder->told, "%s", *finding);
+		note_add(recorder->notes, "%s", *finding);
+		store_notes(recorder);
+	}
+	string_list_clear(&recorder->findings);
+}
+
 /* Adds to "current" if `append` and there is one; else stages a new session. */
 static struct error *open_session(struct recorder *recorder, bool append)
 {
@@ -76,7 +100,7 @@ static struct error *open_session(struct recorder *recorder, bool append)
 		.kernel_release = plan->host.kernel_release,
 		.machine = plan->host.machine,
 		.cpu_name = plan->host.cpu_name,
-		.notes = recorder->departures,
+
 		.cpu_khz = plan->host.cpu_khz,
 		.start_unix_ns = clock_read_ns(CLOCK_REALTIME),
 		.stack_mode = plan->stack_mode,
@@ -88,6 +112,7 @@ static struct error *open_session(struct recorder *recorder, bool append)
 	};
 
 	description_add_recording(description_of(recorder), &recording);
+	store_notes(recorder);
 	recorder->session_started_ns = clock_monotonic_ns();
 	/* A disk that takes nothing is found out before the last session is moved aside. */
 	return recorder->staged ? session_writer_checkpoint(recorder->writer, false) : NULL;
@@ -126,7 +151,7 @@ static struct error *build_pipeline(struct recorder *recorder)
 					      .sources = plan->to_open,
 					      .source_count = plan->source_count };
 	recorder->orderer = orderer_new(&recorder->sources);
-	recorder->folder = folder_new(&folding, recorder->notes);
+	recorder->folder = folder_new(&folding, &recorder->findings);
 	return drain_start(recorder->rings.rings.items, recorder->rings.rings.count, &diet,
 			   recorder->options.memory_cap / 4, &recorder->drain);
 }
@@ -136,13 +161,17 @@ struct error *recorder_new(const struct recorder_options *options, struct string
 {
 	owned(recorder) made = xcalloc(1, sizeof(*made));
 
+	if (options->target && !pseudo_has_our_pids())
+		return error_set_remedy(
+			error_set_cause(error_new("cannot look at running processes"),
+					"/proc is missing, or belongs to another pid namespace"),
+			"run: mount -t proc proc /proc (or give unshare --mount-proc)");
 	made->options = *options;
-	if (!options->memory_cap)
-		made->options.memory_cap = DEFAULT_MEMORY_CAP;
 	made->notes = notes;
 	made->status.paused = options->start_paused;
 	TRY(sampling_plan_make(&made->plan, options, &made->rings, notes));
-	made->departures = string_list_join(notes, "\n");
+	vector_for_each(note, notes)
+		note_add(&made->told, "%s", *note);
 	TRY(session_store_open(options->session_dir, &made->store));
 	TRY(open_session(made, options->append));
 	TRY(build_pipeline(made));
@@ -162,7 +191,8 @@ void recorder_free(struct recorder *recorder)
 	folder_free(recorder->folder);
 	session_writer_free(recorder->writer);
 	session_store_free(recorder->store);
-	free(recorder->departures);
+	string_list_clear(&recorder->findings);
+	string_list_clear(&recorder->told);
 	free(recorder);
 }
 
@@ -273,8 +303,11 @@ static void count_dropped(struct recorder *recorder, const struct id_map *droppe
 static void fold_queue(struct recorder *recorder, uint64_t until_ns)
 {
 	for (struct drain_round *round; (round = drain_take(recorder->drain));) {
-		vector_for_each(block, &round->blocks)
-			orderer_add(recorder->orderer, block);
+		vector_for_each(block, &round->blocks) {
+			orderer_add(recorder->orderer, &block->records);
+			if (block->overflowed)
+				orderer_suspect_loss(recorder->orderer);
+		}
 		orderer_end_round(recorder->orderer);
 		count_dropped(recorder, &round->dropped);
 		drain_round_free(round);
@@ -306,6 +339,7 @@ static void settle(struct recorder *recorder, enum settlement reason)
 
 	folder_settle(recorder->folder, reason);
 	retire_loser(recorder);
+	pass_on_findings(recorder);
 
 	struct run *run = current_run(recorder);
 
@@ -321,8 +355,10 @@ static struct error *checkpoint(struct recorder *recorder, bool durable)
 	bool full = session_writer_is_full(recorder->writer);
 
 	durable |= full || now_ns >= recorder->sync_due_ns;
-	if (durable)
+	if (durable) {
 		recorder->sync_due_ns = now_ns + SYNC_NS;
+		TRY(session_store_sync(recorder->store));
+	}
 	recorder->checkpoint_due_ns = now_ns + CHECKPOINT_NS;
 	settle(recorder, full ? SETTLE_TABLES : SETTLE_CHECKPOINT);
 	TRY(session_writer_checkpoint(recorder->writer, durable));
@@ -365,8 +401,9 @@ static void close_accounts(struct recorder *recorder)
 		recorder->dropped[source] = 0;
 		*before = totals;
 	}
-	/* With no command to ask, the time for which the target ran while it was sampled. */
-	if (recorder->options.target && recorder->options.target->kind != TARGET_CPUS) {
+	/* Until a command's end says better: the time for which the target ran while it was
+	 * sampled. */
+	if (!recorder->options.target || recorder->options.target->kind != TARGET_CPUS) {
 		vector_for_each(tally, &run->tallies)
 			run->user_ns = MAX(run->user_ns, tally->running_ns);
 	}
@@ -381,6 +418,15 @@ void recorder_end_run(struct recorder *recorder, const struct command_end *end)
 	fold_queue(recorder, UINT64_MAX);
 	orderer_release_all(recorder->orderer);
 	fold_released(recorder);
+
+	const struct task *survivor =
+		end ? tracker_any_living_task(folder_tracker(recorder->folder)) : NULL;
+
+	if (survivor)
+		note_add(&recorder->findings,
+			 "'%s' outlived the command, and is sampled no further; to follow it, "
+			 "record with -p",
+			 survivor->name);
 	close_accounts(recorder);
 	sampler_close(&recorder->sampler);
 	if (!end) {
@@ -391,6 +437,8 @@ void recorder_end_run(struct recorder *recorder, const struct command_end *end)
 	struct run *run = current_run(recorder);
 
 	run->exit_code = (uint64_t)end->exit_code;
+	if (recorder->status.rotations)
+		return;
 	run->user_ns = end->user_ns;
 	run->system_ns = end->system_ns;
 }
@@ -449,7 +497,7 @@ struct error *recorder_step(struct recorder *recorder)
 		return rotate(recorder);
 	if (now_ns < recorder->checkpoint_due_ns && !session_writer_is_full(recorder->writer))
 		return NULL;
-	note_error(recorder->notes, sampler_follow_hotplug(&recorder->sampler));
+	note_error(&recorder->findings, sampler_follow_hotplug(&recorder->sampler));
 	return checkpoint(recorder, false);
 }
 

@@ -216,7 +216,7 @@ static void add_quick_copy(struct sampling_plan *plan, const struct recorder_opt
 	uint64_t per_second = is_clock(&attr) ? NS_PER_SECOND : plan->host.cpu_khz * UINT64_C(1000);
 
 	if (options->events_typed || options->frequency || options->target ||
-	    options->start_paused || options->events->count != 1 ||
+	    options->start_paused || options->rotate_ns || options->events->count != 1 ||
 	    plan->stack_mode == STACKS_UNWOUND || frequency <= DEFAULT_FREQUENCY)
 		return;
 	/* The kernel would take longer to find the period for a frequency than the program lives.

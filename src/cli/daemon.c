@@ -8,6 +8,8 @@
 
 #include "command.h"
 
+#define RESERVED_LOG_BYTES (16 * KIB)
+
 struct error *daemon_fork(int *ready_fd, int *status)
 {
 	int ends[2];
@@ -48,6 +50,8 @@ void daemon_ready(int *ready_fd, int log_dir_fd)
 	autoclose int log_fd = openat(log_dir_fd, DAEMON_LOG,
 				      O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
 
+	/* Set aside now, so that there is room to say that the disk is full. */
+	fallocate(log_fd, FALLOC_FL_KEEP_SIZE, 0, RESERVED_LOG_BYTES);
 	dup2(null_fd, STDIN_FILENO);
 	dup2(null_fd, STDOUT_FILENO);
 	dup2(log_fd >= 0 ? log_fd : null_fd, STDERR_FILENO);

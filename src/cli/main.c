@@ -1,10 +1,22 @@
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "command.h"
 
+/* Keeps our own files from becoming descriptors 0 to 2. The plugs refuse reads and writes as a
+ * closed descriptor does, and vanish at exec. */
+static void plug_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 &&
+		    open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC) < 0)
+			return;
+}
+
 int main(int argc, const char **argv)
 {
+	plug_closed_descriptors();
 	if (argc < 2) {
 		command_print_overview(stderr);
 		return EXIT_USAGE;

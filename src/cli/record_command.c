@@ -146,8 +146,10 @@ static struct error *read_times(const struct record_options *options,
 		return error_new("--keep needs --rotate");
 	if (options->repeat && !request->command)
 		return error_new("--repeat needs a command to run");
-	if (options->repeat && (options->delay || options->duration || options->rotate))
-		return error_new("--repeat cannot be used with --delay, --duration or --rotate");
+	if (options->repeat &&
+	    (options->delay || options->duration || options->rotate || options->daemon))
+		return error_new(
+			"--repeat cannot be used with --delay, --duration, --rotate or --daemon");
 	recorder->start_paused = request->delay_ns;
 	return NULL;
 }
@@ -197,7 +199,9 @@ static int run(int argc, const char **argv)
 	scoped(event_list) events = { 0 };
 	scoped(target) target = { 0 };
 	scoped(string_list) notes = { 0 };
-	struct record_request request = { .recorder = { .events = &events, .runs = 1 } };
+	struct record_request request = {
+		.recorder = { .events = &events, .runs = 1, .memory_cap = DEFAULT_MEMORY_CAP }
+	};
 	int status;
 
 	if (!parse_options(argc, argv, &options, &arguments, &status))

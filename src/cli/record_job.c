@@ -62,7 +62,7 @@ static void close_recording(struct job *job, struct error *err)
 		print_note("recording has stopped; the session in %s keeps what was saved before",
 			   session_dir);
 	} else {
-		print_recording_summary(session_dir);
+		print_recording_summary(session_dir, job->request->recorder.memory_cap / 2);
 	}
 	control_socket_free(take(job->control));
 	recorder_free(take(job->recorder));

@@ -67,13 +67,19 @@ void print_command_end(const struct command_end *end)
 		print_note("the command exited with status %d", end->exit_code);
 }
 
-void print_recording_summary(const char *session_dir)
+void print_recording_summary(const char *session_dir, uint64_t memory_cap)
 {
 	autofree char *path = xasprintf("%s/samples/current", session_dir);
 	autofree char *report = suggest_command("report -l", session_dir);
 	owned(profile) profile = profile_new();
 	scoped(string_list) notes = { 0 };
 	scoped(summary) summary = { 0 };
+
+	if (session_memory_bytes(path) > memory_cap) {
+		print_note("the profile is in %s; to see it, run: %s", session_dir, report);
+		return;
+	}
+
 	struct error *err = session_read(path, SESSION_LEAVES, profile);
 
 	if (err) {

@@ -123,6 +123,7 @@ struct folder *folder_new(const struct folder_options *options, struct string_li
 		.live = options->live,
 		.marks_exec = options->marks_exec,
 		.monotonic = options->monotonic,
+		.notes = notes,
 		.application_known = on_application_known,
 		.process_ending = on_process_ending,
 		.context = folder,

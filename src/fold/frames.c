@@ -39,8 +39,15 @@ uint32_t framer_file_frame(struct framer *framer, struct code_image *image, uint
 	uint32_t frame = profile_frame(framer->profile, index, file_offset);
 	struct function function;
 
-	if (frame == known && code_image_function(image, file_offset, &function))
+	if (frame != known)
+		return frame;
+	if (code_image_function(image, file_offset, &function))
 		framer_name(framer, index, &function);
+	else if (framer->live && code_image_is_lost(image))
+		note_add(framer->notes,
+			 "%s has no function names: it was gone, or could not be read, when xperf "
+			 "saw it mapped",
+			 image->path);
 	return frame;
 }
 

@@ -48,6 +48,11 @@ bool pseudo_list(struct string_list *names, const char *format, ...)
 	return fd >= 0 && file_list_directory(fd, names);
 }
 
+bool pseudo_has_our_pids(void)
+{
+	return pseudo_number(0, "/proc/self/stat") == getpid();
+}
+
 char *pseudo_field(const char *text, const char *key)
 {
 	for (const char *line = text; line && *line;) {

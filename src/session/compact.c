@@ -170,16 +170,21 @@ static struct error *write_segment(int dir_fd, bool durable, struct profile *pro
 	return NULL;
 }
 
-static struct error *publish(int dir_fd, bool durable, const struct manifest *manifest,
-			     const struct description *description)
+static struct error *stage_manifest(int dir_fd, bool durable, const struct manifest *manifest,
+				    const struct description *description)
 {
 	autofree char *text = manifest_format(manifest, description);
 
 	TRY(disk_store(dir_fd, STAGED_MANIFEST, text, strlen(text), durable));
-	if (durable)
-		TRY(disk_sync(dir_fd, "directory"));
-	TRY(disk_rename(dir_fd, STAGED_MANIFEST, MANIFEST_NAME));
 	return durable ? disk_sync(dir_fd, "directory") : NULL;
+}
+
+static struct error *publish(int dir_fd, bool durable, struct profile *profile,
+			     struct manifest *manifest)
+{
+	TRY(write_segment(dir_fd, durable, profile, manifest));
+	TRY(stage_manifest(dir_fd, durable, manifest, &profile->description));
+	return disk_rename(dir_fd, STAGED_MANIFEST, MANIFEST_NAME);
 }
 
 /* Removes those of our files that the manifest does not name, a crash's leftovers among them. */
@@ -242,8 +247,17 @@ struct error *compact_session(int dir_fd, struct compaction how, uint64_t *gener
 	bool durable = how.durable || snapshot.manifest.generation;
 
 	snapshot.manifest.generation++;
-	TRY(write_segment(dir_fd, durable, profile, &snapshot.manifest));
-	TRY(publish(dir_fd, durable, &snapshot.manifest, &profile->description));
+	struct error *err = publish(dir_fd, durable, profile, &snapshot.manifest);
+
+	/* What was written is of no use, and the disk is probably full. */
+	if (err) {
+		vector_for_each(file, &vector_last(&snapshot.manifest.segments)->files)
+			disk_remove(dir_fd, file->name);
+		disk_remove(dir_fd, STAGED_MANIFEST);
+		return err;
+	}
+	if (durable)
+		TRY(disk_sync(dir_fd, "directory"));
 	sweep(dir_fd, &snapshot.manifest);
 	*generation = snapshot.manifest.generation;
 	return NULL;

@@ -89,6 +89,18 @@ struct error *session_locate(const char *session_dir, const char *name, char **p
 	return NULL;
 }
 
+uint64_t session_memory_bytes(const char *path)
+{
+	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped(snapshot) snapshot = { 0 };
+	uint64_t bytes = 0;
+
+	error_free(snapshot_take(fd, &snapshot));
+	vector_for_each(segment, &snapshot.manifest.segments)
+		bytes += segment->memory_bytes;
+	return bytes;
+}
+
 struct error *session_read(const char *path, enum session_detail detail, struct profile *profile)
 {
 	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -27,6 +27,7 @@ struct session_store {
 	int lock_fd;
 	bool made_top;
 	bool made_samples;
+	bool unsynced;
 	char *staged;
 };
 
@@ -179,7 +180,16 @@ struct error *session_store_promote(struct session_store *store, const char *old
 	TRY(disk_rename(store->samples_fd, store->staged, "current"));
 	free(take(store->staged));
 	store->made_samples = false;
+	store->unsynced = true;
 	return NULL;
+}
+
+struct error *session_store_sync(struct session_store *store)
+{
+	bool needed = store->unsynced;
+
+	store->unsynced = false;
+	return needed ? disk_sync(store->samples_fd, "directory") : NULL;
 }
 
 char *session_store_rotated_name(struct session_store *store, uint64_t start_unix_ns)

@@ -3,7 +3,7 @@
 struct entry {
 	uint64_t time_ns;
 	uint32_t offset;
-	uint16_t size;
+	uint16_t size; /* 0: a suspected loss */
 	bool is_sample;
 };
 
@@ -103,6 +103,17 @@ void orderer_add(struct orderer *orderer, struct buffer *records)
 		if (record.type == PERF_RECORD_FORK)
 			id_map_put(&orderer->births, record.tid)->number = record.time_ns;
 	}
+}
+
+void orderer_suspect_loss(struct orderer *orderer)
+{
+	struct block *block = *vector_last(&orderer->arriving);
+	struct entry loss = { .offset = block->records.size };
+
+	vector_for_each(entry, &block->entries)
+		loss.time_ns = MAX(loss.time_ns, entry->time_ns);
+	if (loss.time_ns)
+		vector_push(&block->entries, loss);
 }
 
 /* Before sample_id_all, mappings and names have no time. One that its own task follows up in the
@@ -237,7 +248,10 @@ bool orderer_next(struct orderer *orderer, struct record *record)
 			orderer->spent = block;
 			heap_replace_top(orderer, orderer->heap.items[--orderer->heap.count]);
 		}
-		if (!record_decode(orderer->sources, entry_bytes(orderer, block, entry), record)) {
+		if (!entry->size) {
+			*record = (struct record){ .type = PERF_RECORD_LOST, .source = NO_INDEX };
+		} else if (!record_decode(orderer->sources, entry_bytes(orderer, block, entry),
+					  record)) {
 			orderer->disorder.bad++;
 			continue;
 		}

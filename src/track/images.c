@@ -248,6 +248,11 @@ struct rule_cache *code_image_rules(struct code_image *image)
 	return unwind_info_rules(image->unwind);
 }
 
+bool code_image_is_lost(const struct code_image *image)
+{
+	return image->kind == IMAGE_FILE && !image->file;
+}
+
 bool code_image_is_program(const struct code_image *image)
 {
 	return image->file && elf_file_is_program(image->file);

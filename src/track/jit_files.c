@@ -21,7 +21,7 @@ enum {
 struct jit_files {
 	struct jit_symbols *symbols;
 	bool live;
-	int tmp_fd;
+	int tmp_fd; /* AT_FDCWD if its /tmp is ours; -1 if there is none to look in */
 	char *map_path;
 	uid_t owner;
 	time_t started;
@@ -53,12 +53,17 @@ static time_t start_time(uint32_t pid)
 	return time(NULL) - (time_t)(age_ns / NS_PER_SECOND) - START_SLACK_SECONDS;
 }
 
+/* A container's /tmp may be gone before its map is read, so it is held open; ours need not be. */
 static int open_tmp(uint32_t pid)
 {
 	autofree char *root = process_foreign_root(pid);
-	autofree char *tmp = xasprintf("%s/tmp", root ? root : "");
 
-	return open(tmp, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (root ? O_NOFOLLOW : 0));
+	if (!root)
+		return AT_FDCWD;
+
+	autofree char *tmp = xasprintf("%s/tmp", root);
+
+	return open(tmp, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
 }
 
 struct jit_files *jit_files_new(uint32_t pid, bool live)
@@ -87,6 +92,14 @@ void jit_files_free(struct jit_files *files)
 	string_list_clear(&files->refusals);
 	free(files->map_path);
 	free(files);
+}
+
+void jit_files_stop_looking(struct jit_files *files)
+{
+	if (!files)
+		return;
+	cleanup_descriptor(&files->tmp_fd);
+	files->tmp_fd = -1;
 }
 
 static bool is_its_own(struct jit_files *files, const struct stat *status, const char *path)
@@ -131,8 +144,9 @@ void jit_files_add_dump(struct jit_files *files, const struct mapper *process,
 
 static void look_for_map(struct jit_files *files)
 {
-	autoclose int fd =
-		file_open_regular(files->tmp_fd, path_base_name(files->map_path), O_NOFOLLOW);
+	const char *path =
+		files->tmp_fd == AT_FDCWD ? files->map_path : path_base_name(files->map_path);
+	autoclose int fd = file_open_regular(files->tmp_fd, path, O_NOFOLLOW);
 	struct stat status;
 
 	if (fd < 0 && errno != ENOENT)
@@ -149,7 +163,7 @@ bool jit_files_update(struct jit_files *files, bool process_ended, struct string
 {
 	size_t told = files->refusals_told;
 
-	if (files->tmp_fd >= 0)
+	if (files->tmp_fd != -1)
 		look_for_map(files);
 	for (; told < files->refusals.count; told++)
 		note_add(notes, "%s", files->refusals.items[told]);

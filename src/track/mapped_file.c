@@ -11,31 +11,51 @@
 
 #define LARGEST_VDSO MIB
 
+struct search {
+	const struct mmap_fields *mmap;
+	bool (*accept)(void *context, int fd);
+	void *context;
+};
+
+/* Takes `path`. */
+static bool offer(const struct search *search, char *path, int flags)
+{
+	int fd = file_open_regular(AT_FDCWD, path, flags);
+
+	free(path);
+	return fd >= 0 && search->accept(search->context, fd);
+}
+
+static bool offer_under_root(const struct search *search, uint32_t task)
+{
+	return offer(search, xasprintf("/proc/%" PRIu32 "/root%s", task, search->mmap->path),
+		     O_NOFOLLOW);
+}
+
+static bool offer_from_task(const struct search *search, uint32_t task)
+{
+	const struct mmap_fields *mmap = search->mmap;
+	/* Only with something to check it by can the executable be taken for this mapping. */
+	bool checkable = mmap->inode || mmap->build_id.left;
+
+	return offer(search,
+		     xasprintf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, task,
+			       mmap->start, mmap->start + mmap->size),
+		     0) ||
+	       (checkable && offer(search, xasprintf("/proc/%" PRIu32 "/exe", task), 0)) ||
+	       offer_under_root(search, task);
+}
+
 bool mapped_file_search(const struct mapper *mapper, const struct mmap_fields *mmap, bool live,
 			bool (*accept)(void *context, int fd), void *context)
 {
-	scoped(string_list) places = { 0 };
-	size_t links = 0; /* the kernel's own links, which come first and have to be followed */
+	struct search search = { mmap, accept, context };
 
-	if (live) {
-		string_list_add(&places, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
-				mapper->pid, mmap->start, mmap->start + mmap->size);
-		/* Only something to check it by can tell whether the executable is this mapping. */
-		if (mmap->inode || mmap->build_id.left)
-			string_list_add(&places, "/proc/%" PRIu32 "/exe", mapper->pid);
-		links = places.count;
-		string_list_add(&places, "/proc/%" PRIu32 "/root%s", mapper->pid, mmap->path);
-		string_list_add(&places, "/proc/%" PRIu32 "/root%s", mapper->parent_pid,
-				mmap->path);
-	}
-	string_list_add(&places, "%s", mmap->path);
-	for (size_t i = 0; i < places.count; i++) {
-		int fd = file_open_regular(AT_FDCWD, places.items[i], i < links ? 0 : O_NOFOLLOW);
-
-		if (fd >= 0 && accept(context, fd))
-			return true;
-	}
-	return false;
+	if (live && (offer_from_task(&search, mapper->pid) ||
+		     (mapper->tid != mapper->pid && offer_from_task(&search, mapper->tid)) ||
+		     offer_under_root(&search, mapper->parent_pid)))
+		return true;
+	return offer(&search, xstrdup(mmap->path), O_NOFOLLOW);
 }
 
 struct wanted_file {
@@ -117,7 +137,7 @@ struct elf_file *mapped_vdso_open(const struct mapper *mapper, const struct mmap
 	struct elf_file *file = NULL;
 
 	size = ours ? process_read_memory(getpid(), ours, bytes, size)
-		    : process_read_memory(mapper->pid, mmap->start, bytes, size);
+		    : process_read_memory(mapper->tid, mmap->start, bytes, size);
 	error_free(elf_file_from_memory(bytes, size, mmap->path, &file));
 	return file;
 }

@@ -24,6 +24,7 @@ enum {
 
 struct tracker {
 	struct tracker_options options;
+	bool has_proc; /* it shows these very processes */
 	struct image_cache *images;
 	struct id_map tasks;
 	struct id_map processes;
@@ -41,6 +42,7 @@ struct tracker *tracker_new(const struct tracker_options *options)
 	struct tracker *tracker = xcalloc(1, sizeof(*tracker));
 
 	tracker->options = *options;
+	tracker->has_proc = options->live && pseudo_has_our_pids();
 	tracker->images = image_cache_new(options->live);
 	return tracker;
 }
@@ -60,6 +62,7 @@ static void announce_end(struct tracker *tracker, struct process *process)
 {
 	if (tracker->options.process_ending)
 		tracker->options.process_ending(tracker->options.context, process);
+	jit_files_stop_looking(process->jit);
 }
 
 static void leave_process(struct tracker *tracker, struct task *task)
@@ -165,14 +168,20 @@ static struct task *add_task(struct tracker *tracker, uint32_t tid, struct proce
 struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *process)
 {
 	if (!process->jit)
-		process->jit = jit_files_new(process->pid, tracker->options.live);
+		process->jit = jit_files_new(process->pid, tracker->has_proc);
 	return process->jit;
 }
 
-static struct code_image *map(struct tracker *tracker, struct process *process,
+static struct mapper mapper_of(const struct task *task, uint64_t unix_ns)
+{
+	return (struct mapper){ task->process->pid, task->tid, task->process->parent_pid, unix_ns };
+}
+
+static struct code_image *map(struct tracker *tracker, const struct task *task,
 			      const struct mmap_fields *mmap, uint64_t unix_ns)
 {
-	struct mapper mapper = { process->pid, process->parent_pid, unix_ns };
+	struct process *process = task->process;
+	struct mapper mapper = mapper_of(task, unix_ns);
 	bool is_dump = jit_files_is_dump(mmap->path);
 	struct code_image *image =
 		is_dump ? image_cache_label(tracker->images, IMAGE_GENERATED, GENERATED_IMAGE)
@@ -193,18 +202,18 @@ static struct code_image *map(struct tracker *tracker, struct process *process,
 	return image;
 }
 
-/* Leaves what is known alone if the process has gone. */
-static void reread(struct tracker *tracker, struct task *task)
+/* False if the process has gone. */
+static bool reread(struct tracker *tracker, struct task *task)
 {
 	struct process *process = task->process;
 	scoped(process_maps) maps = { 0 };
 
 	process->losses_seen = tracker->losses;
 	process->next_reread_ns = tracker->now_ns + REREAD_INTERVAL_NS;
-	if (!tracker->options.live || !process_maps_read(task->tid, &maps))
-		return;
+	if (!tracker->has_proc || !process_maps_read(task->tid, &maps))
+		return false;
 	vector_for_each(mmap, &maps.mappings) {
-		struct code_image *image = map(tracker, process, mmap, 0);
+		struct code_image *image = map(tracker, task, mmap, 0);
 
 		if (maps.executable && strcmp(mmap->path, maps.executable) == 0)
 			set_application(tracker, process, image);
@@ -212,6 +221,37 @@ static void reread(struct tracker *tracker, struct task *task)
 			image_cache_release(tracker->images, image);
 	}
 	task->identity = ++tracker->identities;
+	return true;
+}
+
+static void set_unknown_application(struct tracker *tracker, struct process *process)
+{
+	set_application(tracker, process,
+			image_cache_label(tracker->images, IMAGE_TASK, UNKNOWN_IMAGE));
+}
+
+/* Among the lost records may have been an exec, so a process that cannot be asked is unknown. */
+static void recover_from_loss(struct tracker *tracker, struct task *task)
+{
+	struct process *process = task->process;
+
+	if (process->losses_seen == tracker->losses || process->is_kernel_thread ||
+	    !tracker->has_proc || reread(tracker, task))
+		return;
+	address_space_empty(&process->space, tracker->images);
+	process->layout = 0;
+	set_unknown_application(tracker, process);
+	task->identity = ++tracker->identities;
+}
+
+/* Inside a pid namespace, every task outside it has pid 0 as well. */
+static const char *name_of_pid_0(const struct tracker *tracker)
+{
+	struct process_status second = { 0 };
+
+	if (!tracker->has_proc || (process_read_status(2, 2, &second) && second.is_kernel_thread))
+		return "idle";
+	return "idle or outside";
 }
 
 /* For a task whose beginning was not seen. */
@@ -222,8 +262,9 @@ static struct task *discover(struct tracker *tracker, uint32_t pid, uint32_t tid
 
 	if (pid == IDLE_PID || pid == REAPED_PID) {
 		status.is_kernel_thread = true;
-		snprintf(status.name, sizeof(status.name), pid == IDLE_PID ? "idle" : "exiting");
-	} else if (tracker->options.live) {
+		snprintf(status.name, sizeof(status.name), "%s",
+			 pid == IDLE_PID ? name_of_pid_0(tracker) : "exiting");
+	} else if (tracker->has_proc) {
 		process_read_status(pid, tid, &status);
 	}
 
@@ -237,8 +278,7 @@ static struct task *discover(struct tracker *tracker, uint32_t pid, uint32_t tid
 	    (!known || (process->application && !process->space.count)))
 		reread(tracker, task);
 	if (!known && !process->application)
-		set_application(tracker, process,
-				image_cache_label(tracker->images, IMAGE_TASK, UNKNOWN_IMAGE));
+		set_unknown_application(tracker, process);
 	return task;
 }
 
@@ -276,16 +316,17 @@ void tracker_adopt(struct tracker *tracker, uint32_t pid)
 
 static void apply_fork(struct tracker *tracker, const struct record *record)
 {
-	const struct task *parent = find_task(tracker, record->parent.pid, record->parent.tid);
+	struct task *parent = find_task(tracker, record->parent.pid, record->parent.tid);
 	struct process *process = parent->process;
 	char name[sizeof(parent->name)];
+
+	recover_from_loss(tracker, parent);
 
 	memcpy(name, parent->name, sizeof(name));
 	if (record->pid != record->parent.pid) {
 		process = add_process(tracker, record->pid, record->parent.pid);
 		process->application = code_image_hold(parent->process->application);
 		process->is_kernel_thread = parent->process->is_kernel_thread;
-		process->losses_seen = parent->process->losses_seen;
 		address_space_copy(&process->space, &parent->process->space);
 	}
 	rename_task(tracker, add_task(tracker, record->tid, process), name);
@@ -296,6 +337,14 @@ static void end_task(struct tracker *tracker, struct task *task)
 	if (task->ended_ns)
 		return;
 	task->ended_ns = MAX(tracker->now_ns, 1);
+	/* The kernel takes its events away between the exec and the first mapping. */
+	if (!task->process->application && *task->name && tracker->options.notes &&
+	    task->process->losses_seen == tracker->losses)
+		note_add(tracker->options.notes,
+			 "'%s' is not in the profile: the kernel stops sampling at the exec of a "
+			 "program that is "
+			 "set-uid or unreadable; record the whole machine (-s) as root",
+			 task->name);
 	if (!--task->process->living_tasks)
 		announce_end(tracker, task->process);
 }
@@ -304,6 +353,8 @@ static void begin_program(struct tracker *tracker, struct task *task)
 {
 	const struct process *old = task->process;
 
+	/* Whichever thread it was has now the leader's id, but still its own events. */
+	id_map_clear(&task->event_ids);
 	/* The first samples of a launched command come before its exec is announced. */
 	if (old->application || old->space.count)
 		join_process(tracker, task, add_process(tracker, old->pid, old->parent_pid));
@@ -332,8 +383,7 @@ static uint64_t unix_time_of(const struct tracker *tracker, const struct record 
 static bool follows_exec(struct tracker *tracker, const struct task *task,
 			 const struct record *record)
 {
-	const struct process *process = task->process;
-	struct mapper mapper = { process->pid, process->parent_pid, unix_time_of(tracker, record) };
+	struct mapper mapper = mapper_of(task, unix_time_of(tracker, record));
 	struct code_image *image = image_cache_mapped(tracker->images, &mapper, &record->mmap);
 	bool is_program =
 		image->kind == IMAGE_FILE &&
@@ -355,8 +405,7 @@ static void apply_mapping(struct tracker *tracker, const struct record *record)
 			begin_program(tracker, task);
 	}
 
-	struct code_image *image =
-		map(tracker, task->process, &record->mmap, unix_time_of(tracker, record));
+	struct code_image *image = map(tracker, task, &record->mmap, unix_time_of(tracker, record));
 
 	/* The kernel maps the program before its interpreter. */
 	if (!task->process->application && image->kind == IMAGE_FILE)
@@ -402,8 +451,7 @@ struct task *tracker_task(struct tracker *tracker, const struct record *sample)
 
 	struct task *task = find_task(tracker, sample->pid, sample->tid);
 
-	if (task->process->losses_seen != tracker->losses && !task->process->is_kernel_thread)
-		reread(tracker, task);
+	recover_from_loss(tracker, task);
 	return task;
 }
 
@@ -449,6 +497,17 @@ void tracker_trim(struct tracker *tracker)
 	}
 	image_cache_trim(tracker->images);
 	tracker->layouts_at_trim = tracker->layouts;
+}
+
+const struct task *tracker_any_living_task(const struct tracker *tracker)
+{
+	id_map_for_each(entry, &tracker->tasks) {
+		const struct task *task = entry->pointer;
+
+		if (!task->ended_ns && !task->process->is_kernel_thread && !has_gone(task))
+			return task;
+	}
+	return NULL;
 }
 
 uint64_t tracker_take_task_count(struct tracker *tracker)

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import resource
+import shutil
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -69,6 +70,37 @@ def test_a_process_named_twice_counts_once(xperf: Xperf, scenes: Path, service: 
         work(other)
         xperf("ctl", "stop")
     assert hot_ms(xperf) == pytest.approx(150, rel=0.15)
+
+
+def test_an_exec_by_a_second_thread(xperf: Xperf, scenes: Path) -> None:
+    one_cpu = {max(os.sched_getaffinity(0))}
+    with start(scenes, "thread-exec", scenes, "spin", 100,
+               preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)) as target:
+        await_ready(target)
+        xperf("record", *CLOCK, "--daemon", "-p", target.pid)
+        finish(target)
+    xperf.await_finished()
+    assert hot_ms(xperf) == pytest.approx(100, rel=0.15)
+
+
+def test_a_deleted_program_whose_first_thread_has_ended(xperf: Xperf, scenes: Path,
+                                                        scratch: Path) -> None:
+    with start(shutil.copy(scenes, scratch / "app"), "leaderless", 100) as target:
+        await_ready(target)
+        wait_until(lambda: not Path(f"/proc/{target.pid}/maps").read_text())
+        (scratch / "app").unlink()
+        xperf("record", *CLOCK, "--daemon", "-p", target.pid)
+        work(target)
+        xperf("ctl", "stop")
+    assert hot_ms(xperf, "image:*/app") == pytest.approx(100, rel=0.15)
+
+
+def test_a_daemon_needs_no_standard_descriptors(xperf: Xperf, service: Process) -> None:
+    xperf("record", *CLOCK, "--daemon", "-p", service.pid, preexec_fn=lambda: os.closerange(0, 3))
+    work(service)
+    os.kill(status(xperf)["pid"], signal.SIGTERM)
+    xperf.await_finished()
+    assert xperf.info()["finished"] and hot_ms(xperf) == pytest.approx(100, rel=0.15)
 
 
 def test_pause_resume_flush_and_stop(xperf: Xperf, service: Process) -> None:
@@ -155,6 +187,8 @@ def test_rotated_sessions_add_up(xperf: Xperf, scenes: Path, scratch: Path) -> N
     assert len(rotated()) >= 2
     assert hot_ms(xperf, "session:rotated-*,current") == pytest.approx(500, rel=0.1)
     assert "unfinished" not in xperf("report", "session:rotated-*,current").stderr
+    together = xperf.info("session:rotated-*,current")
+    assert together["cpu_seconds"] == pytest.approx(0.5, rel=0.2)
     old = rotated()
     xperf("record", *CLOCK, "--rotate", "100ms", "--keep", 2, "sleep", 0.7)
     assert len(rotated()) == 2 and not set(old) & set(rotated())

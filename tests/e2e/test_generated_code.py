@@ -147,6 +147,11 @@ def test_recording_inside_a_container(xperf: Xperf, scenes: Path) -> None:
     assert milliseconds(xperf.rows("-l"), symbol="in_child") == pytest.approx(100, rel=0.15)
 
 
+def test_another_namespaces_proc_is_not_believed(xperf: Xperf) -> None:
+    words = [word for word in container(f"{xperf.program} record -p 1") if word != "--mount-proc"]
+    assert "another pid namespace" in run(*words, cwd=xperf.directory, status=125).stderr
+
+
 @pytest.mark.parametrize("ordinary_user", [False, True])
 def test_attaching_to_a_program_that_has_been_replaced(xperf: Xperf, scenes: Path, split: Path,
                                                        scratch: Path, ordinary_user: bool) -> None:

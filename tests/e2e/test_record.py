@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import (WORKLOADS, Word, Xperf, assert_split, await_ready, compile_program, cue,
-                     finish, milliseconds, need, run, shares, start)
+                     finish, milliseconds, need, run, shares, start, wait_until)
 
 CLOCK = ("-e", "cpu-clock")
 
@@ -233,7 +233,7 @@ def test_lost_samples_are_counted_and_mentioned(xperf: Xperf, scenes: Path) -> N
 
 def test_lost_mappings_are_read_again(xperf: Xperf, scenes: Path, scratch: Path) -> None:
     plugin = compile_program("scenes.c", scratch / "late.so", "-shared", "-fPIC", "-DHOT=late")
-    with xperf.start("record", *CLOCK, scenes, "mappings", 5000, plugin, "late") as recorder:
+    with xperf.start("record", *CLOCK, scenes, "hidden-plugin", plugin, "late") as recorder:
         await_ready(recorder)
         recorder.send_signal(signal.SIGSTOP)
         cue(recorder)
@@ -243,6 +243,42 @@ def test_lost_mappings_are_read_again(xperf: Xperf, scenes: Path, scratch: Path)
         await_ready(recorder)
         assert "may have described processes and mappings" in finish(recorder)
     assert milliseconds(xperf.rows("-l"), symbol="late") == pytest.approx(200, rel=0.15)
+
+
+@pytest.mark.parametrize("still_running", [True, False])
+def test_a_lost_exec_gives_no_wrong_names(xperf: Xperf, scratch: Path, still_running: bool) -> None:
+    old, new = (compile_program("scenes.c", scratch / name, "-no-pie", f"-DHOT={name}", level,
+                                "-ldl") for name, level in (("old", "-O2"), ("new", "-Os")))
+    one_cpu = {max(os.sched_getaffinity(0))}
+    with xperf.start("record", *CLOCK, old, "hidden-exec", new, "cued", 100,
+                     preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)) as recorder:
+        await_ready(recorder)
+        xperf("ctl", "flush")
+        recorder.send_signal(signal.SIGSTOP)
+        for _ in "exec", "work":
+            cue(recorder)
+            await_ready(recorder)
+        if not still_running:
+            pid = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().strip()
+            os.kill(int(pid), signal.SIGKILL)
+            wait_until(lambda: not Path(f"/proc/{pid}/maps").read_text())
+        recorder.send_signal(signal.SIGCONT)
+        xperf("ctl", "flush", status=None)
+        finish(recorder, 0 if still_running else 128 + signal.SIGKILL)
+    rows = xperf.rows("-l")
+    assert milliseconds(rows, image="old") < 10
+    assert milliseconds(rows, image="new" if still_running else "[unknown]") > 80
+
+
+def test_what_could_not_be_followed_is_said(xperf: Xperf, scenes: Path, scratch: Path) -> None:
+    with xperf.start("record", "sh", "-c", "sleep 60 >&- 2>&- & sleep 0.1") as recorder:
+        assert "'sleep' outlived the command" in finish(recorder)
+    assert "outlived" not in xperf("record", scenes, "children", 3, 5).stderr
+    shutil.copy(scenes, scratch / "secret")
+    (scratch / "secret").chmod(0o111)
+    result = xperf.unprivileged()("record", "sh", "-c", "./secret spin 10; true")
+    assert "'secret' is not in the profile" in result.stderr
+    assert "'secret' is not in the profile" in xperf("info").stdout
 
 
 def test_a_10_ms_program_gets_100_samples(xperf: Xperf, scenes: Path) -> None:

@@ -18,6 +18,7 @@
 #endif
 
 static volatile uint64_t sink;
+static pthread_barrier_t cue;
 
 static double thread_ms(void)
 {
@@ -72,6 +73,10 @@ static void children(char **argv)
 {
 	for (int i = 0; i < number(argv[0]); i++) {
 		if (fork() == 0) {
+			/* As a regular-expression library does, for its compiled patterns. */
+			if (mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+			    MAP_FAILED)
+				_exit(1);
 			in_child(number(argv[1]));
 			_exit(0);
 		}
@@ -93,22 +98,68 @@ static void plugins(char **argv)
 	}
 }
 
-/* mappings COUNT PATH FUNCTION: a flood of mappings hides the loading of a plugin. */
-static void mappings(char **argv)
+static void flood_with_mappings(void)
 {
 	await_cue();
-	for (int i = 0; i < number(argv[0]); i++)
+	for (int i = 0; i < 5000; i++)
 		munmap(mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 		       4096);
+}
 
-	void (*function)(double) = dlsym(dlopen(argv[1], RTLD_NOW), argv[2]);
+/* hidden-exec PATH ARGUMENT...: a flood of mappings hides an exec. */
+static void hidden_exec(char **argv)
+{
+	flood_with_mappings();
+	execv(argv[0], argv);
+}
+
+static void *exec_on_cue(void *argv)
+{
+	pthread_barrier_wait(&cue);
+	execv(*(char **)argv, argv);
+	return NULL;
+}
+
+/* thread-exec PATH ARGUMENT...: the first thread has work to do before the second execs. */
+static void thread_exec(char **argv)
+{
+	pthread_t thread;
+
+	pthread_barrier_init(&cue, NULL, 2);
+	pthread_create(&thread, NULL, exec_on_cue, argv);
+	await_cue();
+	in_old_thread(20);
+	pthread_barrier_wait(&cue);
+	pthread_join(thread, NULL);
+}
+
+static void *cued_thread(void *argv)
+{
+	cued(argv);
+	return NULL;
+}
+
+/* leaderless MS: as cued, after the first thread has ended. */
+static void leaderless(char **argv)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, cued_thread, argv);
+	pthread_exit(NULL);
+}
+
+/* hidden-plugin PATH FUNCTION: a flood of mappings hides the loading of a plugin. */
+static void hidden_plugin(char **argv)
+{
+	flood_with_mappings();
+
+	void (*function)(double) = dlsym(dlopen(argv[0], RTLD_NOW), argv[1]);
 
 	await_cue();
 	function(200);
 	await_cue();
 }
 
-static pthread_barrier_t cue;
 static double thread_work_ms;
 
 static void *new_thread(void *unused)
@@ -178,8 +229,15 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(char **argv);
-	} scenes[] = { { "spin", spin },       { "cued", cued },	 { "children", children },
-		       { "plugins", plugins }, { "mappings", mappings }, { "server", server },
+	} scenes[] = { { "spin", spin },
+		       { "cued", cued },
+		       { "children", children },
+		       { "plugins", plugins },
+		       { "hidden-plugin", hidden_plugin },
+		       { "hidden-exec", hidden_exec },
+		       { "thread-exec", thread_exec },
+		       { "leaderless", leaderless },
+		       { "server", server },
 		       { "maze", maze } };
 
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {

@@ -9,6 +9,8 @@
 #include "xperf/events/spec.h"
 #include "xperf/session/store.h"
 
+#define DEFAULT_MEMORY_CAP (256 * MIB)
+
 enum unwind_choice {
 	UNWIND_NO_STACKS,
 	UNWIND_AUTO,
@@ -16,7 +18,7 @@ enum unwind_choice {
 	UNWIND_FRAME_POINTER
 };
 
-/* Zero means the default, or none. */
+/* Zero means the default, or none; but `runs` and `memory_cap` must be set. */
 struct recorder_options {
 	struct event_list *events; /* borrowed, and rewritten to what is really sampled */
 	const char *subject; /* the command line, or the target in words */

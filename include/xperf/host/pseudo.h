@@ -10,5 +10,8 @@ int64_t pseudo_number(int64_t fallback, const char *format, ...) PRINTF_LIKE(2, 
 /* Adds the directory's names, sorted as text. */
 bool pseudo_list(struct string_list *names, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* False if /proc is missing, or is another pid namespace's, where our pids mean other processes. */
+bool pseudo_has_our_pids(void);
+
 /* The value on the first "key: value" line of such a file, or NULL. The caller frees it. */
 char *pseudo_field(const char *text, const char *key);

@@ -14,6 +14,9 @@ void session_list(const char *session_dir, struct string_list *names);
  * does not exist, the error says which do. `session_dir` is NULL for the default. */
 struct error *session_locate(const char *session_dir, const char *name, char **path);
 
+/* About how much memory reading all of it takes; 0 if that cannot be told. */
+uint64_t session_memory_bytes(const char *path);
+
 enum session_detail {
 	SESSION_LEAVES, /* quicker: every count's callers are STACK_ROOT */
 	SESSION_STACKS,

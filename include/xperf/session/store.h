@@ -22,6 +22,9 @@ struct error *session_store_stage(struct session_store *store, int *dir_fd);
 /* Makes the staged session "current". The old one gets `old_name`, in place of any of that name. */
 struct error *session_store_promote(struct session_store *store, const char *old_name);
 
+/* Makes the last promotion survive a power cut. */
+struct error *session_store_sync(struct session_store *store);
+
 /* A name for a session that began at this time, later in order than those before it. The caller
  * frees it. */
 char *session_store_rotated_name(struct session_store *store, uint64_t start_unix_ns);

@@ -17,6 +17,9 @@ DEFINE_OWNED(orderer)
 
 /* Takes what one ring held, leaving `records` empty. */
 void orderer_add(struct orderer *orderer, struct buffer *records);
+/* That ring was full. The kernel admits a loss only with its next record there, which may never
+ * come, so a PERF_RECORD_LOST of no source and no count follows the last one. */
+void orderer_suspect_loss(struct orderer *orderer);
 void orderer_end_round(struct orderer *orderer);
 /* Releases everything, for when no more can come. */
 void orderer_release_all(struct orderer *orderer);

@@ -29,6 +29,7 @@ struct code_image {
 /* Who mapped a file, and when. */
 struct mapper {
 	uint32_t pid;
+	uint32_t tid; /* /proc shows little of a process whose first thread has ended */
 	uint32_t parent_pid; /* shares its root, as a rule, and tends to live longer */
 	uint64_t unix_ns; /* 0 if unknown */
 };
@@ -55,4 +56,5 @@ const struct binary_id *code_image_id(struct code_image *image);
 /* The name lasts until the cache is next trimmed or changed. */
 bool code_image_function(struct code_image *image, uint64_t file_offset, struct function *function);
 struct rule_cache *code_image_rules(struct code_image *image); /* may be NULL */
+bool code_image_is_lost(const struct code_image *image); /* a file that could not be opened */
 bool code_image_is_program(const struct code_image *image);

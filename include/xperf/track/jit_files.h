@@ -12,6 +12,9 @@ struct jit_files;
 NEVER_NULL struct jit_files *jit_files_new(uint32_t pid, bool live);
 void jit_files_free(struct jit_files *files); /* accepts NULL */
 
+/* Lets go of its /tmp. Accepts NULL. */
+void jit_files_stop_looking(struct jit_files *files);
+
 /* A process announces its jitdump by mapping it. */
 bool jit_files_is_dump(const char *path);
 void jit_files_add_dump(struct jit_files *files, const struct mapper *process,

@@ -43,6 +43,7 @@ struct tracker_options {
 	bool live; /* the processes are this machine's, now, so /proc can fill gaps */
 	bool marks_exec; /* the kernel tells an exec from a rename */
 	bool monotonic; /* times are CLOCK_MONOTONIC */
+	struct string_list *notes; /* may be NULL */
 
 	/* Called when a process gets its application, and when it ends or execs. May be NULL. */
 	void (*application_known)(void *context, struct process *process);
@@ -80,6 +81,9 @@ void tracker_trim(struct tracker *tracker);
 
 /* Never NULL: a forked child has its parent's generated code, but files of its own. */
 struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *process);
+
+/* One that has not ended, or NULL. */
+const struct task *tracker_any_living_task(const struct tracker *tracker);
 
 /* How many threads and processes have turned up since the last call. */
 uint64_t tracker_take_task_count(struct tracker *tracker);
