@@ -1,6 +1,7 @@
 #include "xperf/binary/elf_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -123,6 +124,19 @@ struct error *elf_file_open(int fd, const char *path, struct elf_file **file)
 	TRY(read_headers(opened));
 	*file = take(opened);
 	return NULL;
+}
+
+struct elf_file *elf_file_reopen(const struct elf_file *file)
+{
+	owned(elf_file) fresh = NULL;
+
+	if (!file->build_id.size)
+		return NULL;
+	error_free(elf_file_open(fcntl(file->fd, F_DUPFD_CLOEXEC, 0), file->path, &fresh));
+	if (!fresh || fresh->size != file->size ||
+	    memcmp(&fresh->build_id, &file->build_id, sizeof(file->build_id)) != 0)
+		return NULL;
+	return take(fresh);
 }
 
 struct error *elf_file_from_memory(const void *bytes, size_t size, const char *name,

@@ -42,16 +42,6 @@ struct launcher {
 	int gate_fd; /* -1 unless the child is held */
 };
 
-/* Keeps our own files from becoming descriptors 0 to 2. The plugs refuse reads and writes as a
- * closed descriptor does, and vanish at exec. */
-static void plug_closed_descriptors(void)
-{
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 &&
-		    open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC) < 0)
-			return;
-}
-
 /* sigaction() hides the signals that the C library takes over when it starts a thread. */
 static void exchange_disposition(int number, const struct disposition *wanted,
 				 struct disposition *old)
@@ -89,7 +79,6 @@ struct error *launcher_new(const char *const *argv, uint64_t runs, struct launch
 
 	it->argv = argv;
 	it->gate_fd = -1;
-	plug_closed_descriptors();
 	remember_inheritance(it);
 	it->path = program_find(argv[0]);
 	if (it->path && program_is_text(it->path))
@@ -105,8 +94,8 @@ void launcher_add_notes(const struct launcher *launcher, struct string_list *not
 	if (launcher->path && program_gains_privileges(launcher->path))
 		note_add(notes,
 			 "%s is set-uid, set-gid or has capabilities, and the kernel stops "
-			 "measuring "
-			 "such a program as it starts; use a plain copy of it, or run xperf as its "
+			 "measuring such a program as it starts; use a plain copy of it, or run "
+			 "xperf as its "
 			 "owner and group",
 			 launcher->path);
 }

@@ -9,7 +9,6 @@
 #include "xperf/host/probe.h"
 
 enum {
-	SHORTEST_TIMER_NS = 10000, /* the kernel's own floor */
 	SHORTEST_CONVERTED_NS = 100000,
 	ASSUMED_KHZ = 1000000,
 };

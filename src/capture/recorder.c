@@ -35,6 +35,7 @@ struct recorder {
 	struct session_store *store;
 	struct session_writer *writer;
 	bool staged;
+	bool has_paused;
 
 	struct recorder_status status; /* its losses are those of earlier runs */
 	uint64_t runs_opened;
@@ -168,7 +169,7 @@ struct error *recorder_new(const struct recorder_options *options, struct string
 			"run: mount -t proc proc /proc (or give unshare --mount-proc)");
 	made->options = *options;
 	made->notes = notes;
-	made->status.paused = options->start_paused;
+	made->status.paused = made->has_paused = options->start_paused;
 	TRY(sampling_plan_make(&made->plan, options, &made->rings, notes));
 	vector_for_each(note, notes)
 		note_add(&made->told, "%s", *note);
@@ -437,7 +438,8 @@ void recorder_end_run(struct recorder *recorder, const struct command_end *end)
 	struct run *run = current_run(recorder);
 
 	run->exit_code = (uint64_t)end->exit_code;
-	if (recorder->status.rotations)
+	/* The command's own figures cover the time that was not sampled too. */
+	if (recorder->status.rotations || recorder->has_paused)
 		return;
 	run->user_ns = end->user_ns;
 	run->system_ns = end->system_ns;
@@ -510,6 +512,7 @@ struct error *recorder_flush(struct recorder *recorder)
 void recorder_set_paused(struct recorder *recorder, bool paused)
 {
 	recorder->status.paused = paused;
+	recorder->has_paused |= paused;
 	sampler_set_sampling(&recorder->sampler, !paused);
 }
 

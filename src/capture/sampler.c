@@ -210,7 +210,7 @@ struct error *sampler_follow_hotplug(struct sampler *sampler)
 struct error *sampler_attach(struct sampler *sampler, const struct target *target, bool sampling)
 {
 	begin(sampler, sampling);
-	if (target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP) {
+	if (target_takes_whole_cpus(target)) {
 		sampler->cpu_target = target;
 		TRY(target_reserve_descriptors(events_per_thread(sampler) +
 					       sampler->rings->rings.count));

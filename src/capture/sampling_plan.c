@@ -3,24 +3,16 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "trial.h"
 #include "xperf/capture/buffer_plan.h"
 #include "xperf/capture/negotiate.h"
 #include "xperf/unwind/unwind.h"
-
-/* The kernel stretches shorter periods of its clocks to this. */
-#define SHORTEST_TIMER_NS (10 * NS_PER_US)
 
 /* A program that ends within 30 ms of CPU time is sampled five times as often. */
 enum {
 	QUICK_FREQUENCY = 20011,
 	ENOUGH_STEADY_SAMPLES = 120
 };
-
-static bool is_clock(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
 
 static struct error *choose_stack_mode(struct sampling_plan *plan, enum unwind_choice choice,
 				       struct string_list *notes)
@@ -51,8 +43,7 @@ static struct error *choose_stack_mode(struct sampling_plan *plan, enum unwind_c
 }
 
 static uint64_t samples_per_second(const struct sampling_plan *plan,
-				   const struct event_list *events,
-				   const struct perf_event_attr *attrs)
+				   const struct event_list *events)
 {
 	uint64_t total = 0;
 
@@ -64,7 +55,7 @@ static uint64_t samples_per_second(const struct sampling_plan *plan,
 			continue;
 		if (event->frequency)
 			total += event->frequency;
-		else if (is_clock(&attrs[i]))
+		else if (event_is_clock(event))
 			total += NS_PER_SECOND / event->period;
 		else if (event->is_cycles)
 			total += plan->host.cpu_khz * UINT64_C(1000) / event->period;
@@ -123,13 +114,14 @@ static struct error *negotiate_and_map(struct sampling_plan *plan,
 		.features = &plan->features,
 		.sampling = true,
 		.strict = options->strict,
+		.whole_cpus = target_takes_whole_cpus(options->target),
 		.frequency = default_frequency(plan, options, allowed),
 	};
 
 	TRY(negotiate_events(&terms, options->events, attrs, notes));
 	TRY(ring_set_map(rings, &plan->host, &plan->features, allowed));
 
-	uint64_t rate = samples_per_second(plan, options->events, attrs);
+	uint64_t rate = samples_per_second(plan, options->events);
 
 	if (copies_stacks)
 		plan->stack_copy_bytes = options->stack_copy_bytes
@@ -193,7 +185,7 @@ static void add_sampled(struct sampling_plan *plan, const struct event_spec *eve
 		.exclude_kernel = event->exclude_kernel,
 		.exclude_user = event->exclude_user,
 		.is_cycles = event->is_cycles,
-		.is_clock = is_clock(&attr),
+		.is_clock = event_is_clock(event),
 	};
 
 	plan->to_open[plan->source_count] =
@@ -213,7 +205,9 @@ static void add_quick_copy(struct sampling_plan *plan, const struct recorder_opt
 	/* Half the kernel's limit leaves room for the steady event and for varying the period. */
 	uint64_t limit = plan->host.max_sample_rate ? plan->host.max_sample_rate / 2 : UINT64_MAX;
 	uint64_t frequency = MIN(QUICK_FREQUENCY, limit);
-	uint64_t per_second = is_clock(&attr) ? NS_PER_SECOND : plan->host.cpu_khz * UINT64_C(1000);
+	uint64_t per_second = event_is_clock(&options->events->items[0])
+				      ? NS_PER_SECOND
+				      : plan->host.cpu_khz * UINT64_C(1000);
 
 	if (options->events_typed || options->frequency || options->target ||
 	    options->start_paused || options->rotate_ns || options->events->count != 1 ||
@@ -243,12 +237,22 @@ static void add_side_band(struct sampling_plan *plan)
 	plan->to_fold[plan->source_count++].only_side_band = true;
 }
 
+static bool all_have_a_rate(const struct event_list *events)
+{
+	vector_for_each(event, events)
+		if (!event->period && !event->frequency)
+			return false;
+	return true;
+}
+
 struct error *sampling_plan_make(struct sampling_plan *plan, const struct recorder_options *options,
 				 struct ring_set *rings, struct string_list *notes)
 {
 	struct perf_event_attr attrs[EVENT_LIMIT];
 	scoped(string_list) stack_notes = { 0 };
 
+	if (options->frequency && all_have_a_rate(options->events))
+		note_add(notes, "-F has no effect, since every event names its own count");
 	host_facts_gather(&plan->host);
 	kernel_features_probe(&plan->features);
 

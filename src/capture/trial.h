@@ -3,6 +3,8 @@
 
 #include "xperf/capture/negotiate.h"
 
+#define SHORTEST_TIMER_NS (10 * NS_PER_US) /* the kernel stretches shorter periods to this */
+
 bool event_is_clock(const struct event_spec *event);
 
 /* Fills `attr` with a form of the event that opens and is not known to be faulty. Only on success

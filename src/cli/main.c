@@ -14,6 +14,21 @@ static void plug_closed_descriptors(void)
 			return;
 }
 
+static struct error *explain_unknown_command(const char *word)
+{
+	static const char *const perf_habits[][2] = { { "stat", "count" },
+						      { "list", "help" },
+						      { "script", "export" } };
+	struct error *err = error_new("'%s' is not a command", word);
+
+	for (size_t i = 0; i < ARRAY_SIZE(perf_habits); i++)
+		if (strcmp(word, perf_habits[i][0]) == 0)
+			return error_set_remedy(err, "the nearest is 'xperf %s'",
+						perf_habits[i][1]);
+	return error_set_remedy(
+		err, "'xperf --help' lists them; to profile a program, run 'xperf record PROGRAM'");
+}
+
 int main(int argc, const char **argv)
 {
 	plug_closed_descriptors();
@@ -32,9 +47,6 @@ int main(int argc, const char **argv)
 	else if (strcmp(word, "--version") == 0 || strcmp(word, "-v") == 0)
 		puts("xperf " PACKAGE_VERSION);
 	else
-		return fail(error_set_remedy(error_new("'%s' is not a command", word),
-					     "'xperf --help' lists them; to profile a program, run "
-					     "'xperf record PROGRAM'"),
-			    EXIT_USAGE);
+		return fail(explain_unknown_command(word), EXIT_USAGE);
 	return finish_output(stdout, "the output");
 }

@@ -40,8 +40,11 @@ struct error *select_target(const struct target_options *options, bool has_comma
 
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
 		if (choices[i].given && chosen)
-			return error_new("%s and %s cannot be used together", chosen,
-					 choices[i].name);
+			return error_set_remedy(
+				error_new("%s and %s cannot be used together", chosen,
+					  choices[i].name),
+				"give one target; to watch a running one for a set time, use "
+				"'record --duration 10' or 'count -i 10000:1'");
 		if (choices[i].given)
 			chosen = choices[i].name;
 	}

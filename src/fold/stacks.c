@@ -156,6 +156,12 @@ static void add_user_callers(struct placing *placing, struct cursor chain, bool 
 		placed->callers =
 			intern_user_frames(placing, stack.frames + skipped, stack.count - skipped);
 	placed->quality = qualities[stack.outcome];
+
+	/* Until an exec returns, the user registers are still the old program's. */
+	if (stack.count)
+		placing->task->process->is_starting = false;
+	else if (!leaf_is_user && placing->task->process->is_starting)
+		placed->quality = STACK_COMPLETE;
 }
 
 /* A kernel thread has no user frames, nor has a process that is between programs or is ending. */

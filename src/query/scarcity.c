@@ -128,7 +128,7 @@ static void explain_no_events(struct buffer *note, const struct event_summary *e
 	const struct profile_event *event = entry->event;
 	bool on_counter = !event->is_clock && !is_counted_by_kernel(event);
 
-	if (entry->time.launched && !entry->running_ns && !on_counter && entry->time.cpu_ns)
+	if (entry->time.launched && !entry->running_ns && !on_counter)
 		buffer_printf(note, "the command ran only while sampling was off; record with a "
 				    "shorter --delay, and do not pause");
 	else if (!busy_ns(entry) || event->is_clock)

@@ -212,13 +212,41 @@ void image_cache_release(struct image_cache *cache, struct code_image *image)
 		evict_spares(cache);
 }
 
+static bool has_indexes(const struct code_image *image)
+{
+	return image->symbols || image->unwind;
+}
+
+/* False if the file has been rewritten, so that what it held cannot be read again. */
+static bool refresh(struct code_image *image)
+{
+	if (!elf_file_changed(image->file))
+		return true;
+
+	struct elf_file *fresh = elf_file_reopen(image->file);
+
+	if (!fresh)
+		return false;
+	drop_indexes(image);
+	elf_file_free(image->file);
+	image->file = fresh;
+	return true;
+}
+
 void image_cache_trim(struct image_cache *cache)
 {
-	/* What a rewritten file held cannot be read again. */
 	vector_for_each(image, &cache->images)
-		if (++(*image)->idle_trims == IDLE_TRIMS && (*image)->file &&
-		    !elf_file_changed((*image)->file))
+		if (has_indexes(*image) && refresh(*image) && ++(*image)->idle_trims >= IDLE_TRIMS)
 			drop_indexes(*image);
+}
+
+/* False if there is no file to read. */
+static bool prepare_to_read(struct code_image *image)
+{
+	if (image->file && !has_indexes(image))
+		refresh(image);
+	image->idle_trims = 0;
+	return image->file;
 }
 
 const struct binary_id *code_image_id(struct code_image *image)
@@ -228,23 +256,21 @@ const struct binary_id *code_image_id(struct code_image *image)
 
 bool code_image_function(struct code_image *image, uint64_t file_offset, struct function *function)
 {
-	if (!image->file)
+	if (!prepare_to_read(image))
 		return false;
 	if (!image->symbols)
 		image->symbols = symbol_table_new(image->file,
 						  &(struct debug_search){ .root = image->root });
-	image->idle_trims = 0;
 	return symbol_table_find(image->symbols, file_offset, function);
 }
 
 struct rule_cache *code_image_rules(struct code_image *image)
 {
-	if (!image->file)
+	if (!prepare_to_read(image))
 		return NULL;
 	if (!image->unwind)
 		image->unwind =
 			unwind_info_new(image->file, &(struct debug_search){ .root = image->root });
-	image->idle_trims = 0;
 	return unwind_info_rules(image->unwind);
 }
 

@@ -32,18 +32,22 @@ static bool offer_under_root(const struct search *search, uint32_t task)
 		     O_NOFOLLOW);
 }
 
-static bool offer_from_task(const struct search *search, uint32_t task)
+/* These links show the process as it is now, perhaps after an exec, so they need a check. */
+static bool offer_by_link(const struct search *search, uint32_t task)
 {
 	const struct mmap_fields *mmap = search->mmap;
-	/* Only with something to check it by can the executable be taken for this mapping. */
-	bool checkable = mmap->inode || mmap->build_id.left;
 
-	return offer(search,
-		     xasprintf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, task,
-			       mmap->start, mmap->start + mmap->size),
-		     0) ||
-	       (checkable && offer(search, xasprintf("/proc/%" PRIu32 "/exe", task), 0)) ||
-	       offer_under_root(search, task);
+	return (mmap->inode || mmap->build_id.left) &&
+	       (offer(search,
+		      xasprintf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, task,
+				mmap->start, mmap->start + mmap->size),
+		      0) ||
+		offer(search, xasprintf("/proc/%" PRIu32 "/exe", task), 0));
+}
+
+static bool offer_from_task(const struct search *search, uint32_t task)
+{
+	return offer_by_link(search, task) || offer_under_root(search, task);
 }
 
 bool mapped_file_search(const struct mapper *mapper, const struct mmap_fields *mmap, bool live,

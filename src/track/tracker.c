@@ -358,6 +358,7 @@ static void begin_program(struct tracker *tracker, struct task *task)
 	/* The first samples of a launched command come before its exec is announced. */
 	if (old->application || old->space.count)
 		join_process(tracker, task, add_process(tracker, old->pid, old->parent_pid));
+	task->process->is_starting = true;
 }
 
 static void apply_name(struct tracker *tracker, const struct record *record)

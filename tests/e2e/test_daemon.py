@@ -95,6 +95,19 @@ def test_a_deleted_program_whose_first_thread_has_ended(xperf: Xperf, scenes: Pa
     assert hot_ms(xperf, "image:*/app") == pytest.approx(100, rel=0.15)
 
 
+def test_touching_a_running_program_loses_nothing(xperf: Xperf, scenes: Path,
+                                                  scratch: Path) -> None:
+    with start(shutil.copy(scenes, scratch / "app"), "cued", 100) as target:
+        await_ready(target)
+        xperf("record", *CLOCK, "-g", "--daemon", "-p", target.pid)
+        os.utime(scratch / "app", (1, 1))
+        work(target)
+        xperf("ctl", "stop")
+    (scratch / "app").unlink()
+    assert hot_ms(xperf) == pytest.approx(100, rel=0.15)
+    assert xperf.info()["stacks"]["truncated"] < 5
+
+
 def test_a_daemon_needs_no_standard_descriptors(xperf: Xperf, service: Process) -> None:
     xperf("record", *CLOCK, "--daemon", "-p", service.pid, preexec_fn=lambda: os.closerange(0, 3))
     work(service)

@@ -25,5 +25,7 @@ DEFINE_OWNED(elf_file)
 const struct binary_id *elf_file_id(struct elf_file *file);
 /* Whether its size or modification time differs from when it was opened. */
 bool elf_file_changed(const struct elf_file *file);
+/* A fresh view of a changed file that still has the same build id, as after `touch`; else NULL. */
+struct elf_file *elf_file_reopen(const struct elf_file *file);
 /* An executable (static, PIE or not) rather than a shared library. */
 bool elf_file_is_program(const struct elf_file *file);

@@ -10,6 +10,7 @@ struct process {
 	uint32_t parent_pid;
 	struct code_image *application; /* NULL between an exec and the program's mapping */
 	struct address_space space;
+	bool is_starting; /* from its exec until the folder has seen its own code on a stack */
 
 	/* The rest is private. */
 	struct jit_files *jit;
