@@ -32,7 +32,7 @@ void quiet_event_attr(const struct kernel_features *features, struct perf_event_
 }
 
 static struct error *add_ring(struct ring_set *set, struct ring_request *request, int cpu,
-			      size_t bytes, bool only_side_band)
+			      size_t bytes, bool only_side_band, int *ring_fd)
 {
 	struct perf_event_attr attr;
 	struct open_attempt attempt = { .event_name = "cpu-clock", .attr = &attr, .cpu = cpu };
@@ -58,6 +58,7 @@ static struct error *add_ring(struct ring_set *set, struct ring_request *request
 			     .data = pages + request->page_bytes,
 			     .size = bytes };
 
+	*ring_fd = fd;
 	vector_push(&set->rings, (struct drained_ring){ take_fd(&fd), ring, only_side_band });
 	return NULL;
 }
@@ -66,12 +67,12 @@ static struct error *add_cpu(struct ring_set *set, struct ring_request *request,
 {
 	struct cpu_rings rings = { .cpu = cpu };
 
-	TRY(add_ring(set, request, cpu, set->ring_bytes, false));
-	rings.samples_fd = vector_last(&set->rings)->fd;
+	TRY(add_ring(set, request, cpu, set->ring_bytes, false, &rings.samples_fd));
+	rings.side_band_fd = rings.samples_fd;
 	if (request->features->sample_id_all)
 		TRY(add_ring(set, request, cpu,
-			     plan_side_band_ring(set->ring_bytes, request->page_bytes), true));
-	rings.side_band_fd = vector_last(&set->rings)->fd;
+			     plan_side_band_ring(set->ring_bytes, request->page_bytes), true,
+			     &rings.side_band_fd));
 	vector_push(&set->cpus, rings);
 	return NULL;
 }

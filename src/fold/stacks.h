@@ -25,8 +25,8 @@ struct stacker {
 	bool monotonic;
 
 	struct unwinder *unwinder;
-	VECTOR(struct recent_frame)
-		recent; /* root first: neighbouring samples share most of these */
+	/* Root first: neighbouring samples share most of these. */
+	VECTOR(struct recent_frame) recent;
 	uint64_t recent_epoch;
 	VECTOR(uint64_t) kernel_chain;
 };

@@ -285,9 +285,7 @@ static struct task *discover(struct tracker *tracker, uint32_t pid, uint32_t tid
 static struct task *find_task(struct tracker *tracker, uint32_t pid, uint32_t tid)
 {
 	/* A thread that has been reaped loses its own id before its process does. */
-	if (tid == REAPED_PID)
-		tid = pid;
-	else if (pid == REAPED_PID || pid == IDLE_PID)
+	if (tid == REAPED_PID || pid == REAPED_PID || pid == IDLE_PID)
 		tid = pid;
 
 	struct task *task = id_map_pointer(&tracker->tasks, tid);

@@ -1,3 +1,4 @@
+import signal
 import tempfile
 from pathlib import Path
 from typing import Iterator
@@ -7,6 +8,16 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Xperf, compile_program  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def signals() -> Iterator[None]:
+    """No test hangs, and none inherits the ignored SIGINT of a shell's background job."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test has not ended in five minutes"))
+    signal.alarm(300)
+    yield
+    signal.alarm(0)
 
 
 def open_directory() -> Iterator[Path]:

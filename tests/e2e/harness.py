@@ -17,7 +17,7 @@ BUILD = ROOT / os.environ.get("XPERF_BUILD", "build")
 WORKLOADS = ROOT / "tests" / "workloads"
 NOBODY = 65534
 
-Word = Union[str, int, Path]
+Word = Union[str, float, Path]
 Row = dict[str, str]
 Result = subprocess.CompletedProcess[str]
 Process = subprocess.Popen[str]

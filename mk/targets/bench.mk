@@ -1,0 +1,5 @@
+# Needs perf, g++ and sqlite3. BENCH narrows it: the repeats, then the parts (BENCH='5 stacks').
+.PHONY: bench
+
+bench: all
+	@python3 tests/bench/bench.py $(BUILD)/xperf $(BENCH)
