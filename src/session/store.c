@@ -34,7 +34,10 @@ struct session_store {
 static struct error *explain_unusable(int errnum, const struct session_store *store)
 {
 	struct error *err = error_from_errno(errnum, "cannot keep a profile in %s", store->path);
+	struct stat status;
 
+	if (errnum == EACCES && fstat(store->top_fd, &status) == 0 && status.st_uid != geteuid())
+		error_set_cause(err, "it belongs to another user, as after recording with sudo");
 	return error_set_remedy(err, "give a directory that you can write to with --session-dir");
 }
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import (WORKLOADS, Word, Xperf, assert_split, await_ready, compile_program, cue,
-                     finish, milliseconds, need, run, shares, start, wait_until)
+                     finish, milliseconds, need, need_root, run, shares, start, wait_until)
 
 CLOCK = ("-e", "cpu-clock")
 
@@ -276,9 +276,17 @@ def test_what_could_not_be_followed_is_said(xperf: Xperf, scenes: Path, scratch:
     assert "outlived" not in xperf("record", scenes, "children", 3, 5).stderr
     shutil.copy(scenes, scratch / "secret")
     (scratch / "secret").chmod(0o111)
-    result = xperf.unprivileged()("record", "sh", "-c", "./secret spin 10; true")
+    result = xperf.unprivileged()("record", "-d", "own", "sh", "-c", "./secret spin 10; true")
     assert "'secret' is not in the profile" in result.stderr
-    assert "'secret' is not in the profile" in xperf("info").stdout
+    assert "'secret' is not in the profile" in xperf("info", "own").stdout
+
+
+def test_a_directory_left_by_sudo_is_explained(xperf: Xperf) -> None:
+    need_root("act as two users")
+    xperf("record", "true")
+    user = xperf.unprivileged()
+    assert "belongs to another user" in user("record", "true", status=125).stderr
+    assert "if you recorded with sudo" in user("report", status=1).stderr
 
 
 def test_a_10_ms_program_gets_100_samples(xperf: Xperf, scenes: Path) -> None:
