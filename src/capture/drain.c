@@ -5,7 +5,10 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 
+#include "xperf/base/clock.h"
 #include "xperf/host/priority.h"
+
+#define GATHERING_NS (100 * NS_PER_MS)
 
 enum {
 	/* A stack deeper than its copy is continued in the live process, before that moves on. */
@@ -36,7 +39,6 @@ struct drain {
 };
 
 struct sweep_result {
-	bool records;
 	bool side_band;
 	bool deep_stacks;
 };
@@ -100,7 +102,6 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		round->bytes += block.capacity;
 		result->side_band |= is_side_band;
 	}
-	result->records |= round->blocks.count || round->dropped.entries.count;
 	enqueue(drain, round);
 }
 
@@ -110,13 +111,19 @@ static struct sweep_result sweep_twice(struct drain *drain)
 	struct sweep_result result = { 0 };
 
 	pthread_mutex_lock(&drain->sweeping);
-	result.records = drain->last_had_records;
 	sweep(drain, &result);
 	sweep(drain, &result);
 	pthread_mutex_unlock(&drain->sweeping);
-	if (result.records)
-		eventfd_write(drain->ready_fd, 1);
 	return result;
+}
+
+/* The reader wakes with cold caches, so stacks that can wait are left to gather. */
+static bool should_wake_reader(struct drain *drain, struct sweep_result found, uint64_t waited_ns)
+{
+	size_t backlog = queued_bytes(drain);
+
+	return backlog && (!drain->diet.stack_field_bytes || found.side_band || found.deep_stacks ||
+			   waited_ns >= GATHERING_NS || backlog >= drain->queue_limit / 8);
 }
 
 static void *run(void *argument)
@@ -124,6 +131,7 @@ static void *run(void *argument)
 	struct drain *drain = argument;
 	autofree struct pollfd *fds = xcalloc(drain->ring_count + 1, sizeof(*fds));
 	int wait_ms = SIDE_BAND_WAIT_MS / 2;
+	uint64_t woken_ns = 0;
 
 	priority_favour_this_thread();
 	fds[0] = (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN };
@@ -134,6 +142,12 @@ static void *run(void *argument)
 			return NULL;
 
 		struct sweep_result found = sweep_twice(drain);
+		uint64_t now_ns = clock_monotonic_ns();
+
+		if (should_wake_reader(drain, found, now_ns - woken_ns)) {
+			eventfd_write(drain->ready_fd, 1);
+			woken_ns = now_ns;
+		}
 
 		wait_ms = MIN(wait_ms + wait_ms / 2,
 			      found.side_band ? SIDE_BAND_WAIT_MS : LONGEST_WAIT_MS);
