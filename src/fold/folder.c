@@ -110,6 +110,8 @@ static void on_process_ending(void *context, struct process *process)
 	struct folder *folder = context;
 
 	assign_application(folder, process);
+	/* Its files may be rewritten from now on. */
+	framer_name_file_frames(&folder->framer);
 	framer_end_process(&folder->framer, process);
 }
 
@@ -386,6 +388,7 @@ void folder_settle(struct folder *folder, enum settlement reason)
 	/* An exec that is under way can wait for the next checkpoint. */
 	if (reason != SETTLE_CHECKPOINT)
 		assign_application(folder, NULL);
+	framer_name_file_frames(&folder->framer);
 	framer_name_generated(&folder->framer);
 	framer_check_kernel(&folder->framer);
 	tracker_trim(folder->tracker);

@@ -8,8 +8,16 @@ void framer_start_afresh(struct framer *framer, struct profile *profile)
 	id_map_clear(&framer->kernel_frames);
 }
 
+static void forget_unnamed(struct framer *framer)
+{
+	vector_for_each(frame, &framer->unnamed)
+		tracker_release_image(framer->tracker, frame->image);
+	vector_clear(&framer->unnamed);
+}
+
 void framer_clear(struct framer *framer)
 {
+	forget_unnamed(framer);
 	framer_start_afresh(framer, NULL);
 	framer_forget_generated(framer);
 	kernel_symbols_free(take(framer->kernel));
@@ -37,18 +45,45 @@ uint32_t framer_file_frame(struct framer *framer, struct code_image *image, uint
 	uint32_t index = framer_image(framer, image);
 	size_t known = framer->profile->frames.count;
 	uint32_t frame = profile_frame(framer->profile, index, file_offset);
-	struct function function;
 
 	if (frame != known)
 		return frame;
-	if (code_image_function(image, file_offset, &function))
-		framer_name(framer, index, &function);
-	else if (framer->live && code_image_is_lost(image))
+	/* The symbols are read now, while the file is still what was mapped. */
+	if (code_image_read_symbols(image))
+		vector_push(&framer->unnamed,
+			    (struct unnamed_frame){ file_offset, code_image_hold(image) });
+	else if (framer->live && image->kind == IMAGE_FILE)
 		note_add(framer->notes,
 			 "%s has no function names: it was gone, or could not be read, when xperf "
 			 "saw it mapped",
 			 image->path);
 	return frame;
+}
+
+static int compare_unnamed(const void *left, const void *right)
+{
+	const struct unnamed_frame *a = left;
+	const struct unnamed_frame *b = right;
+
+	return a->image != b->image ? COMPARE((uintptr_t)a->image, (uintptr_t)b->image)
+				    : COMPARE(a->file_offset, b->file_offset);
+}
+
+void framer_name_file_frames(struct framer *framer)
+{
+	const struct code_image *last_image = NULL;
+	struct function last = { 0 };
+
+	vector_sort(&framer->unnamed, compare_unnamed);
+	vector_for_each(frame, &framer->unnamed) {
+		if (frame->image == last_image && frame->file_offset - last.file_offset < last.size)
+			continue;
+		if (!code_image_function(frame->image, frame->file_offset, &last))
+			continue;
+		last_image = frame->image;
+		framer_name(framer, framer_image(framer, frame->image), &last);
+	}
+	forget_unnamed(framer);
 }
 
 uint32_t framer_unknown_frame(struct framer *framer, uint64_t ip)

@@ -1,8 +1,14 @@
-/* From an address to a frame of the profile, whose function is added the first time it is seen. */
+/* From an address to a frame of the profile, and the functions that go with the frames. */
 #pragma once
 
 #include "xperf/binary/kernel_symbols.h"
 #include "xperf/track/tracker.h"
+
+/* A frame whose function has yet to be looked up. */
+struct unnamed_frame {
+	uint64_t file_offset;
+	struct code_image *image; /* a reference */
+};
 
 /* All zero but for the first three members is ready for use. */
 struct framer {
@@ -13,6 +19,7 @@ struct framer {
 	struct profile *profile;
 	uint64_t epoch; /* changes whenever the profile's tables start afresh */
 	struct id_map named; /* the functions that the profile has */
+	VECTOR(struct unnamed_frame) unnamed;
 
 	struct kernel_symbols *kernel;
 	bool kernel_tried;
@@ -27,6 +34,8 @@ void framer_clear(struct framer *framer);
 
 uint32_t framer_image(struct framer *framer, struct code_image *image);
 uint32_t framer_file_frame(struct framer *framer, struct code_image *image, uint64_t file_offset);
+/* Adds the functions of those frames: in one sorted pass, which is far kinder to the caches. */
+void framer_name_file_frames(struct framer *framer);
 uint32_t framer_unknown_frame(struct framer *framer, uint64_t ip);
 void framer_name(struct framer *framer, uint32_t image, const struct function *function);
 

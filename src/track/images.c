@@ -233,11 +233,18 @@ static bool refresh(struct code_image *image)
 	return true;
 }
 
-void image_cache_trim(struct image_cache *cache)
+bool image_cache_trim(struct image_cache *cache)
 {
-	vector_for_each(image, &cache->images)
-		if (has_indexes(*image) && refresh(*image) && ++(*image)->idle_trims >= IDLE_TRIMS)
+	bool dropped = false;
+
+	vector_for_each(image, &cache->images) {
+		if (!has_indexes(*image))
+			continue;
+		if (refresh(*image) && ++(*image)->idle_trims >= IDLE_TRIMS)
 			drop_indexes(*image);
+		dropped |= !has_indexes(*image);
+	}
+	return dropped;
 }
 
 /* False if there is no file to read. */
@@ -254,14 +261,20 @@ const struct binary_id *code_image_id(struct code_image *image)
 	return image->file && !image->id.size ? elf_file_id(image->file) : &image->id;
 }
 
-bool code_image_function(struct code_image *image, uint64_t file_offset, struct function *function)
+bool code_image_read_symbols(struct code_image *image)
 {
 	if (!prepare_to_read(image))
 		return false;
 	if (!image->symbols)
 		image->symbols = symbol_table_new(image->file,
 						  &(struct debug_search){ .root = image->root });
-	return symbol_table_find(image->symbols, file_offset, function);
+	return true;
+}
+
+bool code_image_function(struct code_image *image, uint64_t file_offset, struct function *function)
+{
+	return code_image_read_symbols(image) &&
+	       symbol_table_find(image->symbols, file_offset, function);
 }
 
 struct rule_cache *code_image_rules(struct code_image *image)
@@ -272,11 +285,6 @@ struct rule_cache *code_image_rules(struct code_image *image)
 		image->unwind =
 			unwind_info_new(image->file, &(struct debug_search){ .root = image->root });
 	return unwind_info_rules(image->unwind);
-}
-
-bool code_image_is_lost(const struct code_image *image)
-{
-	return image->kind == IMAGE_FILE && !image->file;
 }
 
 bool code_image_is_program(const struct code_image *image)

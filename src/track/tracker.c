@@ -466,6 +466,11 @@ const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task 
 	return address_space_find(&task->process->space, ip);
 }
 
+void tracker_release_image(struct tracker *tracker, struct code_image *image)
+{
+	image_cache_release(tracker->images, image);
+}
+
 uint64_t tracker_layout(struct tracker *tracker, struct process *process)
 {
 	if (process->layout <= tracker->layouts_at_trim)
@@ -494,8 +499,8 @@ void tracker_trim(struct tracker *tracker)
 		if (task->ended_ns && tracker->now_ns - task->ended_ns > AFTERLIFE_NS)
 			remove_task(tracker, task);
 	}
-	image_cache_trim(tracker->images);
-	tracker->layouts_at_trim = tracker->layouts;
+	if (image_cache_trim(tracker->images))
+		tracker->layouts_at_trim = tracker->layouts;
 }
 
 const struct task *tracker_any_living_task(const struct tracker *tracker)

@@ -12,7 +12,7 @@ struct known_call {
 	uint64_t layout;
 	uint64_t confirmed_callee; /* the return address in a function that this call may lead to */
 	struct frame frame;
-};
+} __attribute__((aligned(64))); /* one cache line */
 
 struct sprint {
 	struct stack_window window;

@@ -14,6 +14,7 @@ struct registers {
 };
 
 struct unwinder {
+	struct known_call known_calls[KNOWN_CALL_COUNT];
 	struct walk walk;
 	struct registers registers;
 	struct stack_memory memory;
@@ -21,7 +22,6 @@ struct unwinder {
 	bool may_sprint;
 	bool has_sprinted;
 	bool sprint_lost_too_much; /* the walk has to be done again without it */
-	struct known_call known_calls[KNOWN_CALL_COUNT];
 	struct code_place places[UNWIND_FRAME_LIMIT];
 	struct code_place chained[UNWIND_FRAME_LIMIT];
 };
@@ -35,7 +35,11 @@ enum step {
 
 struct unwinder *unwinder_new(void)
 {
-	return xcalloc(1, sizeof(struct unwinder));
+	struct unwinder *unwinder = aligned_alloc(_Alignof(struct unwinder), sizeof(*unwinder));
+
+	if (!unwinder)
+		die_out_of_memory();
+	return memset(unwinder, 0, sizeof(*unwinder));
 }
 
 void unwinder_free(struct unwinder *unwinder)

@@ -49,12 +49,12 @@ struct code_image *code_image_hold(struct code_image *image); /* accepts NULL */
 void image_cache_release(struct image_cache *cache, struct code_image *image); /* accepts NULL */
 
 /* Call it about once a second. Drops the indexes of images that have not been needed for a while.
- */
-void image_cache_trim(struct image_cache *cache);
+ * Returns whether any unwind rules went with them. */
+bool image_cache_trim(struct image_cache *cache);
 
 const struct binary_id *code_image_id(struct code_image *image);
+bool code_image_read_symbols(struct code_image *image); /* false if it has no file */
 /* The name lasts until the cache is next trimmed or changed. */
 bool code_image_function(struct code_image *image, uint64_t file_offset, struct function *function);
 struct rule_cache *code_image_rules(struct code_image *image); /* may be NULL */
-bool code_image_is_lost(const struct code_image *image); /* a file that could not be opened */
 bool code_image_is_program(const struct code_image *image);

@@ -73,6 +73,9 @@ struct task *tracker_task(struct tracker *tracker, const struct record *sample);
 /* Looks in /proc if there is no mapping for a sampled address. NULL if there still is none. */
 const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task *task, uint64_t ip);
 
+/* Gives up a reference from code_image_hold(). */
+void tracker_release_image(struct tracker *tracker, struct code_image *image);
+
 /* A number, never 0, that is this process's alone, for as long as its mappings and their images'
  * unwind rules stay as they are. */
 uint64_t tracker_layout(struct tracker *tracker, struct process *process);
