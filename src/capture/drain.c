@@ -9,6 +9,7 @@
 #include "xperf/host/priority.h"
 
 #define GATHERING_NS (100 * NS_PER_MS)
+#define SHALLOW_SPELL_NS (500 * NS_PER_MS)
 
 enum {
 	/* A stack deeper than its copy is continued in the live process, before that moves on. */
@@ -30,7 +31,9 @@ struct drain {
 	pthread_t thread;
 	bool started;
 
-	pthread_mutex_t sweeping; /* guards the rings */
+	pthread_mutex_t sweeping; /* guards the rings, and this: */
+	uint64_t shallow_until_ns;
+
 	pthread_mutex_t queueing; /* guards what follows */
 	struct drain_round *first;
 	struct drain_round **end;
@@ -70,10 +73,20 @@ static size_t queued_bytes(struct drain *drain)
 	return bytes;
 }
 
+/* Then this thread is not getting enough CPU time to copy whole stacks. */
+static bool is_out_of_room(const struct drain *drain, const struct drained_ring *ring)
+{
+	size_t sample_bytes = drain->diet.stack_field_bytes;
+
+	return sample_bytes && !ring->only_side_band &&
+	       ring_filled(&ring->ring) + sample_bytes + LONG_RECORD_BYTES > ring->ring.size;
+}
+
 static void sweep(struct drain *drain, struct sweep_result *result)
 {
 	struct drain_round *round = xcalloc(1, sizeof(*round));
 	size_t backlog = queued_bytes(drain);
+	uint64_t now_ns = clock_monotonic_ns();
 
 	round->bytes = sizeof(*round);
 	for (size_t i = 0; i < drain->ring_count; i++) {
@@ -84,7 +97,9 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		/* Past the limit the rings fill up, and the kernel counts what it loses. */
 		if (pressure > drain->queue_limit)
 			break;
-		if (pressure > drain->queue_limit / 2)
+		if (is_out_of_room(drain, &drain->rings[i]))
+			drain->shallow_until_ns = now_ns + SHALLOW_SPELL_NS;
+		if (pressure > drain->queue_limit / 2 || now_ns < drain->shallow_until_ns)
 			diet.stack_bytes_kept = SHALLOW_STACK_BYTES;
 		diet.drop_samples = pressure > drain->queue_limit / 4 * 3;
 		result->deep_stacks |=

@@ -100,13 +100,28 @@ static bool copy_each(const struct ring *ring, const struct ring_diet *diet, uin
 	return stack_was_cut;
 }
 
+/* A 32-bit kernel's head wraps at 4 GiB, so only the low halves count. */
+static uint32_t bytes_before(const struct ring *ring, uint64_t head)
+{
+	return MIN((uint32_t)(head - ring->control->data_tail), ring->size);
+}
+
+static uint64_t read_head(const struct ring *ring)
+{
+	return *(volatile __u64 *)&ring->control->data_head;
+}
+
+size_t ring_filled(const struct ring *ring)
+{
+	return bytes_before(ring, read_head(ring));
+}
+
 bool ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
 		struct id_map *dropped)
 {
-	/* A 32-bit kernel's head wraps at 4 GiB, so only the low halves count. */
-	uint64_t head = *(volatile __u64 *)&ring->control->data_head;
+	uint64_t head = read_head(ring);
 	uint32_t tail = (uint32_t)ring->control->data_tail;
-	uint32_t filled = MIN((uint32_t)head - tail, ring->size);
+	uint32_t filled = bytes_before(ring, head);
 	bool stack_was_cut = false;
 
 	if (!filled)

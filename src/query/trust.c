@@ -68,6 +68,10 @@ static void note_losses(const struct summary *summary, const struct settings *se
 			worst = entry;
 	if (worst) {
 		put_lower_rate(&slower, worst);
+		/* Unlike a larger buffer, this needs no more locked memory. */
+		if (settings->stack_copy_bytes >= 8 * KIB)
+			buffer_printf(&slower, ", or with --stack-size %s",
+				      phrase_size(settings->stack_copy_bytes / 4 / KIB * KIB).text);
 		note_add(notes,
 			 "lost %" PRIu64
 			 " of %s (%s) to a full buffer or too high a rate; record with "

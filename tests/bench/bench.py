@@ -109,8 +109,8 @@ def compare(xperf: str, repeats: int, workload: str, stacks: bool) -> None:
 
 
 def compare_shares(xperf: str, workload: str) -> None:
-    """Both watch the same run, at rates that share no factor."""
-    measure(*PERF_RECORD, "-F", "3001", xperf, "record", *COMMANDS[workload])
+    """Both watch the same run at the same rate: in short processes, the rate moves the shares."""
+    measure(*PERF_RECORD, xperf, "record", *COMMANDS[workload])
     theirs: Counter[str] = Counter()
     for words in map(str.split, output(*PERF_REPORT, "-n", "--sort", "comm,dso").splitlines()):
         if words and words[2] not in (Path(xperf).name, "perf-exec"):
@@ -142,7 +142,7 @@ def endure(xperf: str) -> None:
         "split.c with stacks, 60 s": ["-g", "timeout", "--preserve-status", "60", "sh", "-c",
                                       "trap 'exit 0' TERM; ./split 100000 & wait"],
     }
-    print("\n| Run | Memory by quarter, MB | Peak, MB | Descriptors by quarter | Disk, KB | Lost |")
+    print("\n| Run | Most memory by quarter, MB | Peak | Descriptors by quarter | Disk, KB | Lost |")
     print("|---|---|---|---|---|---|")
     for name, words in runs.items():
         cost = measure(xperf, "record", *words)

@@ -9,14 +9,22 @@ from pathlib import Path
 
 import pytest
 
-from harness import (WORKLOADS, Word, Xperf, assert_split, await_ready, compile_program, cue,
-                     finish, milliseconds, need, need_root, run, shares, start, wait_until)
+from harness import (WORKLOADS, Process, Word, Xperf, assert_split, await_ready, compile_program,
+                     cue, finish, milliseconds, need, need_root, run, shares, start, wait_until)
 
 CLOCK = ("-e", "cpu-clock")
 
 
 def contents(directory: Path) -> dict[Path, bytes]:
     return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+def work_unwatched(recorder: Process) -> None:
+    """Has the command do its next piece of work while the recorder stands still."""
+    recorder.send_signal(signal.SIGSTOP)
+    cue(recorder)
+    await_ready(recorder)
+    recorder.send_signal(signal.SIGCONT)
 
 
 @pytest.mark.parametrize("rounds, threads", [(40, 1), (2, 64)])
@@ -218,10 +226,7 @@ def test_lost_samples_are_counted_and_mentioned(xperf: Xperf, scenes: Path) -> N
     with xperf.start("record", "-e", "cpu-clock:250000", "--buffer-size", "4K", scenes, "cued",
                      200) as recorder:
         await_ready(recorder)
-        recorder.send_signal(signal.SIGSTOP)
-        cue(recorder)
-        await_ready(recorder)
-        recorder.send_signal(signal.SIGCONT)
+        work_unwatched(recorder)
         cue(recorder)
         finish(recorder)
     info = xperf.info()
@@ -231,14 +236,23 @@ def test_lost_samples_are_counted_and_mentioned(xperf: Xperf, scenes: Path) -> N
         assert f"lost {info['lost_samples']} of" in xperf("report", *view).stderr
 
 
+def test_a_recorder_that_falls_behind_gives_up_depth(xperf: Xperf, scenes: Path) -> None:
+    script = f"echo ready; read cue; {scenes} maze 150; echo ready"
+    with xperf.start("record", *CLOCK, "--stack-size", "32K", "--buffer-size", "2M", "sh", "-c",
+                     script) as recorder:
+        await_ready(recorder)
+        work_unwatched(recorder)
+        assert "--stack-size 8K" in finish(recorder)
+    info = xperf.info()
+    assert info["stacks"]["truncated"] > 30
+    assert info["named_samples"] > 0.9 * info["samples"]
+
+
 def test_lost_mappings_are_read_again(xperf: Xperf, scenes: Path, scratch: Path) -> None:
     plugin = compile_program("scenes.c", scratch / "late.so", "-shared", "-fPIC", "-DHOT=late")
     with xperf.start("record", *CLOCK, scenes, "hidden-plugin", plugin, "late") as recorder:
         await_ready(recorder)
-        recorder.send_signal(signal.SIGSTOP)
-        cue(recorder)
-        await_ready(recorder)
-        recorder.send_signal(signal.SIGCONT)
+        work_unwatched(recorder)
         cue(recorder)
         await_ready(recorder)
         assert "may have described processes and mappings" in finish(recorder)

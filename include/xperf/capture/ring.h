@@ -18,6 +18,8 @@ struct ring_diet {
 	size_t id_offset; /* of a sample's id */
 };
 
+size_t ring_filled(const struct ring *ring);
+
 /* Appends the ring's records to `out`, less the unused room in their stack copies, and frees their
  * space. Samples that are dropped are counted in `dropped`, by id. Returns whether a stack
  * filled its copy, and so probably goes on beyond it. */
