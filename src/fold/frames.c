@@ -71,17 +71,19 @@ static int compare_unnamed(const void *left, const void *right)
 
 void framer_name_file_frames(struct framer *framer)
 {
-	const struct code_image *last_image = NULL;
+	uint32_t last_image = NO_INDEX;
 	struct function last = { 0 };
 
 	vector_sort(&framer->unnamed, compare_unnamed);
 	vector_for_each(frame, &framer->unnamed) {
-		if (frame->image == last_image && frame->file_offset - last.file_offset < last.size)
+		uint32_t image = framer_image(framer, frame->image);
+
+		if (image == last_image && frame->file_offset - last.file_offset < last.size)
 			continue;
 		if (!code_image_function(frame->image, frame->file_offset, &last))
 			continue;
-		last_image = frame->image;
-		framer_name(framer, framer_image(framer, frame->image), &last);
+		last_image = image;
+		framer_name(framer, image, &last);
 	}
 	forget_unnamed(framer);
 }
