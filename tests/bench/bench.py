@@ -142,7 +142,7 @@ def endure(xperf: str) -> None:
         "split.c with stacks, 60 s": ["-g", "timeout", "--preserve-status", "60", "sh", "-c",
                                       "trap 'exit 0' TERM; ./split 100000 & wait"],
     }
-    print("\n| Run | Most memory by quarter, MB | Peak | Descriptors by quarter | Disk, KB | Lost |")
+    print("\n| Run | Most memory by quarter, MB | Peak | Descriptors | Disk, KB | Lost |")
     print("|---|---|---|---|---|---|")
     for name, words in runs.items():
         cost = measure(xperf, "record", *words)
