@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import (WORKLOADS, Process, Word, Xperf, assert_split, await_ready, compile_program,
-                     cue, finish, milliseconds, need, need_root, run, shares, start, wait_until)
+from harness import (WORKLOADS, Process, Word, Xperf, assert_split, await_ready, cannot_run,
+                     compile_program, cue, finish, milliseconds, need, need_root, run, shares,
+                     start, wait_until)
+from machines import machine
 
 CLOCK = ("-e", "cpu-clock")
 
@@ -146,6 +148,15 @@ def test_threads_and_cpus_are_kept_apart_on_request(xperf: Xperf, split: Path) -
     cpu = max(os.sched_getaffinity(0))
     xperf("record", "-c", split, 3, preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
     assert sum(int(row["samples"]) for row in xperf.rows(f"cpu:{cpu}")) == xperf.info()["samples"]
+
+
+def test_a_hybrid_machine_is_sampled_on_every_core_type(xperf: Xperf, scenes: Path) -> None:
+    if not {0, 1} <= os.sched_getaffinity(0):
+        cannot_run("the scripted hybrid machine needs CPUs 0 and 1")
+    script = f"taskset -c 0 {scenes} spin 100; taskset -c 1 {scenes} children 1 100"
+    machine(xperf, "hybrid")("record", "-e", "cycles:250000", "sh", "-c", script)
+    busy = {row["symbol"]: row["event"] for row in xperf.rows("-l") if int(row["samples"]) > 300}
+    assert "cpu_core" in busy["hot"] and "cpu_atom" in busy["in_child"]
 
 
 def test_the_command_notices_nothing(xperf: Xperf, scratch: Path) -> None:
