@@ -239,10 +239,10 @@ def test_descriptors_level_off(xperf: Xperf, scenes: Path) -> None:
 
 
 def test_ever_new_stacks_go_into_new_segments(xperf: Xperf, scenes: Path, scratch: Path) -> None:
-    xperf("record", *CLOCK, "-g", "--memory-cap", "8M", scenes, "maze", 1000)
+    xperf("record", *CLOCK, "-g", "--memory-cap", "8M", scenes, "maze", 4000)
     assert len(list(scratch.glob("oprofile_data/samples/current/*.stacks"))) > 1
     info = xperf.info()
-    assert info["samples"] + info["lost_samples"] == pytest.approx(4000, rel=0.15)
+    assert info["samples"] + info["lost_samples"] == pytest.approx(16000, rel=0.15)
     assert info["named_samples"] > 0.99 * info["samples"]
 
 

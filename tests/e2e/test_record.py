@@ -235,14 +235,14 @@ def test_each_fallback_says_so_in_one_line(xperf: Xperf, split: Path, script: st
 
 def test_lost_samples_are_counted_and_mentioned(xperf: Xperf, scenes: Path) -> None:
     with xperf.start("record", "-e", "cpu-clock:250000", "--buffer-size", "4K", scenes, "cued",
-                     200) as recorder:
+                     400) as recorder:
         await_ready(recorder)
         work_unwatched(recorder)
         cue(recorder)
         finish(recorder)
     info = xperf.info()
     assert info["lost_samples"] > 600
-    assert info["samples"] + info["lost_samples"] == pytest.approx(1600, rel=0.15)
+    assert info["samples"] + info["lost_samples"] == pytest.approx(3200, rel=0.15)
     for view in (), ("-l",), ("--format=tsv",):
         assert f"lost {info['lost_samples']} of" in xperf("report", *view).stderr
 
