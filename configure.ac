@@ -40,6 +40,13 @@ XPERF_NEED([json-c/json.h], [json-c], [json_object_new_uint64])
 XPERF_NEED([xxhash.h], [xxhash], [XXH64])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [missing="$missing libiberty"])
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [break], [], [#define HAVE_DECL_BASENAME 1])
+AC_ARG_WITH([capstone], [AS_HELP_STRING([--without-capstone], [leave out the disassembler])])
+AS_IF([test "$with_capstone" != no], [
+	AC_CHECK_HEADER([capstone/capstone.h],
+		[AC_SEARCH_LIBS([cs_open], [capstone], [have_capstone=yes])], [], [AC_INCLUDES_DEFAULT])
+	AS_IF([test "$have_capstone" = yes], [AC_DEFINE([HAVE_CAPSTONE])],
+		[test "$with_capstone" = yes], [missing="$missing libcapstone"],
+		[AC_MSG_WARN([without Capstone, annotate cannot show assembly])])])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([not found:$missing
 Run 'make deps' to install what is missing.])])
 

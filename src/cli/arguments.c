@@ -114,6 +114,7 @@ bool arguments_parse(const struct command *command, const struct poptOption *tab
 	scoped(option_rows) options = { 0 };
 
 	flatten(table, &options);
+	arguments->as_oprofile = strcmp(argv[0], command->name) != 0;
 
 	unsigned flags =
 		POPT_CONTEXT_NO_EXEC | (command->runs_command ? POPT_CONTEXT_POSIXMEHARDER : 0);

@@ -13,11 +13,12 @@ enum {
 
 struct command {
 	const char *name;
+	const char *oprofile_name; /* of the link that runs it as OProfile's tool; may be NULL */
 	const char *summary; /* one line, for `xperf --help` */
 	const char *operands; /* what follows the options in the synopsis */
 	const char *example; /* opens --help; may have several lines */
 	bool runs_command; /* options end at the first operand, and bad usage exits 125 */
-	int (*run)(int argc, const char **argv); /* argv[0] is the command's name */
+	int (*run)(int argc, const char **argv); /* argv[0] is one of its names */
 };
 
 /* NULL if there is none of that name. */
@@ -28,6 +29,7 @@ void command_print_overview(FILE *out);
 struct arguments {
 	const char **operands; /* NULL-terminated */
 	size_t operand_count;
+	bool as_oprofile; /* run by its OProfile name, whose defaults and output apply */
 	struct string_list storage;
 };
 
