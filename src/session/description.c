@@ -53,6 +53,8 @@ uint32_t description_add_recording(struct description *description,
 	keep(description, &copy->machine);
 	keep(description, &copy->cpu_name);
 	keep(description, &copy->notes);
+	keep(description, &copy->source);
+	keep(description, &copy->job);
 	return description->recordings.count - 1;
 }
 

@@ -46,6 +46,10 @@ static const struct field recording_fields[] = {
 	FIELD(recording, machine),
 	FIELD(recording, cpu_name),
 	FIELD(recording, notes),
+	FIELD(recording, source),
+	FIELD(recording, job),
+	FIELD(recording, rank),
+	FIELD(recording, rank_count),
 	FIELD(recording, cpu_khz),
 	FIELD(recording, start_unix_ns),
 	FIELD(recording, stack_mode),
@@ -166,7 +170,7 @@ static bool update_recordings(struct description *description, uint64_t first,
 		struct recording recording = { 0 };
 
 		fill(&recording, recording_fields, json_item(recordings, i));
-		recording.stack_mode = MIN(recording.stack_mode, STACKS_UNWOUND);
+		recording.stack_mode = MIN(recording.stack_mode, STACKS_ARCS);
 		description_add_recording(description, &recording);
 	}
 	return true;

@@ -32,7 +32,8 @@ struct profile_event {
 enum stack_mode {
 	STACKS_NONE,
 	STACKS_FRAME_POINTER,
-	STACKS_UNWOUND
+	STACKS_UNWOUND,
+	STACKS_ARCS /* callers and callees in pairs, as OProfile keeps them */
 };
 
 /* One invocation of the recorder. */
@@ -43,6 +44,10 @@ struct recording {
 	const char *machine;
 	const char *cpu_name;
 	const char *notes; /* each fallback that the recorder announced, a line each */
+	const char *source; /* what recorded it: "OProfile", "perf", or "" for xperf */
+	const char *job; /* the parallel job that it is a rank of, or "" */
+	uint64_t rank;
+	uint64_t rank_count; /* of the job; 0 if unknown */
 	uint64_t cpu_khz;
 	uint64_t start_unix_ns;
 	uint64_t stack_mode; /* enum stack_mode */
