@@ -19,6 +19,8 @@ void profile_clear_counts(struct profile *profile)
 {
 	vector_clear(&profile->counts);
 	hash_index_clear(&profile->count_index);
+	vector_clear(&profile->arcs);
+	hash_index_clear(&profile->arc_index);
 }
 
 void profile_clear_tables(struct profile *profile)
@@ -54,26 +56,41 @@ static uint64_t pair(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
-uint32_t profile_image(struct profile *profile, enum image_kind kind, const char *path,
-		       const struct binary_id *id)
+static uint32_t intern_image(struct profile *profile, struct image image)
 {
-	struct image image = { .path = string_pool_keep(&profile->strings, path), .kind = kind };
-
-	if (id)
-		image.id = *id;
+	image.path = string_pool_keep(&profile->strings, image.path);
 
 	uint64_t hash = hash_mix(hash_bytes(image.id.bytes, image.id.size), (uintptr_t)image.path);
 
+	hash = hash_mix(hash, image.mtime_s);
 	hash_index_for_each(row, &profile->image_index, hash) {
 		const struct image *known = &profile->images.items[row];
 
-		if (known->path == image.path && known->kind == kind &&
+		if (known->path == image.path && known->kind == image.kind &&
+		    known->mtime_s == image.mtime_s &&
 		    memcmp(&known->id, &image.id, sizeof(image.id)) == 0)
 			return row;
 	}
 	hash_index_add(&profile->image_index, hash, profile->images.count);
 	vector_push(&profile->images, image);
 	return profile->images.count - 1;
+}
+
+uint32_t profile_image(struct profile *profile, enum image_kind kind, const char *path,
+		       const struct binary_id *id)
+{
+	struct image image = { .path = path, .kind = kind };
+
+	if (id)
+		image.id = *id;
+	return intern_image(profile, image);
+}
+
+uint32_t profile_dated_image(struct profile *profile, enum image_kind kind, const char *path,
+			     uint64_t mtime_s)
+{
+	return intern_image(profile,
+			    (struct image){ .path = path, .mtime_s = mtime_s, .kind = kind });
 }
 
 uint32_t profile_frame(struct profile *profile, uint32_t image, uint64_t file_offset)
@@ -162,6 +179,24 @@ void profile_count(struct profile *profile, const struct count *count)
 	vector_push(&profile->counts, *count);
 }
 
+void profile_arc(struct profile *profile, const struct arc *arc)
+{
+	uint64_t hash = hash_mix(pair(arc->context, 0), pair(arc->caller, arc->callee));
+
+	hash_index_for_each(row, &profile->arc_index, hash) {
+		struct arc *known = &profile->arcs.items[row];
+
+		if (known->caller == arc->caller && known->callee == arc->callee &&
+		    known->context == arc->context) {
+			known->samples += arc->samples;
+			known->weight += arc->weight;
+			return;
+		}
+	}
+	hash_index_add(&profile->arc_index, hash, profile->arcs.count);
+	vector_push(&profile->arcs, *arc);
+}
+
 void profile_add_function(struct profile *profile, uint32_t image, const struct function *function)
 {
 	struct function *copy = vector_push(&profile->images.items[image].functions, *function);
@@ -231,6 +266,7 @@ size_t profile_memory_bytes(const struct profile *profile)
 		       TABLE_BYTES(profile->stacks, profile->stack_index) +
 		       TABLE_BYTES(profile->contexts, profile->context_index) +
 		       TABLE_BYTES(profile->counts, profile->count_index) +
+		       TABLE_BYTES(profile->arcs, profile->arc_index) +
 		       TABLE_BYTES(profile->strings.strings, profile->strings.index) +
 		       profile->strings.text_bytes;
 

@@ -23,6 +23,7 @@ enum image_kind {
 struct image {
 	const char *path;
 	struct binary_id id;
+	uint64_t mtime_s; /* all that OProfile knew of the file, which then has no id; else 0 */
 	enum image_kind kind;
 	VECTOR(struct function) functions; /* the sampled ones; see profile_function_at() */
 	size_t functions_sorted;
@@ -71,6 +72,16 @@ struct count {
 	uint64_t weight; /* the sum of their periods */
 };
 
+/* How often one frame was seen calling another: what OProfile kept in place of stacks. Arcs are
+ * no part of any total. */
+struct arc {
+	uint32_t context;
+	uint32_t caller; /* a frame */
+	uint32_t callee; /* a frame */
+	uint64_t samples;
+	uint64_t weight;
+};
+
 struct profile {
 	struct description description;
 	VECTOR(struct image) images;
@@ -78,6 +89,7 @@ struct profile {
 	VECTOR(struct stack_node) stacks;
 	VECTOR(struct context) contexts;
 	VECTOR(struct count) counts;
+	VECTOR(struct arc) arcs;
 	struct string_pool strings; /* paths, and names of functions and threads */
 	struct string_list damage; /* a line for each part that could not be read */
 
@@ -86,6 +98,7 @@ struct profile {
 	struct hash_index stack_index;
 	struct hash_index context_index;
 	struct hash_index count_index;
+	struct hash_index arc_index;
 };
 
 NEVER_NULL struct profile *profile_new(void);
@@ -95,12 +108,15 @@ DEFINE_OWNED(profile)
 /* Each returns the index of the entry, adding it if it is new. Strings are copied. */
 uint32_t profile_image(struct profile *profile, enum image_kind kind, const char *path,
 		       const struct binary_id *id /* NULL: unknown */);
+uint32_t profile_dated_image(struct profile *profile, enum image_kind kind, const char *path,
+			     uint64_t mtime_s);
 uint32_t profile_frame(struct profile *profile, uint32_t image, uint64_t file_offset);
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t frame);
 uint32_t profile_context(struct profile *profile, const struct context *context);
 
-/* Adds the samples and weight to the count with the same key. */
+/* Each adds the samples and weight to the entry with the same key. */
 void profile_count(struct profile *profile, const struct count *count);
+void profile_arc(struct profile *profile, const struct arc *arc);
 
 /* Copies the name. The same function may be added again; a named one wins over an unnamed. */
 void profile_add_function(struct profile *profile, uint32_t image, const struct function *function);
@@ -110,7 +126,7 @@ void profile_sort_functions(struct profile *profile, uint32_t image);
 const struct function *profile_function_at(struct profile *profile, uint32_t image,
 					   uint64_t file_offset);
 
-/* Empty the counts, or everything but the description. */
+/* Empty the counts and arcs, or everything but the description. */
 void profile_clear_counts(struct profile *profile);
 void profile_clear_tables(struct profile *profile);
 
