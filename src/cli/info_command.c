@@ -17,7 +17,7 @@ static struct error *choose_sessions(const struct arguments *arguments, struct p
 			continue;
 		if (!strchr(word, ':'))
 			string_list_add(&input->selection.sessions, "%s", word);
-		else if (text_starts_with(word, "session:") ||
+		else if (text_starts_with(word, "session:") || text_starts_with(word, "archive:") ||
 			 text_starts_with(word, "session-exclude:"))
 			TRY(selection_add_word(&input->selection, word));
 		else

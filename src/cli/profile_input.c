@@ -7,6 +7,8 @@
 
 #include "xperf/base/text.h"
 
+#define SYSTEM_SESSION_DIR "/var/lib/oprofile"
+
 static bool is_directory(const char *path)
 {
 	struct stat status;
@@ -16,14 +18,21 @@ static bool is_directory(const char *path)
 
 bool profile_input_add_directory(struct profile_input *input, const char *word)
 {
+	autofree char *archived = xasprintf("%s" SYSTEM_SESSION_DIR "/samples", word);
+
 	if (!is_directory(word))
 		return false;
+	if (!input->selection.archive && is_directory(archived)) {
+		input->selection.archive = xstrdup(word);
+		return true;
+	}
 	string_list_add(&input->directories, "%s%s", strchr("./", *word) ? "" : "./", word);
 	return true;
 }
 
 struct error *profile_input_select(struct profile_input *input, const struct arguments *arguments)
 {
+	input->as_oprofile = arguments->as_oprofile;
 	for (size_t i = 0; i < arguments->operand_count; i++)
 		if (!profile_input_add_directory(input, arguments->operands[i]))
 			TRY(selection_add_word(&input->selection, arguments->operands[i]));
@@ -74,12 +83,60 @@ static void place_directories(struct profile_input *input)
 		string_list_add(&input->selection.sessions, "%s", *directory);
 }
 
+static struct error *enter_archive(struct profile_input *input)
+{
+	const char *archive = input->selection.archive;
+	autofree char *given =
+		xasprintf("%s/%s/samples", archive, input->session_dir ? input->session_dir : "");
+
+	input->found_dir = input->session_dir && is_directory(given)
+				   ? xasprintf("%s/%s", archive, input->session_dir)
+				   : xasprintf("%s" SYSTEM_SESSION_DIR, archive);
+	input->session_dir = input->found_dir;
+	if (is_directory(input->session_dir))
+		return NULL;
+
+	struct error *err = error_new("%s is not an archive", archive);
+
+	error_set_cause(err, "there is no directory %s", input->session_dir);
+	return error_set_remedy(err, "give a directory that 'xperf archive' or oparchive wrote");
+}
+
+static bool names_only_paths(const struct selection *selection)
+{
+	vector_for_each(name, &selection->sessions)
+		if (!strchr("./", **name))
+			return false;
+	return selection->sessions.count;
+}
+
+static struct error *choose_directory(struct profile_input *input)
+{
+	bool was_given = input->session_dir;
+
+	if (input->selection.archive)
+		TRY(enter_archive(input));
+	if (!input->as_oprofile || was_given || names_only_paths(&input->selection))
+		return NULL;
+	if (!input->session_dir) {
+		input->found_dir = realpath(DEFAULT_SESSION_DIR, NULL);
+		input->session_dir = input->found_dir ? input->found_dir : SYSTEM_SESSION_DIR;
+	}
+
+	autofree char *shown = text_printable(input->session_dir);
+
+	fprintf(stderr, "Using %s/samples/ for %s\n", shown,
+		input->using_ending ? input->using_ending : "samples directory.");
+	return NULL;
+}
+
 static struct error *locate_sessions(struct profile_input *input)
 {
 	scoped(string_list) names = { 0 };
 	scoped(string_list) seen = { 0 };
 
 	place_directories(input);
+	TRY(choose_directory(input));
 	expand_names(input, &names);
 	vector_for_each(name, &names) {
 		autofree char *path = NULL;
@@ -116,62 +173,7 @@ void profile_input_clear(struct profile_input *input)
 	string_list_clear(&input->directories);
 	string_list_clear(&input->paths);
 	profile_free(take(input->profile));
-}
-
-void naming_flags_table(struct naming_flags *flags, struct poptOption table[NAMING_TABLE_SIZE])
-{
-	const struct poptOption rows[NAMING_TABLE_SIZE] = {
-		{ "inline", 0, POPT_ARG_NONE, &flags->inlines, 0,
-		  "show inlined functions as frames of their own", NULL },
-		{ "demangle", 'D', POPT_ARG_STRING, &flags->demangle, 0,
-		  "none, normal, or smart for short STL names", "MODE" },
-		{ "long-filenames", 'f', POPT_ARG_NONE, &flags->full_paths, 0, "show full paths",
-		  NULL },
-		{ "image-path", 'p', POPT_ARG_STRING, &flags->image_paths, OPTION_REPEATS,
-		  "look here for copies of the binaries", "DIRS" },
-		{ "root", 'R', POPT_ARG_STRING, &flags->root, 0,
-		  "look for binaries and debug files under this root", "DIR" },
-		POPT_TABLEEND,
-	};
-
-	memcpy(table, rows, sizeof(rows));
-}
-
-static struct error *need_directory(const char *option, const char *path)
-{
-	return is_directory(path)
-		       ? NULL
-		       : error_new("%s takes a directory, and '%s' is not one", option, path);
-}
-
-struct error *naming_flags_apply(const struct naming_flags *flags, struct query_options *options)
-{
-	static const char *const modes[] = { [DEMANGLE_NONE] = "none",
-					     [DEMANGLE_NORMAL] = "normal",
-					     [DEMANGLE_SMART] = "smart",
-					     NULL };
-	int mode = DEMANGLE_NORMAL;
-
-	TRY(option_choice("--demangle", flags->demangle, modes, &mode));
-	options->demangle = mode;
-	options->inlines = flags->inlines;
-	options->full_paths = flags->full_paths;
-	options->search.root = flags->root;
-	vector_for_each(list, &flags->image_paths)
-		text_split(*list, ',', &options->search.directories);
-
-	bool any_exists = false;
-
-	vector_for_each(directory, &options->search.directories)
-		any_exists |= is_directory(*directory);
-	if (options->search.directories.count && !any_exists)
-		return need_directory("--image-path", options->search.directories.items[0]);
-	return flags->root ? need_directory("--root", flags->root) : NULL;
-}
-
-void naming_flags_clear(struct naming_flags *flags)
-{
-	string_list_clear(&flags->image_paths);
+	free(take(input->found_dir));
 }
 
 struct error *output_open(const char *path, FILE **out)

@@ -100,71 +100,6 @@ static bool parse_flags(int argc, const char **argv, struct report_flags *flags,
 	return arguments_parse(&report_command, table, argc, argv, arguments, status);
 }
 
-static void split_lists(const struct string_list *lists, struct string_list *words)
-{
-	vector_for_each(list, lists)
-		text_split(*list, ',', words);
-}
-
-static struct error *choose_merging(const struct report_flags *flags, struct query_options *options)
-{
-	static const char *const names[] = { "cpu",	"tid",	    "tgid", "lib",
-					     "library", "unitmask", "all",  NULL };
-	static const unsigned meanings[] = { MERGE_CPUS,
-					     MERGE_THREADS,
-					     MERGE_PROCESSES,
-					     MERGE_APPLICATIONS,
-					     MERGE_APPLICATIONS,
-					     MERGE_UNIT_MASKS,
-					     ~0U };
-	scoped(string_list) words = { 0 };
-	int choice = 0;
-
-	split_lists(&flags->merge, &words);
-	vector_for_each(word, &words) {
-		TRY(option_choice("--merge", *word, names, &choice));
-		options->merge |= meanings[choice];
-	}
-	return NULL;
-}
-
-static struct error *choose_order(const struct report_flags *flags, struct query_options *options)
-{
-	static const char *const names[] = {
-		[SORT_SAMPLE] = "sample", [SORT_IMAGE] = "image",  [SORT_APPLICATION] = "app-name",
-		[SORT_SYMBOL] = "symbol", [SORT_SOURCE] = "debug", [SORT_VADDR] = "vma",
-		[SORT_KEY_COUNT] = NULL,
-	};
-	bool used[SORT_KEY_COUNT] = { false };
-	scoped(string_list) words = { 0 };
-	int key = 0;
-
-	split_lists(&flags->sort, &words);
-	vector_for_each(word, &words) {
-		TRY(option_choice("--sort", *word, names, &key));
-		if (!used[key])
-			options->sort[options->sort_count++] = key;
-		used[key] = true;
-	}
-	options->sources |= used[SORT_SOURCE];
-	options->vaddrs |= used[SORT_VADDR];
-	options->reverse = flags->reverse;
-	return NULL;
-}
-
-static struct error *choose_threshold(const char *text, double *threshold)
-{
-	char *end;
-
-	if (!text)
-		return NULL;
-	*threshold = strtod(text, &end);
-	if (end != text && (!*end || strcmp(end, "%") == 0) && *threshold >= 0 && *threshold <= 100)
-		return NULL;
-	return error_set_remedy(error_new("--threshold cannot be '%s'", text),
-				"give a percentage from 0 to 100");
-}
-
 /* An option that makes sense only for functions asks for them. */
 static struct error *choose_view(const struct report_flags *flags, struct query_options *options)
 {
@@ -200,8 +135,9 @@ static struct error *choose_options(const struct report_flags *flags, int *forma
 
 	TRY(option_choice("--format", flags->format, formats, format));
 	TRY(naming_flags_apply(&flags->naming, options));
-	TRY(choose_merging(flags, options));
-	TRY(choose_order(flags, options));
+	TRY(option_merge(&flags->merge, &options->merge));
+	TRY(option_sort(&flags->sort, options));
+	options->reverse = flags->reverse;
 	TRY(choose_view(flags, options));
 	options->global_percent = flags->global_percent || *format != FORMAT_TEXT;
 	if (*format != FORMAT_TEXT && flags->accumulated)
@@ -210,7 +146,7 @@ static struct error *choose_options(const struct report_flags *flags, int *forma
 		options->merge |= MERGE_CPUS | MERGE_PROCESSES;
 	else if (flags->tree)
 		options->threshold = TREE_THRESHOLD;
-	return choose_threshold(flags->threshold, &options->threshold);
+	return option_threshold(flags->threshold, &options->threshold);
 }
 
 static struct error *choose_input(const struct report_flags *flags,

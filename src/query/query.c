@@ -8,9 +8,11 @@ struct query *query_new(struct profile *profile, const struct selection *selecti
 
 	query->profile = profile;
 	query->selection = selection;
-	query->options = options;
+	query->with_archive = *options;
+	query->with_archive.search.archive = selection->archive;
+	query->options = &query->with_archive;
 	query->notes = notes;
-	query->resolver = resolver_new(profile, options, notes);
+	query->resolver = resolver_new(profile, query->options, notes);
 	query->event_is_selected = xcalloc(profile->description.events.count, sizeof(bool));
 	summary_compute(profile, &query->summary);
 	return query;

@@ -27,6 +27,7 @@ static const struct tag tags[] = {
 	{ "cpu:", VALUE_NUMBER, offsetof(struct selection, cpus) },
 	{ "tgid:", VALUE_NUMBER, offsetof(struct selection, pids) },
 	{ "tid:", VALUE_NUMBER, offsetof(struct selection, tids) },
+	{ "rank:", VALUE_NUMBER, offsetof(struct selection, ranks) },
 	{ "image:", VALUE_PATH, offsetof(struct selection, applications) },
 	{ "lib-image:", VALUE_PATH, offsetof(struct selection, images) },
 	{ "image-exclude:", VALUE_PATH, offsetof(struct selection, excluded_files) },
@@ -47,12 +48,26 @@ static void add_path(struct string_list *paths, const char *path)
 				text_starts_with(path, "./") ? path + 2 : path);
 }
 
+static struct error *set_archive(struct selection *selection, const char *path)
+{
+	if (!*path)
+		return error_new("'archive:' has an empty value");
+	if (selection->archive && strcmp(selection->archive, path) != 0)
+		return error_set_remedy(error_new("only one archive can be read at a time"),
+					"compare two with: -l { archive:OLD } { archive:NEW }");
+	if (!selection->archive)
+		selection->archive = xstrdup(path);
+	return NULL;
+}
+
 struct error *selection_add_word(struct selection *selection, const char *word)
 {
 	const struct tag *tag = tags;
 	scoped(string_list) values = { 0 };
 	uint64_t number;
 
+	if (text_starts_with(word, "archive:"))
+		return set_archive(selection, word + strlen("archive:"));
 	while (!text_starts_with(word, tag->prefix))
 		tag++;
 	if (*tag->prefix)
@@ -78,6 +93,44 @@ struct error *selection_add_word(struct selection *selection, const char *word)
 	return NULL;
 }
 
+/* An empty text leaves the time alone. */
+static bool parse_moment(const char *text, uint64_t *time_ns)
+{
+	return !*text || text_to_duration(text, time_ns);
+}
+
+/* People write a range with any of these. */
+static size_t find_separator(const char *text, size_t *length)
+{
+	const char *dots = strstr(text, "..");
+
+	*length = dots ? strlen("..") : 1;
+	return dots ? (size_t)(dots - text) : strcspn(text, ":,-");
+}
+
+struct error *selection_set_time(struct selection *selection, const char *text)
+{
+	struct time_range range = { .to_ns = UINT64_MAX, .is_set = true };
+	size_t length;
+
+	if (!text)
+		return NULL;
+
+	size_t at = find_separator(text, &length);
+	autofree char *from = xasprintf("%.*s", (int)at, text);
+
+	if (!text[at] || !parse_moment(from, &range.from_ns) ||
+	    !parse_moment(text + at + length, &range.to_ns))
+		return error_set_remedy(error_new("--time cannot be '%s'", text),
+					"give FROM:TO since the start of the run, such as 2:3.5 "
+					"(seconds), 500ms: or :10m");
+	if (range.from_ns >= range.to_ns)
+		return error_set_remedy(error_new("--time %s does not end after it begins", text),
+					"give FROM:TO, both since the start of the run");
+	selection->time = range;
+	return NULL;
+}
+
 void selection_add_symbols(struct string_list *symbols, const char *text)
 {
 	text_split(text, ',', symbols);
@@ -96,6 +149,7 @@ void selection_clear(struct selection *selection)
 		else
 			string_list_clear(list);
 	}
+	free(take(selection->archive));
 	string_list_clear(&selection->symbols);
 	string_list_clear(&selection->excluded_symbols);
 }

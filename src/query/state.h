@@ -13,7 +13,8 @@ struct pick {
 struct query {
 	struct profile *profile;
 	const struct selection *selection;
-	const struct query_options *options;
+	const struct query_options *options; /* points to the next */
+	struct query_options with_archive; /* the caller's, and the selection's archive */
 	struct string_list *notes;
 	struct summary summary;
 	struct resolver *resolver;

@@ -24,7 +24,13 @@ static void put_event(struct buffer *line, const struct table_event *counted)
 			  event->exclude_kernel ? "user space" : "the kernel");
 }
 
-static void print_preamble(FILE *out, const struct table *table)
+static void add_line(struct buffer *line, struct string_list *lines)
+{
+	string_list_add(lines, "%s", buffer_text(line));
+	line->size = 0;
+}
+
+void render_preamble(const struct table *table, struct string_list *lines)
 {
 	static const char *const column_lines[] = {
 		[AXIS_THREAD] = "Processes with a thread ID of",
@@ -37,18 +43,18 @@ static void print_preamble(FILE *out, const struct table *table)
 	line_text(&line, "CPU: %s", *recording->cpu_name ? recording->cpu_name : "unknown");
 	if (recording->cpu_khz)
 		line_text(&line, ", speed %g MHz (estimated)", (double)recording->cpu_khz / 1000);
-	line_end(&line, out);
+	add_line(&line, lines);
 	vector_for_each(event, &table->events) {
 		put_event(&line, event);
-		line_end(&line, out);
+		add_line(&line, lines);
 	}
 	if (table->axis == AXIS_EVENT)
 		return;
 	vector_for_each(column, &table->columns)
 		if (column->id == NO_INDEX)
-			fputs("All other samples\n", out);
+			string_list_add(lines, "All other samples");
 		else
-			fprintf(out, "%s %u\n", column_lines[table->axis], column->id);
+			string_list_add(lines, "%s %u", column_lines[table->axis], column->id);
 }
 
 static void print_image_titles(FILE *out, const struct string_list *titles, const char *indent)
@@ -100,8 +106,12 @@ static void print_images(FILE *out, const struct table *table, bool with_header)
 
 void render_text(FILE *out, const struct table *table, bool with_header)
 {
+	scoped(string_list) preamble = { 0 };
+
 	if (with_header)
-		print_preamble(out, table);
+		render_preamble(table, &preamble);
+	vector_for_each(line, &preamble)
+		fprintf(out, "%s\n", *line);
 	if (table->options->view == VIEW_IMAGES)
 		print_images(out, table, with_header);
 	else

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "xperf/binary/demangle.h"
+#include "xperf/query/file_search.h"
 #include "xperf/query/selection.h"
 #include "xperf/query/summary.h"
 
@@ -31,12 +32,6 @@ enum {
 	MERGE_PROCESSES = 1 << 2,
 	MERGE_APPLICATIONS = 1 << 3,
 	MERGE_UNIT_MASKS = 1 << 4,
-};
-
-/* Where to look for the files that were sampled, before their own paths. */
-struct file_search {
-	const char *root; /* stands for "/"; may be NULL */
-	struct string_list directories;
 };
 
 struct query_options {

@@ -10,16 +10,25 @@ struct number_list {
 	size_t capacity;
 };
 
+/* Since the start of each run. */
+struct time_range {
+	uint64_t from_ns;
+	uint64_t to_ns; /* UINT64_MAX: the end */
+	bool is_set;
+};
+
 /* An empty list admits everything. A sample must be admitted by every list. All zero is empty. */
 struct selection {
 	struct string_list sessions; /* for the caller, who reads them */
 	struct string_list excluded_sessions;
+	char *archive; /* the directory that has the sessions and their files; may be NULL */
 	struct string_list events;
 	struct number_list periods;
 	struct number_list unit_masks;
 	struct number_list cpus;
 	struct number_list pids;
 	struct number_list tids;
+	struct number_list ranks;
 	struct string_list files; /* as the application or as the sampled image */
 	struct string_list applications;
 	struct string_list images;
@@ -27,10 +36,13 @@ struct selection {
 	struct string_list symbols;
 	struct string_list excluded_symbols;
 	bool own_image_only;
+	struct time_range time;
 };
 
 /* Takes a word such as "event:cycles,page-faults" or "./app". */
 struct error *selection_add_word(struct selection *selection, const char *word);
+/* Takes the value of --time, such as "2:3.5", "500ms:" or ":1m". NULL changes nothing. */
+struct error *selection_set_time(struct selection *selection, const char *text);
 /* Takes a comma list for `symbols` or `excluded_symbols`. */
 void selection_add_symbols(struct string_list *symbols, const char *text);
 void selection_clear(struct selection *selection);

@@ -8,6 +8,9 @@
 /* opreport's layouts. */
 void render_text(FILE *out, const struct table *table, bool with_header);
 
+/* Adds the printable lines that open those: "CPU: ...", "Counted ...". */
+void render_preamble(const struct table *table, struct string_list *lines);
+
 /* Both need a table whose columns are events and whose percentages are global. */
 void render_tsv(FILE *out, const struct table *table, bool with_header);
 void render_json(FILE *out, const struct table *table, const struct string_list *sessions,

@@ -1,0 +1,15 @@
+/* Where to look for the files that were sampled, and for their debug info. */
+#pragma once
+
+#include "xperf/base/string_list.h"
+
+/* All zero means their own paths only. Each path may be NULL. */
+struct file_search {
+	const char *archive; /* has each file under its own path; tried first */
+	const char *root; /* stands for "/" */
+	struct string_list directories;
+	const char *vmlinux; /* the kernel's file */
+	bool debuginfod; /* ask the servers of $DEBUGINFOD_URLS for what is missing */
+	bool show_search; /* note each place tried, and why it was rejected */
+	bool any_mtime; /* accept a file whose time is not the one that OProfile recorded */
+};

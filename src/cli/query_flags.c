@@ -1,0 +1,194 @@
+#include "query_flags.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "xperf/base/text.h"
+
+void search_flags_table(struct search_flags *flags, struct poptOption table[SEARCH_TABLE_SIZE])
+{
+	const struct poptOption rows[SEARCH_TABLE_SIZE] = {
+		{ "image-path", 'p', POPT_ARG_STRING, &flags->image_paths, OPTION_REPEATS,
+		  "look here for copies of the binaries", "DIRS" },
+		{ "root", 'R', POPT_ARG_STRING, &flags->root, 0,
+		  "look for binaries and debug files under this root", "DIR" },
+		{ "vmlinux", 0, POPT_ARG_STRING, &flags->vmlinux, 0, "the recorded kernel's file",
+		  "FILE" },
+		{ "debuginfod", 0, POPT_ARG_NONE, &flags->debuginfod, 0,
+		  "fetch missing debug info from $DEBUGINFOD_URLS", NULL },
+		{ "show-search", 0, POPT_ARG_NONE, &flags->show_search, 0,
+		  "list each place searched for a file", NULL },
+		{ "ignore-mtime", 0, POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &flags->ignore_mtime,
+		  0, NULL, NULL },
+		{ "verbose", 'V', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &flags->verbose,
+		  OPTION_REPEATS, NULL, NULL },
+		POPT_TABLEEND,
+	};
+
+	memcpy(table, rows, sizeof(rows));
+}
+
+void naming_flags_table(struct naming_flags *flags, struct poptOption table[NAMING_TABLE_SIZE])
+{
+	const struct poptOption rows[NAMING_TABLE_SIZE - SEARCH_TABLE_SIZE] = {
+		{ "inline", 0, POPT_ARG_NONE, &flags->inlines, 0,
+		  "show inlined functions as frames of their own", NULL },
+		{ "demangle", 'D', POPT_ARG_STRING, &flags->demangle, 0,
+		  "none, normal, or smart for short STL names", "MODE" },
+		{ "long-filenames", 'f', POPT_ARG_NONE, &flags->full_paths, 0, "show full paths",
+		  NULL },
+	};
+
+	memcpy(table, rows, sizeof(rows));
+	search_flags_table(&flags->search, table + ARRAY_SIZE(rows));
+}
+
+static void split_lists(const struct string_list *lists, struct string_list *words)
+{
+	vector_for_each(list, lists)
+		text_split(*list, ',', words);
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static struct error *need_directory(const char *option, const char *path)
+{
+	return is_directory(path)
+		       ? NULL
+		       : error_new("%s takes a directory, and '%s' is not one", option, path);
+}
+
+/* Of OProfile's topics, only those about finding binaries have a counterpart. */
+static struct error *apply_verbose(const struct string_list *lists, struct file_search *search)
+{
+	static const char *const topics[] = { "all",   "debug", "bfd", "level1",
+					      "sfile", "stats", "xml", NULL };
+	const int last_about_binaries = 2;
+	scoped(string_list) words = { 0 };
+	int topic = 0;
+
+	split_lists(lists, &words);
+	vector_for_each(word, &words) {
+		TRY(option_choice("--verbose", *word, topics, &topic));
+		search->show_search |= topic <= last_about_binaries;
+	}
+	return NULL;
+}
+
+struct error *search_flags_apply(const struct search_flags *flags, struct file_search *search)
+{
+	bool any_exists = false;
+
+	search->root = flags->root;
+	search->vmlinux = flags->vmlinux;
+	search->debuginfod = flags->debuginfod;
+	search->show_search = flags->show_search;
+	search->any_mtime = flags->ignore_mtime;
+	TRY(apply_verbose(&flags->verbose, search));
+	split_lists(&flags->image_paths, &search->directories);
+	vector_for_each(directory, &search->directories)
+		any_exists |= is_directory(*directory);
+	if (search->directories.count && !any_exists)
+		return need_directory("--image-path", search->directories.items[0]);
+	if (flags->vmlinux && access(flags->vmlinux, R_OK) != 0)
+		return error_from_errno(errno, "--vmlinux cannot read '%s'", flags->vmlinux);
+	return flags->root ? need_directory("--root", flags->root) : NULL;
+}
+
+struct error *naming_flags_apply(const struct naming_flags *flags, struct query_options *options)
+{
+	options->demangle = DEMANGLE_NORMAL;
+	options->inlines = flags->inlines;
+	options->full_paths = flags->full_paths;
+	TRY(option_demangle(flags->demangle, &options->demangle));
+	return search_flags_apply(&flags->search, &options->search);
+}
+
+void search_flags_clear(struct search_flags *flags)
+{
+	string_list_clear(&flags->image_paths);
+	string_list_clear(&flags->verbose);
+}
+
+void naming_flags_clear(struct naming_flags *flags)
+{
+	search_flags_clear(&flags->search);
+}
+
+struct error *option_demangle(const char *text, enum demangle_mode *mode)
+{
+	static const char *const modes[] = { [DEMANGLE_NONE] = "none",
+					     [DEMANGLE_NORMAL] = "normal",
+					     [DEMANGLE_SMART] = "smart",
+					     NULL };
+	int choice = (int)*mode;
+
+	TRY(option_choice("--demangle", text, modes, &choice));
+	*mode = choice;
+	return NULL;
+}
+
+struct error *option_merge(const struct string_list *lists, unsigned *merge)
+{
+	static const char *const names[] = { "cpu",	"tid",	    "tgid", "lib",
+					     "library", "unitmask", "all",  NULL };
+	static const unsigned meanings[] = { MERGE_CPUS,
+					     MERGE_THREADS,
+					     MERGE_PROCESSES,
+					     MERGE_APPLICATIONS,
+					     MERGE_APPLICATIONS,
+					     MERGE_UNIT_MASKS,
+					     ~0U };
+	scoped(string_list) words = { 0 };
+	int choice = 0;
+
+	split_lists(lists, &words);
+	vector_for_each(word, &words) {
+		TRY(option_choice("--merge", *word, names, &choice));
+		*merge |= meanings[choice];
+	}
+	return NULL;
+}
+
+struct error *option_sort(const struct string_list *lists, struct query_options *options)
+{
+	static const char *const names[] = {
+		[SORT_SAMPLE] = "sample", [SORT_IMAGE] = "image",  [SORT_APPLICATION] = "app-name",
+		[SORT_SYMBOL] = "symbol", [SORT_SOURCE] = "debug", [SORT_VADDR] = "vma",
+		[SORT_KEY_COUNT] = NULL,
+	};
+	bool used[SORT_KEY_COUNT] = { false };
+	scoped(string_list) words = { 0 };
+	int key = 0;
+
+	split_lists(lists, &words);
+	vector_for_each(word, &words) {
+		TRY(option_choice("--sort", *word, names, &key));
+		if (!used[key])
+			options->sort[options->sort_count++] = key;
+		used[key] = true;
+	}
+	options->sources |= used[SORT_SOURCE];
+	options->vaddrs |= used[SORT_VADDR];
+	return NULL;
+}
+
+struct error *option_threshold(const char *text, double *threshold)
+{
+	char *end;
+
+	if (!text)
+		return NULL;
+	*threshold = strtod(text, &end);
+	if (end != text && (!*end || strcmp(end, "%") == 0) && *threshold >= 0 && *threshold <= 100)
+		return NULL;
+	return error_set_remedy(error_new("--threshold cannot be '%s'", text),
+				"give a percentage from 0 to 100");
+}
