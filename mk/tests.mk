@@ -1,13 +1,15 @@
 # tests/unit/NAME_test.c is a cmocka program, linked with tests/support/.
 # tests/scripted/ is a kernel that tests can script; xperf-scripted is xperf on top of it.
 # tests/e2e/ drives the built programs with pytest; TESTS narrows it (TESTS='-k threads').
+# tests/fuzz/NAME_fuzz.c is a libFuzzer target; mk/targets/fuzz.mk sets up the build for it.
 
-.PHONY: test-programs check check-unit check-e2e
+.PHONY: test-programs check check-unit check-e2e run-fuzzers
 
 UNIT_SOURCES := $(sort $(wildcard tests/unit/*_test.c))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 SCRIPTED_SOURCES := $(wildcard tests/scripted/*.c)
-TEST_SOURCES := $(UNIT_SOURCES) $(SUPPORT_SOURCES) $(SCRIPTED_SOURCES)
+FUZZ_SOURCES := $(sort $(wildcard tests/fuzz/*.c))
+TEST_SOURCES := $(UNIT_SOURCES) $(SUPPORT_SOURCES) $(SCRIPTED_SOURCES) $(FUZZ_SOURCES)
 WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c tests/guests/*.c)
 
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
@@ -39,3 +41,12 @@ check-unit: test-programs
 
 check-e2e: all $(BUILD)/tests/xperf-scripted
 	@$(RUN_TESTS) -- tests/e2e $(TESTS)
+
+FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(filter %_fuzz.c,$(FUZZ_SOURCES)))
+FUZZ_SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_fuzz.c,$(FUZZ_SOURCES)))
+
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(FUZZ_SUPPORT_OBJECTS) $(SUPPORT_OBJECTS) $(LIBRARY)
+	$(call say,LINK) $(LINK) -fsanitize=fuzzer $^ $(LIBS) -lcmocka -o $@
+
+run-fuzzers: $(FUZZ:%=$(BUILD)/tests/fuzz/%_fuzz)
+	@tests/fuzz/run $(FUZZ_LENGTH) $(BUILD)/fuzz $^
