@@ -12,6 +12,11 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
+AC_ARG_ENABLE([oprofile-links], [AS_HELP_STRING([--disable-oprofile-links],
+	[do not install operf, opreport and the other names of OProfile])])
+AS_IF([test "$enable_oprofile_links" != no], [OPROFILE_LINKS=yes])
+AC_SUBST([OPROFILE_LINKS])
+
 dnl The name of its inner fstatat marks a glibc that needs src/compat/glibc.c.
 AS_IF([test "$enable_static" = yes], [
 	AC_CHECK_FUNC([__fstatat64_time64], [fstatat=__fstatat64_time64],

@@ -22,7 +22,15 @@ LIBRARY := $(BUILD)/libxperf.a
 COMMANDS := $(patsubst src/cli/%_command.c,%,$(filter src/cli/%_command.c,$(SOURCES)))
 GENERATED := $(BUILD)/generated/commands.inc
 
-all: $(BUILD)/xperf
+# Each of OProfile's tools that is a link to xperf, and the command whose manual it shares.
+OPROFILE_MANUALS := operf:record opreport:report opannotate:annotate ophelp:help ocount:count \
+	oparchive:archive opgprof:export
+OPROFILE_TOOLS := $(foreach pair,$(OPROFILE_MANUALS),$(firstword $(subst :, ,$(pair)))) opimport
+
+all: $(BUILD)/xperf $(OPROFILE_TOOLS:%=$(BUILD)/%)
+
+$(OPROFILE_TOOLS:%=$(BUILD)/%): | $(BUILD)/xperf
+	$(call say,LN) ln -sf xperf $@
 
 # A stage that embeds data adds its rules and its part of GENERATED.
 include $(wildcard src/*/embed.mk)
@@ -46,7 +54,7 @@ $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/generated/sources.list
 $(BUILD)/xperf: $(MAIN_OBJECT) $(if $(GLIBC_WRAPPED),$(GLIBC_OBJECT)) $(LIBRARY)
 	$(call say,LINK) $(LINK) $(GLIBC_WRAPPED:%=-Wl,--wrap=%) $^ $(LIBS) -o $@
 
-MANUALS := $(wildcard man/*.1)
+MANUALS := $(filter-out $(if $(OPROFILE_LINKS),,man/opimport.1),$(wildcard man/*.1))
 DOCUMENTS = $(shell find LICENSE $(wildcard README.md doc contrib) -type f)
 install_files = for file in $(1); do install -D -m 644 $(2)/$$file "$(DESTDIR)$(3)/$$file" || exit; done
 
@@ -54,8 +62,21 @@ install: all
 	install -D -m 755 $(BUILD)/xperf "$(DESTDIR)$(bindir)/xperf"
 	$(call install_files,$(MANUALS:man/%=%),man,$(mandir)/man1)
 	$(call install_files,$(DOCUMENTS),.,$(docdir))
+ifneq ($(OPROFILE_LINKS),)
+	for tool in $(OPROFILE_TOOLS); do ln -sf xperf "$(DESTDIR)$(bindir)/$$tool" || exit; done
+	for pair in $(OPROFILE_MANUALS); do \
+		ln -sf "xperf-$${pair#*:}.1" "$(DESTDIR)$(mandir)/man1/$${pair%:*}.1" || exit; \
+	done
+endif
+
+# OProfile's own files of the same names are left alone.
+remove_our_link = case $$(readlink $(1)) in xperf*) rm -f $(1);; esac
 
 uninstall:
+	for tool in $(OPROFILE_TOOLS); do \
+		$(call remove_our_link,"$(DESTDIR)$(bindir)/$$tool"); \
+		$(call remove_our_link,"$(DESTDIR)$(mandir)/man1/$$tool.1"); \
+	done
 	rm -f "$(DESTDIR)$(bindir)/xperf" $(MANUALS:man/%="$(DESTDIR)$(mandir)/man1/%")
 	rm -f $(DOCUMENTS:%="$(DESTDIR)$(docdir)/%")
 	[ ! -d "$(DESTDIR)$(docdir)" ] || find "$(DESTDIR)$(docdir)" -type d -empty -delete

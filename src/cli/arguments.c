@@ -5,37 +5,40 @@
 #include <strings.h>
 
 #include "command.h"
+#include "usage.h"
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
 
-enum {
-	HELP_COLUMN = 30
-};
-
 /* What popt returns for a row of the command's own table is FIRST_ROW plus its index. */
 enum {
 	WANTS_HELP = 1,
+	WANTS_ALL_HELP,
+	WANTS_USAGE,
 	WANTS_VERSION,
 	FIRST_ROW
 };
 
 static const struct poptOption common_options[] = {
 	{ "help", 'h', POPT_ARG_NONE, NULL, WANTS_HELP, NULL, NULL },
-	{ "usage", '?', POPT_ARG_NONE, NULL, WANTS_HELP, NULL, NULL },
+	{ NULL, '?', POPT_ARG_NONE, NULL, WANTS_HELP, NULL, NULL },
+	{ "help-all", 0, POPT_ARG_NONE, NULL, WANTS_ALL_HELP, NULL, NULL },
+	{ "usage", 0, POPT_ARG_NONE, NULL, WANTS_USAGE, NULL, NULL },
 	{ "version", 'v', POPT_ARG_NONE, NULL, WANTS_VERSION, NULL, NULL },
-	POPT_TABLEEND,
 };
 
 struct option_rows {
 	VECTOR(const struct poptOption *) rows;
 	VECTOR(struct poptOption) for_popt;
+	size_t unabbreviated; /* how many of for_popt */
+	struct string_list abbreviations;
 };
 
 static void option_rows_clear(struct option_rows *options)
 {
 	vector_clear(&options->rows);
 	vector_clear(&options->for_popt);
+	string_list_clear(&options->abbreviations);
 }
 
 static bool is_end(const struct poptOption *row)
@@ -63,26 +66,99 @@ static void flatten(const struct poptOption *table, struct option_rows *options)
 		for (const struct poptOption *inner = row->arg; !is_end(inner); inner++)
 			add_row(options, inner);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(common_options); i++)
-		vector_push(&options->for_popt, common_options[i]);
 }
 
-static void print_help(const struct command *command, const struct option_rows *options)
+static bool is_listed(const char *const *names, const char *name)
 {
-	printf("%s\n\nUsage: xperf %s [OPTIONS] %s\n%s\n\n", command->example, command->name,
-	       command->operands, command->summary);
-	vector_for_each(entry, &options->rows) {
-		const struct poptOption *row = *entry;
+	while (*names && strcmp(*names, name) != 0)
+		names++;
+	return *names;
+}
 
-		if (row->argInfo & POPT_ARGFLAG_DOC_HIDDEN)
-			continue;
+/* The long options that `prefix` could stand for. */
+static void find_completions(const struct command *command, const struct option_rows *options,
+			     const char *prefix, struct string_list *names)
+{
+	for (int pass = 0; pass < 2 && !names->count; pass++) {
+		for (size_t i = 0; i < options->unabbreviated; i++) {
+			const char *name = options->for_popt.items[i].longName;
 
-		int width = row->shortName ? printf("  -%c, ", row->shortName) : printf("      ");
-
-		width += printf("--%s%s%s", row->longName, row->argDescrip ? " " : "",
-				row->argDescrip ? row->argDescrip : "");
-		printf("%*s%s\n", MAX(HELP_COLUMN - width, 2), "", row->descrip);
+			if (name && text_starts_with(name, prefix) &&
+			    (pass || is_listed(command->abbreviated_first, name)))
+				string_list_add(names, "--%s", name);
+		}
 	}
+}
+
+/* popt knows no abbreviations, so each gets a row of its own, behind the full names. */
+static void add_abbreviations(const struct command *command, struct option_rows *options)
+{
+	for (size_t i = 0; i < options->unabbreviated; i++) {
+		struct poptOption row = options->for_popt.items[i];
+		const char *name = row.longName;
+
+		row.shortName = 0;
+		for (size_t length = 1; name && length < strlen(name); length++) {
+			scoped(string_list) names = { 0 };
+
+			row.longName =
+				*vector_push(&options->abbreviations, xstrndup(name, length));
+			find_completions(command, options, row.longName, &names);
+			if (names.count == 1 && strcmp(names.items[0] + 2, name) == 0)
+				vector_push(&options->for_popt, row);
+		}
+	}
+}
+
+static void gather_rows(const struct command *command, const struct poptOption *table,
+			struct option_rows *options)
+{
+	flatten(table, options);
+	for (size_t i = 0; i < ARRAY_SIZE(common_options); i++)
+		vector_push(&options->for_popt, common_options[i]);
+	if (command->runs_command)
+		vector_push(&options->for_popt, { .shortName = 'u', .val = WANTS_USAGE });
+	options->unabbreviated = options->for_popt.count;
+	if (command->abbreviated_first)
+		add_abbreviations(command, options);
+	vector_push(&options->for_popt, POPT_TABLEEND);
+}
+
+static struct error *explain_bad_option(const struct command *command,
+					const struct option_rows *options, const char *word,
+					int code)
+{
+	scoped(string_list) names = { 0 };
+
+	if (code == POPT_ERROR_BADOPT && command->abbreviated_first &&
+	    text_starts_with(word, "--")) {
+		autofree char *prefix = xstrndup(word + 2, strcspn(word + 2, "="));
+
+		find_completions(command, options, prefix, &names);
+	}
+	if (!names.count)
+		return error_new("%s: %s", word, poptStrerror(code));
+
+	autofree char *listed = string_list_join(&names, ", ");
+
+	return error_set_remedy(error_new("%s: ambiguous option", word), "choose from %s", listed);
+}
+
+/* Returns the exit status. */
+static int answer(const struct command *command, const struct option_rows *options, int wanted)
+{
+	/* operf and ocount treat a call for help as bad usage. */
+	bool is_failure = oprofile_tool() && command->runs_command && wanted != WANTS_VERSION;
+	FILE *out = is_failure ? stderr : stdout;
+
+	if (wanted == WANTS_VERSION)
+		usage_print_version(out);
+	else if (wanted == WANTS_USAGE)
+		usage_print_synopsis(command, options->rows.items, options->rows.count, out);
+	else
+		usage_print_help(command, options->rows.items, options->rows.count,
+				 wanted == WANTS_ALL_HELP, out);
+	return is_failure ? EXIT_FAILURE : finish_output(stdout, "the output");
 }
 
 static void store(const struct poptOption *row, char *value, struct arguments *arguments)
@@ -113,8 +189,9 @@ bool arguments_parse(const struct command *command, const struct poptOption *tab
 {
 	scoped(option_rows) options = { 0 };
 
-	flatten(table, &options);
-	arguments->as_oprofile = strcmp(argv[0], command->name) != 0;
+	gather_rows(command, table, &options);
+	arguments->as_oprofile =
+		command->oprofile_name && strcmp(argv[0], command->oprofile_name) == 0;
 
 	unsigned flags =
 		POPT_CONTEXT_NO_EXEC | (command->runs_command ? POPT_CONTEXT_POSIXMEHARDER : 0);
@@ -125,19 +202,15 @@ bool arguments_parse(const struct command *command, const struct poptOption *tab
 		die_out_of_memory();
 	while ((code = poptGetNextOpt(context)) >= FIRST_ROW)
 		store(options.rows.items[code - FIRST_ROW], poptGetOptArg(context), arguments);
-	if (code == WANTS_HELP)
-		print_help(command, &options);
-	else if (code == WANTS_VERSION)
-		puts("xperf " PACKAGE_VERSION);
-
-	if (code > 0)
-		*status = finish_output(stdout, "the output");
-	else if (code == -1)
+	if (code > 0) {
+		*status = answer(command, &options, code);
+	} else if (code == -1) {
 		keep_operands(context, arguments);
-	else
-		*status = fail_usage(
-			command, error_new("%s: %s", poptBadOption(context, POPT_BADOPTION_NOALIAS),
-					   poptStrerror(code)));
+	} else {
+		const char *word = poptBadOption(context, POPT_BADOPTION_NOALIAS);
+
+		*status = fail_usage(command, explain_bad_option(command, &options, word, code));
+	}
 	poptFreeContext(context);
 	return code == -1;
 }

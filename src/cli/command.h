@@ -18,11 +18,19 @@ struct command {
 	const char *operands; /* what follows the options in the synopsis */
 	const char *example; /* opens --help; may have several lines */
 	bool runs_command; /* options end at the first operand, and bad usage exits 125 */
-	int (*run)(int argc, const char **argv); /* argv[0] is one of its names */
+	/* NULL-terminated, or NULL if long options may not be abbreviated. These are the ones that
+	 * OProfile has; they win over the others, so that no new option breaks an old script. */
+	const char *const *abbreviated_first;
+	/* argv[0] is one of its names. Under OProfile's, main() turns EXIT_USAGE into 1 unless the
+	 * command runs another. */
+	int (*run)(int argc, const char **argv);
 };
 
 /* NULL if there is none of that name. */
 const struct command *command_find(const char *name);
+const struct command *command_find_oprofile(const char *oprofile_name);
+/* The OProfile name that this process was run by, or NULL. */
+const char *oprofile_tool(void);
 void command_print_overview(FILE *out);
 
 /* Owns what parsing allocates, the strings stored through the table included. */
@@ -38,8 +46,9 @@ struct arguments {
 
 /* Fills the table's targets: an int for POPT_ARG_NONE, and for POPT_ARG_STRING a `const char *` or,
  * with `val` OPTION_REPEATS, a list. Numbers are taken as strings, since popt reads "010" as 8.
- * Adds --help, --usage and --version. Returns false, with the exit status, if the command is over.
- */
+ * Adds --help, --usage and --version. --help describes as many rows as fit a screen and only names
+ * the rest, so the most useful come first. Returns false, with the exit status, if the command is
+ * over. */
 bool arguments_parse(const struct command *command, const struct poptOption *table, int argc,
 		     const char **argv, struct arguments *arguments, int *status);
 void arguments_clear(struct arguments *arguments);
@@ -53,7 +62,7 @@ struct error *option_size(const char *option, const char *text, uint64_t *bytes)
 struct error *option_choice(const char *option, const char *text, const char *const *choices,
 			    int *choice);
 
-/* These write to stderr, with untrusted text made harmless. */
+/* These write to stderr, with untrusted text made harmless, behind the name that we were run by. */
 void print_note(const char *format, ...) PRINTF_LIKE(1, 2);
 void print_notes(struct string_list *notes); /* and empties the list */
 /* Both free the error and return the exit status. */

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,6 +23,22 @@ const struct command *command_find(const char *name)
 	return NULL;
 }
 
+const struct command *command_find_oprofile(const char *oprofile_name)
+{
+	for (const struct command *const *command = commands; *command; command++)
+		if ((*command)->oprofile_name &&
+		    strcmp((*command)->oprofile_name, oprofile_name) == 0)
+			return *command;
+	return NULL;
+}
+
+const char *oprofile_tool(void)
+{
+	const struct command *command = command_find_oprofile(program_invocation_short_name);
+
+	return command ? command->oprofile_name : NULL;
+}
+
 void command_print_overview(FILE *out)
 {
 	fputs("xperf shows where a program's time goes:\n\n"
@@ -30,6 +47,7 @@ void command_print_overview(FILE *out)
 	      "Commands:\n",
 	      out);
 	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+		if (!command_find_oprofile((*command)->name))
+			fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
 	fputs("\n'xperf COMMAND --help' lists a command's options.\n", out);
 }

@@ -28,7 +28,6 @@ struct count_options {
 	int brief;
 	int strict;
 	int verbose;
-	int usage;
 };
 
 static void count_options_clear(struct count_options *options)
@@ -83,16 +82,10 @@ static bool parse_options(int argc, const char **argv, struct count_options *opt
 		  "say how each event is encoded", NULL },
 		{ "session-dir", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN,
 		  &options->session_dir, 0, NULL, NULL },
-		{ NULL, 'u', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &options->usage, 0, NULL,
-		  NULL },
 		POPT_TABLEEND,
 	};
 
-	if (!arguments_parse(&count_command, table, argc, argv, arguments, status))
-		return false;
-	return !options->usage ||
-	       arguments_parse(&count_command, table, 2,
-			       (const char *[]){ argv[0], "--usage", NULL }, arguments, status);
+	return arguments_parse(&count_command, table, argc, argv, arguments, status);
 }
 
 static struct error *parse_interval(const char *text, struct count_job *job)
@@ -215,13 +208,21 @@ static int run(int argc, const char **argv)
 	return err ? fail(err, EXIT_XPERF_FAILED) : count_job_run(&job);
 }
 
+static const char *const ocount_options[] = { "events",	      "process-list",  "thread-list",
+					      "system-wide",  "cpu-list",      "separate-thread",
+					      "separate-cpu", "time-interval", "brief-format",
+					      "output-file",  "verbose",       "version",
+					      "help",	      "usage",	       NULL };
+
 const struct command count_command = {
 	.name = "count",
+	.oprofile_name = "ocount",
 	.summary = "Count events exactly, without sampling",
 	.operands = "[COMMAND [ARGUMENT...]]",
 	.example = "xperf count ./app\n"
 		   "xperf count -e cycles,instructions --repeat 20 ./app\n"
 		   "xperf count -i 1000 -p PID",
 	.runs_command = true,
+	.abbreviated_first = ocount_options,
 	.run = run,
 };

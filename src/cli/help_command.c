@@ -327,6 +327,7 @@ static int run(int argc, const char **argv)
 
 const struct command help_command = {
 	.name = "help",
+	.oprofile_name = "ophelp",
 	.summary = "List this CPU's events, search them, or explain a command",
 	.operands = "[COMMAND | WORD... | EVENT...]",
 	.example = "xperf help cache\nxperf help --cpu-type skylake --encode l2_rqsts:1000000:miss",

@@ -1,8 +1,10 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "command.h"
+#include "usage.h"
 
 /* Keeps our own files from becoming descriptors 0 to 2. The plugs refuse reads and writes as a
  * closed descriptor does, and vanish at exec. */
@@ -29,23 +31,38 @@ static struct error *explain_unknown_command(const char *word)
 		err, "'xperf --help' lists them; to profile a program, run 'xperf record PROGRAM'");
 }
 
+static int run_as_oprofile(const struct command *command, int argc, const char **argv)
+{
+	argv[0] = command->oprofile_name;
+	program_invocation_short_name = (char *)command->oprofile_name;
+
+	int status = command->run(argc, argv);
+
+	return status == EXIT_USAGE && !command->runs_command ? EXIT_FAILURE : status;
+}
+
 int main(int argc, const char **argv)
 {
 	plug_closed_descriptors();
+	if (oprofile_tool())
+		return run_as_oprofile(command_find_oprofile(oprofile_tool()), argc, argv);
 	if (argc < 2) {
 		command_print_overview(stderr);
 		return EXIT_USAGE;
 	}
 
 	const char *word = argv[1];
-	const struct command *command = command_find(word);
+	const struct command *command = command_find_oprofile(word);
 
+	if (command)
+		return run_as_oprofile(command, argc - 1, argv + 1);
+	command = command_find(word);
 	if (command)
 		return command->run(argc - 1, argv + 1);
 	if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "-?") == 0)
 		command_print_overview(stdout);
 	else if (strcmp(word, "--version") == 0 || strcmp(word, "-v") == 0)
-		puts("xperf " PACKAGE_VERSION);
+		usage_print_version(stdout);
 	else
 		return fail(explain_unknown_command(word), EXIT_USAGE);
 	return finish_output(stdout, "the output");

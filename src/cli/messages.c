@@ -21,7 +21,10 @@ void print_note(const char *format, ...)
 	va_start(args, format);
 	autofree char *text = xvasprintf(format, args);
 	va_end(args);
-	print_line("xperf: ", text);
+
+	autofree char *prefix = xasprintf("%s: ", oprofile_tool() ?: "xperf");
+
+	print_line(prefix, text);
 }
 
 void print_notes(struct string_list *notes)
@@ -33,7 +36,9 @@ void print_notes(struct string_list *notes)
 
 int fail(struct error *err, int status)
 {
-	print_line("xperf: error: ", error_message(err));
+	autofree char *prefix = xasprintf("%s error: ", oprofile_tool() ?: "xperf:");
+
+	print_line(prefix, error_message(err));
 	print_line("  cause:  ", error_cause(err));
 	print_line("  remedy: ", error_remedy(err));
 	error_free(err);
@@ -42,8 +47,12 @@ int fail(struct error *err, int status)
 
 int fail_usage(const struct command *command, struct error *err)
 {
-	if (!*error_remedy(err))
+	if (!*error_remedy(err) && oprofile_tool())
+		error_set_remedy(err, "see '%s --help'", oprofile_tool());
+	else if (!*error_remedy(err))
 		error_set_remedy(err, "see 'xperf %s --help'", command->name);
+	if (oprofile_tool())
+		return fail(err, EXIT_FAILURE);
 	return fail(err, command->runs_command ? EXIT_XPERF_FAILED : EXIT_USAGE);
 }
 

@@ -229,12 +229,20 @@ static int run(int argc, const char **argv)
 	return record_job_run(&request, &notes);
 }
 
+static const char *const operf_options[] = {
+	"events",	"pid",	       "system-wide", "callgraph",	 "separate-thread",
+	"separate-cpu", "session-dir", "append",      "lazy-conversion", "vmlinux",
+	"verbose",	"version",     "help",	      "usage",		 NULL
+};
+
 const struct command record_command = {
 	.name = "record",
+	.oprofile_name = "operf",
 	.summary = "Sample a command, running processes or the whole machine",
 	.operands = "[COMMAND [ARGUMENT...]]",
 	.example = "xperf record ./app\n"
 		   "xperf record -g --duration 10 -p PID",
 	.runs_command = true,
+	.abbreviated_first = operf_options,
 	.run = run,
 };
