@@ -1,0 +1,156 @@
+/* The kernel's records, through the decoder, the orderer, the tracker and the folder. The input is
+ * a byte of options, a sample type, and then what rings held, each after its length. */
+#include "fuzz/fuzz.h"
+#include "support/stream_script.h"
+#include "xperf/fold/folder.h"
+#include "xperf/stream/order.h"
+#include "xperf/unwind/unwind.h"
+
+enum {
+	OLD_KERNEL = 1 << 0,
+	SEPARATE = 1 << 1,
+	SAMPLES_TWICE = 1 << 2,
+	RACE = 1 << 3,
+	BIG_ENDIAN_RECORDS = 1 << 4,
+	STACK_MODE_SHIFT = 5,
+};
+
+static const struct fold_source meanings[] = {
+	{ .event.name = "steady", .period = 1000 },
+	{ .event.name = "quick", .period = 10, .drop_kernel = true },
+	{ .only_side_band = true },
+};
+
+static void put_ring(struct buffer *seed, struct scripted_ring *ring)
+{
+	buffer_put_le(seed, ring->bytes.size, 2);
+	buffer_put(seed, ring->bytes.bytes, ring->bytes.size);
+	ring->bytes.size = 0;
+}
+
+static void add_seed(uint8_t options, uint64_t more_fields, const uint64_t *tail, size_t words)
+{
+	scoped(scripted_ring) ring = { .untimed = options & OLD_KERNEL };
+	scoped(buffer) seed = { 0 };
+
+	buffer_put_u8(&seed, options);
+	buffer_put_le(&seed, SCRIPTED_SAMPLE_TYPE | more_fields, 4);
+	put_comm(&ring, 10, 100, 100, "sh", true);
+	put_mmap(&ring, 11, 100, 0x1000, 0x1000, 0, "/none/sh");
+	put_mmap(&ring, 12, 100, 0x1800, 0x1000, 0, "//anon");
+	put_fork(&ring, 20, 100, 101, 101);
+	put_fork(&ring, 21, 100, 100, 102);
+	put_ring(&seed, &ring);
+	put_sample_with(&ring, 13, 100, 100, PERF_RECORD_MISC_USER, 0x1010, tail, words);
+	put_sample_with(&ring, 22, 101, 101, PERF_RECORD_MISC_KERNEL, UINT64_MAX - 9, tail, words);
+	put_lost(&ring, 23, 5);
+	put_throttle(&ring, 24, true);
+	put_throttle(&ring, 25, false);
+	put_ring(&seed, &ring);
+	put_comm(&ring, 30, 101, 101, "ls", true);
+	put_mmap(&ring, 31, 101, 0x1000, 0x1000, 0, "[vdso]");
+	put_exit(&ring, 40, 101, 101);
+	put_sample_with(&ring, 41, 100, 102, PERF_RECORD_MISC_USER, 0x1900, tail, words);
+	put_ring(&seed, &ring);
+	fuzz_seed(seed.bytes, seed.size);
+}
+
+void fuzz_seeds(void)
+{
+	static const uint64_t chain[] = {
+		5, PERF_CONTEXT_KERNEL, UINT64_MAX - 9, PERF_CONTEXT_USER, 0x1010, 0x1900
+	};
+	uint64_t copy[64] = { 0, PERF_SAMPLE_REGS_ABI_64 };
+	size_t words = 2;
+
+	for (int i = __builtin_popcountll(unwind_register_mask("x86_64")); i > 0; i--)
+		copy[words++] = 0x1010;
+	copy[words++] = 8;
+	copy[words++] = 0x1020;
+	copy[words++] = 8;
+	add_seed(0, 0, NULL, 0);
+	add_seed(OLD_KERNEL | SEPARATE | RACE, PERF_SAMPLE_PERIOD, chain, 1);
+	add_seed(STACKS_FRAME_POINTER << STACK_MODE_SHIFT, PERF_SAMPLE_CALLCHAIN, chain,
+		 ARRAY_SIZE(chain));
+	add_seed(STACKS_UNWOUND << STACK_MODE_SHIFT | SAMPLES_TWICE,
+		 PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER, copy,
+		 words);
+}
+
+static void fold_released(struct orderer *orderer, struct folder *folder)
+{
+	struct record record;
+
+	while (orderer_next(orderer, &record))
+		folder_take(folder, &record);
+	folder_take_loser(folder);
+}
+
+static void fold_rings(struct cursor input, struct orderer *orderer, struct folder *folder,
+		       struct profile *profile)
+{
+	for (unsigned round = 1; input.left; round++) {
+		struct cursor bytes = fuzz_field(&input);
+		scoped(buffer) ring = { 0 };
+
+		buffer_put(&ring, bytes.next, bytes.left);
+		orderer_add(orderer, &ring);
+		if (round % 5 == 0)
+			orderer_suspect_loss(orderer);
+		if (round % 2)
+			continue;
+		orderer_end_round(orderer);
+		fold_released(orderer, folder);
+		folder_settle(folder, round % 4 ? SETTLE_CHECKPOINT : SETTLE_TABLES);
+		if (round % 4 == 0) {
+			profile_clear_tables(profile);
+			folder_forget_tables(folder);
+		}
+	}
+	orderer_release_all(orderer);
+	fold_released(orderer, folder);
+	folder_settle(folder, SETTLE_RUN);
+}
+
+void fuzz_one(struct cursor input)
+{
+	uint8_t bits = cursor_u8(&input);
+	struct record_layout layout = { .sample_type = cursor_u32(&input),
+					.register_mask = unwind_register_mask("x86_64"),
+					.sample_id_all = !(bits & OLD_KERNEL) };
+	struct folder_options options = {
+		.machine = "x86_64",
+		.register_mask = layout.register_mask,
+		.stack_mode = (bits >> STACK_MODE_SHIFT) % (STACKS_UNWOUND + 1),
+		.separate_threads = bits & SEPARATE,
+		.separate_cpus = bits & SEPARATE,
+		.marks_exec = !(bits & OLD_KERNEL),
+		.may_sample_twice = bits & SAMPLES_TWICE,
+	};
+	scoped(record_sources)
+		sources = { .order = bits & BIG_ENDIAN_RECORDS ? ORDER_BIG : ORDER_LITTLE };
+	scoped(string_list) notes = { 0 };
+	owned(profile) profile = profile_new();
+
+	for (uint32_t source = 0; source < ARRAY_SIZE(meanings); source++) {
+		vector_push(&sources.layouts, layout);
+		record_sources_add_id(&sources, source, source, 0);
+	}
+	description_add_recording(&profile->description, &(struct recording){ 0 });
+	description_add_run(&profile->description, &(struct run){ 0 });
+
+	owned(orderer) orderer = orderer_new(&sources);
+	owned(folder) folder = folder_new(&options, &notes);
+
+	folder_begin_run(folder, &(struct fold_run){ .profile = profile,
+						     .sources = meanings,
+						     .source_count = ARRAY_SIZE(meanings),
+						     .race = { 0, 1, bits & RACE ? 2 : 0 } });
+	fold_rings(input, orderer, folder, profile);
+	vector_for_each(count, &profile->counts)
+		fuzz_require(count->context < profile->contexts.count &&
+			     count->frame < profile->frames.count &&
+			     count->callers < profile->stacks.count);
+	vector_for_each(context, &profile->contexts)
+		fuzz_require(context->application < profile->images.count);
+}
