@@ -9,6 +9,7 @@ struct drained_ring {
 	int fd;
 	struct ring ring;
 	bool only_side_band;
+	bool is_away; /* small, with short stack copies: its filling up says nothing of our speed */
 };
 
 struct drained_block {

@@ -88,7 +88,9 @@ static struct error *open_session(struct recorder *recorder, bool append)
 	int dir_fd = -1;
 
 	session_writer_free(take(recorder->writer));
-	if (append)
+	if (recorder->options.place)
+		TRY(rank_place_open(recorder->options.place, &dir_fd));
+	else if (append)
 		TRY(session_store_current(recorder->store, &dir_fd));
 	recorder->staged = dir_fd < 0;
 	if (recorder->staged)
@@ -106,12 +108,17 @@ static struct error *open_session(struct recorder *recorder, bool append)
 		.start_unix_ns = clock_read_ns(CLOCK_REALTIME),
 		.stack_mode = plan->stack_mode,
 		.stack_copy_bytes = plan->stack_copy_bytes,
-		.ring_bytes = recorder->rings.ring_bytes,
+		.ring_bytes = recorder->rings.sizes.home_bytes,
 		.launched = !recorder->options.target,
 		.separate_threads = recorder->options.separate_threads,
 		.separate_cpus = recorder->options.separate_cpus,
 	};
 
+	if (recorder->options.place) {
+		recording.job = recorder->options.place->job;
+		recording.rank = recorder->options.rank->rank;
+		recording.rank_count = recorder->options.rank->rank_count;
+	}
 	description_add_recording(description_of(recorder), &recording);
 	store_notes(recorder);
 	recorder->session_started_ns = clock_monotonic_ns();
@@ -173,7 +180,8 @@ struct error *recorder_new(const struct recorder_options *options, struct string
 	TRY(sampling_plan_make(&made->plan, options, &made->rings, notes));
 	vector_for_each(note, notes)
 		note_add(&made->told, "%s", *note);
-	TRY(session_store_open(options->session_dir, &made->store));
+	if (!options->place)
+		TRY(session_store_open(options->session_dir, &made->store));
 	TRY(open_session(made, options->append));
 	TRY(build_pipeline(made));
 	*recorder = take(made);
@@ -192,6 +200,8 @@ void recorder_free(struct recorder *recorder)
 	folder_free(recorder->folder);
 	session_writer_free(recorder->writer);
 	session_store_free(recorder->store);
+	if (recorder->options.place && !recorder->started_ns)
+		rank_place_abandon(recorder->options.place);
 	string_list_clear(&recorder->findings);
 	string_list_clear(&recorder->told);
 	free(recorder);
@@ -264,6 +274,9 @@ struct error *recorder_start(struct recorder *recorder)
 	recorder->started_ns = clock_monotonic_ns();
 	recorder->checkpoint_due_ns = recorder->started_ns + CHECKPOINT_NS;
 	recorder->sync_due_ns = recorder->started_ns + SYNC_NS;
+	/* Nothing hides a rank's session, so it must be whole from the moment that it is seen. */
+	if (recorder->options.place)
+		return session_writer_checkpoint(recorder->writer, false);
 	return recorder->staged ? session_store_promote(recorder->store, "previous") : NULL;
 }
 
@@ -358,7 +371,8 @@ static struct error *checkpoint(struct recorder *recorder, bool durable)
 	durable |= full || now_ns >= recorder->sync_due_ns;
 	if (durable) {
 		recorder->sync_due_ns = now_ns + SYNC_NS;
-		TRY(session_store_sync(recorder->store));
+		if (recorder->store)
+			TRY(session_store_sync(recorder->store));
 	}
 	recorder->checkpoint_due_ns = now_ns + CHECKPOINT_NS;
 	settle(recorder, full ? SETTLE_TABLES : SETTLE_CHECKPOINT);

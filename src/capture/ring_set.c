@@ -4,13 +4,13 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "xperf/capture/buffer_plan.h"
 #include "xperf/capture/target.h"
 #include "xperf/host/diagnosis.h"
 
 struct ring_request {
 	const struct host_facts *host;
 	const struct kernel_features *features;
+	const struct cpu_list *home;
 	size_t page_bytes;
 	bool too_large; /* set by a failure that a smaller ring may avoid */
 };
@@ -59,20 +59,26 @@ static struct error *add_ring(struct ring_set *set, struct ring_request *request
 			     .size = bytes };
 
 	*ring_fd = fd;
-	vector_push(&set->rings, (struct drained_ring){ take_fd(&fd), ring, only_side_band });
+	vector_push(&set->rings,
+		    (struct drained_ring){ .fd = take_fd(&fd),
+					   .ring = ring,
+					   .only_side_band = only_side_band,
+					   .is_away = !cpu_list_has(request->home, cpu) });
 	return NULL;
 }
 
 static struct error *add_cpu(struct ring_set *set, struct ring_request *request, int cpu)
 {
-	struct cpu_rings rings = { .cpu = cpu };
+	struct cpu_rings rings = { .cpu = cpu, .is_away = !cpu_list_has(request->home, cpu) };
+	size_t bytes = rings.is_away ? set->sizes.away_bytes : set->sizes.home_bytes;
 
-	TRY(add_ring(set, request, cpu, set->ring_bytes, false, &rings.samples_fd));
+	if (!bytes)
+		return NULL;
+	TRY(add_ring(set, request, cpu, bytes, false, &rings.samples_fd));
 	rings.side_band_fd = rings.samples_fd;
 	if (request->features->sample_id_all)
-		TRY(add_ring(set, request, cpu,
-			     plan_side_band_ring(set->ring_bytes, request->page_bytes), true,
-			     &rings.side_band_fd));
+		TRY(add_ring(set, request, cpu, plan_side_band_ring(bytes, request->page_bytes),
+			     true, &rings.side_band_fd));
 	vector_push(&set->cpus, rings);
 	return NULL;
 }
@@ -96,17 +102,18 @@ static struct error *add_every_cpu(struct ring_set *set, struct ring_request *re
 }
 
 struct error *ring_set_map(struct ring_set *set, const struct host_facts *host,
-			   const struct kernel_features *features, size_t ring_bytes)
+			   const struct kernel_features *features, const struct cpu_list *home,
+			   struct ring_sizes sizes)
 {
-	struct ring_request request = { host, features, sysconf(_SC_PAGESIZE), false };
+	struct ring_request request = { host, features, home, sysconf(_SC_PAGESIZE), false };
 
-	for (;; ring_bytes /= 2) {
-		set->ring_bytes = ring_bytes;
+	for (;;) {
+		set->sizes = sizes;
 		request.too_large = false;
 
 		owned(error) err = add_every_cpu(set, &request);
 
-		if (!err || !request.too_large || ring_bytes <= request.page_bytes)
+		if (!err || !request.too_large || !plan_smaller_rings(&sizes, request.page_bytes))
 			return take(err);
 		ring_set_clear(set);
 	}

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "drain.h"
+#include "xperf/capture/buffer_plan.h"
 #include "xperf/host/cpus.h"
 #include "xperf/host/facts.h"
 #include "xperf/host/features.h"
 
 struct cpu_rings {
 	int cpu;
+	bool is_away;
 	int samples_fd;
 	int side_band_fd; /* the same, where only their order in one ring can place the mappings */
 };
@@ -17,13 +19,14 @@ struct cpu_rings {
 struct ring_set {
 	VECTOR(struct cpu_rings) cpus;
 	VECTOR(struct drained_ring) rings;
-	size_t ring_bytes;
+	struct ring_sizes sizes;
 };
 
 /* An event that never fires, with the clock that all events of these rings must have. */
 void quiet_event_attr(const struct kernel_features *features, struct perf_event_attr *attr);
 
-/* Halves `ring_bytes` until the kernel agrees. */
+/* Halves the sizes until the kernel agrees. */
 struct error *ring_set_map(struct ring_set *set, const struct host_facts *host,
-			   const struct kernel_features *features, size_t ring_bytes);
+			   const struct kernel_features *features, const struct cpu_list *home,
+			   struct ring_sizes sizes);
 void ring_set_clear(struct ring_set *set);

@@ -53,6 +53,9 @@ static struct error *open_event(struct sampler *sampler, uint32_t source,
 
 	attr.disabled = true;
 	attr.inherit = !sampler->cpu_target;
+	if (rings->is_away)
+		attr.sample_stack_user = plan_away_stack_copy(sampler->rings->sizes.away_bytes,
+							      attr.sample_stack_user);
 	attr.enable_on_exec = place->on_exec && should_run(sampler, source);
 
 	autoclose int fd = system_event_open(&attr, place->pid, rings->cpu, -1, place->flags);

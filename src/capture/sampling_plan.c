@@ -95,43 +95,90 @@ static void note_small_rings(const struct sampling_plan *plan, size_t wanted, si
 			 granted / KIB, wanted / KIB, rate, plan->stack_copy_bytes / KIB, remedy);
 }
 
+struct ring_plan {
+	struct cpu_list home;
+	size_t wanted_bytes; /* were there no limit on locked memory */
+	struct ring_sizes allowed;
+};
+
+static void ring_plan_clear(struct ring_plan *rings)
+{
+	cpu_list_clear(&rings->home);
+}
+
+static void plan_rings(const struct sampling_plan *plan, const struct recorder_options *options,
+		       struct ring_plan *rings, struct string_list *notes)
+{
+	size_t page_bytes = sysconf(_SC_PAGESIZE);
+	scoped(cpu_list) present = { 0 };
+	scoped(cpu_list) bound = { 0 };
+
+	cpu_list_present(&present);
+	/* A running target is not bound as we are. */
+	if (options->rank && !options->target)
+		cpu_list_allowed(&bound);
+	vector_for_each(cpu, &present)
+		if (cpu_list_has(&bound, *cpu))
+			vector_push(&rings->home, *cpu);
+	if (!rings->home.count)
+		cpu_list_present(&rings->home);
+
+	size_t wanted = plan_wanted_ring(options->ring_bytes, plan->stack_mode == STACKS_UNWOUND,
+					 options->events->count, rings->home.count, page_bytes);
+
+	if (!options->rank) {
+		rings->wanted_bytes = wanted;
+		rings->allowed.home_bytes =
+			plan_allowed_ring(wanted, &plan->host, present.count, page_bytes);
+		return;
+	}
+
+	struct node_share share = { .cpus = present.count,
+				    .home_cpus = rings->home.count,
+				    .ranks = options->rank->ranks_on_node,
+				    .typed = options->ring_bytes };
+
+	rings->wanted_bytes = plan_rank_rings(wanted, NULL, share, page_bytes).home_bytes;
+	rings->allowed = plan_rank_rings(wanted, &plan->host, share, page_bytes);
+	if (!rings->allowed.away_bytes && share.home_cpus < share.cpus)
+		note_add(notes,
+			 "locked memory is short, so a rank is sampled only on the CPUs that it "
+			 "was bound to at its start; raise 'ulimit -l' to follow it elsewhere");
+}
+
 static struct error *negotiate_and_map(struct sampling_plan *plan,
 				       const struct recorder_options *options,
 				       struct ring_set *rings, struct perf_event_attr *attrs,
 				       struct string_list *notes)
 {
 	bool copies_stacks = plan->stack_mode == STACKS_UNWOUND;
-	size_t page_bytes = sysconf(_SC_PAGESIZE);
-	scoped(cpu_list) cpus = { 0 };
+	scoped(ring_plan) planned = { 0 };
 
-	cpu_list_present(&cpus);
+	plan_rings(plan, options, &planned, notes);
 
-	size_t wanted = plan_wanted_ring(options->ring_bytes, copies_stacks, options->events->count,
-					 cpus.count, page_bytes);
-	size_t allowed = plan_allowed_ring(wanted, &plan->host, cpus.count, page_bytes);
 	struct negotiation terms = {
 		.host = &plan->host,
 		.features = &plan->features,
 		.sampling = true,
 		.strict = options->strict,
 		.whole_cpus = target_takes_whole_cpus(options->target),
-		.frequency = default_frequency(plan, options, allowed),
+		.frequency = default_frequency(plan, options, planned.allowed.home_bytes),
 	};
 
 	TRY(negotiate_events(&terms, options->events, attrs, notes));
-	TRY(ring_set_map(rings, &plan->host, &plan->features, allowed));
+	TRY(ring_set_map(rings, &plan->host, &plan->features, &planned.home, planned.allowed));
 
 	uint64_t rate = samples_per_second(plan, options->events);
 
 	if (copies_stacks)
 		plan->stack_copy_bytes = options->stack_copy_bytes
 						 ? options->stack_copy_bytes
-						 : plan_stack_copy(rings->ring_bytes, rate);
+						 : plan_stack_copy(rings->sizes.home_bytes, rate);
 	/* A ring that takes full copies at the full rate is no departure worth a line. */
 	if (copies_stacks && !options->ring_bytes && terms.frequency == options->frequency &&
 	    plan->stack_copy_bytes >= DEFAULT_STACK_COPY)
 		return NULL;
-	note_small_rings(plan, wanted, rings->ring_bytes, rate, notes);
+	note_small_rings(plan, planned.wanted_bytes, rings->sizes.home_bytes, rate, notes);
 	return NULL;
 }
 

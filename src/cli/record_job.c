@@ -17,7 +17,9 @@
 #define NEVER UINT64_MAX
 
 struct job {
-	const struct record_request *request;
+	struct record_request *request;
+	struct job_rank rank;
+	struct rank_place place;
 	struct string_list *notes;
 	struct launcher *launcher;
 	struct signal_watch *signals;
@@ -40,13 +42,33 @@ static void job_clear(struct job *job)
 	recorder_free(job->recorder);
 	signal_watch_free(job->signals);
 	cleanup_descriptor(&job->ready_fd);
+	rank_place_clear(&job->place);
+}
+
+/* Of all the ranks that have the same to say, one says it. */
+static bool is_news(const struct job *job, const char *text)
+{
+	return !job->place.job || rank_place_is_first_to_say(&job->place, text);
+}
+
+static int fail_once(const struct job *job, struct error *err, int status)
+{
+	autofree char *line = error_line(err);
+
+	if (is_news(job, line))
+		return fail(err, status);
+	error_free(err);
+	return status;
 }
 
 static void tell(struct job *job)
 {
 	if (job->notes->count)
 		status_line_erase(&job->line);
-	print_notes(job->notes);
+	vector_for_each(note, job->notes)
+		if (is_news(job, *note))
+			print_note("%s", *note);
+	string_list_clear(job->notes);
 }
 
 /* Takes the error, which is NULL if all went well. */
@@ -58,16 +80,23 @@ static void close_recording(struct job *job, struct error *err)
 	tell(job);
 	if (err) {
 		job->failed = true;
-		fail(err, EXIT_XPERF_FAILED);
-		print_note("recording has stopped; the session in %s keeps what was saved before",
-			   session_dir);
+		fail_once(job, err, EXIT_XPERF_FAILED);
+		note_add(job->notes,
+			 "recording has stopped; the session in %s keeps what was saved before",
+			 session_dir);
+	} else if (job->place.job) {
+		autofree char *report = suggest_command("report -l", session_dir);
+
+		note_add(job->notes, "the ranks' profiles are in %s; to see their sum, run: %s",
+			 job->place.job_path, report);
 	} else {
 		print_recording_summary(session_dir, job->request->recorder.memory_cap / 2);
 	}
 	control_socket_free(take(job->control));
 	recorder_free(take(job->recorder));
 	if (job->child)
-		print_note("the command goes on unrecorded; waiting for it to end");
+		note_add(job->notes, "the command goes on unrecorded; waiting for it to end");
+	tell(job);
 }
 
 /* While the command, if there is one, runs on. `connection` asked for it, or is -1. */
@@ -188,7 +217,7 @@ static void announce_start(struct job *job)
 		print_note("recording %s in the background, as process %d; '%s' ends it",
 			   options->subject, (int)getpid(), stop);
 		daemon_ready(&job->ready_fd, session_store_fd(recorder_store(job->recorder)));
-	} else if (!job->launcher && !status_line_start(&job->line)) {
+	} else if (!job->launcher && !job->place.job && !status_line_start(&job->line)) {
 		print_note("recording %s; Ctrl-C or 'xperf ctl stop' ends it", options->subject);
 	}
 }
@@ -203,12 +232,12 @@ static bool start_run(struct job *job, int *status)
 		err = recorder_open_run(job->recorder, child);
 	tell(job);
 	if (err) {
-		*status = fail(err, EXIT_XPERF_FAILED);
+		*status = fail_once(job, err, EXIT_XPERF_FAILED);
 		return false;
 	}
 	err = child ? launcher_release(job->launcher) : NULL;
 	if (err) {
-		*status = fail(err, launcher_failure_code(err));
+		*status = fail_once(job, err, launcher_failure_code(err));
 		return false;
 	}
 	job->child = child;
@@ -231,7 +260,8 @@ static int run_all(struct job *job)
 		watch(job, &end);
 		if (job->recorder)
 			recorder_end_run(job->recorder, &end);
-		if (end.exit_code && !status)
+		/* The launcher of a parallel job reports the ranks that fail. */
+		if (end.exit_code && !status && !job->place.job)
 			print_command_end(&end);
 		if (!status)
 			status = end.exit_code;
@@ -244,14 +274,32 @@ static int run_all(struct job *job)
 	return job->failed ? EXIT_XPERF_FAILED : status;
 }
 
+/* Options that work on "current" make a rank record as any other process does. */
+static struct error *join_parallel_job(struct job *job)
+{
+	struct recorder_options *options = &job->request->recorder;
+
+	if (!job_rank_detect(&job->rank))
+		return NULL;
+	options->rank = &job->rank;
+	if (options->append || options->rotate_ns || job->request->daemon)
+		return NULL;
+	TRY(rank_place_claim(options->session_dir, job->rank.job_id, job->rank.rank, &job->place));
+	options->place = &job->place;
+	return NULL;
+}
+
 static struct error *prepare(struct job *job)
 {
 	const struct record_request *request = job->request;
 
+	TRY(join_parallel_job(job));
 	if (request->command)
 		TRY(launcher_new(request->command, request->recorder.runs, &job->launcher));
 	TRY(signal_watch_new(&job->signals));
 	TRY(recorder_new(&request->recorder, job->notes, &job->recorder));
+	if (job->place.job)
+		return NULL;
 
 	struct error *err =
 		control_listen(session_store_fd(recorder_store(job->recorder)), &job->control);
@@ -264,7 +312,8 @@ static struct error *prepare(struct job *job)
 
 int record_job_run(const struct record_request *request, struct string_list *notes)
 {
-	scoped(job) job = { .request = request, .notes = notes, .ready_fd = -1 };
+	struct record_request own = *request;
+	scoped(job) job = { .request = &own, .notes = notes, .ready_fd = -1 };
 	int status = EXIT_XPERF_FAILED;
 	struct error *err = request->daemon ? daemon_fork(&job.ready_fd, &status) : NULL;
 
@@ -272,5 +321,5 @@ int record_job_run(const struct record_request *request, struct string_list *not
 		return status;
 	if (!err)
 		err = prepare(&job);
-	return err ? fail(err, EXIT_XPERF_FAILED) : run_all(&job);
+	return err ? fail_once(&job, err, EXIT_XPERF_FAILED) : run_all(&job);
 }

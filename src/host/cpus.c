@@ -68,3 +68,12 @@ void cpu_list_present(struct cpu_list *cpus)
 {
 	read_list("present", _SC_NPROCESSORS_CONF, cpus);
 }
+
+void cpu_list_allowed(struct cpu_list *cpus)
+{
+	autofree char *status = pseudo_text("/proc/self/status");
+	autofree char *text = status ? pseudo_field(status, "Cpus_allowed_list") : NULL;
+
+	if (!text || !cpu_list_parse(text, cpus))
+		cpu_list_present(cpus);
+}

@@ -140,6 +140,92 @@ static void stack_rings_fit_an_ordinary_users_locked_memory(void **state)
 	}
 }
 
+static uint64_t both_rings(size_t ring_bytes)
+{
+	return ring_bytes ? ring_bytes + plan_side_band_ring(ring_bytes, 4 * KIB) + 8 * KIB : 0;
+}
+
+/* As the kernel accounts: the user's allowance first, then each process's own limit. */
+static bool node_has_room(uint64_t limit, struct node_share share, struct ring_sizes sizes)
+{
+	uint64_t allowance = 516 * KIB * share.cpus;
+	uint64_t each = share.home_cpus * both_rings(sizes.home_bytes) +
+			(share.cpus - share.home_cpus) * both_rings(sizes.away_bytes);
+
+	for (uint64_t rank = 0; rank < share.ranks; rank++) {
+		uint64_t shared = MIN(each, allowance);
+
+		if (each - shared > limit)
+			return false;
+		allowance -= shared;
+	}
+	return true;
+}
+
+static void every_rank_of_a_node_fits_its_locked_memory(void **state)
+{
+	static const struct {
+		const char *name;
+		struct node_share share;
+		uint64_t limit;
+		size_t wanted;
+		struct ring_sizes sizes;
+	} cases[] = {
+		{ "bound", { 128, 1, 128, false }, 8 * MIB, 256 * KIB, { 256 * KIB, 16 * KIB } },
+		{ "bound, -g", { 128, 1, 128, false }, 8 * MIB, 8 * MIB, { 2 * MIB, 16 * KIB } },
+		{ "bound, old limit",
+		  { 128, 1, 128, false },
+		  64 * KIB,
+		  256 * KIB,
+		  { 256 * KIB, 0 } },
+		{ "bound, no limit",
+		  { 128, 1, 128, false },
+		  UINT64_MAX,
+		  8 * MIB,
+		  { 8 * MIB, 16 * KIB } },
+		{ "hyperthreads",
+		  { 256, 2, 128, false },
+		  8 * MIB,
+		  256 * KIB,
+		  { 256 * KIB, 4 * KIB } },
+		{ "a socket each",
+		  { 128, 64, 128, false },
+		  8 * MIB,
+		  256 * KIB,
+		  { 32 * KIB, 32 * KIB } },
+		{ "threaded", { 128, 16, 8, false }, 64 * KIB, 256 * KIB, { 128 * KIB, 16 * KIB } },
+		{ "unbound", { 128, 128, 128, false }, 8 * MIB, 256 * KIB, { 32 * KIB, 32 * KIB } },
+		{ "unbound, old limit",
+		  { 128, 128, 16, false },
+		  64 * KIB,
+		  256 * KIB,
+		  { 16 * KIB, 16 * KIB } },
+		{ "unbound, no limit",
+		  { 128, 128, 128, false },
+		  UINT64_MAX,
+		  2 * MIB,
+		  { 64 * KIB, 64 * KIB } },
+		{ "typed", { 128, 128, 128, true }, UINT64_MAX, 2 * MIB, { 2 * MIB, 512 * KIB } },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct host_facts host = { .mlock_bytes_per_cpu = 516 * KIB,
+					   .memlock_limit_bytes = cases[i].limit };
+		struct node_share share = cases[i].share;
+		struct ring_sizes sizes = plan_rank_rings(cases[i].wanted, &host, share, 4 * KIB);
+
+		if (sizes.home_bytes != cases[i].sizes.home_bytes ||
+		    sizes.away_bytes != cases[i].sizes.away_bytes ||
+		    !node_has_room(cases[i].limit, share, sizes))
+			fail_msg("%s: %zu and %zu KiB", cases[i].name, sizes.home_bytes / KIB,
+				 sizes.away_bytes / KIB);
+	}
+	/* What a lone recorder takes would not do. */
+	assert_false(node_has_room(8 * MIB, cases[0].share,
+				   (struct ring_sizes){ 256 * KIB, 256 * KIB }));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -147,6 +233,7 @@ int main(void)
 		cmocka_unit_test(only_the_valid_part_of_a_stack_is_kept),
 		cmocka_unit_test(overload_drops_samples_but_keeps_mappings),
 		cmocka_unit_test(stack_rings_fit_an_ordinary_users_locked_memory),
+		cmocka_unit_test(every_rank_of_a_node_fits_its_locked_memory),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

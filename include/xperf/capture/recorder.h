@@ -7,6 +7,8 @@
 #include "xperf/capture/launch.h"
 #include "xperf/capture/target.h"
 #include "xperf/events/spec.h"
+#include "xperf/host/rank.h"
+#include "xperf/session/jobs.h"
 #include "xperf/session/store.h"
 
 #define DEFAULT_MEMORY_CAP (256 * MIB)
@@ -24,6 +26,8 @@ struct recorder_options {
 	const char *subject; /* the command line, or the target in words */
 	const char *session_dir;
 	const struct target *target; /* borrowed; NULL for a command */
+	const struct job_rank *rank; /* borrowed; NULL outside a parallel job */
+	const struct rank_place *place; /* borrowed; NULL to record into "current" */
 	uint64_t frequency;
 	uint64_t runs;
 	uint64_t ring_bytes;
@@ -75,4 +79,5 @@ struct recorder_status {
 };
 
 struct recorder_status recorder_status(const struct recorder *recorder);
+/* NULL if it records into a rank's place. */
 const struct session_store *recorder_store(const struct recorder *recorder);

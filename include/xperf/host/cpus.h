@@ -19,3 +19,5 @@ void cpu_list_clear(struct cpu_list *cpus);
 /* These add at least one CPU, even without /sys. Present CPUs include those that are off line. */
 void cpu_list_online(struct cpu_list *cpus);
 void cpu_list_present(struct cpu_list *cpus);
+/* Those that this process is bound to; all that are present, if that cannot be told. */
+void cpu_list_allowed(struct cpu_list *cpus);
