@@ -5,7 +5,7 @@
 #define ALL_RINGS_BYTES (256 * MIB)
 #define RANK_RINGS_BYTES (16 * MIB) /* what a rank may take even on a crowded node */
 #define AWAY_RINGS_BYTES (4 * MIB)
-#define LEAST_GOOD_RING_BYTES (64 * KIB)
+#define LEAST_GOOD_RING_BYTES (16 * KIB)
 #define SMALLEST_STACK_COPY (2 * KIB)
 
 /* A ring lasts for the inverse of this, in seconds. */
