@@ -2,7 +2,7 @@ AC_INIT([xperf], [0.1.0])
 AC_CONFIG_SRCDIR([src/cli/main.c])
 
 AC_ARG_ENABLE([static], [AS_HELP_STRING([--enable-static], [link one self-contained file])])
-AS_IF([test "$enable_static" = yes], [LDFLAGS="$LDFLAGS -static"])
+AS_IF([test "$enable_static" = yes], [LDFLAGS="$LDFLAGS -static"; AC_DEFINE([STATIC_BUILD])])
 
 : "${CFLAGS=-O2 -g}"
 AC_PROG_CC
@@ -45,6 +45,9 @@ XPERF_NEED([json-c/json.h], [json-c], [json_object_new_uint64])
 XPERF_NEED([xxhash.h], [xxhash], [XXH64])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [missing="$missing libiberty"])
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [break], [], [#define HAVE_DECL_BASENAME 1])
+dnl Unless the build is static, Capstone and libdebuginfod are loaded only when they are used.
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_CHECK_HEADERS([elfutils/debuginfod.h])
 AC_ARG_WITH([capstone], [AS_HELP_STRING([--without-capstone], [leave out the disassembler])])
 AS_IF([test "$with_capstone" != no], [
 	AC_CHECK_HEADER([capstone/capstone.h],

@@ -1,10 +1,12 @@
-/* Finds the files that hold what was stripped from a binary. Only the local disk is searched. */
+#include "xperf/binary/debug_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
 #include <zlib.h>
 
 #include "elf_private.h"
+#include "xperf/base/confined.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
 
@@ -14,7 +16,8 @@
 
 /* How to know the right file. */
 struct wanted {
-	const struct elf_file *owner;
+	const char *name; /* of the binary */
+	const struct elf_file *owner; /* may be NULL */
 	struct binary_id build_id;
 	bool has_checksum;
 	uint32_t checksum;
@@ -35,7 +38,7 @@ static uint32_t checksum_of(const struct elf_file *file)
 /* Build ids outrank the checksum, which packaging tools often leave out of date. */
 static const char *why_unfit(const struct elf_file *candidate, const struct wanted *wanted)
 {
-	if (candidate->status.st_ino == wanted->owner->status.st_ino &&
+	if (wanted->owner && candidate->status.st_ino == wanted->owner->status.st_ino &&
 	    candidate->status.st_dev == wanted->owner->status.st_dev)
 		return "it is the binary itself";
 	if (!elf_file_section_of_type(candidate, SHT_SYMTAB) &&
@@ -67,33 +70,64 @@ static struct elf_file *try_path(const char *path, const struct wanted *wanted,
 	else
 		fault = why_unfit(candidate, wanted);
 	if (log)
-		string_list_add(log, "%s: %s", path, fault ? fault : "used");
+		note_add(log, "%s: %s", path, fault ? fault : "used");
 	return fault ? NULL : take(candidate);
+}
+
+static struct elf_file *try_under(const char *root, const struct string_list *paths,
+				  const struct wanted *wanted, struct string_list *log)
+{
+	struct elf_file *found = NULL;
+
+	for (size_t i = 0; root && !found && i < paths->count; i++) {
+		autofree char *confined = path_confine(paths->items[i]);
+		autofree char *path = xasprintf("%s%s", root, confined);
+
+		if (paths->items[i][0] == '/')
+			found = try_path(path, wanted, log);
+	}
+	return found;
+}
+
+static struct elf_file *try_server(const struct wanted *wanted, const struct debug_search *search)
+{
+	autofree char *copy =
+		debuginfod_fetch(search->server, FETCH_DEBUG_INFO, &wanted->build_id, wanted->name);
+
+	if (!copy && search->log)
+		note_add(search->log, "debuginfod, for the debug info of %s: %s", wanted->name,
+			 strerror(errno));
+	return copy ? try_path(copy, wanted, search->log) : NULL;
 }
 
 static struct elf_file *try_paths(const struct string_list *paths, const struct wanted *wanted,
 				  const struct debug_search *search)
 {
-	struct string_list *log = search ? search->log : NULL;
-	struct elf_file *found = NULL;
+	static const struct debug_search usual = { 0 };
 
-	for (size_t i = 0; search && search->root && !found && i < paths->count; i++) {
-		autofree char *path = xasprintf("%s%s", search->root, paths->items[i]);
+	search = search ?: &usual;
 
-		if (paths->items[i][0] == '/')
-			found = try_path(path, wanted, log);
-	}
+	struct elf_file *found = try_under(search->archive, paths, wanted, search->log)
+					 ?: try_under(search->root, paths, wanted, search->log);
+
 	for (size_t i = 0; !found && i < paths->count; i++)
-		found = try_path(paths->items[i], wanted, log);
-	return found;
+		found = try_path(paths->items[i], wanted, search->log);
+	return found || !search->server ? found : try_server(wanted, search);
+}
+
+char *debug_file_path_by_id(const struct binary_id *id)
+{
+	autofree char *hex = text_hex(id->bytes, id->size);
+
+	return xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, id->size ? hex + 2 : "");
 }
 
 static void add_build_id_path(struct string_list *paths, const struct binary_id *id)
 {
-	autofree char *hex = text_hex(id->bytes, id->size);
+	autofree char *path = debug_file_path_by_id(id);
 
 	if (id->size)
-		string_list_add(paths, DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2);
+		string_list_add(paths, "%s", path);
 }
 
 /* With its final slash, if any. */
@@ -115,36 +149,72 @@ static void add_linked_paths(struct string_list *paths, const char *binary, cons
 		string_list_add(paths, DEBUG_DIRECTORY "%s%s", directory + strlen("/usr"), name);
 }
 
+/* The name that the file's debug link gives, or else the usual one. Notes the link's checksum. */
+static char *linked_name(struct elf_file *file, const char *path, struct wanted *wanted)
+{
+	struct cursor link = elf_file_contents(file, elf_file_section(file, ".gnu_debuglink"));
+	const char *name = cursor_string(&link);
+
+	cursor_bytes(&link, -(strlen(name) + 1) % 4);
+	wanted->checksum = cursor_u32(&link);
+	wanted->has_checksum = !link.failed && *name;
+	return wanted->has_checksum ? xstrdup(path_base_name(name))
+				    : xasprintf("%s.debug", path_base_name(path));
+}
+
+char *debug_file_path_beside(struct elf_file *file, const char *path)
+{
+	autofree char *directory = directory_of(path);
+	autofree char *name = linked_name(file, path, &(struct wanted){ 0 });
+
+	return xasprintf("%s.debug/%s", directory, name);
+}
+
 struct elf_file *elf_file_debug(struct elf_file *file, const struct debug_search *search)
 {
 	if (file->debug_searched)
 		return file->debug;
 	file->debug_searched = true;
 
-	struct wanted wanted = { .owner = file, .build_id = file->build_id };
-	struct cursor link = elf_file_contents(file, elf_file_section(file, ".gnu_debuglink"));
-	const char *name = cursor_string(&link);
-	autofree char *usual_name = xasprintf("%s.debug", path_base_name(file->path));
+	struct wanted wanted = { .name = file->path, .owner = file, .build_id = file->build_id };
+	autofree char *name = linked_name(file, file->path, &wanted);
 	scoped(string_list) paths = { 0 };
 
-	cursor_bytes(&link, -(strlen(name) + 1) % 4);
-	wanted.checksum = cursor_u32(&link);
-	wanted.has_checksum = !link.failed && *name;
-
 	add_build_id_path(&paths, &file->build_id);
-	if (wanted.has_checksum)
-		add_linked_paths(&paths, file->path, path_base_name(name));
-	else if (file->build_id.size && !file->memory)
-		add_linked_paths(&paths, file->path, usual_name);
+	if (wanted.has_checksum || (file->build_id.size && !file->memory))
+		add_linked_paths(&paths, file->path, name);
 	file->debug = try_paths(&paths, &wanted, search);
 	return file->debug;
+}
+
+static bool has_dwarf(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
+struct elf_file *elf_file_with_dwarf(struct elf_file *file, const struct debug_search *search)
+{
+	struct elf_file *debug = has_dwarf(file) ? file : elf_file_debug(file, search);
+
+	return debug && has_dwarf(debug) ? debug : NULL;
+}
+
+struct elf_file *debug_file_open(const struct binary_id *id, const char *name,
+				 const struct debug_search *search)
+{
+	scoped(string_list) paths = { 0 };
+
+	if (!id->size || id->is_content_hash)
+		return NULL;
+	add_build_id_path(&paths, id);
+	return try_paths(&paths, &(struct wanted){ .name = name, .build_id = *id }, search);
 }
 
 struct elf_file *elf_file_open_supplement(struct elf_file *file, const struct debug_search *search)
 {
 	struct cursor link = elf_file_contents(file, elf_file_section(file, ".gnu_debugaltlink"));
 	const char *name = cursor_string(&link);
-	struct wanted wanted = { .owner = file };
+	struct wanted wanted = { .name = name, .owner = file };
 	scoped(string_list) paths = { 0 };
 
 	if (!link.left)
@@ -189,19 +259,10 @@ struct elf_file *elf_file_open_mini_debug(struct elf_file *file)
 	return mini;
 }
 
-/* In a debug file the section has an address but no bytes. */
-static const GElf_Shdr *text_header(const struct elf_file *file)
-{
-	vector_for_each(section, &file->sections)
-		if (strcmp(section->name, ".text") == 0)
-			return &section->header;
-	return NULL;
-}
-
 uint64_t elf_file_debug_bias(const struct elf_file *file, const struct elf_file *debug)
 {
-	const GElf_Shdr *text = text_header(file);
-	const GElf_Shdr *debug_text = text_header(debug);
+	const GElf_Shdr *text = elf_file_text_header(file);
+	const GElf_Shdr *debug_text = elf_file_text_header(debug);
 
 	return text && debug_text ? text->sh_addr - debug_text->sh_addr : 0;
 }

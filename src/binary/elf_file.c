@@ -200,6 +200,21 @@ const struct binary_id *elf_file_id(struct elf_file *file)
 	return &file->content_id;
 }
 
+const char *elf_file_path(const struct elf_file *file)
+{
+	return file->path;
+}
+
+int elf_file_descriptor(const struct elf_file *file)
+{
+	return file->fd;
+}
+
+uint64_t elf_file_mtime_s(const struct elf_file *file)
+{
+	return (uint64_t)file->status.st_mtim.tv_sec;
+}
+
 bool elf_file_changed(const struct elf_file *file)
 {
 	struct stat now;
@@ -306,6 +321,21 @@ struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32
 		if (section->header.sh_type == type)
 			return section;
 	return NULL;
+}
+
+const GElf_Shdr *elf_file_text_header(const struct elf_file *file)
+{
+	vector_for_each(section, &file->sections)
+		if (strcmp(section->name, ".text") == 0)
+			return &section->header;
+	return NULL;
+}
+
+bool elf_file_has_code(const struct elf_file *file)
+{
+	const GElf_Shdr *text = elf_file_text_header(file);
+
+	return !text || text->sh_type != SHT_NOBITS;
 }
 
 /* libelf before 0.189 does not know zstd. Afterwards the section looks as if never compressed. */

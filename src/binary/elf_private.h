@@ -38,8 +38,7 @@ struct elf_file {
 	struct elf_file *debug;
 };
 
-/* Through the loadable segment that holds the offset or address; false if there is none. */
-bool elf_file_to_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *vaddr);
+/* Through the loadable segment that holds the address; false if there is none. */
 bool elf_file_to_offset(const struct elf_file *file, uint64_t vaddr, uint64_t *file_offset);
 /* How many bytes of its section follow an address in code; 0 if the address is not in code. */
 uint64_t elf_file_code_after(const struct elf_file *file, uint64_t vaddr);
@@ -48,6 +47,8 @@ uint64_t elf_file_code_after(const struct elf_file *file, uint64_t vaddr);
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+/* NULL if there is no .text. In a debug file it has an address but no bytes. */
+const GElf_Shdr *elf_file_text_header(const struct elf_file *file);
 
 /* A section's bytes, decompressed, read once and kept; libdw then sees the same bytes.
  * Empty if `section` is NULL or damaged, or the file changed before the first call. */
@@ -73,10 +74,6 @@ static inline uint64_t elf_file_word(const struct elf_file *file, struct cursor 
 /* Finds the GNU build id in a run of notes, each padded to `alignment`. */
 bool build_id_from_notes(struct cursor notes, unsigned int alignment, struct binary_id *id);
 
-/* The separate debug file, or NULL. Sought on the first call and kept. `search` may be NULL. */
-struct elf_file *elf_file_debug(struct elf_file *file, const struct debug_search *search);
-/* The file into which dwz moved what `file` shares with others, or NULL. The caller frees it. */
-struct elf_file *elf_file_open_supplement(struct elf_file *file, const struct debug_search *search);
 /* The symbols of MiniDebugInfo, or NULL. The caller frees them. */
 struct elf_file *elf_file_open_mini_debug(struct elf_file *file);
 /* What to add to an address in `debug` to get the address in `file`; not 0 after prelinking. */

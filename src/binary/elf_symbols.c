@@ -232,3 +232,22 @@ void elf_symbols_add_code(const struct elf_symbols *symbols, uint64_t bias, stru
 			span_list_add(ifuncs, entry.st_value + bias, 1, traits, name);
 	}
 }
+
+uint64_t elf_file_kernel_start(struct elf_file *file, enum kernel_origin origin)
+{
+	const GElf_Shdr *text = elf_file_text_header(file);
+	scoped(elf_symbols) symbols = { 0 };
+
+	if (origin == KERNEL_FIRST_BYTE && elf_symbols_read(&symbols, file, SHT_SYMTAB)) {
+		struct cursor entries = cursor_of(&symbols, &symbols.entries);
+
+		while (entries.left >= entry_size(file)) {
+			GElf_Sym entry = next_entry(file, &entries);
+			const char *name = name_at(&symbols, entry.st_name);
+
+			if (name && strcmp(name, "_text") == 0)
+				return entry.st_value;
+		}
+	}
+	return text ? text->sh_addr : 0;
+}

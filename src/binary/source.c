@@ -87,14 +87,9 @@ static void list_units(struct source_map *map)
 	span_list_flatten(&map->unit_spans);
 }
 
-static bool has_debug_info(const struct elf_file *file)
-{
-	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
-}
-
 struct source_map *source_map_new(struct elf_file *file, const struct debug_search *search)
 {
-	struct elf_file *debug = has_debug_info(file) ? file : elf_file_debug(file, search);
+	struct elf_file *debug = elf_file_with_dwarf(file, search);
 	owned(source_map) map = xcalloc(1, sizeof(*map));
 
 	if (!debug || !(map->dwarf = open_dwarf(debug)))
@@ -242,15 +237,13 @@ static struct source_frame call_site(struct source_map *map, struct unit *unit, 
 	return frame;
 }
 
-size_t source_map_find(struct source_map *map, uint64_t file_offset,
-		       const struct source_frame **frames)
+size_t source_map_find_vaddr(struct source_map *map, uint64_t vaddr,
+			     const struct source_frame **frames)
 {
-	const struct span *span;
-	uint64_t vaddr;
+	const struct span *span = span_list_find(&map->unit_spans, vaddr - map->bias);
 
 	*frames = NULL;
-	if (!elf_file_to_vaddr(map->file, file_offset, &vaddr) ||
-	    !(span = span_list_find(&map->unit_spans, vaddr - map->bias)))
+	if (!span)
 		return 0;
 
 	struct unit *unit = &map->units.items[span->row];
@@ -277,4 +270,15 @@ size_t source_map_find(struct source_map *map, uint64_t file_offset,
 	}
 	*frames = map->frames.items;
 	return map->frames.count;
+}
+
+size_t source_map_find(struct source_map *map, uint64_t file_offset,
+		       const struct source_frame **frames)
+{
+	uint64_t vaddr;
+
+	*frames = NULL;
+	return elf_file_to_vaddr(map->file, file_offset, &vaddr)
+		       ? source_map_find_vaddr(map, vaddr, frames)
+		       : 0;
 }

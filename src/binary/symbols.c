@@ -153,22 +153,26 @@ static bool find_span(struct symbol_table *table, uint64_t vaddr, struct span *f
 	return true;
 }
 
-bool symbol_table_find(struct symbol_table *table, uint64_t file_offset, struct function *function)
+bool symbol_table_find_vaddr(struct symbol_table *table, uint64_t vaddr, struct function *function)
 {
 	struct span span;
+
+	if (!find_span(table, vaddr, &span))
+		return false;
+	*function = (struct function){ .size = span.size, .vaddr = span.start, .name = span.name };
+	return true;
+}
+
+bool symbol_table_find(struct symbol_table *table, uint64_t file_offset, struct function *function)
+{
+	struct function found;
 	uint64_t vaddr;
-	uint64_t start_offset;
 
 	if (!elf_file_to_vaddr(table->file, file_offset, &vaddr) ||
-	    !find_span(table, vaddr, &span) ||
-	    !elf_file_to_offset(table->file, span.start, &start_offset) ||
-	    file_offset - start_offset != vaddr - span.start)
+	    !symbol_table_find_vaddr(table, vaddr, &found) ||
+	    !elf_file_to_offset(table->file, found.vaddr, &found.file_offset) ||
+	    file_offset - found.file_offset != vaddr - found.vaddr)
 		return false;
-	*function = (struct function){
-		.file_offset = start_offset,
-		.size = span.size,
-		.vaddr = span.start,
-		.name = span.name,
-	};
+	*function = found;
 	return true;
 }

@@ -1,30 +1,52 @@
 #include "binaries.h"
 
-#include <fcntl.h>
 #include <string.h>
 
-#include "xperf/base/file.h"
+#include "image_search.h"
 #include "xperf/base/text.h"
-#include "xperf/binary/lone_debug_file.h"
+
+/* Debug files can be huge, so none is fetched for an image with less than this part of the samples.
+ */
+#define FETCHED_SHARE 1000
 
 struct binary {
 	bool sought;
-	bool saw_other_build;
-	struct elf_file *file; /* NULL if no copy was found */
-	struct symbol_table *symbols; /* NULL until needed */
+	bool is_hot;
+	struct debug_search debug_search;
+	struct found_image found;
+	bool has_code; /* else it is a debug file, whose layout is not the binary's */
+	uint64_t kernel_start;
+	bool names_sought;
+	struct symbol_table *symbols;
 	bool lines_sought;
-	struct elf_file *lone_debug_file; /* sought only if `file` is NULL */
 	struct source_map *lines;
 };
 
 struct binaries {
 	const struct profile *profile;
 	const struct file_search *search;
-	struct debug_search debug_search;
+	struct debuginfod *server;
 	struct string_list *notes;
 	struct binary *of_image;
-	bool directories_helped;
 };
+
+static void mark_hot_images(struct binaries *binaries)
+{
+	const struct profile *profile = binaries->profile;
+	autofree uint64_t *own = xcalloc(profile->images.count, sizeof(*own));
+	autofree uint64_t *as_application = xcalloc(profile->images.count, sizeof(*as_application));
+	uint64_t total = 0;
+
+	vector_for_each(count, &profile->counts) {
+		own[profile->frames.items[count->frame].image] += count->samples;
+		as_application[profile->contexts.items[count->context].application] +=
+			count->samples;
+		total += count->samples;
+	}
+	for (size_t i = 0; i < profile->images.count; i++)
+		binaries->of_image[i].is_hot =
+			MAX(own[i], as_application[i]) > total / FETCHED_SHARE;
+}
 
 struct binaries *binaries_new(const struct profile *profile, const struct file_search *search,
 			      struct string_list *notes)
@@ -33,9 +55,12 @@ struct binaries *binaries_new(const struct profile *profile, const struct file_s
 
 	binaries->profile = profile;
 	binaries->search = search;
-	binaries->debug_search.root = search->root;
 	binaries->notes = notes;
 	binaries->of_image = xcalloc(profile->images.count, sizeof(struct binary));
+	if (search->debuginfod) {
+		note_error(notes, debuginfod_open(search->show_progress, notes, &binaries->server));
+		mark_hot_images(binaries);
+	}
 	return binaries;
 }
 
@@ -46,139 +71,271 @@ void binaries_free(struct binaries *binaries)
 	for (size_t i = 0; i < binaries->profile->images.count; i++) {
 		source_map_free(binaries->of_image[i].lines);
 		symbol_table_free(binaries->of_image[i].symbols);
-		elf_file_free(binaries->of_image[i].file);
-		elf_file_free(binaries->of_image[i].lone_debug_file);
+		elf_file_free(binaries->of_image[i].found.file);
+		free(binaries->of_image[i].found.misfit);
 	}
+	debuginfod_free(binaries->server);
 	free(binaries->of_image);
 	free(binaries);
 }
 
-static void try_file(struct binary *binary, const char *path, const struct binary_id *id)
+/* Where the offsets of a kernel's frames count from. */
+static uint64_t kernel_start(const struct image *image, struct elf_file *file)
 {
-	int fd = file_open_regular(AT_FDCWD, path, 0);
-	owned(elf_file) file = NULL;
-
-	if (fd < 0)
-		return;
-	error_free(elf_file_open(fd, path, &file));
-	if (file && memcmp(elf_file_id(file), id, sizeof(*id)) == 0)
-		binary->file = take(file);
-	else
-		binary->saw_other_build = true;
+	if (strcmp(image->path, "no-vmlinux") == 0)
+		return 0;
+	return elf_file_kernel_start(file,
+				     image->mtime_s ? KERNEL_TEXT_SECTION : KERNEL_FIRST_BYTE);
 }
 
 static struct binary *find_binary(struct binaries *binaries, uint32_t index)
 {
 	const struct image *image = &binaries->profile->images.items[index];
+	const struct file_search *search = binaries->search;
 	struct binary *binary = &binaries->of_image[index];
-	scoped(string_list) paths = { 0 };
 
-	if (binary->sought || image->kind != IMAGE_FILE || !image->id.size)
+	if (binary->sought || (image->kind != IMAGE_FILE && image->kind != IMAGE_KERNEL))
 		return binary;
 	binary->sought = true;
-	vector_for_each(directory, &binaries->search->directories)
-		string_list_add(&paths, "%s/%s", *directory, path_base_name(image->path));
-	if (binaries->search->root)
-		string_list_add(&paths, "%s/%s", binaries->search->root, image->path);
-	string_list_add(&paths, "%s", image->path);
-	for (size_t i = 0; i < paths.count && !binary->file; i++) {
-		try_file(binary, paths.items[i], &image->id);
-		binaries->directories_helped |=
-			binary->file && i < binaries->search->directories.count;
-	}
+	binary->debug_search = (struct debug_search){
+		.root = search->root,
+		.archive = search->archive,
+		.server = binary->is_hot ? binaries->server : NULL,
+		.log = search->show_search ? binaries->notes : NULL,
+	};
+	binary->found = image_search(image, search, &binary->debug_search);
+	if (!binary->found.file)
+		binary->found.file =
+			debug_file_open(&image->id, image->path, &binary->debug_search);
+	if (!binary->found.file)
+		return binary;
+	binary->has_code = elf_file_has_code(binary->found.file);
+	if (image->kind == IMAGE_KERNEL)
+		binary->kernel_start = kernel_start(image, binary->found.file);
 	return binary;
 }
 
-bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
-			struct function *function)
+struct elf_file *binaries_file(struct binaries *binaries, uint32_t image)
 {
-	struct binary *binary = find_binary(binaries, frame->image);
-
-	if (!binary->file)
-		return false;
-	if (!binary->symbols)
-		binary->symbols = symbol_table_new(binary->file, &binaries->debug_search);
-	return symbol_table_find(binary->symbols, frame->file_offset, function) && function->name;
+	return find_binary(binaries, image)->found.file;
 }
 
-static void open_lines(struct binaries *binaries, struct binary *binary, const struct image *image)
+const struct debug_search *binaries_debug_search(struct binaries *binaries, uint32_t image)
 {
+	return &find_binary(binaries, image)->debug_search;
+}
+
+struct symbol_table *binaries_symbols(struct binaries *binaries, uint32_t image)
+{
+	struct binary *binary = find_binary(binaries, image);
+
+	if (binary->found.file && !binary->symbols)
+		binary->symbols = symbol_table_new(binary->found.file, &binary->debug_search);
+	return binary->symbols;
+}
+
+struct source_map *binaries_lines(struct binaries *binaries, uint32_t image)
+{
+	struct binary *binary = find_binary(binaries, image);
+
+	if (binary->found.file && !binary->lines_sought)
+		binary->lines = source_map_new(binary->found.file, &binary->debug_search);
 	binary->lines_sought = true;
-	if (!binary->file && image->kind == IMAGE_FILE)
-		binary->lone_debug_file = lone_debug_file_open(&image->id, &binaries->debug_search);
+	return binary->lines;
+}
 
-	struct elf_file *file = binary->file ? binary->file : binary->lone_debug_file;
+bool binaries_find_vaddr(struct binaries *binaries, const struct frame *frame,
+			 const struct function *function, uint64_t *vaddr)
+{
+	const struct binary *binary = find_binary(binaries, frame->image);
 
-	if (file)
-		binary->lines = source_map_new(file, &binaries->debug_search);
+	if (!binary->found.file)
+		return false;
+	if (binaries->profile->images.items[frame->image].kind == IMAGE_KERNEL) {
+		*vaddr = binary->kernel_start + frame->file_offset;
+		return true;
+	}
+	if (binary->has_code)
+		return elf_file_to_vaddr(binary->found.file, frame->file_offset, vaddr);
+	*vaddr = frame_vaddr(frame, function);
+	return function;
+}
+
+bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
+			const struct function *stored, struct function *function)
+{
+	uint64_t vaddr;
+
+	binaries->of_image[frame->image].names_sought = true;
+	if (!binaries_find_vaddr(binaries, frame, stored, &vaddr) ||
+	    !symbol_table_find_vaddr(binaries_symbols(binaries, frame->image), vaddr, function) ||
+	    vaddr - function->vaddr > frame->file_offset)
+		return false;
+	function->file_offset = frame->file_offset - (vaddr - function->vaddr);
+	return function->name || !stored;
 }
 
 size_t binaries_find_source(struct binaries *binaries, const struct frame *frame,
 			    const struct function *function, const struct source_frame **frames)
 {
-	struct binary *binary = find_binary(binaries, frame->image);
+	struct source_map *lines = binaries_lines(binaries, frame->image);
+	uint64_t vaddr;
 
-	if (!binary->lines_sought)
-		open_lines(binaries, binary, &binaries->profile->images.items[frame->image]);
-	if (!binary->lines || (!binary->file && !function))
+	if (!lines || !binaries_find_vaddr(binaries, frame, function, &vaddr))
 		return 0;
-	return source_map_find(binary->lines,
-			       binary->file ? frame->file_offset : frame_vaddr(frame, function),
-			       frames);
+	return source_map_find_vaddr(lines, vaddr, frames);
 }
 
-static void note_files(struct string_list *notes, struct string_list *names, const char *reason)
+enum absence {
+	ABSENCE_CHANGED,
+	ABSENCE_OTHER_TIME,
+	ABSENCE_UNPROVABLE,
+	ABSENCE_GONE,
+	ABSENCE_KERNEL,
+	ABSENCE_NO_FILE,
+	ABSENCE_COUNT
+};
+
+static const struct {
+	const char *cause;
+	const char *remedy;
+} absences[ABSENCE_COUNT] = {
+	[ABSENCE_CHANGED] = { "changed since the recording",
+			      "give the recorded build's directory with -p" },
+	[ABSENCE_OTHER_TIME] = { "the modification time is not the recorded one",
+				 "give the recorded build's directory with -p, or if the file was "
+				 "only copied, add --ignore-mtime" },
+	[ABSENCE_UNPROVABLE] = { "the recording does not say which build ran",
+				 "if it was this one, add --ignore-mtime" },
+	[ABSENCE_GONE] = { "the recorded file is not there",
+			   "give the directory of a copy with -p" },
+	[ABSENCE_KERNEL] = { "the kernel's file is not at hand",
+			     "give that of the recorded kernel with --vmlinux" },
+	[ABSENCE_NO_FILE] = { "the code came from no program or library", "" },
+};
+
+static enum absence absence_of(const struct image *image, const struct binary *binary)
 {
-	string_list_sort(names);
+	if (!binary->sought)
+		return ABSENCE_NO_FILE;
+	if (!binary->found.misfit)
+		return image->kind == IMAGE_KERNEL ? ABSENCE_KERNEL : ABSENCE_GONE;
+	if (image->id.size)
+		return image->kind == IMAGE_KERNEL ? ABSENCE_KERNEL : ABSENCE_CHANGED;
+	return image->mtime_s ? ABSENCE_OTHER_TIME : ABSENCE_UNPROVABLE;
+}
 
-	autofree char *listed = string_list_join(names, ", ");
+struct error *binaries_explain_absence(struct binaries *binaries, uint32_t image, struct error *err)
+{
+	enum absence absence =
+		absence_of(&binaries->profile->images.items[image], find_binary(binaries, image));
 
-	if (names->count)
-		note_add(notes, "no lines or inlining for %s: %s", listed, reason);
+	error_set_cause(err, "%s", absences[absence].cause);
+	return error_set_remedy(err, "%s", absences[absence].remedy);
+}
+
+/* Whether the image was asked for names, of which the profile has none. */
+static bool lacks_names(const struct image *image, const struct binary *binary)
+{
+	return binary->names_sought && !image->functions.count;
+}
+
+static void note_absence(const struct binaries *binaries, enum absence absence, bool of_names)
+{
+	scoped(string_list) paths = { 0 };
+
+	for (size_t i = 0; i < binaries->profile->images.count; i++) {
+		const struct image *image = &binaries->profile->images.items[i];
+		const struct binary *binary = &binaries->of_image[i];
+
+		if (!binary->found.file && *image->path == '/' &&
+		    absence_of(image, binary) == absence &&
+		    lacks_names(image, binary) == of_names && (of_names || binary->lines_sought))
+			note_add(&paths, "%s", image->path);
+	}
+	string_list_sort(&paths);
+
+	autofree char *listed = string_list_join(&paths, ", ");
+
+	if (paths.count)
+		note_add(binaries->notes, "no %s for %s: %s; %s",
+			 of_names ? "names" : "lines or inlining", listed, absences[absence].cause,
+			 absences[absence].remedy);
+}
+
+static void note_bare_files(const struct binaries *binaries)
+{
+	scoped(string_list) names = { 0 };
+
+	for (size_t i = 0; i < binaries->profile->images.count; i++) {
+		const struct binary *binary = &binaries->of_image[i];
+
+		if (binary->found.file && binary->lines_sought && !binary->lines)
+			note_add(&names, "%s",
+				 path_base_name(binaries->profile->images.items[i].path));
+	}
+	string_list_sort(&names);
+
+	autofree char *listed = string_list_join(&names, ", ");
+
+	if (names.count)
+		note_add(binaries->notes,
+			 "no lines or inlining for %s: no debug info; build with -g, or install "
+			 "the debug package",
+			 listed);
 }
 
 static void note_fruitless_directories(const struct binaries *binaries)
 {
 	scoped(string_list) sought = { 0 };
 
-	if (!binaries->search->directories.count || binaries->directories_helped)
-		return;
-	for (size_t i = 0; i < binaries->profile->images.count; i++)
-		if (binaries->of_image[i].sought)
-			note_add(&sought, "%s",
-				 path_base_name(binaries->profile->images.items[i].path));
+	for (size_t i = 0; i < binaries->profile->images.count; i++) {
+		const struct image *image = &binaries->profile->images.items[i];
+
+		if (binaries->of_image[i].found.is_in_directories)
+			return;
+		if (binaries->of_image[i].sought && image->kind == IMAGE_FILE)
+			note_add(&sought, "%s", path_base_name(image->path));
+	}
 
 	autofree char *listed = string_list_join(&sought, ", ");
 
-	if (sought.count)
+	if (binaries->search->directories.count && sought.count)
 		note_add(binaries->notes,
 			 "-p leads to no copy of %.200s; a copy must have the same name, and be of "
 			 "the same build",
 			 listed);
 }
 
+static void note_doubts(const struct binaries *binaries, const struct image *image,
+			const struct binary *binary)
+{
+	const char *vmlinux = binaries->search->vmlinux;
+
+	if (binary->found.is_unproven)
+		note_add(binaries->notes,
+			 "%s may not be the file that was recorded; if not, its names are wrong",
+			 elf_file_path(binary->found.file));
+	if (image->kind != IMAGE_KERNEL || !binary->sought || binary->found.file || !vmlinux)
+		return;
+	if (image->id.size)
+		note_add(binaries->notes,
+			 "%s is not used: its build id is not that of the recorded kernel",
+			 vmlinux);
+	else
+		note_add(binaries->notes, "%s is not used: %s; %s", vmlinux,
+			 absences[absence_of(image, binary)].cause,
+			 absences[absence_of(image, binary)].remedy);
+}
+
 void binaries_note_missing_sources(const struct binaries *binaries)
 {
-	scoped(string_list) bare = { 0 };
-	scoped(string_list) changed = { 0 };
-	scoped(string_list) gone = { 0 };
-
-	for (size_t i = 0; i < binaries->profile->images.count; i++) {
-		const struct image *image = &binaries->profile->images.items[i];
-		const struct binary *binary = &binaries->of_image[i];
-
-		if (!binary->lines_sought || binary->lines || image->kind != IMAGE_FILE)
-			continue;
-		if (binary->file)
-			note_add(&bare, "%s", path_base_name(image->path));
-		else
-			note_add(binary->saw_other_build ? &changed : &gone, "%s", image->path);
-	}
+	for (size_t i = 0; i < binaries->profile->images.count; i++)
+		note_doubts(binaries, &binaries->profile->images.items[i], &binaries->of_image[i]);
 	note_fruitless_directories(binaries);
-	note_files(binaries->notes, &bare,
-		   "no debug info; build with -g, or install the debug package");
-	note_files(binaries->notes, &changed,
-		   "changed since the recording; give the recorded build's directory with -p");
-	note_files(binaries->notes, &gone,
-		   "the recorded file is not there; give the directory of a copy with -p");
+	note_bare_files(binaries);
+	for (enum absence absence = 0; absence < ABSENCE_NO_FILE; absence++) {
+		note_absence(binaries, absence, true);
+		note_absence(binaries, absence, false);
+	}
 }

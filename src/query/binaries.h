@@ -1,4 +1,5 @@
-/* The files behind a profile's images, opened when first needed and only if their ids match. */
+/* The files behind a profile's images, opened when first needed and only if they are the very ones
+ * that were recorded. Whatever these functions return lasts as long as `binaries`. */
 #pragma once
 
 #include "xperf/binary/source.h"
@@ -19,13 +20,28 @@ NEVER_NULL struct binaries *binaries_new(const struct profile *profile,
 					 struct string_list *notes);
 void binaries_free(struct binaries *binaries); /* accepts NULL */
 
-/* For code that was recorded without a name: this copy of the file may have one. */
+/* The image's file, or failing that its debug file, which may have no code; else NULL. */
+struct elf_file *binaries_file(struct binaries *binaries, uint32_t image);
+const struct debug_search *binaries_debug_search(struct binaries *binaries, uint32_t image);
+/* Each is NULL if the file is, and the second also if there is no debug info. */
+struct symbol_table *binaries_symbols(struct binaries *binaries, uint32_t image);
+struct source_map *binaries_lines(struct binaries *binaries, uint32_t image);
+/* Gives `err`, with why the image's code is not at hand as its cause and remedy. */
+struct error *binaries_explain_absence(struct binaries *binaries, uint32_t image,
+				       struct error *err);
+
+/* The frame's address in binaries_file(). `function` holds the frame, or is NULL. */
+bool binaries_find_vaddr(struct binaries *binaries, const struct frame *frame,
+			 const struct function *function, uint64_t *vaddr);
+
+/* For code that was recorded without a name: this copy of the file may have one. `stored` is what
+ * the profile has for the frame, or NULL. */
 bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
-			struct function *function);
+			const struct function *stored, struct function *function);
 
 /* As source_map_find(). `function` holds the frame, or is NULL. */
 size_t binaries_find_source(struct binaries *binaries, const struct frame *frame,
 			    const struct function *function, const struct source_frame **frames);
 
-/* Says which images were asked for lines and had none, and why. */
+/* Says which images were asked for names or lines and had none, and why. */
 void binaries_note_missing_sources(const struct binaries *binaries);

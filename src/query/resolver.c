@@ -86,6 +86,11 @@ void resolver_add_notes(const struct resolver *resolver)
 	binaries_note_missing_sources(resolver->binaries);
 }
 
+struct binaries *resolver_binaries(const struct resolver *resolver)
+{
+	return resolver->binaries;
+}
+
 uint32_t resolver_file(const struct resolver *resolver, uint32_t image)
 {
 	return resolver->images[image].file;
@@ -139,7 +144,8 @@ static bool find_function(struct resolver *resolver, const struct frame *frame,
 	const struct function *stored =
 		profile_function_at(resolver->profile, frame->image, frame->file_offset);
 
-	if (!(stored && stored->name) && binaries_find_name(resolver->binaries, frame, function))
+	if (!(stored && stored->name) &&
+	    binaries_find_name(resolver->binaries, frame, stored, function))
 		return true;
 	if (stored)
 		*function = *stored;

@@ -35,6 +35,7 @@ NEVER_NULL struct resolver *resolver_new(struct profile *profile,
 					 struct string_list *notes);
 void resolver_free(struct resolver *resolver); /* accepts NULL */
 void resolver_add_notes(const struct resolver *resolver);
+struct binaries *resolver_binaries(const struct resolver *resolver);
 
 /* The first image with this one's path: builds of one file are reported together. */
 uint32_t resolver_file(const struct resolver *resolver, uint32_t image);

@@ -272,7 +272,7 @@ static void debug_files_are_found_and_checked(void **state)
 		specimen_run("%s", cases[i].steps);
 
 		scoped(binary) binary =
-			binary_open("a.bin", &(struct debug_search){ "root", &log });
+			binary_open("a.bin", &(struct debug_search){ .root = "root", .log = &log });
 		autofree char *tried = string_list_join(&log, "\n");
 
 		assert_contains(tried, cases[i].logged);

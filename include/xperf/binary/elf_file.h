@@ -23,9 +23,25 @@ void elf_file_free(struct elf_file *file); /* accepts NULL */
 DEFINE_OWNED(elf_file)
 
 const struct binary_id *elf_file_id(struct elf_file *file);
+const char *elf_file_path(const struct elf_file *file);
+int elf_file_descriptor(const struct elf_file *file); /* borrowed; -1 if it is in memory */
+uint64_t elf_file_mtime_s(const struct elf_file *file);
 /* Whether its size or modification time differs from when it was opened. */
 bool elf_file_changed(const struct elf_file *file);
 /* A fresh view of a changed file that still has the same build id, as after `touch`; else NULL. */
 struct elf_file *elf_file_reopen(const struct elf_file *file);
 /* An executable (static, PIE or not) rather than a shared library. */
 bool elf_file_is_program(const struct elf_file *file);
+/* False for a separate debug file, which has the addresses of code but not its bytes. */
+bool elf_file_has_code(const struct elf_file *file);
+/* Through the loadable segment that holds the offset; false if there is none. */
+bool elf_file_to_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *vaddr);
+
+/* On ARM these differ by the kernel's boot code. */
+enum kernel_origin {
+	KERNEL_FIRST_BYTE, /* the symbol _text */
+	KERNEL_TEXT_SECTION,
+};
+
+/* That address in a kernel's file, as linked. */
+uint64_t elf_file_kernel_start(struct elf_file *file, enum kernel_origin origin);

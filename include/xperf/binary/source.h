@@ -22,3 +22,6 @@ DEFINE_OWNED(source_map)
  */
 size_t source_map_find(struct source_map *map, uint64_t file_offset,
 		       const struct source_frame **frames);
+/* The same by address, which works in a debug file too. */
+size_t source_map_find_vaddr(struct source_map *map, uint64_t vaddr,
+			     const struct source_frame **frames);

@@ -1,7 +1,10 @@
 /* Where to look for the files that were sampled, and for their debug info. */
 #pragma once
 
-#include "xperf/base/string_list.h"
+#include "xperf/binary/debuginfod.h"
+
+/* Where an archive keeps the kernel's file, whose path no recording knows. */
+#define ARCHIVED_KERNEL "/boot/vmlinux"
 
 /* All zero means their own paths only. Each path may be NULL. */
 struct file_search {
@@ -10,6 +13,7 @@ struct file_search {
 	struct string_list directories;
 	const char *vmlinux; /* the kernel's file */
 	bool debuginfod; /* ask the servers of $DEBUGINFOD_URLS for what is missing */
+	fetch_progress *show_progress; /* may be NULL */
 	bool show_search; /* note each place tried, and why it was rejected */
 	bool any_mtime; /* accept a file whose time is not the one that OProfile recorded */
 };

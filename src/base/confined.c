@@ -1,0 +1,232 @@
+#include "xperf/base/confined.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "xperf/base/file.h"
+#include "xperf/base/text.h"
+#include "xperf/base/vector.h"
+
+#define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+#define COPY_BLOCK (256 * KIB)
+
+struct confined {
+	char *path;
+	int fd;
+};
+
+char *path_confine(const char *path)
+{
+	scoped(buffer) result = { 0 };
+
+	for (size_t length; *path; path += length + (path[length] == '/')) {
+		length = strcspn(path, "/");
+		if (length == 2 && text_starts_with(path, "..")) {
+			while (result.size && result.bytes[--result.size] != '/')
+				;
+		} else if (length > 1 || (length && *path != '.')) {
+			buffer_put_u8(&result, '/');
+			buffer_put(&result, path, length);
+		}
+	}
+	return result.size ? buffer_take_text(&result) : xstrdup("/");
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+struct error *confined_open(const char *directory, struct confined **tree)
+{
+	struct stat status;
+	struct stat root;
+
+	for (const char *end = directory; *end;) {
+		end = strchrnul(end + 1, '/');
+
+		autofree char *ancestor = xstrndup(directory, (size_t)(end - directory));
+
+		if (stat(ancestor, &status) != 0 && mkdir(ancestor, 0777) != 0 && errno != EEXIST)
+			return error_from_errno(errno, "cannot make the directory %s", ancestor);
+	}
+
+	autoclose int fd = open(directory, DIRECTORY_FLAGS);
+
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return error_from_errno(errno, "cannot write in '%s'", directory);
+	if (stat("/", &root) == 0 && is_same_file(&status, &root))
+		return error_set_cause(
+			error_new("cannot write in %s", directory),
+			"under the root directory, copies would replace the originals");
+	*tree = xmalloc(sizeof(**tree));
+	**tree = (struct confined){ .path = xstrdup(directory), .fd = take_fd(&fd) };
+	return NULL;
+}
+
+void confined_free(struct confined *tree)
+{
+	if (!tree)
+		return;
+	close(tree->fd);
+	free(tree->path);
+	free(tree);
+}
+
+/* A name in the tree, with the directory that holds it. */
+struct place {
+	char *path;
+	const char *name;
+	int directory_fd; /* -1 on failure, and errno says why */
+};
+
+static struct place place_find(const struct confined *tree, const char *path, bool make)
+{
+	struct place place = { .path = path_confine(path) };
+	autofree char *steps = xstrdup(place.path + 1);
+
+	place.name = path_base_name(place.path);
+	place.directory_fd = openat(tree->fd, ".", DIRECTORY_FLAGS);
+	for (char *rest = steps; place.directory_fd >= 0 && strchr(rest, '/');) {
+		const char *step = strsep(&rest, "/");
+		autoclose int parent = take_fd(&place.directory_fd);
+
+		if (!make || mkdirat(parent, step, 0777) == 0 || errno == EEXIST)
+			place.directory_fd = openat(parent, step, DIRECTORY_FLAGS | O_NOFOLLOW);
+	}
+	return place;
+}
+
+static void place_clear(struct place *place)
+{
+	cleanup_descriptor(&place->directory_fd);
+	free(place->path);
+}
+
+static struct error *place_error(const struct confined *tree, const struct place *place)
+{
+	struct error *err = error_from_errno(errno, "cannot write %s%s", tree->path, place->path);
+
+	if (error_errno(err) == ELOOP || error_errno(err) == ENOTDIR) {
+		error_set_cause(err, "a symbolic link or a file is where a directory should be");
+		error_set_remedy(err, "write to an empty directory");
+	}
+	return err;
+}
+
+static bool look_at(const struct confined *tree, const char *path, struct stat *status)
+{
+	scoped(place) place = place_find(tree, path, false);
+
+	return place.directory_fd >= 0 &&
+	       fstatat(place.directory_fd, place.name, status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool confined_has(const struct confined *tree, const char *path)
+{
+	struct stat status;
+
+	return look_at(tree, path, &status);
+}
+
+bool confined_holds(const struct confined *tree, const char *path, int fd)
+{
+	struct stat there;
+	struct stat opened;
+
+	return look_at(tree, path, &there) && fstat(fd, &opened) == 0 &&
+	       is_same_file(&there, &opened);
+}
+
+/* Always a new file, since one that exists may have another name outside the tree. */
+static int create(const struct place *place, mode_t mode)
+{
+	if (place->directory_fd < 0 ||
+	    (unlinkat(place->directory_fd, place->name, 0) != 0 && errno != ENOENT))
+		return -1;
+	return openat(place->directory_fd, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		      mode);
+}
+
+struct error *confined_create(const struct confined *tree, const char *path, FILE **out)
+{
+	scoped(place) place = place_find(tree, path, true);
+	autoclose int fd = create(&place, 0666);
+
+	if (fd < 0 || !(*out = fdopen(fd, "w")))
+		return place_error(tree, &place);
+	take_fd(&fd);
+	return NULL;
+}
+
+static bool copy_bytes(int from, int to)
+{
+	autofree char *block = xmalloc(COPY_BLOCK);
+
+	/* After a short write the rest is simply read again. */
+	for (off_t offset = 0;;) {
+		ssize_t size = TEMP_FAILURE_RETRY(pread(from, block, COPY_BLOCK, offset));
+
+		if (size > 0)
+			size = TEMP_FAILURE_RETRY(write(to, block, (size_t)size));
+		if (size <= 0)
+			return size == 0;
+		offset += size;
+	}
+}
+
+struct error *confined_copy(const struct confined *tree, const char *path, int fd)
+{
+	scoped(place) place = place_find(tree, path, true);
+	struct stat status;
+
+	if (place.directory_fd < 0 || fstat(fd, &status) != 0)
+		return place_error(tree, &place);
+	if (confined_holds(tree, path, fd))
+		return error_set_cause(error_new("cannot write %s%s", tree->path, place.path),
+				       "it is the original");
+
+	autoclose int copy = create(&place, status.st_mode & 0777);
+	const struct timespec times[] = { status.st_atim, status.st_mtim };
+
+	if (copy < 0)
+		return place_error(tree, &place);
+	if (copy_bytes(fd, copy) && futimens(copy, times) == 0 && close(take_fd(&copy)) == 0)
+		return NULL;
+
+	struct error *err = place_error(tree, &place);
+
+	unlinkat(place.directory_fd, place.name, 0);
+	return err;
+}
+
+struct error *confined_remove(const struct confined *tree, const char *path)
+{
+	scoped(string_list) pending = { 0 };
+
+	string_list_add(&pending, "%s", path);
+	while (pending.count) {
+		scoped(place) place = place_find(tree, *vector_last(&pending), false);
+		scoped(string_list) names = { 0 };
+
+		if (place.directory_fd < 0)
+			return errno == ENOENT ? NULL : place_error(tree, &place);
+
+		autoclose int fd =
+			openat(place.directory_fd, place.name, DIRECTORY_FLAGS | O_NOFOLLOW);
+
+		if (fd >= 0 && file_list_directory(fd, &names) && names.count) {
+			vector_for_each(name, &names)
+				string_list_add(&pending, "%s/%s", place.path, *name);
+			continue;
+		}
+		if (unlinkat(place.directory_fd, place.name, fd >= 0 ? AT_REMOVEDIR : 0) != 0 &&
+		    errno != ENOENT)
+			return place_error(tree, &place);
+		free(pending.items[--pending.count]);
+	}
+	return NULL;
+}

@@ -1,0 +1,17 @@
+/* Finds the very file behind an image: by its id, or for OProfile's sessions by its time. */
+#pragma once
+
+#include "xperf/binary/debug_file.h"
+#include "xperf/query/file_search.h"
+#include "xperf/session/profile.h"
+
+struct found_image {
+	struct elf_file *file; /* NULL if no copy fits; the caller frees it */
+	char *misfit; /* the first copy that did not fit, or NULL; the caller frees it */
+	bool is_unproven; /* used only because the user insists */
+	bool is_in_directories;
+};
+
+/* `debug` gives the server and the log. */
+struct found_image image_search(const struct image *image, const struct file_search *search,
+				const struct debug_search *debug);
