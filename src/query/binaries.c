@@ -225,6 +225,14 @@ static enum absence absence_of(const struct image *image, const struct binary *b
 	return image->mtime_s ? ABSENCE_OTHER_TIME : ABSENCE_UNPROVABLE;
 }
 
+bool binaries_found_other_build(struct binaries *binaries, uint32_t image)
+{
+	const struct binary *binary = find_binary(binaries, image);
+
+	return !binary->has_code &&
+	       absence_of(&binaries->profile->images.items[image], binary) <= ABSENCE_UNPROVABLE;
+}
+
 struct error *binaries_explain_absence(struct binaries *binaries, uint32_t image, struct error *err)
 {
 	enum absence absence =

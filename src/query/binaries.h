@@ -26,6 +26,8 @@ const struct debug_search *binaries_debug_search(struct binaries *binaries, uint
 /* Each is NULL if the file is, and the second also if there is no debug info. */
 struct symbol_table *binaries_symbols(struct binaries *binaries, uint32_t image);
 struct source_map *binaries_lines(struct binaries *binaries, uint32_t image);
+/* Whether all that was found in its place is another build. */
+bool binaries_found_other_build(struct binaries *binaries, uint32_t image);
 /* Gives `err`, with why the image's code is not at hand as its cause and remedy. */
 struct error *binaries_explain_absence(struct binaries *binaries, uint32_t image,
 				       struct error *err);

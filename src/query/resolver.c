@@ -311,6 +311,11 @@ struct source_frame resolver_frame_source(struct resolver *resolver, uint32_t fr
 	return find_source(resolver, &resolver->profile->frames.items[frame], false);
 }
 
+bool resolver_frame_function(struct resolver *resolver, uint32_t frame, struct function *function)
+{
+	return find_function(resolver, &resolver->profile->frames.items[frame], function);
+}
+
 uint64_t resolver_frame_vaddr(struct resolver *resolver, uint32_t frame)
 {
 	const struct frame *known = &resolver->profile->frames.items[frame];

@@ -54,5 +54,7 @@ const char *resolver_symbol_name(struct resolver *resolver, uint32_t symbol);
 /* The file is NULL if it is not known. */
 struct source_frame resolver_symbol_source(struct resolver *resolver, uint32_t symbol);
 struct source_frame resolver_frame_source(struct resolver *resolver, uint32_t frame);
+/* False if the frame is in no known function. */
+bool resolver_frame_function(struct resolver *resolver, uint32_t frame, struct function *function);
 /* The file offset, if the frame is in no known function. */
 uint64_t resolver_frame_vaddr(struct resolver *resolver, uint32_t frame);
