@@ -4,253 +4,108 @@
 #include <unistd.h>
 
 #include "elf_private.h"
-#include "kernel_text.h"
-#include "spans.h"
+#include "kernel_index.h"
 #include "xperf/base/file.h"
-#include "xperf/base/string_pool.h"
-#include "xperf/base/text.h"
+#include "xperf/host/cache.h"
 #include "xperf/host/pseudo.h"
 #include "xperf/host/system.h"
 
-#define KERNEL_NAME "kallsyms"
-#define SMALLEST_PAGE (4 * KIB)
-#define LARGEST_FUNCTION MIB
 #define LARGEST_NOTES (64 * KIB)
+#define CACHE_NAME "kernel-symbols"
+#define CACHE_FORMAT PACKAGE_VERSION " 1"
 
 struct part {
 	struct kernel_part shown;
 	bool id_read;
-	uint64_t base;
-	uint64_t listed_end; /* of a module, by /proc/modules; else 0 */
-	struct span_list symbols;
+	const struct indexed_part *indexed; /* NULL if the index no longer has it */
 };
 
+/* The index may be replaced, when one from the cache turns out not to do. Parts keep their numbers.
+ */
 struct kernel_symbols {
-	char *text; /* of kallsyms; holds the symbols' names */
-	char *modules; /* as from loaded_modules() */
+	struct kernel_index index;
+	char *modules; /* as from kernel_loaded_modules() */
+	uint64_t cache_key; /* 0: nothing is cached */
 	struct string_pool part_names; /* numbered as the parts are */
 	VECTOR(struct part) parts;
-	struct span_list places; /* runs of code, with rows of `parts` */
 };
 
-/* The pointer lasts until another part is added. */
-static struct part *part_named(struct kernel_symbols *kernel, const char *name)
+struct binary_id kernel_running_id(const char *name)
 {
-	uint32_t number = string_pool_number(&kernel->part_names, name);
+	autofree char *path = name[0] == '['
+				      ? xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
+						  (int)strcspn(name + 1, "]"), name + 1)
+				      : xstrdup("/sys/kernel/notes");
+	autoclose int fd = system_open_pseudo(path);
+	scoped(buffer) notes = { 0 };
+	struct binary_id id = { 0 };
 
-	if (number < kernel->parts.count)
-		return &kernel->parts.items[number];
-	return vector_push(&kernel->parts,
-			   { .shown.name = kernel->part_names.strings.items[number] });
+	if (fd >= 0 && file_read_all(fd, LARGEST_NOTES, &notes))
+		build_id_from_notes(cursor_over(notes.bytes, notes.size, ORDER_HOST), 4, &id);
+	return id;
 }
 
-/* Such symbols mark the bounds of a section; they are not functions. */
-static bool is_marker(const char *name, size_t length)
+static struct kernel_symbols *kernel_symbols_new(char *modules)
 {
-	static const char *const ends[] = { "_text_start", "_text_end",	 "_stext",	"_etext",
-					    "_sinittext",  "_einittext", "__init_begin" };
+	struct kernel_symbols *kernel = xcalloc(1, sizeof(*kernel));
 
-	if (name[0] != '_')
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
-		if (length >= strlen(ends[i]) &&
-		    memcmp(name + length - strlen(ends[i]), ends[i], strlen(ends[i])) == 0)
-			return true;
-	return strcmp(name, "_text") == 0;
+	kernel->modules = kernel_loaded_modules(modules);
+	free(modules);
+	return kernel;
 }
 
-static uint32_t traits_of(char type, const char *name, size_t length)
+void kernel_symbols_free(struct kernel_symbols *kernel)
 {
-	if (is_marker(name, length))
-		return SPAN_DATA;
-	switch (type) {
-	case 'T':
-		return 0;
-	case 't':
-		return SPAN_LOCAL;
-	case 'W':
-	case 'w':
-		return SPAN_WEAK;
-	default:
-		return SPAN_DATA;
-	}
-}
-
-/* strtoull() would take half the time of the whole parse. */
-static char *read_hex(char *text, uint64_t *value)
-{
-	for (*value = 0;; text++) {
-		if (*text >= '0' && *text <= '9')
-			*value = *value << 4 | (uint64_t)(*text - '0');
-		else if (*text >= 'a' && *text <= 'f')
-			*value = *value << 4 | (uint64_t)(*text - 'a' + 10);
-		else
-			return text;
-	}
-}
-
-/* "ADDRESS TYPE NAME", and for all but the kernel itself a tab and "[MODULE]". */
-static void parse_symbol(struct kernel_symbols *kernel, char *line)
-{
-	uint64_t address;
-	char *rest = read_hex(line, &address);
-
-	if (!address || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+	if (!kernel)
 		return;
-
-	char type = rest[1];
-	char *name = rest + 3;
-	char *end = strchrnul(name, '\t');
-	struct part *part = *end ? part_named(kernel, end + 1) : kernel->parts.items;
-
-	/* Absolute symbols are not addresses, and ARM's "$x" and ".L" mark places within code. */
-	if (type == 'A' || type == 'a' || end == name || name[0] == '$' ||
-	    (name[0] == '.' && name[1] == 'L'))
-		return;
-	*end = '\0';
-
-	uint32_t traits = traits_of(type, name, (size_t)(end - name));
-
-	if (traits == SPAN_DATA && part == kernel->parts.items && strcmp(name, "_text") == 0)
-		part->base = address;
-	span_list_add(&part->symbols, address, 1, traits, name);
+	kernel_index_clear(&kernel->index);
+	vector_clear(&kernel->parts);
+	string_pool_clear(&kernel->part_names);
+	free(kernel->modules);
+	free(kernel);
 }
 
-/* Reduces lines of "NAME SIZE USERS DEPENDENTS STATE ADDRESS" to what use does not change:
- * "[NAME] SIZE ADDRESS". */
-static char *loaded_modules(char *modules)
+static void number_parts(struct kernel_symbols *kernel)
 {
-	scoped(buffer) loaded = { 0 };
-
-	for (char *line; (line = strsep(&modules, "\n"));) {
-		const char *fields[6];
-		size_t count = 0;
-
-		while (line && count < ARRAY_SIZE(fields))
-			fields[count++] = strsep(&line, " ");
-		if (count == ARRAY_SIZE(fields))
-			buffer_printf(&loaded, "[%s] %s %s\n", fields[0], fields[1], fields[5]);
-	}
-	return buffer_take_text(&loaded);
-}
-
-static void place_modules(struct kernel_symbols *kernel)
-{
-	autofree char *copy = xstrdup(kernel->modules);
-
-	for (char *rest = copy; *rest;) {
-		char *line = strsep(&rest, "\n");
-		struct part *part = part_named(kernel, strsep(&line, " "));
-		uint64_t size = strtoull(line, &line, 10);
-
-		part->base = strtoull(line, NULL, 16);
-		part->listed_end = part->base ? part->base + size : 0;
-	}
-}
-
-/* kallsyms has no sizes, so a symbol reaches to the next. Where other code may lie between them it
- * gets a page at most: BPF programs are scattered, and a module's data is apart from its code. */
-static uint64_t end_of(const struct part *part, const struct span *symbol)
-{
-	bool is_last = symbol == vector_last(&part->symbols);
-	uint64_t room = is_last ? UINT64_MAX : symbol[1].start - symbol->start;
-	bool is_kernel = part->shown.name[0] != '[';
-
-	if (room > LARGEST_FUNCTION ||
-	    !(is_kernel || (part->listed_end && symbol[1].traits != SPAN_DATA)))
-		room = MIN(room, SMALLEST_PAGE);
-	if (symbol->start < part->listed_end)
-		room = MIN(room, part->listed_end - symbol->start);
-	return symbol->start + room;
-}
-
-/* Gives the symbols their sizes, drops all but code, and adds the runs of code to `places`. */
-static void finish_part(struct part *part, uint32_t number, const struct span_list *others,
-			struct span_list *places)
-{
-	size_t kept = 0;
-
-	vector_for_each(symbol, &part->symbols) {
-		uint64_t end = end_of(part, symbol);
-		struct span *run = kept ? vector_last(places) : NULL;
-
-		if (number)
-			end = MIN(end, span_list_next_start(others, symbol->start));
-		if (symbol->traits == SPAN_DATA || end <= symbol->start)
-			continue;
-		symbol->size = (uint32_t)(end - symbol->start);
-		if (run && span_end(run) == symbol->start && end - run->start <= UINT32_MAX)
-			run->size += symbol->size;
-		else
-			span_list_add_row(places, symbol->start, symbol->size, number);
-		part->symbols.items[kept++] = *symbol;
-	}
-	part->symbols.count = kept;
-	if (kept && (!part->base || part->base > part->symbols.items[0].start))
-		part->base = part->symbols.items[0].start;
-}
-
-static void finish_parts(struct kernel_symbols *kernel)
-{
-	scoped(span_list) outside = { 0 }; /* the symbols of all parts but the kernel itself */
-
-	vector_for_each(part, &kernel->parts) {
-		span_list_sort(&part->symbols);
-		if (part != kernel->parts.items)
-			vector_for_each(symbol, &part->symbols)
-				vector_push(&outside, { .start = symbol->start });
-	}
-	span_list_sort(&outside);
 	vector_for_each(part, &kernel->parts)
-		finish_part(part, (uint32_t)(part - kernel->parts.items), &outside,
-			    &kernel->places);
-	span_list_sort(&kernel->places);
+		part->indexed = NULL;
+	vector_for_each(indexed, &kernel->index.parts) {
+		uint32_t number = string_pool_number(&kernel->part_names, indexed->name);
+
+		if (number == kernel->parts.count)
+			vector_push(&kernel->parts,
+				    { .shown.name = kernel->part_names.strings.items[number] });
+		kernel->parts.items[number].indexed = indexed;
+	}
+}
+
+/* False if no code has an address. */
+static bool index_text(struct kernel_symbols *kernel, char *kallsyms)
+{
+	scoped(kernel_listing) listing = { 0 };
+	bool has_code = kernel_listing_parse(&listing, kallsyms, kernel->modules);
+
+	vector_for_each(part, &listing.parts)
+		if (kernel->cache_key && part->listed_end)
+			part->id = kernel_running_id(part->name);
+	kernel_index_clear(&kernel->index);
+	kernel_index_build(&kernel->index, &listing, kernel->cache_key);
+	number_parts(kernel);
+	if (has_code && kernel->cache_key)
+		cache_store(CACHE_NAME, &kernel->index.bytes);
+	return has_code;
 }
 
 struct kernel_symbols *kernel_symbols_parse(char *kallsyms, char *modules)
 {
-	owned(kernel_symbols) kernel = xcalloc(1, sizeof(*kernel));
+	autofree char *text = kallsyms;
+	owned(kernel_symbols) kernel = kernel_symbols_new(modules);
 
-	kernel->text = kallsyms;
-	kernel->modules = loaded_modules(modules);
-	free(modules);
-	part_named(kernel, KERNEL_NAME);
-	place_modules(kernel);
-	for (char *line = kallsyms, *next; *line; line = next) {
-		next = strchrnul(line, '\n');
-		if (*next)
-			*next++ = '\0';
-		parse_symbol(kernel, line);
-	}
-	finish_parts(kernel);
-	return kernel->places.count ? take(kernel) : NULL;
+	return index_text(kernel, text) ? take(kernel) : NULL;
 }
 
-struct error *explain_hidden_addresses(int64_t kptr_restrict, int64_t paranoid, bool is_root)
+static struct error *read_running(struct kernel_symbols *kernel)
 {
-	struct error *err = error_new("the kernel hides the addresses of its functions");
-
-	if (kptr_restrict >= 2 || (kptr_restrict == 1 && paranoid <= 1 && !is_root)) {
-		error_set_cause(err, "kernel.kptr_restrict is %d", (int)kptr_restrict);
-		return error_set_remedy(err, "run: sudo sysctl kernel.kptr_restrict=%s",
-					is_root	       ? "1"
-					: paranoid > 1 ? "0 kernel.perf_event_paranoid=1"
-						       : "0");
-	}
-	if (is_root || (paranoid <= 1 && kptr_restrict <= 0)) {
-		error_set_cause(err, "this process lacks CAP_SYSLOG");
-		return error_set_remedy(err,
-					"run as root, and in a container add --cap-add SYSLOG");
-	}
-	error_set_cause(err, "kernel.perf_event_paranoid is %d%s", (int)paranoid,
-			kptr_restrict == 1 ? " and kernel.kptr_restrict is 1" : "");
-	return error_set_remedy(err, "run: sudo sysctl kernel.perf_event_paranoid=1%s",
-				kptr_restrict == 1 ? " kernel.kptr_restrict=0" : "");
-}
-
-struct error *kernel_symbols_load(struct kernel_symbols **kernel)
-{
-	autofree char *modules = pseudo_text("/proc/modules");
 	autofree char *kallsyms = pseudo_text("/proc/kallsyms");
 
 	if (!kallsyms && errno == ENOENT)
@@ -262,51 +117,98 @@ struct error *kernel_symbols_load(struct kernel_symbols **kernel)
 		return error_set_remedy(
 			error_set_cause(error_new("cannot read /proc/kallsyms"), "it is empty"),
 			"if a container masks it, record from the host");
-	*kernel = kernel_symbols_parse(take(kallsyms), take(modules));
-	if (*kernel)
+	if (index_text(kernel, kallsyms))
 		return NULL;
 	return explain_hidden_addresses(pseudo_number(0, "/proc/sys/kernel/kptr_restrict"),
 					pseudo_number(2, "/proc/sys/kernel/perf_event_paranoid"),
 					geteuid() == 0);
 }
 
-void kernel_symbols_free(struct kernel_symbols *kernel)
+/* The first lines show whether this user may still see the addresses. 0 if there is no telling. */
+static uint64_t cache_key(const char *modules)
 {
-	if (!kernel)
-		return;
-	vector_for_each(part, &kernel->parts)
-		span_list_clear(&part->symbols);
-	vector_clear(&kernel->parts);
-	span_list_clear(&kernel->places);
-	string_pool_clear(&kernel->part_names);
-	free(kernel->modules);
-	free(kernel->text);
-	free(kernel);
+	autofree char *boot = pseudo_text("/proc/sys/kernel/random/boot_id");
+	autoclose int fd = system_open_pseudo("/proc/kallsyms");
+	char first_lines[4 * KIB];
+	ssize_t size = boot && fd >= 0 ? read(fd, first_lines, sizeof(first_lines)) : -1;
+
+	if (size <= 0)
+		return 0;
+
+	uint64_t key = hash_mix(hash_text(CACHE_FORMAT), hash_text(boot));
+
+	return hash_mix(hash_mix(key, hash_text(modules)), hash_bytes(first_lines, (size_t)size));
 }
 
-bool kernel_symbols_place(const struct kernel_symbols *kernel, uint64_t ip, uint32_t *part,
+struct error *kernel_symbols_load(struct kernel_symbols **kernel)
+{
+	owned(kernel_symbols) made = kernel_symbols_new(pseudo_text("/proc/modules"));
+
+	made->cache_key = cache_key(made->modules);
+
+	int fd = made->cache_key ? cache_open(CACHE_NAME) : -1;
+
+	if (fd >= 0 && kernel_index_open(&made->index, fd, made->cache_key))
+		number_parts(made);
+	else
+		TRY(read_running(made));
+	*kernel = take(made);
+	return NULL;
+}
+
+/* If even the kernel's own list cannot be read, nothing is known any more. */
+static void leave_cache(struct kernel_symbols *kernel)
+{
+	kernel_index_clear(&kernel->index);
+	number_parts(kernel);
+	error_free(read_running(kernel));
+}
+
+/* A module may have been rebuilt and loaded at its old place, and BPF programs come and go. */
+static bool may_be_outdated(struct kernel_symbols *kernel, uint32_t part)
+{
+	if (!kernel->index.from_file || part == 0)
+		return false;
+	if (part == NO_INDEX)
+		return true;
+
+	const struct binary_id *then = &kernel->parts.items[part].indexed->id;
+
+	return !then->size ||
+	       memcmp(then, &kernel_symbols_part(kernel, part)->id, sizeof(*then)) != 0;
+}
+
+static uint32_t part_at(struct kernel_symbols *kernel, uint64_t ip)
+{
+	const struct indexed_part *indexed = kernel_index_part(&kernel->index, ip);
+
+	if (!indexed)
+		return NO_INDEX;
+	return indexed == kernel->index.parts.items
+		       ? 0
+		       : string_pool_number(&kernel->part_names, indexed->name);
+}
+
+bool kernel_symbols_place(struct kernel_symbols *kernel, uint64_t ip, uint32_t *part,
 			  uint64_t *offset)
 {
-	const struct span *run = span_list_find(&kernel->places, ip);
-
-	if (!run)
+	*part = part_at(kernel, ip);
+	if (may_be_outdated(kernel, *part)) {
+		leave_cache(kernel);
+		*part = part_at(kernel, ip);
+	}
+	if (*part == NO_INDEX)
 		return false;
-	*part = run->row;
-	*offset = ip - kernel->parts.items[*part].base;
+	*offset = ip - kernel->parts.items[*part].indexed->base;
 	return true;
 }
 
-static void read_build_id(struct kernel_part *part)
+uint32_t kernel_symbols_part_named(const struct kernel_symbols *kernel, const char *name)
 {
-	autofree char *path = part->name[0] == '['
-				      ? xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
-						  (int)strcspn(part->name + 1, "]"), part->name + 1)
-				      : xstrdup("/sys/kernel/notes");
-	autoclose int fd = system_open_pseudo(path);
-	scoped(buffer) notes = { 0 };
-
-	if (fd >= 0 && file_read_all(fd, LARGEST_NOTES, &notes))
-		build_id_from_notes(cursor_over(notes.bytes, notes.size, ORDER_HOST), 4, &part->id);
+	for (uint32_t part = 0; part < kernel->parts.count; part++)
+		if (strcmp(kernel->parts.items[part].shown.name, name) == 0)
+			return part;
+	return NO_INDEX;
 }
 
 const struct kernel_part *kernel_symbols_part(struct kernel_symbols *kernel, uint32_t part)
@@ -314,33 +216,45 @@ const struct kernel_part *kernel_symbols_part(struct kernel_symbols *kernel, uin
 	struct part *found = &kernel->parts.items[part];
 
 	if (!found->id_read)
-		read_build_id(&found->shown);
+		found->shown.id = kernel_running_id(found->shown.name);
 	found->id_read = true;
 	return &found->shown;
 }
 
-bool kernel_symbols_find(const struct kernel_symbols *kernel, uint32_t part, uint64_t offset,
-			 struct function *function)
+static bool find_in_index(struct kernel_symbols *kernel, uint32_t part, uint64_t offset,
+			  struct function *function)
 {
-	const struct part *found = &kernel->parts.items[part];
-	const struct span *symbol = span_list_find(&found->symbols, found->base + offset);
+	const struct indexed_part *indexed = kernel->parts.items[part].indexed;
+	struct span symbol;
 
-	if (!symbol)
+	if (!indexed ||
+	    !kernel_index_find(&kernel->index, indexed, indexed->base + offset, &symbol))
 		return false;
 	/* The address as linked is not known, and the one in memory is a secret. */
 	*function = (struct function){
-		.file_offset = symbol->start - found->base,
-		.size = symbol->size,
-		.vaddr = symbol->start - found->base,
-		.name = symbol->name,
+		.file_offset = symbol.start - indexed->base,
+		.size = symbol.size,
+		.vaddr = symbol.start - indexed->base,
+		.name = symbol.name,
 	};
 	return true;
+}
+
+bool kernel_symbols_find(struct kernel_symbols *kernel, uint32_t part, uint64_t offset,
+			 struct function *function)
+{
+	if (!may_be_outdated(kernel, part) && find_in_index(kernel, part, offset, function))
+		return true;
+	if (!kernel->index.from_file)
+		return false;
+	leave_cache(kernel);
+	return find_in_index(kernel, part, offset, function);
 }
 
 bool kernel_symbols_stale(const struct kernel_symbols *kernel)
 {
 	autofree char *modules = pseudo_text("/proc/modules");
-	autofree char *loaded = loaded_modules(modules);
+	autofree char *loaded = kernel_loaded_modules(modules);
 
 	return strcmp(loaded, kernel->modules) != 0;
 }

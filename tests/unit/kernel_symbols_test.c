@@ -3,6 +3,8 @@
 
 #include "../../src/binary/kernel_text.h"
 #include "support/specimen.h"
+#include "xperf/base/file.h"
+#include "xperf/host/cache.h"
 
 static const char kallsyms[] = "0000000000001000 A per_cpu_thing\n"
 			       "ffffffff81000000 T _text\n"
@@ -33,9 +35,12 @@ static void make_machine(const char *symbols)
 	specimen_write_text("proc/kallsyms", symbols);
 	specimen_write_text("proc/modules", modules);
 	setenv("XPERF_SCRIPT", "machine=.", 1);
+	setenv("XPERF_CACHE_DIR", "cache", 1);
+	specimen_run("rm -rf cache; mkdir -p proc/sys/kernel/random");
+	specimen_write_text("proc/sys/kernel/random/boot_id", "first\n");
 }
 
-static void addresses_are_placed_and_named(void **state)
+static void check_places(void)
 {
 	static const struct {
 		uint64_t ip;
@@ -62,8 +67,6 @@ static void addresses_are_placed_and_named(void **state)
 	};
 	owned(kernel_symbols) kernel = NULL;
 
-	(void)state;
-	make_machine(kallsyms);
 	assert_ok(kernel_symbols_load(&kernel));
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct function function;
@@ -79,6 +82,93 @@ static void addresses_are_placed_and_named(void **state)
 		assert_true(kernel_symbols_find(kernel, part, offset, &function));
 		assert_string_equal(function.name, cases[i].name);
 		assert_in_range(offset - function.file_offset, 0, function.size - 1);
+	}
+}
+
+static void addresses_are_placed_and_named(void **state)
+{
+	(void)state;
+	make_machine(kallsyms);
+	check_places();
+}
+
+static void no_damage_to_the_cache_changes_an_answer(void **state)
+{
+	scoped(buffer) whole = { 0 };
+
+	(void)state;
+	make_machine(kallsyms);
+	check_places();
+
+	autoclose int fd = cache_open("kernel-symbols");
+
+	assert_true(file_read_all(fd, MIB, &whole));
+	for (size_t i = 0; i < whole.size; i++) {
+		whole.bytes[i] ^= 1 << i % 8;
+		specimen_write("cache/kernel-symbols", whole.bytes, whole.size);
+		check_places();
+		whole.bytes[i] ^= 1 << i % 8;
+		specimen_write("cache/kernel-symbols", whole.bytes, i);
+		check_places();
+	}
+}
+
+static void assert_name(uint64_t ip, const char *name)
+{
+	owned(kernel_symbols) kernel = NULL;
+	struct function function;
+	uint64_t offset;
+	uint32_t part;
+
+	assert_ok(kernel_symbols_load(&kernel));
+	assert_true(kernel_symbols_place(kernel, ip, &part, &offset));
+	assert_true(kernel_symbols_find(kernel, part, offset, &function));
+	assert_string_equal(function.name, name);
+}
+
+static void set_disk_id(const char *id)
+{
+	specimen_run("printf '\\4\\0\\0\\0\\4\\0\\0\\0\\3\\0\\0\\0GNU\\0%s' "
+		     ">sys/module/disk/notes/.note.gnu.build-id",
+		     id);
+}
+
+/* Each row renames every function past the first lines, so an old name shows that the cache served.
+ */
+static void the_cache_serves_only_what_cannot_have_changed(void **state)
+{
+	static const struct {
+		const char *change;
+		const char *disk_id;
+		uint64_t ip;
+		const char *name;
+	} cases[] = {
+		{ "true", "same", 0xffffffff81000100, "memcpy" },
+		{ "true", "same", 0xffffffffc0000400, "disk_write" },
+		{ "true", "next", 0xffffffffc0000400, "new_disk_write" },
+		{ "true", "same", 0xffffffffc0030000, "new_net_poll" },
+		{ "true", "same", 0xffffffffc0040000, "new_bpf_prog_1" },
+		{ "printf 'ffffffffc0090000 t late\\t[bpf]\\n' >>proc/kallsyms", "same",
+		  0xffffffffc0090000, "late" },
+		{ "echo second >proc/sys/kernel/random/boot_id", "same", 0xffffffff81000100,
+		  "new_memcpy" },
+		{ "sed -i /net/d proc/modules", "same", 0xffffffff81000100, "new_memcpy" },
+		{ "sed -i 1s/A/a/ proc/kallsyms", "same", 0xffffffff81000100, "new_memcpy" },
+		{ "chmod 777 cache", "same", 0xffffffff81000100, "new_memcpy" },
+		{ "mv cache other; ln -s other cache", "same", 0xffffffff81000100, "new_memcpy" },
+		{ "rm -r cache; touch cache", "same", 0xffffffff81000100, "new_memcpy" },
+	};
+	autofree char *padded = xasprintf("1000 A %05000d\n%s", 0, kallsyms);
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		make_machine(padded);
+		set_disk_id("same");
+		assert_name(0xffffffff81000100, "memcpy");
+		specimen_run("sed -i -E 's/ ([tT]) ([a-z])/ \\1 new_\\2/' proc/kallsyms; %s",
+			     cases[i].change);
+		set_disk_id(cases[i].disk_id);
+		assert_name(cases[i].ip, cases[i].name);
 	}
 }
 
@@ -138,6 +228,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(addresses_are_placed_and_named),
+		cmocka_unit_test(no_damage_to_the_cache_changes_an_answer),
+		cmocka_unit_test(the_cache_serves_only_what_cannot_have_changed),
 		cmocka_unit_test(build_ids_come_from_notes),
 		cmocka_unit_test(only_loading_makes_a_snapshot_stale),
 		cmocka_unit_test(hidden_addresses_are_explained),
