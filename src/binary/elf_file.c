@@ -215,6 +215,16 @@ uint64_t elf_file_mtime_s(const struct elf_file *file)
 	return (uint64_t)file->status.st_mtim.tv_sec;
 }
 
+unsigned int elf_file_word_size(const struct elf_file *file)
+{
+	return file->word_size;
+}
+
+enum byte_order elf_file_order(const struct elf_file *file)
+{
+	return file->order;
+}
+
 bool elf_file_changed(const struct elf_file *file)
 {
 	struct stat now;
@@ -431,4 +441,16 @@ struct cursor elf_file_read_at(const struct elf_file *file, uint64_t vaddr, uint
 
 	return elf_file_read(file, segment->p_offset + within,
 			     MIN(limit, segment->p_filesz - within), bytes);
+}
+
+bool elf_file_read_code(const struct elf_file *file, uint64_t vaddr, uint64_t size,
+			struct buffer *bytes)
+{
+	scoped(buffer) code = { 0 };
+
+	if (!size || !elf_file_has_code(file) ||
+	    elf_file_read_at(file, vaddr, size, &code).left != size)
+		return false;
+	buffer_put(bytes, code.bytes, code.size);
+	return true;
 }

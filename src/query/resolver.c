@@ -286,16 +286,28 @@ const char *resolver_symbol_name(struct resolver *resolver, uint32_t symbol)
 	return entry->name;
 }
 
+static size_t find_sources(struct resolver *resolver, const struct frame *frame,
+			   const struct source_frame **sources)
+{
+	struct function function;
+	bool found = find_function(resolver, frame, &function);
+
+	return binaries_find_source(resolver->binaries, frame, found ? &function : NULL, sources);
+}
+
 static struct source_frame find_source(struct resolver *resolver, const struct frame *frame,
 				       bool outermost)
 {
 	const struct source_frame *sources;
-	struct function function;
-	bool found = find_function(resolver, frame, &function);
-	size_t count =
-		binaries_find_source(resolver->binaries, frame, found ? &function : NULL, &sources);
+	size_t count = find_sources(resolver, frame, &sources);
 
 	return count ? sources[outermost ? count - 1 : 0] : (struct source_frame){ 0 };
+}
+
+size_t resolver_frame_sources(struct resolver *resolver, uint32_t frame,
+			      const struct source_frame **sources)
+{
+	return find_sources(resolver, &resolver->profile->frames.items[frame], sources);
 }
 
 struct source_frame resolver_symbol_source(struct resolver *resolver, uint32_t symbol)
@@ -320,6 +332,23 @@ uint64_t resolver_frame_vaddr(struct resolver *resolver, uint32_t frame)
 {
 	const struct frame *known = &resolver->profile->frames.items[frame];
 	struct function function;
+	uint64_t vaddr;
 
-	return frame_vaddr(known, find_function(resolver, known, &function) ? &function : NULL);
+	if (find_function(resolver, known, &function))
+		return frame_vaddr(known, &function);
+	return binaries_find_vaddr(resolver->binaries, known, NULL, &vaddr) ? vaddr
+									    : known->file_offset;
+}
+
+bool resolver_symbol_code(struct resolver *resolver, uint32_t symbol, struct buffer *bytes)
+{
+	const struct symbol *known = resolver_symbol(resolver, symbol);
+	struct frame start = { .image = known->image, .file_offset = known->file_offset };
+	struct function function;
+	uint64_t vaddr;
+
+	return known->kind == SYMBOL_FUNCTION && find_function(resolver, &start, &function) &&
+	       binaries_find_vaddr(resolver->binaries, &start, &function, &vaddr) &&
+	       elf_file_read_code(binaries_file(resolver->binaries, start.image), vaddr,
+				  function.size, bytes);
 }

@@ -54,7 +54,12 @@ const char *resolver_symbol_name(struct resolver *resolver, uint32_t symbol);
 /* The file is NULL if it is not known. */
 struct source_frame resolver_symbol_source(struct resolver *resolver, uint32_t symbol);
 struct source_frame resolver_frame_source(struct resolver *resolver, uint32_t frame);
+/* Every level of inlining, as from source_map_find(). */
+size_t resolver_frame_sources(struct resolver *resolver, uint32_t frame,
+			      const struct source_frame **sources);
 /* False if the frame is in no known function. */
 bool resolver_frame_function(struct resolver *resolver, uint32_t frame, struct function *function);
-/* The file offset, if the frame is in no known function. */
+/* The file offset, if the frame is in no known function and its file is not at hand. */
 uint64_t resolver_frame_vaddr(struct resolver *resolver, uint32_t frame);
+/* Appends a function's machine code. False if its file is not at hand. */
+bool resolver_symbol_code(struct resolver *resolver, uint32_t symbol, struct buffer *bytes);

@@ -1,6 +1,8 @@
 /* An ELF file of any class, byte order and machine. Keep each on one thread. */
 #pragma once
 
+#include "xperf/base/buffer.h"
+#include "xperf/base/cursor.h"
 #include "xperf/base/error.h"
 
 /* A build id, or for a file with none a hash of its contents. Unused bytes are zero. */
@@ -26,6 +28,8 @@ const struct binary_id *elf_file_id(struct elf_file *file);
 const char *elf_file_path(const struct elf_file *file);
 int elf_file_descriptor(const struct elf_file *file); /* borrowed; -1 if it is in memory */
 uint64_t elf_file_mtime_s(const struct elf_file *file);
+unsigned int elf_file_word_size(const struct elf_file *file); /* 4 or 8 */
+enum byte_order elf_file_order(const struct elf_file *file);
 /* Whether its size or modification time differs from when it was opened. */
 bool elf_file_changed(const struct elf_file *file);
 /* A fresh view of a changed file that still has the same build id, as after `touch`; else NULL. */
@@ -34,6 +38,9 @@ struct elf_file *elf_file_reopen(const struct elf_file *file);
 bool elf_file_is_program(const struct elf_file *file);
 /* False for a separate debug file, which has the addresses of code but not its bytes. */
 bool elf_file_has_code(const struct elf_file *file);
+/* Appends the bytes at an address, or nothing unless the file has them all. */
+bool elf_file_read_code(const struct elf_file *file, uint64_t vaddr, uint64_t size,
+			struct buffer *bytes);
 /* Through the loadable segment that holds the offset; false if there is none. */
 bool elf_file_to_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *vaddr);
 
