@@ -65,6 +65,8 @@ static void assign_events(struct query *query, struct table *table)
 	}
 	vector_for_each(pick, &query->picks)
 		pick->column = column_of_group[events[pick->context->event].group];
+	vector_for_each(pick, &query->arcs)
+		pick->column = column_of_group[events[pick->context->event].group];
 }
 
 static void weigh_ids(const struct query *query, enum axis axis, struct id_map *weights)
@@ -86,28 +88,45 @@ static size_t count_ids(const struct query *query, enum axis axis, unsigned merg
 	return weights.entries.count;
 }
 
-static enum axis choose_axis(const struct query *query, size_t event_columns)
+static struct error *refuse_two_axes(const char *first, const char *second, const char *remedy)
 {
+	return error_set_remedy(
+		error_new("the samples differ by %s and by %s, and the columns can show only one",
+			  first, second),
+		"%s", remedy);
+}
+
+static struct error *choose_axis(const struct query *query, struct table *table)
+{
+	bool tasks_are_rows = query->options->by != BY_NOTHING;
 	size_t threads = count_ids(query, AXIS_THREAD, MERGE_THREADS | MERGE_PROCESSES);
 	size_t processes = count_ids(query, AXIS_PROCESS, MERGE_PROCESSES);
-	bool by_task = threads > 1 || processes > 1;
-	bool by_cpu = count_ids(query, AXIS_CPU, MERGE_CPUS) > 1;
+	bool by_task = !tasks_are_rows && (threads > 1 || processes > 1);
+	bool by_cpu = query->options->by != BY_RANK && count_ids(query, AXIS_CPU, MERGE_CPUS) > 1;
 
-	if (event_columns > 1) {
+	if (table->columns.count > 1) {
+		if ((by_task || by_cpu) && query->options->as_oprofile)
+			return refuse_two_axes("event", by_task ? "thread" : "CPU",
+					       "choose one event with event:NAME, or add the "
+					       "others up with --merge=tgid,cpu");
 		if (by_task || by_cpu)
-			note_add(
-				query->notes,
-				"the columns are events, so %s are added up; choose one event with "
-				"event:NAME to see them",
-				by_task ? "threads" : "CPUs");
-		return AXIS_EVENT;
+			note_add(query->notes,
+				 "the columns are events, so %s are added up; choose one event "
+				 "with event:NAME to see them",
+				 by_task ? "threads" : "CPUs");
+		return NULL;
 	}
+	if (by_task && by_cpu && query->options->as_oprofile)
+		return refuse_two_axes("thread", "CPU",
+				       "add one of them up with --merge=tgid or --merge=cpu");
 	if (by_task && by_cpu)
 		note_add(query->notes, "the columns are threads, so CPUs are added up; use -m tgid "
 				       "to see CPUs instead");
 	if (by_task)
-		return threads > processes ? AXIS_THREAD : AXIS_PROCESS;
-	return by_cpu ? AXIS_CPU : AXIS_EVENT;
+		table->axis = threads > processes ? AXIS_THREAD : AXIS_PROCESS;
+	else if (by_cpu)
+		table->axis = AXIS_CPU;
+	return NULL;
 }
 
 static int compare_busiest(const void *left, const void *right)
@@ -121,6 +140,17 @@ static int compare_busiest(const void *left, const void *right)
 static int compare_column_ids(const void *a, const void *b)
 {
 	return COMPARE(((const struct column *)a)->id, ((const struct column *)b)->id);
+}
+
+/* Those after the first `own_columns` share one. */
+static uint32_t column_of_id(const struct table *table, size_t own_columns,
+			     const struct context *context)
+{
+	struct column key = { .id = context_id(context, table->axis) };
+	const struct column *found =
+		bsearch(&key, table->columns.items, own_columns, sizeof(key), compare_column_ids);
+
+	return found ? (size_t)(found - table->columns.items) : own_columns;
 }
 
 static void assign_ids(struct query *query, struct table *table)
@@ -144,23 +174,65 @@ static void assign_ids(struct query *query, struct table *table)
 	size_t own_columns = table->columns.count;
 
 	vector_for_each(pick, &query->picks) {
-		struct column key = { .id = context_id(pick->context, table->axis) };
-		const struct column *found = bsearch(&key, table->columns.items, own_columns,
-						     sizeof(key), compare_column_ids);
-
-		pick->column = found ? (size_t)(found - table->columns.items) : own_columns;
+		pick->column = column_of_id(table, own_columns, pick->context);
 		if (pick->column == table->columns.count)
 			vector_push(&table->columns, others);
 	}
+	vector_for_each(pick, &query->arcs) {
+		pick->column = column_of_id(table, own_columns, pick->context);
+		if (pick->column == table->columns.count)
+			pick->column = NO_INDEX;
+	}
 }
 
-void columns_assign(struct query *query, struct table *table)
+static int compare_keys(const void *a, const void *b)
+{
+	return COMPARE(((const struct id_entry *)a)->key, ((const struct id_entry *)b)->key);
+}
+
+static uint64_t pair_key(const struct context *context, uint32_t event_column)
+{
+	return (uint64_t)context->cpu << 32 | event_column;
+}
+
+/* Splits the column of each event into one for each CPU. */
+static void cross_with_cpus(struct query *query, struct table *table)
+{
+	autofree struct column *events = table->columns.items;
+	scoped(id_map) pairs = { 0 };
+	scoped(id_map) columns = { 0 };
+
+	table->axis = AXIS_CPU;
+	table->columns = (typeof(table->columns)){ 0 };
+	vector_for_each(pick, &query->picks)
+		id_map_put(&pairs, pair_key(pick->context, pick->column));
+	vector_sort(&pairs.entries, compare_keys);
+	id_map_for_each(pair, &pairs) {
+		id_map_put(&columns, pair->key)->number = table->columns.count;
+		vector_push(&table->columns, events[(uint32_t)pair->key])->id = pair->key >> 32;
+	}
+	vector_for_each(pick, &query->picks)
+		pick->column = id_map_put(&columns, pair_key(pick->context, pick->column))->number;
+	vector_for_each(pick, &query->arcs) {
+		const struct id_entry *found =
+			id_map_find(&columns, pair_key(pick->context, pick->column));
+
+		pick->column = found ? found->number : NO_INDEX;
+	}
+}
+
+struct error *columns_assign(struct query *query, struct table *table)
 {
 	assign_events(query, table);
-	table->axis = choose_axis(query, table->columns.count);
-	if (table->axis != AXIS_EVENT)
-		assign_ids(query, table);
+	if (query->options->by != BY_OWNER) {
+		TRY(choose_axis(query, table));
+		if (table->axis != AXIS_EVENT)
+			assign_ids(query, table);
+	} else if (count_ids(query, AXIS_CPU, MERGE_CPUS)) {
+		cross_with_cpus(query, table);
+	}
 	vector_for_each(pick, &query->picks)
 		figure_add(&table->columns.items[pick->column].total, pick->count->samples,
 			   pick->count->weight);
+	return NULL;
 }

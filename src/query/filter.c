@@ -15,8 +15,10 @@ enum test {
 	TEST_CPU,
 	TEST_PROCESS,
 	TEST_THREAD,
+	TEST_RANK,
 	TEST_APPLICATION,
 	TEST_IMAGE,
+	TEST_TIME,
 	TEST_SYMBOL,
 	TESTS_PASSED
 };
@@ -31,6 +33,7 @@ struct image_verdict {
 struct filter {
 	struct query *query;
 	const struct image_verdict *images;
+	const struct slice_range *slices; /* for each run */
 	bool only_included;
 };
 
@@ -61,12 +64,22 @@ static struct image_verdict judge_image(const struct selection *selection, const
 	};
 }
 
+static uint32_t recording_rank(const struct recording *recording)
+{
+	return *recording->job ? recording->rank : NO_INDEX;
+}
+
 static bool id_admitted(const struct number_list *ids, uint32_t id)
 {
 	vector_for_each(wanted, ids)
 		if (*wanted == id && id != NO_INDEX)
 			return true;
 	return !ids->count;
+}
+
+bool filter_admits_rank(const struct query *query, const struct recording *recording)
+{
+	return id_admitted(&query->selection->ranks, recording_rank(recording));
 }
 
 /* A star elsewhere, or that of operator*, is part of a name. */
@@ -140,12 +153,13 @@ static bool passes_symbol_test(const struct filter *filter, uint32_t frame)
 	       (!filter->only_included || filter_includes_symbol(query, symbol));
 }
 
-static enum test first_failed_test(const struct filter *filter, const struct count *count)
+/* The tests up to that of the image. */
+static enum test test_place(const struct filter *filter, const struct context *context,
+			    uint32_t frame)
 {
 	struct query *query = filter->query;
 	const struct selection *selection = query->selection;
-	const struct context *context = &query->profile->contexts.items[count->context];
-	uint32_t image = query->profile->frames.items[count->frame].image;
+	uint32_t image = query->profile->frames.items[frame].image;
 
 	if (!query->event_is_selected[context->event])
 		return TEST_EVENT;
@@ -155,6 +169,8 @@ static enum test first_failed_test(const struct filter *filter, const struct cou
 		return TEST_PROCESS;
 	if (!id_admitted(&selection->tids, context->tid))
 		return TEST_THREAD;
+	if (!filter_admits_rank(query, context_recording(query, context)))
+		return TEST_RANK;
 	if (!filter->images[context->application].as_application)
 		return TEST_APPLICATION;
 	if (!filter->images[image].as_image ||
@@ -164,6 +180,19 @@ static enum test first_failed_test(const struct filter *filter, const struct cou
 	    resolver_file(query->resolver, image) !=
 		    resolver_file(query->resolver, context->application))
 		return TEST_IMAGE;
+	return TESTS_PASSED;
+}
+
+static enum test first_failed_test(const struct filter *filter, const struct count *count)
+{
+	const struct context *context = &filter->query->profile->contexts.items[count->context];
+	const struct slice_range *slices = &filter->slices[context->run];
+	enum test failed = test_place(filter, context, count->frame);
+
+	if (failed != TESTS_PASSED)
+		return failed;
+	if (count->slice_start_ms < slices->from_ms || count->slice_start_ms >= slices->to_ms)
+		return TEST_TIME;
 	return passes_symbol_test(filter, count->frame) ? TESTS_PASSED : TEST_SYMBOL;
 }
 
@@ -179,7 +208,9 @@ static char *list_candidates(const struct filter *filter, enum test test)
 		uint32_t image = profile->frames.items[count->frame].image;
 		uint32_t id = test == TEST_CPU	     ? context->cpu
 			      : test == TEST_PROCESS ? context->pid
-						     : context->tid;
+			      : test == TEST_THREAD
+				      ? context->tid
+				      : recording_rank(context_recording(filter->query, context));
 
 		if (first_failed_test(filter, count) != test)
 			continue;
@@ -214,11 +245,13 @@ static struct error *explain_nothing_left(const struct filter *filter, enum test
 	static const char *const subjects[] = {
 		[TEST_CPU] = "CPU",	  [TEST_PROCESS] = "process",
 		[TEST_THREAD] = "thread", [TEST_APPLICATION] = "application",
-		[TEST_IMAGE] = "image",
+		[TEST_IMAGE] = "image",	  [TEST_RANK] = "rank",
 	};
 
 	if (test == TEST_EVENT)
 		return error_new("the chosen events have no samples");
+	if (test == TEST_TIME)
+		return time_filter_empty_error(filter->query);
 	if (test == TEST_SYMBOL)
 		return filter_no_symbol_error(filter->query);
 
@@ -231,20 +264,44 @@ static struct error *explain_nothing_left(const struct filter *filter, enum test
 				 "session as session:NAME");
 	if (*candidates)
 		return error_set_cause(err, "there are samples for %s", candidates);
+	if (test == TEST_RANK)
+		return error_set_cause(err, "the profile is not of a parallel job");
 	error_set_cause(err, "%s were not kept apart", test == TEST_CPU ? "CPUs" : "threads");
 	return error_set_remedy(err, "record with %s", test == TEST_CPU ? "-c" : "-t");
+}
+
+static void filter_arcs(const struct filter *filter)
+{
+	struct query *query = filter->query;
+
+	vector_for_each(arc, &query->profile->arcs) {
+		const struct context *context = &query->profile->contexts.items[arc->context];
+
+		if (test_place(filter, context, arc->caller) == TESTS_PASSED &&
+		    test_place(filter, context, arc->callee) == TESTS_PASSED)
+			vector_push(&query->arcs,
+				    (struct arc_pick){ .arc = arc, .context = context });
+	}
 }
 
 struct error *filter_counts(struct query *query, bool only_included)
 {
 	const struct profile *profile = query->profile;
 	autofree struct image_verdict *images = xcalloc(profile->images.count, sizeof(*images));
-	struct filter filter = { .query = query, .images = images, .only_included = only_included };
+	autofree struct slice_range *slices =
+		xcalloc(profile->description.runs.count, sizeof(*slices));
+	struct filter filter = {
+		.query = query, .images = images, .slices = slices, .only_included = only_included
+	};
 	enum test furthest = TEST_EVENT;
 
 	if (!query->summary.samples)
 		return error_new("the profile has no samples");
 	TRY(filter_events(query));
+	TRY(time_filter_check(query));
+	for (size_t i = 0; i < profile->description.runs.count; i++)
+		slices[i] = time_filter_slices(&query->selection->time,
+					       &profile->description.runs.items[i]);
 	for (size_t i = 0; i < profile->images.count; i++)
 		images[i] = judge_image(query->selection, profile->images.items[i].path);
 	vector_for_each(count, &profile->counts) {
@@ -256,5 +313,7 @@ struct error *filter_counts(struct query *query, bool only_included)
 		if (reached == TESTS_PASSED)
 			vector_push(&query->picks, pick);
 	}
+	if (query->options->view == VIEW_CALLS)
+		filter_arcs(&filter);
 	return query->picks.count ? NULL : explain_nothing_left(&filter, furthest);
 }

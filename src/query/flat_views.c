@@ -1,17 +1,6 @@
 /* The views that look only at where samples fell. */
 #include "rows.h"
 
-/* Adds the pick to the row with that key, which is put on `list` if it is new. */
-static struct row *charge(struct table *table, struct row_set *set, struct row_key key,
-			  struct row_list *list, const struct pick *pick)
-{
-	uint32_t number = row_set_find(set, table, key, list);
-	struct row *row = set->rows.items[number];
-
-	figure_add(&row->self[pick->column], pick->count->samples, pick->count->weight);
-	return row;
-}
-
 static void finish(struct table *table, enum row_order order_of_parts)
 {
 	rows_apply_threshold(table);
@@ -33,15 +22,15 @@ void view_images(struct table *table)
 		if (!(table->options->merge & MERGE_APPLICATIONS)) {
 			key.application =
 				resolver_file(query->resolver, pick->context->application);
-			list = &charge(table, &set, key, list, pick)->parts;
+			list = &row_set_charge(&set, table, key, list, pick)->parts;
 		}
 		key.image = resolver_file(query->resolver, image);
-		charge(table, &set, key, list, pick);
+		row_set_charge(&set, table, key, list, pick);
 	}
 	finish(table, ORDER_AS_ASKED);
 }
 
-void view_symbols(struct table *table)
+void gather_symbols(struct table *table)
 {
 	const struct query *query = table->query;
 	scoped(row_set) set = { 0 };
@@ -49,11 +38,16 @@ void view_symbols(struct table *table)
 	vector_for_each(pick, &query->picks) {
 		uint32_t symbol = resolver_leaf(query->resolver, pick->count->frame);
 		struct row_key key = row_key_for_symbol(table, pick->context->application, symbol);
-		struct row *row = charge(table, &set, key, &table->rows, pick);
+		struct row *row = row_set_charge(&set, table, key, &table->rows, pick);
 
 		key.frame = pick->count->frame;
 		if (table->options->view == VIEW_ADDRESSES)
-			charge(table, &set, key, &row->parts, pick);
+			row_set_charge(&set, table, key, &row->parts, pick);
 	}
+}
+
+void view_symbols(struct table *table)
+{
+	gather_symbols(table);
 	finish(table, ORDER_BY_VADDR);
 }

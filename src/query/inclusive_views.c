@@ -17,6 +17,7 @@ struct graph {
 	struct row_set functions;
 	uint32_t *function_of_node;
 	VECTOR(struct call) calls;
+	struct id_map call_numbers; /* by caller and callee; from 1 */
 	uint32_t *call_of_node;
 };
 
@@ -25,6 +26,7 @@ static void graph_clear(struct graph *graph)
 	call_tree_clear(&graph->tree);
 	row_set_clear(&graph->functions);
 	vector_clear(&graph->calls);
+	id_map_clear(&graph->call_numbers);
 	free(graph->function_of_node);
 	free(graph->call_of_node);
 }
@@ -47,35 +49,72 @@ static void find_functions(struct graph *graph)
 					       &graph->table->rows);
 }
 
-static void find_calls(struct graph *graph)
+/* `caller` is NO_INDEX at the root of a stack, where `caller_key` is that of the application. */
+static uint32_t find_call(struct graph *graph, uint32_t caller, struct row_key caller_key,
+			  uint32_t callee)
 {
 	struct row *const *functions = graph->functions.rows.items;
-	scoped(id_map) known = { 0 };
+	struct id_entry *entry = id_map_put(&graph->call_numbers, (uint64_t)caller << 32 | callee);
 
+	if (!entry->number) {
+		struct call call = { .as_caller = row_new(graph->table, caller_key),
+				     .as_callee = row_new(graph->table, functions[callee]->key) };
+
+		if (caller == NO_INDEX)
+			call.as_caller->kind = ROW_APPLICATION;
+		else
+			vector_push(&functions[caller]->parts, call.as_callee);
+		vector_push(&functions[callee]->callers, call.as_caller);
+		vector_push(&graph->calls, call);
+		entry->number = graph->calls.count;
+	}
+	return entry->number - 1;
+}
+
+static void find_calls(struct graph *graph)
+{
 	graph->call_of_node = xcalloc(graph->tree.nodes.count, sizeof(uint32_t));
 	for (size_t i = 0; i < graph->tree.nodes.count; i++) {
 		uint32_t parent = graph->tree.nodes.items[i].parent;
 
-		if (parent == NO_INDEX)
+		if (parent != NO_INDEX)
+			graph->call_of_node[i] =
+				find_call(graph, graph->function_of_node[parent],
+					  node_key(graph, parent), graph->function_of_node[i]);
+	}
+}
+
+/* The call of a function with inlining is made by the innermost one, and enters the outermost. */
+static uint32_t function_at(struct graph *graph, const struct arc_pick *pick, bool is_caller)
+{
+	struct table *table = graph->table;
+	struct symbol_chain chain = resolver_chain(
+		table->query->resolver, is_caller ? pick->arc->caller : pick->arc->callee);
+	uint32_t symbol = chain.symbols[is_caller ? chain.count - 1 : 0];
+
+	return row_set_find(&graph->functions, table,
+			    row_key_for_symbol(table, pick->context->application, symbol),
+			    &table->rows);
+}
+
+/* An arc does not tell where its samples fell, so only inclusive figures gain from it. */
+static void add_arcs(struct graph *graph)
+{
+	vector_for_each(pick, &graph->table->query->arcs) {
+		if (pick->column == NO_INDEX)
 			continue;
 
-		uint32_t caller = graph->function_of_node[parent];
-		uint32_t callee = graph->function_of_node[i];
-		struct id_entry *entry = id_map_put(&known, (uint64_t)caller << 32 | callee);
+		uint32_t caller = function_at(graph, pick, true);
+		uint32_t callee = function_at(graph, pick, false);
+		struct row *calling = graph->functions.rows.items[caller];
+		uint32_t number = find_call(graph, caller, calling->key, callee);
+		const struct call *call = &graph->calls.items[number];
+		const struct arc *arc = pick->arc;
 
-		if (!entry->number) {
-			struct call call = {
-				.as_caller = row_new(graph->table, node_key(graph, parent)),
-				.as_callee = row_new(graph->table, node_key(graph, i)),
-			};
-
-			vector_push(&functions[callee]->callers, call.as_caller);
-			if (caller != NO_INDEX)
-				vector_push(&functions[caller]->parts, call.as_callee);
-			vector_push(&graph->calls, call);
-			entry->number = graph->calls.count;
-		}
-		graph->call_of_node[i] = entry->number - 1;
+		figure_add(&call->as_caller->inclusive[pick->column], arc->samples, arc->weight);
+		figure_add(&call->as_callee->inclusive[pick->column], arc->samples, arc->weight);
+		if (caller != callee)
+			figure_add(&calling->inclusive[pick->column], arc->samples, arc->weight);
 	}
 }
 
@@ -127,6 +166,45 @@ static void keep_chosen_functions(struct table *table)
 	table->rows.count = kept;
 }
 
+/* OProfile gives each caller as a share of all callers, and each callee likewise. */
+static void share_among_themselves(struct table *table, struct row_list *calls,
+				   enum row_order order)
+{
+	autofree struct figure *sums = xcalloc(table->columns.count, sizeof(*sums));
+
+	vector_for_each(call, calls)
+		for (size_t i = 0; (*call)->kind != ROW_APPLICATION && i < table->columns.count;
+		     i++)
+			sums[i].weight += (*call)->inclusive[i].weight;
+	rows_finish(table, calls, order, sums);
+}
+
+static void drop_small_calls(const struct table *table, struct row_list *calls)
+{
+	size_t kept = 0;
+
+	vector_for_each(call, calls) {
+		bool stays = (*call)->kind == ROW_APPLICATION;
+
+		for (size_t i = 0; i < table->columns.count; i++)
+			stays |= (*call)->inclusive[i].percent >= table->options->threshold;
+		if (stays)
+			calls->items[kept++] = *call;
+	}
+	calls->count = kept;
+}
+
+static void finish_side(struct table *table, const struct row *function, struct row_list *calls,
+			enum row_order order)
+{
+	if (table->options->as_oprofile || table->query->arcs.count)
+		share_among_themselves(table, calls, order);
+	else
+		rows_finish(table, calls, order, function->inclusive);
+	if (table->options->as_oprofile)
+		drop_small_calls(table, calls);
+}
+
 static void finish_calls(struct table *table, struct row *function)
 {
 	struct row *own = row_new(table, function->key);
@@ -136,26 +214,31 @@ static void finish_calls(struct table *table, struct row *function)
 	memcpy(own->self, function->self, size);
 	memcpy(own->inclusive, function->self, size);
 	vector_push(&function->parts, own);
-	rows_finish(table, &function->callers, ORDER_LARGEST_LAST, function->inclusive);
-	rows_finish(table, &function->parts, ORDER_LARGEST_FIRST, function->inclusive);
+	finish_side(table, function, &function->callers, ORDER_LARGEST_LAST);
+	finish_side(table, function, &function->parts, ORDER_LARGEST_FIRST);
+}
+
+void gather_inclusive(struct table *table)
+{
+	scoped(graph) graph = { .table = table };
+
+	call_tree_build(table->query, (struct call_tree_shape){ 0 }, &graph.tree);
+	find_functions(&graph);
+	if (table->options->view == VIEW_CALLS)
+		find_calls(&graph);
+	weigh(&graph);
+	add_arcs(&graph);
 }
 
 struct error *view_inclusive(struct table *table)
 {
-	scoped(graph) graph = { .table = table };
-	bool with_calls = table->options->view == VIEW_CALLS;
-
-	call_tree_build(table->query, (struct call_tree_shape){ 0 }, &graph.tree);
-	find_functions(&graph);
-	if (with_calls)
-		find_calls(&graph);
-	weigh(&graph);
+	gather_inclusive(table);
 	keep_chosen_functions(table);
 	if (!table->rows.count)
 		return filter_no_symbol_error(table->query);
 	rows_apply_threshold(table);
 	rows_finish(table, &table->rows, ORDER_AS_ASKED, NULL);
-	if (with_calls)
+	if (table->options->view == VIEW_CALLS)
 		vector_for_each(row, &table->rows)
 			finish_calls(table, *row);
 	return NULL;

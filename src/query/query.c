@@ -1,5 +1,5 @@
 #include "phrases.h"
-#include "state.h"
+#include "rows.h"
 
 struct query *query_new(struct profile *profile, const struct selection *selection,
 			const struct query_options *options, struct string_list *notes)
@@ -26,6 +26,7 @@ void query_free(struct query *query)
 	resolver_free(query->resolver);
 	free(query->event_is_selected);
 	vector_clear(&query->picks);
+	vector_clear(&query->arcs);
 	id_map_clear(&query->symbol_verdicts);
 	free(query);
 }
@@ -40,17 +41,32 @@ bool query_needs_stacks(const struct query_options *options)
 	return options->inclusive || options->view == VIEW_CALLS || options->view == VIEW_TREE;
 }
 
+static struct error *explain_arcs(void)
+{
+	struct error *err = error_new("this view needs whole call stacks");
+
+	error_set_cause(err, "OProfile kept only pairs of a caller and a callee, from which stacks "
+			     "cannot be rebuilt");
+	return error_set_remedy(err, "use -c alone, or record again with 'xperf record -g'");
+}
+
 static struct error *check_stacks(const struct query *query)
 {
+	bool arcs_serve = query->options->view == VIEW_CALLS && !query->options->inclusive;
 	uint64_t samples = 0;
 	uint64_t flat = 0;
 
 	vector_for_each(pick, &query->picks) {
+		bool has_arcs = context_recording(query, pick->context)->stack_mode == STACKS_ARCS;
+
+		if (has_arcs && !arcs_serve)
+			return explain_arcs();
 		samples += pick->count->samples;
-		if (pick->context->quality == STACK_FLAT)
+		if (pick->context->quality == STACK_FLAT && !has_arcs)
 			flat += pick->count->samples;
 	}
-	if (flat == samples)
+	/* Scripts run opreport -c on any session, and get each function alone. */
+	if (flat == samples && !(arcs_serve && query->options->as_oprofile))
 		return error_set_remedy(
 			error_new("this view needs call stacks, and the profile has none"),
 			"record with -g, or use 'xperf report -l'");
@@ -82,7 +98,7 @@ static void note_mixed_builds(const struct query *query)
 			 profile->images.items[file->key].path);
 }
 
-static struct error *add_rows(struct table *table)
+struct error *view_as_asked(struct table *table)
 {
 	if (table->options->view == VIEW_TREE)
 		return view_tree(table);
@@ -93,6 +109,20 @@ static struct error *add_rows(struct table *table)
 	else
 		view_symbols(table);
 	return NULL;
+}
+
+static struct error *add_rows(struct table *table)
+{
+	switch (table->options->by) {
+	case BY_THREAD:
+		return view_by_thread(table);
+	case BY_RANK:
+		return view_by_rank(table);
+	case BY_OWNER:
+		return view_by_owner(table);
+	default:
+		return view_as_asked(table);
+	}
 }
 
 struct error *query_table(struct profile *profile, const struct selection *selection,
@@ -108,7 +138,7 @@ struct error *query_table(struct profile *profile, const struct selection *selec
 	if (query_needs_stacks(options))
 		TRY(check_stacks(query));
 	note_mixed_builds(query);
-	columns_assign(query, table);
+	TRY(columns_assign(query, table));
 	TRY(add_rows(table));
 	resolver_add_notes(query->resolver);
 	return NULL;
@@ -116,13 +146,8 @@ struct error *query_table(struct profile *profile, const struct selection *selec
 
 void table_clear(struct table *table)
 {
-	vector_for_each(row, &table->storage) {
-		vector_clear(&(*row)->parts);
-		vector_clear(&(*row)->callers);
-		free(*row);
-	}
-	vector_clear(&table->storage);
-	vector_clear(&table->rows);
+	rows_free(table);
+	string_pool_clear(&table->labels);
 	vector_clear(&table->columns);
 	vector_clear(&table->events);
 	query_free(take(table->query));

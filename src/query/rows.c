@@ -10,12 +10,29 @@ struct row *row_new(struct table *table, struct row_key key)
 	struct row *row = xcalloc(1, sizeof(*row) + 3 * columns * sizeof(struct figure));
 
 	row->key = key;
-	row->application = row->image = row->symbol = row->source_file = "";
+	row->application = row->image = row->symbol = row->source_file = row->thread = "";
+	row->task_id = NO_INDEX;
 	row->self = (struct figure *)(row + 1);
 	row->inclusive = row->self + columns;
 	row->accumulated = row->inclusive + columns;
 	vector_push(&table->storage, row);
 	return row;
+}
+
+void rows_free(struct table *table)
+{
+	vector_for_each(entry, &table->storage) {
+		struct row *row = *entry;
+
+		vector_clear(&row->parts);
+		vector_clear(&row->callers);
+		vector_clear(&row->rank_shares);
+		free(row->spreads);
+		free(row->changes);
+		free(row);
+	}
+	vector_clear(&table->storage);
+	vector_clear(&table->rows);
 }
 
 struct row_key row_key_for_symbol(const struct table *table, uint32_t application, uint32_t symbol)
@@ -32,22 +49,54 @@ struct row_key row_key_for_symbol(const struct table *table, uint32_t applicatio
 	return key;
 }
 
-uint32_t row_set_find(struct row_set *set, struct table *table, struct row_key key,
-		      struct row_list *list)
+static uint64_t hash_key(struct row_key key)
 {
-	uint64_t hash = hash_mix(hash_mix(0, (uint64_t)key.application << 32 | key.image),
-				 (uint64_t)key.symbol << 32 | key.frame);
+	return hash_mix(hash_mix(0, (uint64_t)key.application << 32 | key.image),
+			(uint64_t)key.symbol << 32 | key.frame);
+}
+
+static uint32_t row_set_number(const struct row_set *set, struct row_key key)
+{
+	uint64_t hash = hash_key(key);
 
 	hash_index_for_each(number, &set->index, hash)
 		if (memcmp(&set->rows.items[number]->key, &key, sizeof(key)) == 0)
 			return number;
+	return NO_INDEX;
+}
 
-	struct row *row = row_new(table, key);
+struct row *row_set_lookup(const struct row_set *set, struct row_key key)
+{
+	uint32_t number = row_set_number(set, key);
 
-	hash_index_add(&set->index, hash, set->rows.count);
+	return number == NO_INDEX ? NULL : set->rows.items[number];
+}
+
+void row_set_add(struct row_set *set, struct row *row)
+{
+	hash_index_add(&set->index, hash_key(row->key), set->rows.count);
 	vector_push(&set->rows, row);
-	vector_push(list, row);
+}
+
+uint32_t row_set_find(struct row_set *set, struct table *table, struct row_key key,
+		      struct row_list *list)
+{
+	uint32_t number = row_set_number(set, key);
+
+	if (number != NO_INDEX)
+		return number;
+	row_set_add(set, *vector_push(list, row_new(table, key)));
 	return set->rows.count - 1;
+}
+
+struct row *row_set_charge(struct row_set *set, struct table *table, struct row_key key,
+			   struct row_list *list, const struct pick *pick)
+{
+	uint32_t number = row_set_find(set, table, key, list);
+	struct row *row = set->rows.items[number];
+
+	figure_add(&row->self[pick->column], pick->count->samples, pick->count->weight);
+	return row;
 }
 
 void row_set_clear(struct row_set *set)
@@ -64,8 +113,9 @@ bool weight_reaches_threshold(const struct table *table, size_t column, uint64_t
 
 bool row_reaches_threshold(const struct table *table, const struct row *row)
 {
-	const struct figure *figures =
-		query_needs_stacks(table->options) ? row->inclusive : row->self;
+	const struct query_options *options = table->options;
+	bool by_inclusive = options->as_oprofile ? options->inclusive : query_needs_stacks(options);
+	const struct figure *figures = by_inclusive ? row->inclusive : row->self;
 
 	for (size_t i = 0; i < table->columns.count; i++)
 		if (weight_reaches_threshold(table, i, figures[i].weight))
@@ -83,6 +133,14 @@ void rows_apply_threshold(struct table *table)
 	table->rows.count = kept;
 }
 
+static bool wants_sources(const struct query_options *options)
+{
+	for (size_t i = 0; i < options->sort_count; i++)
+		if (options->sort[i] == SORT_SOURCE)
+			return true;
+	return options->sources;
+}
+
 static void name_code(const struct table *table, struct row *row)
 {
 	struct resolver *resolver = table->query->resolver;
@@ -97,7 +155,7 @@ static void name_code(const struct table *table, struct row *row)
 	row->symbol = resolver_symbol_name(resolver, row->key.symbol);
 	row->is_inlined = symbol->kind == SYMBOL_INLINED;
 	row->vaddr = is_address ? resolver_frame_vaddr(resolver, row->key.frame) : symbol->vaddr;
-	if (!table->options->sources)
+	if (!wants_sources(table->options))
 		return;
 
 	struct source_frame source = is_address ? resolver_frame_source(resolver, row->key.frame)
@@ -124,7 +182,8 @@ static void name_row(const struct table *table, struct row *row)
 		name_code(table, row);
 }
 
-/* Largest first. Threads and CPUs add up; of events, the first decides. */
+/* Largest first. Threads and CPUs add up; of events, the first decides. OProfile looks at
+ * the first column alone. */
 static int compare_figures(const struct table *table, const struct figure *a,
 			   const struct figure *b)
 {
@@ -134,7 +193,7 @@ static int compare_figures(const struct table *table, const struct figure *a,
 	for (size_t i = 0; i < table->columns.count; i++) {
 		sum_a += a[i].weight;
 		sum_b += b[i].weight;
-		if (table->axis == AXIS_EVENT && sum_a != sum_b)
+		if (table->options->as_oprofile || (table->axis == AXIS_EVENT && sum_a != sum_b))
 			break;
 	}
 	return COMPARE(sum_b, sum_a);
@@ -147,7 +206,7 @@ static int compare_by_key(const struct table *table, enum sort_key key, const st
 
 	switch (key) {
 	case SORT_SAMPLE:
-		if (by_self && !table->options->inclusive)
+		if ((by_self || table->options->as_oprofile) && !table->options->inclusive)
 			return by_self;
 		return compare_figures(table, a->inclusive, b->inclusive) ?: by_self;
 	case SORT_IMAGE:
@@ -155,7 +214,7 @@ static int compare_by_key(const struct table *table, enum sort_key key, const st
 	case SORT_APPLICATION:
 		return strcmp(a->application, b->application);
 	case SORT_SYMBOL:
-		return strcmp(a->symbol, b->symbol);
+		return strcmp(a->symbol, b->symbol) ?: strcmp(a->thread, b->thread);
 	case SORT_SOURCE:
 		return strcmp(a->source_file, b->source_file)
 			       ?: COMPARE(a->source_line, b->source_line);
@@ -198,15 +257,16 @@ static void set_percent(struct figure *figure, uint64_t whole)
 	figure->percent = percent_of(figure->weight, whole);
 }
 
-void rows_finish(struct table *table, struct row_list *rows, enum row_order order,
-		 const struct figure *whole)
+void rows_sort(const struct table *table, struct row_list *rows, enum row_order order)
 {
 	struct ordering ordering = { .table = table, .order = order };
 
-	vector_for_each(row, rows)
-		name_row(table, *row);
 	if (rows->count > 1)
 		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_rows, &ordering);
+}
+
+void rows_set_shares(const struct table *table, struct row_list *rows, const struct figure *whole)
+{
 	for (size_t i = 0; i < table->columns.count; i++) {
 		uint64_t weight = whole && !table->options->global_percent
 					  ? whole[i].weight
@@ -223,4 +283,13 @@ void rows_finish(struct table *table, struct row_list *rows, enum row_order orde
 			set_percent(&row->accumulated[i], weight);
 		}
 	}
+}
+
+void rows_finish(struct table *table, struct row_list *rows, enum row_order order,
+		 const struct figure *whole)
+{
+	vector_for_each(row, rows)
+		name_row(table, *row);
+	rows_sort(table, rows, order);
+	rows_set_shares(table, rows, whole);
 }

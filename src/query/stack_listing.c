@@ -42,8 +42,14 @@ static void note_lack_of_stacks(const struct query *query)
 	vector_for_each(pick, &query->picks)
 		if (pick->context->quality != STACK_FLAT)
 			return;
-	note_add(query->notes, "the profile has no call stacks, so each line has one frame; record "
-			       "with -g to get them");
+	if (query->profile->arcs.count)
+		note_add(query->notes, "OProfile kept only pairs of a caller and a callee, from "
+				       "which stacks cannot be rebuilt, so each line has one "
+				       "frame; 'xperf report -c' shows the pairs");
+	else
+		note_add(query->notes,
+			 "the profile has no call stacks, so each line has one frame; record "
+			 "with -g to get them");
 }
 
 struct visit {

@@ -34,8 +34,19 @@ enum {
 	MERGE_UNIT_MASKS = 1 << 4,
 };
 
+enum grouping {
+	BY_NOTHING,
+	BY_THREAD, /* the rows are threads, whose parts are the rows of the view */
+	BY_RANK, /* functions, each with its spread over the ranks of a parallel job */
+	/* For XML. The rows are applications, or processes and their threads; below those come
+	 * images, then functions. Each pair of an event and a CPU has a column. */
+	BY_OWNER,
+};
+
 struct query_options {
 	enum view view;
+	enum grouping by;
+	bool as_oprofile; /* follow its order, thresholds, titles and refusals where ours differ */
 	bool inclusive; /* give, and sort by, the samples in and below each function */
 	bool inlines; /* inlined functions are frames */
 	bool sources;
@@ -89,6 +100,8 @@ enum row_kind {
 	ROW_APPLICATION, /* also as the caller of a stack's outermost function */
 	ROW_SELF, /* among callees: the function's own samples */
 	ROW_PRUNED, /* in the tree: `pruned` callees, each under the threshold */
+	ROW_THREAD,
+	ROW_PROCESS,
 };
 
 /* Indexes into the query's tables, or NO_INDEX. */
@@ -105,6 +118,33 @@ struct row_list {
 	size_t capacity;
 };
 
+/* Of a function's weight, inclusive if the view is. A rank that never ran it counts as zero. */
+struct spread {
+	uint64_t least;
+	uint64_t mean;
+	uint64_t greatest;
+	uint64_t greatest_rank;
+};
+
+struct rank_share {
+	uint64_t rank;
+	size_t column;
+	struct figure self;
+	struct figure inclusive;
+};
+
+enum change_kind {
+	CHANGE_RELATIVE,
+	CHANGE_NEW,
+	CHANGE_GONE
+};
+
+struct change {
+	enum change_kind kind;
+	double percent; /* by how much of itself the function's share grew */
+	struct figure before;
+};
+
 /* A name that does not apply is "". */
 struct row {
 	struct row_key key;
@@ -112,6 +152,8 @@ struct row {
 	const char *application;
 	const char *image;
 	const char *symbol;
+	const char *thread; /* unique in the table */
+	uint32_t task_id; /* of a thread or process; NO_INDEX if it was not kept */
 	const char *source_file;
 	uint32_t source_line;
 	uint64_t vaddr;
@@ -129,6 +171,10 @@ struct row {
 	struct figure *self;
 	struct figure *inclusive;
 	struct figure *accumulated;
+	struct spread *spreads; /* only BY_RANK */
+	struct change *changes; /* only in a differential table */
+
+	VECTOR(struct rank_share) rank_shares; /* those with samples, by rank */
 };
 
 /* All zero is empty. */
@@ -139,8 +185,11 @@ struct table {
 	VECTOR(struct table_event) events;
 	VECTOR(struct column) columns;
 	struct row_list rows;
+	size_t rank_count; /* only BY_RANK */
+	bool is_differential;
 
 	struct row_list storage;
+	struct string_pool labels;
 	struct query *query;
 };
 
@@ -149,6 +198,11 @@ struct error *query_table(struct profile *profile, const struct selection *selec
 			  const struct query_options *options, struct table *table,
 			  struct string_list *notes);
 void table_clear(struct table *table);
+
+/* Gives each function of `newer` its change since `older`, adds those that are gone, and keeps
+ * those whose share changed by `threshold` percent of itself. Both are plain VIEW_SYMBOLS tables
+ * with no threshold; `newer` then borrows from `older`. */
+struct error *table_compare(const struct table *older, struct table *newer, double threshold);
 
 /* The step from its caller's stack to a longer one; depth 0 is an application. */
 struct stack_step {
