@@ -1,14 +1,17 @@
 #include "drain.h"
 
 #include <errno.h>
-#include <poll.h>
+#include <malloc.h>
 #include <pthread.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #include "xperf/base/clock.h"
 #include "xperf/host/priority.h"
 
-#define GATHERING_NS (100 * NS_PER_MS)
+#define FLAT_GATHERING_NS NS_PER_SECOND
+#define STACK_GATHERING_NS (100 * NS_PER_MS)
+#define LARGEST_GATHERING (2 * MIB)
 #define SHALLOW_SPELL_NS (500 * NS_PER_MS)
 
 enum {
@@ -26,8 +29,10 @@ struct drain {
 	size_t ring_count;
 	struct ring_diet diet;
 	size_t queue_limit;
+	bool hides_side_band; /* among the samples, so any round may hold mappings */
 	int ready_fd;
 	int stop_fd;
+	int epoll_fd; /* of the rings and `stop_fd` */
 	pthread_t thread;
 	bool started;
 
@@ -78,7 +83,7 @@ static bool is_out_of_room(const struct drain *drain, const struct drained_ring 
 {
 	size_t sample_bytes = drain->diet.stack_field_bytes;
 
-	return sample_bytes && !ring->only_side_band &&
+	return sample_bytes && !ring->only_side_band && !ring->is_away &&
 	       ring_filled(&ring->ring) + sample_bytes + LONG_RECORD_BYTES > ring->ring.size;
 }
 
@@ -132,34 +137,46 @@ static struct sweep_result sweep_twice(struct drain *drain)
 	return result;
 }
 
-/* The reader wakes with cold caches, so stacks that can wait are left to gather. */
-static bool should_wake_reader(struct drain *drain, struct sweep_result found, uint64_t waited_ns)
+/* The reader wakes with cold caches, so samples that can wait are left to gather: the longer, the
+ * longer ago a process last mapped a file, whose symbols its first sample calls for. */
+static bool should_wake_reader(struct drain *drain, struct sweep_result found, uint64_t waited_ns,
+			       uint64_t settled_ns)
 {
+	uint64_t gathering_ns =
+		drain->diet.stack_field_bytes ? STACK_GATHERING_NS : FLAT_GATHERING_NS;
 	size_t backlog = queued_bytes(drain);
 
-	return backlog && (!drain->diet.stack_field_bytes || found.side_band || found.deep_stacks ||
-			   waited_ns >= GATHERING_NS || backlog >= drain->queue_limit / 8);
+	return backlog && (found.deep_stacks || waited_ns >= MIN(gathering_ns, settled_ns / 2) ||
+			   backlog >= MIN(drain->queue_limit / 8, LARGEST_GATHERING));
+}
+
+/* False once the thread is to stop. Which rings woke it does not matter, since all are read. */
+static bool await_records(const struct drain *drain, struct epoll_event *events, int wait_ms)
+{
+	int count = epoll_wait(drain->epoll_fd, events, (int)drain->ring_count + 1, wait_ms);
+
+	for (int i = 0; i < count; i++)
+		if (events[i].data.fd == drain->stop_fd)
+			return false;
+	return true;
 }
 
 static void *run(void *argument)
 {
 	struct drain *drain = argument;
-	autofree struct pollfd *fds = xcalloc(drain->ring_count + 1, sizeof(*fds));
+	autofree struct epoll_event *events = xcalloc(drain->ring_count + 1, sizeof(*events));
 	int wait_ms = SIDE_BAND_WAIT_MS / 2;
 	uint64_t woken_ns = 0;
+	uint64_t side_band_ns = clock_monotonic_ns();
 
 	priority_favour_this_thread();
-	fds[0] = (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN };
-	for (size_t i = 0; i < drain->ring_count; i++)
-		fds[i + 1] = (struct pollfd){ .fd = drain->rings[i].fd, .events = POLLIN };
-	for (;;) {
-		if (poll(fds, drain->ring_count + 1, wait_ms) > 0 && fds[0].revents)
-			return NULL;
-
+	while (await_records(drain, events, wait_ms)) {
 		struct sweep_result found = sweep_twice(drain);
 		uint64_t now_ns = clock_monotonic_ns();
 
-		if (should_wake_reader(drain, found, now_ns - woken_ns)) {
+		if (found.side_band || drain->hides_side_band)
+			side_band_ns = now_ns;
+		if (should_wake_reader(drain, found, now_ns - woken_ns, now_ns - side_band_ns)) {
 			eventfd_write(drain->ready_fd, 1);
 			woken_ns = now_ns;
 		}
@@ -169,6 +186,37 @@ static void *run(void *argument)
 		if (found.deep_stacks)
 			wait_ms = DEEP_STACK_WAIT_MS;
 	}
+	return NULL;
+}
+
+static bool watch(const struct drain *drain, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
+
+	return epoll_ctl(drain->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+/* Returns 0 or an errno. */
+static int start_thread(struct drain *drain)
+{
+	if (drain->ready_fd < 0 || drain->stop_fd < 0 || drain->epoll_fd < 0 ||
+	    !watch(drain, drain->stop_fd))
+		return errno;
+	for (size_t i = 0; i < drain->ring_count; i++) {
+		if (!watch(drain, drain->rings[i].fd))
+			return errno;
+		drain->hides_side_band &= !drain->rings[i].only_side_band;
+	}
+	return pthread_create(&drain->thread, NULL, run, drain);
+}
+
+/* Else the memory of each round goes back to the kernel, and is faulted in again for the next. */
+static void keep_freed_memory(void)
+{
+#ifdef M_TRIM_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, LARGEST_GATHERING);
+	mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_GATHERING);
+#endif
 }
 
 struct error *drain_start(struct drained_ring *rings, size_t count, const struct ring_diet *diet,
@@ -183,14 +231,16 @@ struct error *drain_start(struct drained_ring *rings, size_t count, const struct
 		.queue_limit = queue_limit,
 		.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.stop_fd = eventfd(0, EFD_CLOEXEC),
+		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+		.hides_side_band = true,
 		.sweeping = PTHREAD_MUTEX_INITIALIZER,
 		.queueing = PTHREAD_MUTEX_INITIALIZER,
 		.end = &made->first,
 	};
 
-	int errnum = made->ready_fd < 0 || made->stop_fd < 0
-			     ? errno
-			     : pthread_create(&made->thread, NULL, run, made);
+	keep_freed_memory();
+
+	int errnum = start_thread(made);
 
 	if (errnum) {
 		drain_free(made);
@@ -215,6 +265,7 @@ void drain_free(struct drain *drain)
 		drain_round_free(drain_take(drain));
 	cleanup_descriptor(&drain->ready_fd);
 	cleanup_descriptor(&drain->stop_fd);
+	cleanup_descriptor(&drain->epoll_fd);
 	free(drain);
 }
 
