@@ -69,5 +69,8 @@ void print_notes(struct string_list *notes); /* and empties the list */
 int fail(struct error *err, int status);
 int fail_usage(const struct command *command, struct error *err);
 
+/* What operf and ocount say on stdout once they have attached. */
+void print_stop_hint(const char *activity);
+
 /* Flushes and, unless it is stdout, closes. Returns the exit status. */
 int finish_output(FILE *out, const char *name);

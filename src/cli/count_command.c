@@ -1,12 +1,13 @@
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "command.h"
 #include "count_job.h"
 #include "selection.h"
 #include "xperf/base/text.h"
+#include "xperf/events/listing.h"
 
+#define OCOUNT_STEP_NS (100 * NS_PER_MS)
 #define LONGEST_INTERVAL_MS (UINT64_C(365) * 24 * 60 * 60 * 1000)
 
 enum {
@@ -105,6 +106,9 @@ static struct error *parse_interval(const char *text, struct count_job *job)
 		return error_set_remedy(error_new("--time-interval cannot be '%s'", text),
 					"give whole milliseconds, from 1 up to a year, and perhaps "
 					"a number of intervals: 100, or 100:5");
+	if (job->as_ocount)
+		*interval_ns = MAX((*interval_ns + OCOUNT_STEP_NS / 2) / OCOUNT_STEP_NS, 1) *
+			       OCOUNT_STEP_NS;
 	return NULL;
 }
 
@@ -144,6 +148,7 @@ static struct error *read_request(const struct count_options *options,
 {
 	bool has_command = arguments->operand_count > 0;
 
+	job->as_ocount = arguments->as_oprofile;
 	TRY(option_number("--repeat", options->repeat, 1, MOST_RUNS, &job->runs));
 	if (options->interval)
 		TRY(parse_interval(options->interval, job));
@@ -162,26 +167,30 @@ static struct error *read_request(const struct count_options *options,
 	return choose_layout(options, job);
 }
 
-static void note_encodings(const struct counting_plan *plan, struct string_list *notes)
+static struct error *add_cycle_event(struct string_list *texts)
 {
-	vector_for_each(event, &plan->events)
-		note_add(notes,
-			 "%s is %s: type %" PRIu32 ", config %#" PRIx64 ", kernel %d, user %d",
-			 event->requested, event->name, event->type, event->config,
-			 !event->exclude_kernel, !event->exclude_user);
+	owned(event_catalog) catalog = NULL;
+
+	TRY(event_catalog_new(NULL, &catalog));
+	string_list_add(texts, "%s", event_catalog_cpu(catalog).cycles);
+	return NULL;
 }
 
-static struct error *prepare(const struct count_options *options, struct count_job *job)
+static struct error *prepare(struct count_options *options, struct count_job *job)
 {
 	scoped(string_list) notes = { 0 };
 
+	if (job->as_ocount && !options->events.count)
+		TRY(add_cycle_event(&options->events));
 	TRY(select_events(&options->events, GRAMMAR_WITHOUT_COUNT, &job->plan.events, &notes));
+	if (job->as_ocount)
+		sort_events_as_oprofile(&job->plan.events);
 	TRY(counting_plan_settle(&job->plan, target_takes_whole_cpus(&job->target), options->strict,
 				 &notes));
 	if (job->launcher)
 		launcher_add_notes(job->launcher, &notes);
 	if (options->verbose)
-		note_encodings(&job->plan, &notes);
+		note_encodings(&job->plan.events, &notes);
 	print_notes(&notes);
 	if (!options->output || strcmp(options->output, "-") == 0)
 		return NULL;
@@ -205,7 +214,9 @@ static int run(int argc, const char **argv)
 	if (err)
 		return fail_usage(&count_command, err);
 	err = prepare(&options, &job);
-	return err ? fail(err, EXIT_XPERF_FAILED) : count_job_run(&job);
+	if (err)
+		return fail(err, job.as_ocount ? EXIT_FAILURE : EXIT_XPERF_FAILED);
+	return count_job_run(&job);
 }
 
 static const char *const ocount_options[] = { "events",	      "process-list",  "thread-list",

@@ -195,7 +195,9 @@ static struct error *count_target(struct counting *it)
 	TRY(counters_open_target(&it->job->plan, &it->job->target, &it->counters, &notes));
 	it->taken_ns = clock_monotonic_ns();
 	print_notes(&notes);
-	if (!it->job->interval_limit)
+	if (it->job->as_ocount)
+		print_stop_hint("counting");
+	else if (!it->job->interval_limit)
 		print_note("counting; press Ctrl-C or run 'kill -INT %d' to stop", getpid());
 	TRY(count_until_end(it));
 	it->status = EXIT_SUCCESS;
@@ -218,7 +220,12 @@ int count_job_run(struct count_job *job)
 	if (it.table.runs)
 		print_counts(&it);
 	errno = it.write_errno; /* a stream remembers that it failed, but not why */
-	if (finish_output(job->out, job->out_name) != EXIT_SUCCESS)
+
+	bool is_written = finish_output(job->out, job->out_name) == EXIT_SUCCESS;
+
+	if (job->as_ocount)
+		it.status = is_written && !err ? EXIT_SUCCESS : EXIT_FAILURE;
+	else if (!is_written)
 		it.status = EXIT_XPERF_FAILED;
 	return err ? fail(err, it.status) : it.status;
 }

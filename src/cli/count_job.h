@@ -12,6 +12,7 @@ struct count_job {
 	uint64_t runs;
 	uint64_t interval_limit; /* 0: none */
 	enum count_split split;
+	bool as_ocount;
 
 	struct count_heading heading;
 	void (*render)(FILE *out, const struct count_table *table,

@@ -5,13 +5,10 @@
 
 #include "command.h"
 #include "help_render.h"
+#include "operf.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
 #include "xperf/events/availability.h"
-
-#define DEFAULT_COUNT 100000
-/* How many times the minimum count ophelp advises when stacks are recorded. */
-#define CALLGRAPH_FACTOR 15
 
 enum format {
 	FORMAT_TEXT,
@@ -114,7 +111,7 @@ static struct error *parse_events(struct event_catalog *catalog, const struct he
 							   : GRAMMAR_WITH_COUNT,
 				     events, &notes));
 	vector_for_each(event, events) {
-		uint64_t advised = event->minimum_count * CALLGRAPH_FACTOR;
+		uint64_t advised = event->minimum_count * OPERF_CALLGRAPH_FACTOR;
 
 		if (options->callgraph && event->period && event->period < advised)
 			note_add(&notes,
@@ -251,6 +248,25 @@ static struct error *choose_by_meaning(struct event_catalog *catalog,
 			: "'xperf help' lists the events, 'xperf --help' the commands");
 }
 
+/* What ophelp makes of one word. */
+static struct error *print_code(struct event_catalog *catalog, const struct help_options *options)
+{
+	scoped(event_listing) listing = { 0 };
+	scoped(event_list) events = { 0 };
+
+	event_listing_gather(catalog, &listing);
+
+	const struct event_entry *entry =
+		event_listing_find(&listing, options->arguments.operands[0]);
+
+	if (!entry) {
+		TRY(parse_events(catalog, options, options->arguments.operands, 1, &events));
+		entry = event_listing_find(&listing, events.items->name);
+	}
+	printf("%" PRIu64 "\n", entry ? entry->code : events.items->config);
+	return NULL;
+}
+
 static void probe_rows(struct event_catalog *catalog, struct help_page *page,
 		       struct string_pool *reasons)
 {
@@ -275,6 +291,7 @@ static struct error *list_events(struct event_catalog *catalog, const struct hel
 	scoped(event_listing) listing = { 0 };
 	scoped(string_pool) reasons = { 0 };
 	struct help_page page = { .cpu = event_catalog_cpu(catalog),
+				  .program = options->arguments.as_oprofile ? "oprofile" : "xperf",
 				  .whole = !options->arguments.operand_count };
 
 	event_listing_gather(catalog, &listing);
@@ -298,7 +315,10 @@ static struct error *answer(struct event_catalog *catalog, const struct help_opt
 	else if (options->get_cpu_type)
 		puts(event_catalog_cpu(catalog).title);
 	else if (options->get_default_event)
-		printf("%s:%d:0:1:1\n", event_catalog_cpu(catalog).cycles, DEFAULT_COUNT);
+		printf("%s:%d:0:1:1\n", event_catalog_cpu(catalog).cycles, OPERF_DEFAULT_COUNT);
+	else if (options->arguments.as_oprofile && options->arguments.operand_count == 1 &&
+		 options->format == FORMAT_TEXT)
+		return print_code(catalog, options);
 	else
 		return list_events(catalog, options);
 	return NULL;
@@ -306,7 +326,7 @@ static struct error *answer(struct event_catalog *catalog, const struct help_opt
 
 static int run(int argc, const char **argv)
 {
-	const struct command *topic = argc == 2 ? command_find(argv[1]) : NULL;
+	const struct command *topic = argc == 2 && !oprofile_tool() ? command_find(argv[1]) : NULL;
 	scoped(help_options) options = { 0 };
 	owned(event_catalog) catalog = NULL;
 	int status;

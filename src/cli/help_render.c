@@ -171,7 +171,8 @@ static void print_preamble(const struct help_page *page, FILE *out)
 {
 	scoped(string_list) usable = { 0 };
 
-	fprintf(out, "xperf: available events for CPU type \"%s\"\n\n", page->cpu.title);
+	fprintf(out, "%s: available events for CPU type \"%s\"\n\n", page->program,
+		page->cpu.title);
 	if (*page->cpu.manual)
 		fprintf(out, "See %s.\n", page->cpu.manual);
 	fputs("Write an event as NAME[:COUNT[:MASK[:KERNEL[:USER]]]] or NAME[:MASK...][:u|:k].\n"

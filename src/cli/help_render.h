@@ -13,6 +13,7 @@ struct help_row {
 };
 
 struct help_page {
+	const char *program; /* opens the listing */
 	struct cpu_summary cpu;
 	bool whole; /* not the result of a search */
 	VECTOR(struct help_row) rows;

@@ -1,6 +1,7 @@
 /* Notes and errors, on stderr. */
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "command.h"
 #include "xperf/base/text.h"
@@ -54,6 +55,13 @@ int fail_usage(const struct command *command, struct error *err)
 	if (oprofile_tool())
 		return fail(err, EXIT_FAILURE);
 	return fail(err, command->runs_command ? EXIT_XPERF_FAILED : EXIT_USAGE);
+}
+
+void print_stop_hint(const char *activity)
+{
+	printf("%s: Press Ctrl-C or run 'kill -SIGINT %d' to stop %s\n", oprofile_tool(),
+	       (int)getpid(), activity);
+	fflush(stdout);
 }
 
 int finish_output(FILE *out, const char *name)

@@ -1,9 +1,11 @@
 #include <string.h>
 
 #include "command.h"
+#include "operf.h"
 #include "record_job.h"
 #include "selection.h"
 #include "xperf/base/text.h"
+#include "xperf/base/vector.h"
 #include "xperf/capture/buffer_plan.h"
 #include "xperf/session/reader.h"
 
@@ -19,8 +21,10 @@ extern const struct command record_command;
 
 struct record_options {
 	struct string_list events;
+	struct string_list verbose;
 	struct target_options target;
 	const char *session_dir;
+	const char *vmlinux;
 	const char *frequency;
 	const char *unwind;
 	const char *stack_size;
@@ -37,11 +41,13 @@ struct record_options {
 	int separate_cpus;
 	int strict;
 	int daemon;
+	int lazy; /* operf's; there is no conversion to put off */
 };
 
 static void record_options_clear(struct record_options *options)
 {
 	string_list_clear(&options->events);
+	string_list_clear(&options->verbose);
 	target_options_clear(&options->target);
 }
 
@@ -57,10 +63,6 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 		  "samples a second, for events with no count", "HZ" },
 		{ "callgraph", 'g', POPT_ARG_NONE, &options->call_graph, 0,
 		  "record whole call stacks", NULL },
-		{ "unwind", 0, POPT_ARG_STRING, &options->unwind, 0,
-		  "auto, dwarf or fp; implies -g", "HOW" },
-		{ "stack-size", 0, POPT_ARG_STRING, &options->stack_size, 0,
-		  "stack to copy for each sample (32K); implies -g", "SIZE" },
 		{ "pid", 'p', POPT_ARG_STRING, &options->target.processes, OPTION_REPEATS,
 		  "record running processes, and what they start", "PIDS" },
 		{ "system-wide", 's', POPT_ARG_NONE, &options->target.system_wide, 0,
@@ -87,12 +89,22 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 		  "begin a new session this often", "TIME" },
 		{ "keep", 0, POPT_ARG_STRING, &options->keep, 0,
 		  "keep only the last N rotated sessions", "N" },
+		{ "unwind", 0, POPT_ARG_STRING, &options->unwind, 0,
+		  "auto, dwarf or fp; implies -g", "HOW" },
+		{ "stack-size", 0, POPT_ARG_STRING, &options->stack_size, 0,
+		  "stack to copy for each sample (32K); implies -g", "SIZE" },
+		{ "vmlinux", 'k', POPT_ARG_STRING, &options->vmlinux, 0,
+		  "the kernel's file, for its lines and code", "FILE" },
 		{ "strict", 0, POPT_ARG_NONE, &options->strict, 0,
 		  "fail rather than sample the timer for cycles", NULL },
 		{ "buffer-size", 0, POPT_ARG_STRING, &options->buffer_size, 0, "of each CPU's ring",
 		  "SIZE" },
 		{ "memory-cap", 0, POPT_ARG_STRING, &options->memory_cap, 0,
 		  "for the recorder's tables and backlog (256M)", "SIZE" },
+		{ "verbose", 'V', POPT_ARG_STRING, &options->verbose, OPTION_REPEATS,
+		  "with 'all', say how each event is encoded", "LIST" },
+		{ "lazy-conversion", 'l', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &options->lazy,
+		  0, NULL, NULL },
 		POPT_TABLEEND,
 	};
 
@@ -154,6 +166,20 @@ static struct error *read_times(const struct record_options *options,
 	return NULL;
 }
 
+static struct error *check_topics(const struct string_list *lists)
+{
+	static const char *const topics[] = { "debug", "record", "convert", "misc",
+					      "sfile", "arcs",	 "all",	    NULL };
+	scoped(string_list) words = { 0 };
+	int topic;
+
+	vector_for_each(list, lists)
+		text_split(*list, ',', &words);
+	vector_for_each(word, &words)
+		TRY(option_choice("--verbose", *word, topics, &topic));
+	return NULL;
+}
+
 static struct error *read_request(const struct record_options *options,
 				  struct record_request *request)
 {
@@ -173,6 +199,7 @@ static struct error *read_request(const struct record_options *options,
 			 &recorder->ring_bytes));
 	TRY(size_between("--memory-cap", options->memory_cap, "4M to 2G", 4 * MIB, 2048 * MIB,
 			 &recorder->memory_cap));
+	TRY(check_topics(&options->verbose));
 	TRY(read_stack_options(options, recorder));
 	return read_times(options, request);
 }
@@ -192,6 +219,24 @@ static char *describe_subject(const struct record_options *options, const struct
 	return xasprintf("%s %s", target->pids.count > 1 ? "processes" : "process", pids);
 }
 
+static struct error *choose_events(struct record_options *options, bool as_operf,
+				   struct recorder_options *recorder, struct string_list *notes)
+{
+	if (!options->events.count && as_operf && !options->frequency) {
+		TRY(operf_add_default_event(recorder->unwind != UNWIND_NO_STACKS,
+					    &options->events));
+		recorder->events_typed = true;
+	}
+	if (!options->events.count)
+		string_list_add(&options->events, "cycles");
+	TRY(select_events(&options->events, GRAMMAR_WITH_COUNT, recorder->events, notes));
+	if (as_operf)
+		sort_events_as_oprofile(recorder->events);
+	if (options->verbose.count)
+		note_encodings(recorder->events, notes);
+	return NULL;
+}
+
 static int run(int argc, const char **argv)
 {
 	scoped(arguments) arguments = { 0 };
@@ -199,6 +244,7 @@ static int run(int argc, const char **argv)
 	scoped(event_list) events = { 0 };
 	scoped(target) target = { 0 };
 	scoped(string_list) notes = { 0 };
+	autofree char *vmlinux = NULL;
 	struct record_request request = {
 		.recorder = { .events = &events, .runs = 1, .memory_cap = DEFAULT_MEMORY_CAP }
 	};
@@ -211,17 +257,23 @@ static int run(int argc, const char **argv)
 	else
 		request.recorder.target = &target;
 
+	bool as_operf = arguments.as_oprofile;
 	struct error *err = read_request(&options, &request);
 
 	if (!err)
 		err = select_target(&options.target, request.command, &target);
+	if (err && as_operf && error_errno(err))
+		return fail(err, OPERF_NOT_RECORDED);
 	if (err)
 		return fail_usage(&record_command, err);
-	if (!options.events.count)
-		string_list_add(&options.events, "cycles");
-	err = select_events(&options.events, GRAMMAR_WITH_COUNT, &events, &notes);
+	if (as_operf)
+		err = operf_check_directory(options.session_dir);
+	if (!err)
+		err = choose_events(&options, as_operf, &request.recorder, &notes);
+	if (!err && options.vmlinux)
+		err = operf_check_vmlinux(options.vmlinux, &vmlinux, &notes);
 	if (err)
-		return fail(err, EXIT_XPERF_FAILED);
+		return fail(err, as_operf ? EXIT_FAILURE : EXIT_XPERF_FAILED);
 
 	autofree char *subject = describe_subject(&options, &target, request.command);
 

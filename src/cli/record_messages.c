@@ -52,10 +52,11 @@ void status_line_erase(struct status_line *line)
 char *suggest_command(const char *words, const char *session_dir)
 {
 	autofree char *quoted = text_command_line((const char *[]){ session_dir, NULL });
+	const char *prefix = oprofile_tool() && text_starts_with(words, "report") ? "op" : "xperf ";
 
 	if (strcmp(session_dir, DEFAULT_SESSION_DIR) == 0)
-		return xasprintf("xperf %s", words);
-	return xasprintf("xperf %s --session-dir %s", words, quoted);
+		return xasprintf("%s%s", prefix, words);
+	return xasprintf("%s%s --session-dir %s", prefix, words, quoted);
 }
 
 void print_command_end(const struct command_end *end)

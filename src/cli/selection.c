@@ -1,5 +1,8 @@
 #include "selection.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 struct error *select_events(const struct string_list *texts, enum event_grammar grammar,
 			    struct event_list *events, struct string_list *notes)
 {
@@ -9,6 +12,28 @@ struct error *select_events(const struct string_list *texts, enum event_grammar 
 	vector_for_each(text, texts)
 		TRY(event_list_parse(catalog, *text, grammar, events, notes));
 	return NULL;
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+	const struct event_spec *a = left;
+	const struct event_spec *b = right;
+
+	return strcmp(a->requested, b->requested) ?: strcmp(a->pmu, b->pmu);
+}
+
+void sort_events_as_oprofile(struct event_list *events)
+{
+	vector_sort(events, compare_texts);
+}
+
+void note_encodings(const struct event_list *events, struct string_list *notes)
+{
+	vector_for_each(event, events)
+		note_add(notes,
+			 "%s is %s: type %" PRIu32 ", config %#" PRIx64 ", kernel %d, user %d",
+			 event->requested, event->name, event->type, event->config,
+			 !event->exclude_kernel, !event->exclude_user);
 }
 
 void target_options_clear(struct target_options *options)

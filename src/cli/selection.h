@@ -8,6 +8,11 @@
 struct error *select_events(const struct string_list *texts, enum event_grammar grammar,
 			    struct event_list *events, struct string_list *notes);
 
+/* By their text, as operf and ocount order them. */
+void sort_events_as_oprofile(struct event_list *events);
+/* For --verbose. */
+void note_encodings(const struct event_list *events, struct string_list *notes);
+
 /* All zero means that no such option was given. */
 struct target_options {
 	struct string_list processes;

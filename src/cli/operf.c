@@ -1,0 +1,80 @@
+#include "operf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "xperf/base/file.h"
+#include "xperf/binary/kernel_symbols.h"
+#include "xperf/events/listing.h"
+#include "xperf/session/reader.h"
+
+struct error *operf_add_default_event(bool with_stacks, struct string_list *texts)
+{
+	owned(event_catalog) catalog = NULL;
+	scoped(event_list) events = { 0 };
+	scoped(string_list) notes = { 0 };
+
+	TRY(event_catalog_new(NULL, &catalog));
+
+	const char *name = event_catalog_cpu(catalog).cycles;
+	uint64_t count = OPERF_DEFAULT_COUNT;
+
+	if (with_stacks) {
+		TRY(event_list_parse(catalog, name, GRAMMAR_WITH_COUNT, &events, &notes));
+		count = (events.items->minimum_count ?: count) * OPERF_CALLGRAPH_FACTOR;
+	}
+	string_list_add(texts, "%s:%" PRIu64, name, count);
+	return NULL;
+}
+
+struct error *operf_check_directory(const char *session_dir)
+{
+	autofree char *inside = xasprintf("%s/.", session_dir ?: DEFAULT_SESSION_DIR);
+
+	if (access(inside, W_OK | X_OK) == 0 ||
+	    (!session_dir && errno == ENOENT && access(".", W_OK) == 0))
+		return NULL;
+
+	struct error *err = error_from_errno(errno, "cannot record into %s",
+					     session_dir ?: DEFAULT_SESSION_DIR);
+
+	return error_set_remedy(err, "give --session-dir a directory that exists, and that you "
+				     "may write to");
+}
+
+struct error *operf_check_vmlinux(const char *path, char **absolute, struct string_list *notes)
+{
+	int fd = file_open_regular(AT_FDCWD, path, 0);
+	owned(elf_file) file = NULL;
+	owned(kernel_symbols) kernel = NULL;
+
+	if (fd < 0)
+		return error_from_errno(errno, "cannot read %s", path);
+
+	struct error *err = elf_file_open(fd, path, &file);
+
+	if (err)
+		return error_set_remedy(err, "give the uncompressed kernel, vmlinux, not vmlinuz");
+
+	owned(error) hidden = kernel_symbols_load(&kernel);
+
+	if (hidden) {
+		autofree char *why = error_line(hidden);
+
+		note_add(notes, "%s is not used, since where the kernel lies is not known: %s",
+			 path, why);
+		return NULL;
+	}
+
+	const struct binary_id *running = &kernel_symbols_part(kernel, 0)->id;
+
+	if (running->size && memcmp(running, elf_file_id(file), sizeof(*running)) != 0)
+		note_add(notes, "%s is not used: its build id is not that of the running kernel",
+			 path);
+	else
+		*absolute = realpath(path, NULL);
+	return NULL;
+}
