@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "command.h"
 #include "xperf/base/file.h"
 #include "xperf/binary/kernel_symbols.h"
 #include "xperf/events/listing.h"
@@ -77,4 +79,26 @@ struct error *operf_check_vmlinux(const char *path, char **absolute, struct stri
 	else
 		*absolute = realpath(path, NULL);
 	return NULL;
+}
+
+void operf_announce_start(bool needs_stopping)
+{
+	if (needs_stopping)
+		print_stop_hint("profiling");
+	print_note("Profiler started");
+}
+
+int operf_failure_code(const struct error *err)
+{
+	int errnum = error_errno(err);
+
+	return errnum == EACCES || errnum == EPERM || errnum == ESRCH ? OPERF_NOT_RECORDED
+								      : EXIT_FAILURE;
+}
+
+int operf_finish(bool was_saved, bool announce)
+{
+	if (was_saved && announce)
+		fputs("\nProfiling done.\n", stderr);
+	return was_saved ? EXIT_SUCCESS : OPERF_NOT_SAVED;
 }

@@ -20,3 +20,8 @@ struct error *operf_check_directory(const char *session_dir);
 /* Gives the file's absolute path, which the caller frees; or NULL and a note, if it cannot serve
  * for the running kernel. */
 struct error *operf_check_vmlinux(const char *path, char **absolute, struct string_list *notes);
+
+void operf_announce_start(bool needs_stopping);
+/* These two give the exit code: of a recording that could not begin, and of one that is over. */
+int operf_failure_code(const struct error *err);
+int operf_finish(bool was_saved, bool announce);

@@ -263,7 +263,7 @@ static int run(int argc, const char **argv)
 	if (!err)
 		err = select_target(&options.target, request.command, &target);
 	if (err && as_operf && error_errno(err))
-		return fail(err, OPERF_NOT_RECORDED);
+		return fail(err, operf_failure_code(err));
 	if (err)
 		return fail_usage(&record_command, err);
 	if (as_operf)
