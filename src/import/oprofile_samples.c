@@ -38,7 +38,7 @@ static void placer_clear(struct placer *placer)
 struct region {
 	uint32_t image;
 	uint64_t start;
-	const struct kernel_symbols *kernel;
+	struct kernel_symbols *kernel;
 	const struct code_listing *listing;
 	uint32_t tgid;
 };
