@@ -8,6 +8,7 @@
 #include "tables.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
+#include "xperf/session/writer.h"
 
 #define STAGED_MANIFEST MANIFEST_NAME ".new"
 
@@ -261,4 +262,12 @@ struct error *compact_session(int dir_fd, struct compaction how, uint64_t *gener
 	sweep(dir_fd, &snapshot.manifest);
 	*generation = snapshot.manifest.generation;
 	return NULL;
+}
+
+struct error *session_write(int dir_fd, struct profile *profile)
+{
+	scoped(manifest) manifest = { .generation = 1 };
+
+	TRY(publish(dir_fd, true, profile, &manifest));
+	return disk_sync(dir_fd, "directory");
 }

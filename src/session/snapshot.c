@@ -140,9 +140,8 @@ static void decode_file(struct decoder *decoder, struct stored_file *file,
 	buffer_clear(&file->contents);
 }
 
-/* Appends `from` to `to`, and notes where its events went. */
-static void add_description(const struct description *from, struct description *to,
-			    struct row_list *events)
+void append_description(const struct description *from, struct description *to,
+			struct row_list *events)
 {
 	size_t first_recording = to->recordings.count;
 
@@ -173,7 +172,7 @@ void snapshot_decode(struct snapshot *snapshot, size_t first_segment, enum sessi
 		.events = &events,
 	};
 
-	add_description(&snapshot->description, &profile->description, &events);
+	append_description(&snapshot->description, &profile->description, &events);
 	fresh.runs.end = profile->description.runs.count;
 	for (size_t i = first_segment; i < snapshot->manifest.segments.count; i++) {
 		scoped(decoder) decoder = fresh;

@@ -75,6 +75,10 @@ void encode_stacks(struct chunk_writer *writer, const struct profile *profile,
 void encode_counts(struct chunk_writer *writer, const struct profile *profile,
 		   struct row_list *rows);
 
+/* Appends `from` to `to`, and notes where its events went. */
+void append_description(const struct description *from, struct description *to,
+			struct row_list *events);
+
 /* Translates the indexes of one journal or segment into those of the profile being filled. */
 struct decoder {
 	struct profile *profile;

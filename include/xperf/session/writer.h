@@ -26,3 +26,6 @@ bool session_writer_is_full(const struct session_writer *writer);
 
 /* Call it straight after a checkpoint. Empties the profile's tables. */
 struct error *session_writer_compact(struct session_writer *writer);
+
+/* Stores a whole profile at once in an empty directory, durably. */
+struct error *session_write(int dir_fd, struct profile *profile);
