@@ -1,0 +1,59 @@
+#include "output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "command.h"
+
+/* Does nothing unless renaming a new file would come to the same as writing the old one. */
+static void stage(struct output_file *output)
+{
+	struct stat old;
+	bool exists = lstat(output->path, &old) == 0;
+
+	if (exists && (!S_ISREG(old.st_mode) || old.st_nlink > 1 || old.st_uid != geteuid() ||
+		       access(output->path, W_OK) != 0))
+		return;
+
+	autofree char *staged = xasprintf("%s.%d.part", output->path, (int)getpid());
+	int fd = open(staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
+
+	if (fd < 0)
+		return;
+	if (exists)
+		fchmod(fd, old.st_mode & 0777);
+	output->stream = fdopen(fd, "w");
+	if (!output->stream)
+		die_out_of_memory();
+	output->staged = take(staged);
+}
+
+struct error *output_file_open(const char *path, struct output_file *output)
+{
+	if (!path || strcmp(path, "-") == 0) {
+		*output = (struct output_file){ .stream = stdout };
+		return NULL;
+	}
+	*output = (struct output_file){ .path = path };
+	stage(output);
+	if (!output->stream)
+		output->stream = fopen(path, "we");
+	return output->stream ? NULL : error_from_errno(errno, "cannot write %s", path);
+}
+
+int output_file_finish(struct output_file *output)
+{
+	autofree char *staged = take(output->staged);
+	int status =
+		finish_output(take(output->stream), output->path ? output->path : "the output");
+
+	if (staged && status == EXIT_SUCCESS && rename(staged, output->path) != 0)
+		status = fail(error_from_errno(errno, "cannot write %s", output->path),
+			      EXIT_FAILURE);
+	if (staged && status != EXIT_SUCCESS)
+		unlink(staged);
+	return status;
+}

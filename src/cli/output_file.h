@@ -1,0 +1,18 @@
+/* Output that takes the place of an existing file only once it is whole. */
+#pragma once
+
+#include <stdio.h>
+
+#include "xperf/base/error.h"
+
+struct output_file {
+	FILE *stream;
+	const char *path; /* NULL for stdout */
+	char *staged; /* what is really being written, if not `path` */
+};
+
+/* Stdout if `path` is NULL or "-". Links, devices and pipes are written in place. */
+struct error *output_file_open(const char *path, struct output_file *output);
+
+/* Must follow a successful open. Says what went wrong, and returns the exit status. */
+int output_file_finish(struct output_file *output);

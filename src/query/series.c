@@ -1,0 +1,54 @@
+#include "series.h"
+
+#include "event_labels.h"
+
+static uint32_t find_series(struct series_list *list, const struct event_summary *group)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (events_are_siblings(list->items[i].event, group->event)) {
+			list->items[i].label = group->event->name;
+			return i;
+		}
+	vector_push(list, (struct series){ .event = group->event, .label = group->label });
+	return list->count - 1;
+}
+
+void series_assign(struct query *query, struct series_list *list)
+{
+	const struct event_summary *events = query->summary.events.items;
+	size_t count = query->summary.events.count;
+	autofree bool *has_picks = xcalloc(count, sizeof(*has_picks));
+	autofree uint32_t *series_of_group = xcalloc(count, sizeof(*series_of_group));
+
+	vector_for_each(pick, &query->picks)
+		has_picks[events[pick->context->event].group] = true;
+	for (size_t group = 0; group < count; group++)
+		if (has_picks[group])
+			series_of_group[group] = find_series(list, &events[group]);
+	vector_for_each(pick, &query->picks) {
+		pick->column = series_of_group[events[pick->context->event].group];
+		figure_add(&list->items[pick->column].total, pick->count->samples,
+			   pick->count->weight);
+	}
+}
+
+void series_list_clear(struct series_list *list)
+{
+	vector_clear(list);
+}
+
+void series_keep_first(struct query *query)
+{
+	scoped(series_list) list = { 0 };
+	size_t kept = 0;
+
+	series_assign(query, &list);
+	if (list.count < 2)
+		return;
+	vector_for_each(pick, &query->picks)
+		if (!pick->column)
+			query->picks.items[kept++] = *pick;
+	query->picks.count = kept;
+	note_add(query->notes, "exporting only %s; choose another event with event:NAME",
+		 list.items[0].label);
+}
