@@ -1,0 +1,90 @@
+#include "export_html.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "xperf/query/trust.h"
+#include "xperf/render/html.h"
+
+void html_flags_table(struct html_flags *flags, struct poptOption table[HTML_TABLE_SIZE])
+{
+	const struct poptOption rows[HTML_TABLE_SIZE] = {
+		{ "source", 0, POPT_ARG_NONE, &flags->source, 0,
+		  "html: embed the source of sampled lines", NULL },
+		{ "baseline", 0, POPT_ARG_STRING, &flags->baseline, 0,
+		  "html: show the change since this session", "NAME" },
+		POPT_TABLEEND,
+	};
+
+	memcpy(table, rows, sizeof(rows));
+}
+
+struct error *html_flags_refuse(const struct html_flags *flags)
+{
+	if (!flags->source && !flags->baseline)
+		return NULL;
+	return error_new("%s needs --format=html", flags->source ? "--source" : "--baseline");
+}
+
+/* The profile, or its baseline. */
+struct side {
+	struct cube cube;
+	struct string_list warnings;
+	struct html_side shown;
+};
+
+static void side_clear(struct side *side)
+{
+	cube_clear(&side->cube);
+	string_list_clear(&side->warnings);
+}
+
+static struct error *read_side(struct side *side, struct profile_input *input,
+			       const struct selection *selection,
+			       const struct query_options *options, bool with_lines,
+			       struct string_list *notes)
+{
+	TRY(profile_input_load(input, SESSION_STACKS));
+	trust_notes(input->profile, &side->warnings);
+	side->shown = (struct html_side){ .cube = &side->cube,
+					  .info = { .sessions = &input->paths,
+						    .description = &input->profile->description,
+						    .warnings = &side->warnings } };
+	TRY(query_cube(input->profile, selection, options, with_lines, &side->cube, notes));
+	side->shown.info.summary = side->cube.summary;
+	return NULL;
+}
+
+int export_html(struct profile_input *input, const struct query_options *options,
+		const struct html_flags *flags, const char *output)
+{
+	scoped(string_list) notes = { 0 };
+	scoped(profile_input) old_input = { .session_dir = input->session_dir };
+	scoped(side) profile = { 0 };
+	scoped(side) baseline = { 0 };
+	FILE *out = NULL;
+
+	if (!output && isatty(STDOUT_FILENO))
+		return fail(error_set_remedy(error_new("a web page is of no use in a terminal"),
+					     "add -o profile.html"),
+			    EXIT_USAGE);
+
+	struct error *err =
+		read_side(&profile, input, &input->selection, options, flags->source, &notes);
+
+	vector_for_each(warning, &profile.warnings)
+		print_note("%s", *warning);
+	if (!err && flags->baseline) {
+		if (!profile_input_add_directory(&old_input, flags->baseline))
+			string_list_add(&old_input.selection.sessions, "%s", flags->baseline);
+		err = read_side(&baseline, &old_input, &input->selection, options, false, &notes)
+			      ?: cube_check_baseline(&profile.cube, &baseline.cube, &notes);
+	}
+	vector_for_each(warning, &baseline.warnings)
+		print_note("baseline: %s", *warning);
+	err = err ?: output_open(output, &out);
+	if (!err)
+		render_html(out, &profile.shown, flags->baseline ? &baseline.shown : NULL, &notes);
+	print_notes(&notes);
+	return err ? fail(err, EXIT_FAILURE) : finish_output(out, output ? output : "the page");
+}

@@ -1,0 +1,22 @@
+/* `xperf export --format=html`. */
+#pragma once
+
+#include "profile_input.h"
+
+struct html_flags {
+	const char *baseline;
+	int source;
+};
+
+enum {
+	HTML_TABLE_SIZE = 3
+};
+
+/* Fills a popt table, for the command's own to include. */
+void html_flags_table(struct html_flags *flags, struct poptOption table[HTML_TABLE_SIZE]);
+/* For the other formats: fails if any was given. */
+struct error *html_flags_refuse(const struct html_flags *flags);
+
+/* Loads the input, writes the page and returns the exit status. */
+int export_html(struct profile_input *input, const struct query_options *options,
+		const struct html_flags *flags, const char *output);

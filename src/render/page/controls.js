@@ -1,0 +1,126 @@
+// The tabs, the choices of event and thread, the search box, and the keys that work everywhere.
+import { describeCost } from "./describe.js";
+import { byId, dispatchKey, fill, hideTooltip, make } from "./dom.js";
+import { formatShare } from "./format.js";
+/** @import { FlameGraph } from "./flame.js" */
+/** @import { View } from "./view.js" */
+
+const TABS = ["flame", "functions", "images", "source", "summary"];
+
+/** @param {string} id */
+function selectById(id) {
+	return /** @type {HTMLSelectElement} */ (byId(id));
+}
+
+export class Controls {
+	searchBox = /** @type {HTMLInputElement} */ (byId("search"));
+	listedEvent = -1;
+	shownTab = "";
+
+	/** @param {View} view @param {FlameGraph} flame */
+	constructor(view, flame) {
+		const { events, threads, isComparison } = view.model;
+
+		this.view = view;
+		this.flame = flame;
+		fill(byId("event"), events.map(({ label }, index) => new Option(label, String(index))));
+		selectById("event").disabled = events.length < 2;
+		selectById("thread").disabled = threads.length < 2;
+		byId("widths-choice").hidden = byId("timeline-key").hidden = !isComparison;
+		for (const name of ["event", "thread"])
+			byId(name).addEventListener("change", () => view.filter({ [name]: Number(selectById(name).value) }));
+		byId("widths").addEventListener("change", () => view.filter({ widths: selectById("widths").value }));
+		for (const tab of TABS)
+			byId(`${tab}-tab`).addEventListener("click", () => view.choose({ tab }));
+		byId("top-down").addEventListener("click", () => view.choose({ inverted: false }));
+		byId("inverted").addEventListener("click", () => view.choose({ inverted: true }));
+		byId("theme").addEventListener("click", () => this.switchTheme());
+		byId("show-help").addEventListener("click", () => this.showHelp());
+		byId("help").addEventListener("click", () => /** @type {HTMLDialogElement} */ (byId("help")).close());
+		this.searchBox.addEventListener("input", () => view.search(this.searchBox.value));
+		document.addEventListener("keydown", (event) => this.onKey(event));
+	}
+
+	/** @param {KeyboardEvent} event */
+	onKey(event) {
+		const { view } = this;
+
+		if (event.target === this.searchBox)
+			dispatchKey(event, { Enter: () => this.acceptSearch(), Escape: () => this.endSearch() });
+		else if (!(event.target instanceof HTMLSelectElement) && !byId("help").hasAttribute("open"))
+			dispatchKey(event, {
+				...Object.fromEntries(TABS.map((tab, i) => [i + 1, () => view.choose({ tab })])),
+				"/": () => {
+					this.searchBox.focus();
+					this.searchBox.select();
+				},
+				"?": () => this.showHelp(),
+				i: () => view.choose({ tab: "flame", inverted: !view.inverted }),
+				t: () => byId("timeline").focus(),
+				Escape: () => this.endSearch(),
+			});
+	}
+
+	acceptSearch() {
+		this.focusPanel();
+		if (this.view.tab === "flame")
+			this.flame.findMatch(1);
+	}
+
+	endSearch() {
+		this.view.search(this.searchBox.value = "");
+		this.focusPanel();
+	}
+
+	focusPanel() {
+		/** @type {HTMLElement | null} */ (byId(`${this.view.tab}-panel`).querySelector("[tabindex]"))?.focus();
+	}
+
+	showHelp() {
+		/** @type {HTMLDialogElement} */ (byId("help")).showModal();
+	}
+
+	switchTheme() {
+		document.documentElement.dataset.theme = this.view.palette.isDark ? "light" : "dark";
+		this.view.redraw();
+	}
+
+	listThreads() {
+		const { model, figures } = this.view;
+		const costs = figures.threads();
+		const listed = costs.ranked();
+		const whole = listed.reduce((sum, { cost }) => sum + cost.weight, 0);
+		const { thread } = figures.filter;
+
+		if (thread >= 0 && !costs.has(thread))
+			listed.push({ index: thread, cost: costs.at(thread) });
+		fill(byId("thread"), [new Option(model.threads.length > 1 ? "All" : model.threads[0].name, "-1"),
+			...listed.map(({ index, cost }) => {
+				const { name, tid } = model.threads[index];
+
+				return new Option(`${name}${tid < 0 ? "" : ` [${tid}]`} · ${formatShare(cost.weight, whole)}`,
+					String(index), false, index === thread);
+			})]);
+		this.listedEvent = figures.filter.event;
+	}
+
+	draw() {
+		const { view } = this;
+		const { figures, matches, model } = view;
+		const [first, second, third] = describeCost(view, figures.total);
+
+		if (this.listedEvent !== figures.filter.event)
+			this.listThreads();
+		for (const tab of TABS) {
+			byId(`${tab}-tab`).ariaSelected = String(tab === view.tab);
+			byId(`${tab}-panel`).hidden = tab !== view.tab;
+		}
+		if (this.shownTab !== view.tab) {
+			hideTooltip();
+			this.focusPanel();
+		}
+		this.shownTab = view.tab;
+		fill(byId("total"), [make("b", "", model.isComparison ? first : second), make("span", "muted", third)]);
+		byId("matched").textContent = matches ? describeCost(view, figures.matched(matches))[0] : "";
+	}
+}

@@ -1,0 +1,46 @@
+import { Controls } from "./controls.js";
+import { byId } from "./dom.js";
+import { FlameGraph } from "./flame.js";
+import { FunctionPanel } from "./functions.js";
+import { ImagePanel } from "./images.js";
+import { load } from "./load.js";
+import { buildModel } from "./model.js";
+import { SourcePanel } from "./source.js";
+import { showSummary } from "./summary.js";
+import { Timeline } from "./timeline.js";
+import { View } from "./view.js";
+
+async function start() {
+	const { sides, notes } = await load();
+	const view = new View(buildModel(sides), redraw);
+	const flame = new FlameGraph(view);
+	const controls = new Controls(view, flame);
+	const timeline = new Timeline(view);
+	/** @type {Record<string, {draw: () => void} | undefined>} */
+	const panels = { flame, functions: new FunctionPanel(view), images: new ImagePanel(view),
+		source: new SourcePanel(view) };
+	const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+	function redraw() {
+		const { theme } = document.documentElement.dataset;
+
+		view.palette.isDark = theme ? theme === "dark" : prefersDark.matches;
+		controls.draw();
+		timeline.draw();
+		panels[view.tab]?.draw();
+	}
+
+	document.title = `${sides[0].command} · xperf`;
+	byId("command").textContent = byId("command").title = sides[0].command;
+	showSummary(view, notes);
+	prefersDark.addEventListener("change", redraw);
+	byId("loading").hidden = true;
+	byId("page").hidden = false;
+	redraw();
+}
+
+start().catch((error) => {
+	byId("loading").hidden = false;
+	byId("loading").textContent = `This profile cannot be shown: ${error}. `
+		+ "The file may be incomplete, or the browser older than 2024.";
+});

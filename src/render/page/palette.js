@@ -1,0 +1,68 @@
+// Colours: by image, or by change. A change is orange against blue, and stronger as it grows, so
+// that it needs no telling of red from green.
+import { ONE_SIDED } from "./costs.js";
+
+const IMAGE_HUES = [62, 178, 305, 135, 8, 100];
+const KERNEL_HUE = 250;
+const RISE_HUE = 50;
+const FALL_HUE = 248;
+
+export class Palette {
+	isDark = false;
+	/** The kernel comes after the busiest images, and all others after it. */
+	groupCount = IMAGE_HUES.length + 2;
+
+	/** @param {{name: string, isKernel: boolean}[]} images @param {number[]} busiestFirst */
+	constructor(images, busiestFirst) {
+		const named = busiestFirst.filter((image) => !images[image].isKernel)
+			.slice(0, IMAGE_HUES.length);
+
+		/** @type {string[]} */
+		this.groupNames = [...IMAGE_HUES.map((_, i) => images[named[i]]?.name ?? ""), "kernel", "other"];
+		this.groups = images.map((image, index) => image.isKernel ? IMAGE_HUES.length
+			: named.includes(index) ? named.indexOf(index) : this.groupCount - 1);
+	}
+
+	/** @param {number} image */
+	groupOf(image) {
+		return this.groups[image] ?? this.groupCount - 1;
+	}
+
+	/** For small marks. @param {number} group */
+	solid(group) {
+		const hue = [...IMAGE_HUES, KERNEL_HUE][group];
+
+		return `oklch(${this.isDark ? 0.7 : 0.75} ${hue ? 0.13 : 0.01} ${hue ?? 260})`;
+	}
+
+	/** @param {number} image */
+	ofImage(image) {
+		return this.solid(this.groupOf(image));
+	}
+
+	get neutral() {
+		return `oklch(${this.isDark ? 0.36 : 0.9} 0.008 260)`;
+	}
+
+	/** Behind text. Each name has its own shade. @param {{name: string, image: number}} entry */
+	ofFunction({ name, image }) {
+		const hue = [...IMAGE_HUES, KERNEL_HUE][this.groupOf(image)];
+		let hash = 0;
+
+		for (let i = 0; i < name.length; i++)
+			hash = Math.imul(hash ^ name.charCodeAt(i), 0x9e3779b1) >>> 3;
+
+		const lightness = (this.isDark ? 0.7 : 0.81) + 0.07 * (hash % 16) / 15;
+
+		return `oklch(${lightness} ${hue ? 0.105 : 0.012} ${(hue ?? 260) + (hash >> 4) % 33 - 16})`;
+	}
+
+	/** @param {number} step See changeStep(). */
+	ofChange(step) {
+		const size = Math.min(Math.abs(step), ONE_SIDED - 1);
+		const lightness = (this.isDark ? [0, 0.42, 0.48, 0.54] : [0, 0.89, 0.81, 0.71])[size];
+
+		return size ? `oklch(${lightness} ${0.01 + 0.045 * size} ${step > 0 ? RISE_HUE : FALL_HUE})`
+			: this.neutral;
+	}
+}

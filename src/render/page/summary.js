@@ -1,0 +1,50 @@
+// How far the profile can be trusted. This is about all of it, whatever is selected.
+import { button, byId, fill, make } from "./dom.js";
+import { formatCount, formatCounted, formatTime } from "./format.js";
+/** @import { Side } from "./load.js" */
+/** @import { View } from "./view.js" */
+
+/** The lines of `xperf info`, as titles and texts. @param {Side} side */
+function infoItems(side) {
+	return side.info.trimEnd().split("\n").map((line) =>
+		[line.slice(0, line.indexOf(":")), line.slice(line.indexOf(":") + 1).trim()]);
+}
+
+/** @param {Side} side */
+function warningsOf(side) {
+	return infoItems(side).filter(([title]) => title === "Warning").map(([, text]) => text);
+}
+
+/** @param {string} figure @param {string} meaning */
+function card(figure, meaning) {
+	return make("div", "card", make("b", "", figure), make("span", "muted", meaning));
+}
+
+/** @param {Side} side @param {string | false} title */
+function describeSide(side, title) {
+	return make("section", "", title && make("h2", "", title),
+		make("div", "cards",
+			card(formatCount(side.samples), "samples"),
+			card(formatTime(side.coveredSeconds * 1e9),
+				side.cpuSeconds ? `covered, of ${formatTime(side.cpuSeconds * 1e9)} of CPU` : "covered"),
+			card(`${side.namedPercent.toFixed(1)}%`, "in named functions"),
+			card(`${side.lostPercent.toFixed(1)}%`, "of samples lost"),
+			side.hasStacks && card(`${side.truncatedPercent.toFixed(1)}%`, "of stacks truncated")),
+		...warningsOf(side).map((text) => make("p", "warning", text)),
+		make("dl", "", ...infoItems(side).filter(([name]) => name !== "Warning")
+			.flatMap(([name, text]) => [make("dt", "muted", name), make("dd", "", text)])));
+}
+
+/** @param {View} view @param {string[]} notes */
+export function showSummary(view, notes) {
+	const { sides, isComparison } = view.model;
+	const warnings = sides.flatMap(warningsOf).length;
+
+	fill(byId("summary"), [
+		...sides.map((side, index) => describeSide(side, isComparison && ["Profile", "Baseline"][index])),
+		notes.length > 0 && make("section", "", make("h2", "", "Notes on this page"),
+			...notes.map((note) => make("p", "", note))),
+	]);
+	fill(byId("trust"), [button(warnings ? "chip doubtful" : "chip sound",
+		() => view.choose({ tab: "summary" }), warnings ? formatCounted(warnings, "warning") : "No warnings")]);
+}

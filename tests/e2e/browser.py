@@ -1,0 +1,144 @@
+"""Drives headless Chromium through its DevTools pipe, with real clicks and keys."""
+
+import fcntl
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, Iterator
+
+from harness import need, start, wait_until
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update", "--disable-extensions",
+         "--disable-dev-shm-usage", "--remote-debugging-pipe"]
+SHIFT = 8
+
+
+class Page:
+    """One tab. `events` holds what the browser has announced since the page was opened."""
+
+    def __init__(self, commands: BinaryIO, replies: int) -> None:
+        self.commands = commands
+        self.replies = replies
+        self.unread = b""
+        self.serial = 0
+        self.session: dict[str, str] = {}
+        self.events: list[Any] = []
+        target = self.call("Target.createTarget", url="about:blank")
+        self.session = self.call("Target.attachToTarget", **target, flatten=True)
+        for domain in "Page", "Runtime", "Log", "Network":
+            self.call(f"{domain}.enable")
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.resize(1280, 800)
+
+    def receive(self) -> Any:
+        while b"\0" not in self.unread:
+            more = os.read(self.replies, 1 << 20)
+            assert more, "Chromium has ended"
+            self.unread += more
+        message, self.unread = self.unread.split(b"\0", 1)
+        return json.loads(message)
+
+    def call(self, method: str, **params: Any) -> Any:
+        self.serial += 1
+        message = {"id": self.serial, "method": method, "params": params, **self.session}
+        self.commands.write(json.dumps(message).encode() + b"\0")
+        self.commands.flush()
+        while (reply := self.receive()).get("id") != self.serial:
+            self.events.append(reply)
+        assert "error" not in reply, (method, reply)
+        return reply["result"]
+
+    def announced(self, method: str) -> list[Any]:
+        return [event["params"] for event in self.events if event["method"] == method]
+
+    def errors(self) -> list[Any]:
+        return self.announced("Runtime.exceptionThrown") + self.announced("Log.entryAdded")
+
+    def evaluate(self, script: str) -> Any:
+        reply = self.call("Runtime.evaluate", expression=script, returnByValue=True,
+                          awaitPromise=True)
+        assert "exceptionDetails" not in reply, (script, reply)
+        return reply["result"].get("value")
+
+    def resize(self, width: int, height: int, scale: float = 1) -> None:
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=scale, mobile=False)
+
+    def prefer(self, scheme: str) -> None:
+        self.call("Emulation.setEmulatedMedia",
+                  features=[{"name": "prefers-color-scheme", "value": scheme}])
+
+    def open(self, path: Path) -> None:
+        """Returns when the profile has been drawn."""
+        self.events.clear()
+        self.call("Page.navigate", url=path.as_uri())
+        while not self.announced("Page.loadEventFired"):
+            self.events.append(self.receive())
+        wait_until(lambda: self.errors() or not self.text("#loading").startswith("Opening")
+                   or self.evaluate("document.getElementById('loading').hidden"))
+        assert not self.errors() and self.text("#status"), (self.errors(), self.text("#loading"))
+
+    def each(self, selector: str, script: str) -> list[Any]:
+        """The script's value for each element, which it knows as `it`."""
+        return self.evaluate(
+            f"Array.from(document.querySelectorAll({json.dumps(selector)}), (it) => {script})")
+
+    def texts(self, selector: str) -> list[str]:
+        return self.each(selector, "it.textContent")
+
+    def text(self, selector: str) -> str:
+        return "".join(self.texts(selector))
+
+    def point(self, selector: str, across: float = 0.5, down: float = 5) -> dict[str, float]:
+        """A fraction of the way across the element, and some pixels below its top."""
+        box = self.each(selector, "it.getBoundingClientRect().toJSON()")[0]
+        return {"x": box["x"] + across * box["width"], "y": box["y"] + down}
+
+    def hover(self, point: dict[str, float]) -> None:
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", **point)
+
+    def drag(self, first: dict[str, float], last: dict[str, float]) -> None:
+        moves = [("mouseMoved", last)] if first != last else []
+        for kind, point in [("mousePressed", first), *moves, ("mouseReleased", last)]:
+            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **point)
+
+    def click(self, selector: str, across: float = 0.5, down: float = 5) -> None:
+        point = self.point(selector, across, down)
+        self.drag(point, point)
+
+    def press(self, *keys: str, modifiers: int = 0) -> None:
+        codes = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "ArrowUp": 38,
+                 "ArrowDown": 40}
+        for key in keys:
+            text = key if len(key) == 1 else "\r" if key == "Enter" else ""
+            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=text,
+                      modifiers=modifiers, windowsVirtualKeyCode=codes.get(key, 0))
+
+
+@contextmanager
+def open_browser(directory: Path) -> Iterator[Page]:
+    """Chromium keeps its files in the directory."""
+    their_input, commands = os.pipe()
+    replies, their_output = os.pipe()
+
+    def place_pipes() -> None:
+        copies = [fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 5) for end in (their_input, their_output)]
+        for number, copy in enumerate(copies, 3):
+            os.dup2(copy, number)
+
+    sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
+    with open(commands, "wb") as stream, open(replies, "rb"), start(
+            need("chromium"), *FLAGS, *sandbox, f"--user-data-dir={directory}/chromium",
+            env={**os.environ, "HOME": str(directory), "TMPDIR": str(directory)},
+            preexec_fn=place_pipes, close_fds=False, stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL) as process:
+        os.close(their_input)
+        os.close(their_output)
+        page = Page(stream, replies)
+        yield page
+        page.session = {}
+        page.call("Browser.close")
+        process.wait(60)
