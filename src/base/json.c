@@ -6,6 +6,11 @@
 
 #include "xperf/base/text.h"
 
+enum {
+	FREE_OBJECTS = 1024,
+	LEAST_OBJECT_BYTES = 24
+};
+
 static struct json_object *checked(struct json_object *value)
 {
 	if (!value)
@@ -18,15 +23,30 @@ struct json_object *json_new(void)
 	return checked(json_object_new_object());
 }
 
+/* json-c takes most of a kilobyte for each object, however short its text. */
+static bool is_mostly_objects(const char *text, size_t size)
+{
+	size_t objects = 0;
+	bool quoted = false;
+
+	for (size_t i = 0; i < size; i++) {
+		objects += !quoted && (text[i] == '{' || text[i] == '[');
+		quoted ^= text[i] == '"';
+		i += text[i] == '\\';
+	}
+	return objects > FREE_OBJECTS + size / LEAST_OBJECT_BYTES;
+}
+
 struct json_object *json_parse(const void *text, size_t size)
 {
-	if (size == 0 || size > INT_MAX)
+	if (size == 0 || size > INT_MAX || is_mostly_objects(text, size))
 		return NULL;
 
 	struct json_tokener *tokener = json_tokener_new();
 
 	if (!tokener)
 		die_out_of_memory();
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 
 	owned(json_object) document = json_tokener_parse_ex(tokener, text, (int)size);
 

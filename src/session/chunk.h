@@ -6,6 +6,7 @@
 #include "xperf/base/cursor.h"
 
 #define CHUNK_PAYLOAD_LIMIT (64 * MIB)
+#define CHUNK_EXPANSION_LIMIT 64 /* bytes of payload for each that is stored */
 
 enum chunk_type {
 	CHUNK_IMAGES = 1,
@@ -27,7 +28,7 @@ void chunk_writer_put(struct chunk_writer *writer, enum chunk_type type, const v
 		      size_t size);
 void chunk_writer_clear(struct chunk_writer *writer);
 
-/* Steps over a file's header. Returns its format version, or 0 if it is not one of our files. */
+/* Steps over a file's header. Returns its format version, or 0 if the header is not sound. */
 uint32_t chunk_file_version(struct cursor *file);
 
 struct chunk {
@@ -38,7 +39,7 @@ struct chunk {
 
 enum chunk_status {
 	CHUNK_VALID,
-	CHUNK_CORRUPT, /* stepped over, though its length may be wrong too */
+	CHUNK_CORRUPT, /* stepped over, as far as the next sound header */
 	CHUNK_CUT_SHORT,
 };
 

@@ -4,13 +4,12 @@
 #include <inttypes.h>
 
 #include "disk.h"
+#include "manifest_file.h"
 #include "snapshot.h"
 #include "tables.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
 #include "xperf/session/writer.h"
-
-#define STAGED_MANIFEST MANIFEST_NAME ".new"
 
 enum {
 	LONGEST_STEM = 64
@@ -171,21 +170,11 @@ static struct error *write_segment(int dir_fd, bool durable, struct profile *pro
 	return NULL;
 }
 
-static struct error *stage_manifest(int dir_fd, bool durable, const struct manifest *manifest,
-				    const struct description *description)
-{
-	autofree char *text = manifest_format(manifest, description);
-
-	TRY(disk_store(dir_fd, STAGED_MANIFEST, text, strlen(text), durable));
-	return durable ? disk_sync(dir_fd, "directory") : NULL;
-}
-
 static struct error *publish(int dir_fd, bool durable, struct profile *profile,
 			     struct manifest *manifest)
 {
 	TRY(write_segment(dir_fd, durable, profile, manifest));
-	TRY(stage_manifest(dir_fd, durable, manifest, &profile->description));
-	return disk_rename(dir_fd, STAGED_MANIFEST, MANIFEST_NAME);
+	return manifest_store(dir_fd, durable, manifest, &profile->description);
 }
 
 /* Removes those of our files that the manifest does not name, a crash's leftovers among them. */
@@ -193,7 +182,9 @@ static void sweep(int dir_fd, const struct manifest *manifest)
 {
 	scoped(string_list) entries = { 0 };
 	scoped(string_pool) named = { 0 };
+	autofree char *copy = manifest_copy_name(manifest->generation);
 
+	string_pool_number(&named, copy);
 	vector_for_each(segment, &manifest->segments)
 		vector_for_each(file, &segment->files)
 			string_pool_number(&named, file->name);
@@ -204,6 +195,7 @@ static void sweep(int dir_fd, const struct manifest *manifest)
 	vector_for_each(entry, &entries)
 		if ((text_starts_with(*entry, JOURNAL_PREFIX) ||
 		     text_ends_with(*entry, STACKS_SUFFIX) ||
+		     text_ends_with(*entry, MANIFEST_COPY_SUFFIX) ||
 		     text_ends_with(*entry, SAMPLES_SUFFIX)) &&
 		    string_pool_number(&named, *entry) >= named_count)
 			disk_remove(dir_fd, *entry);
@@ -254,7 +246,6 @@ struct error *compact_session(int dir_fd, struct compaction how, uint64_t *gener
 	if (err) {
 		vector_for_each(file, &vector_last(&snapshot.manifest.segments)->files)
 			disk_remove(dir_fd, file->name);
-		disk_remove(dir_fd, STAGED_MANIFEST);
 		return err;
 	}
 	if (durable)

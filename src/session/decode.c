@@ -3,7 +3,7 @@
 struct columns {
 	struct cursor column[COLUMN_LIMIT];
 	uint64_t previous[COLUMN_LIMIT];
-	bool senseless;
+	bool senseless; /* the row in hand is, perhaps since it refers to one that was lost */
 };
 
 static uint64_t get(struct columns *table, int column)
@@ -31,13 +31,18 @@ static uint32_t translate(struct columns *table, const struct id_map *map, uint6
 	return entry ? (uint32_t)entry->number : 0;
 }
 
-static bool sound(const struct columns *table)
+static bool readable(const struct columns *table)
 {
-	bool failed = table->senseless;
+	bool failed = false;
 
 	for (int i = 0; i < COLUMN_LIMIT; i++)
 		failed |= table->column[i].failed;
 	return !failed;
+}
+
+static bool sound(const struct columns *table)
+{
+	return !table->senseless && readable(table);
 }
 
 static void decode_image(struct decoder *decoder, struct columns *table)
@@ -104,9 +109,24 @@ static uint32_t translate_stack(const struct decoder *decoder, uint64_t stored)
 	return stored <= decoder->stacks.count ? decoder->stacks.items[stored - 1] : NO_INDEX;
 }
 
+/* A stack that is too deep counts as lost. */
+static bool add_stack(struct decoder *decoder, size_t stored_caller, uint32_t frame)
+{
+	unsigned caller_depth = stored_caller ? decoder->depths.items[stored_caller - 1] : 0;
+	bool fits = caller_depth < STACK_DEPTH_LIMIT;
+
+	vector_push(&decoder->depths, caller_depth + fits);
+	vector_push(&decoder->stacks,
+		    fits ? profile_stack(decoder->profile, translate_stack(decoder, stored_caller),
+					 frame)
+			 : NO_INDEX);
+	return fits;
+}
+
 static void decode_stacks(struct decoder *decoder, struct columns *table)
 {
 	scoped(row_list) frames = { 0 };
+	bool too_deep = false;
 
 	table->senseless |= get(table, STACK_FIRST_ID) != decoder->stacks.count + 1;
 	while (table->column[STACK_FRAME_IMAGE].left && sound(table)) {
@@ -122,11 +142,9 @@ static void decode_stacks(struct decoder *decoder, struct columns *table)
 		uint32_t frame = below(table, get(table, STACK_FRAME), frames.count);
 
 		if (frames.count && sound(table))
-			vector_push(&decoder->stacks,
-				    profile_stack(decoder->profile,
-						  translate_stack(decoder, stored - distance),
-						  frames.items[frame]));
+			too_deep |= !add_stack(decoder, stored - distance, frames.items[frame]);
 	}
+	table->senseless |= too_deep;
 }
 
 /* Slices merge as a run grows, so early counts were written with shorter ones. */
@@ -183,12 +201,16 @@ bool decoder_take(struct decoder *decoder, const struct chunk *chunk)
 
 	struct cursor payload = chunk_unpack(&decoder->unpacker, chunk);
 	struct columns table = { 0 };
+	bool whole = true;
 
 	for (int i = 0; i < COLUMN_LIMIT; i++)
 		table.column[i] = cursor_part(&payload, cursor_uleb(&payload));
-	while (table.column[0].left && sound(&table))
+	while (table.column[0].left && readable(&table)) {
+		table.senseless = false;
 		decode_next[chunk->type](decoder, &table);
-	return sound(&table);
+		whole &= !table.senseless;
+	}
+	return whole && readable(&table);
 }
 
 void decoder_clear(struct decoder *decoder)
@@ -196,5 +218,6 @@ void decoder_clear(struct decoder *decoder)
 	id_map_clear(&decoder->images);
 	id_map_clear(&decoder->contexts);
 	row_list_clear(&decoder->stacks);
+	vector_clear(&decoder->depths);
 	chunk_unpacker_clear(&decoder->unpacker);
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "xperf/base/file.h"
@@ -11,6 +13,28 @@
 enum {
 	DEEPEST_REMOVAL = 256
 };
+
+int disk_read(int dir_fd, const char *name, size_t limit, struct buffer *contents)
+{
+	autoclose int fd = file_open_regular(dir_fd, name, 0);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return errno;
+	/* A link into /proc claims to be empty, and reading it could have effects. */
+	return !status.st_size || file_read_all(fd, limit, contents) ? 0 : errno;
+}
+
+struct error *disk_explain_unread(int errnum, const char *name, uint64_t limit)
+{
+	struct error *err = error_from_errno(errnum, "cannot read %s", name);
+
+	if (errnum == EINVAL)
+		error_set_cause(err, "it is not a regular file");
+	else if (errnum == EFBIG)
+		error_set_cause(err, "it has more than %" PRIu64 " bytes", limit);
+	return err;
+}
 
 static struct error *explain_write_failure(int errnum, const char *name)
 {

@@ -1,7 +1,12 @@
-/* Writing and removing a session's files. All go by directory descriptor and follow no link. */
+/* A session's files. All go by directory descriptor, and what writes or removes follows no link. */
 #pragma once
 
+#include "xperf/base/buffer.h"
 #include "xperf/base/error.h"
+
+/* Reads a whole regular file. Returns 0 or an errno, which the second function explains. */
+int disk_read(int dir_fd, const char *name, size_t limit, struct buffer *contents);
+NEVER_NULL struct error *disk_explain_unread(int errnum, const char *name, uint64_t limit);
 
 /* A private, empty file in place of any of that name. */
 struct error *disk_create(int dir_fd, const char *name, int *fd);

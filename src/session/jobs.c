@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "directory.h"
 #include "disk.h"
 #include "snapshot.h"
 #include "xperf/base/file.h"
@@ -27,16 +28,6 @@ static struct error *explain_unusable(int errnum, const char *path)
 				"give a directory that every rank can write to with --session-dir");
 }
 
-static bool make_directories(const char *path)
-{
-	for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-		autofree char *parent = xstrndup(path, (size_t)(slash - path));
-
-		mkdir(parent, 0777);
-	}
-	return mkdir(path, 0777) == 0;
-}
-
 /* It may exist already, since every rank does this. */
 static int enter_shared(int dir_fd, const char *name)
 {
@@ -48,12 +39,14 @@ static int enter_shared(int dir_fd, const char *name)
 struct error *rank_place_claim(const char *session_dir, const char *job_id, uint64_t rank,
 			       struct rank_place *place)
 {
-	if (!make_directories(session_dir) && errno != EEXIST)
-		return explain_unusable(errno, session_dir);
+	autoclose int top_fd = -1;
+	bool made;
+
+	TRY(directory_make(session_dir, &top_fd, &made));
 
 	autofree char *samples = xasprintf("%s/samples", session_dir);
 	autofree char *rank_name = xasprintf(RANK_PREFIX "%" PRIu64, rank);
-	autoclose int samples_fd = enter_shared(AT_FDCWD, samples);
+	autoclose int samples_fd = enter_shared(top_fd, "samples");
 
 	if (samples_fd < 0)
 		return explain_unusable(errno, session_dir);

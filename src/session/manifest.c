@@ -1,5 +1,6 @@
 #include "manifest.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -69,7 +70,7 @@ char *manifest_format(const struct manifest *manifest, const struct description 
 	return with_checksum(rest);
 }
 
-static bool checksum_holds(struct buffer *text)
+bool manifest_checksum_holds(struct buffer *text)
 {
 	if (text->size < CHECKSUM_END)
 		return false;
@@ -99,14 +100,38 @@ static bool parse_segment(struct json_object *object, struct segment *segment)
 
 struct error *explain_newer_format(uint64_t version)
 {
-	struct error *err = error_new("the session has format version %" PRIu64, version);
+	struct error *err =
+		error_from_errno(ENOTSUP, "the session has format version %" PRIu64, version);
 
 	error_set_cause(err, "this xperf reads versions up to %d", SESSION_FORMAT_VERSION);
 	return error_set_remedy(err, "read it with a newer xperf");
 }
 
-struct error *manifest_parse(struct buffer *text, struct manifest *manifest,
-			     struct description *description, struct string_list *damage)
+/* Reading a file again and again would make a small session take much memory. */
+static struct error *check_files(const struct manifest *manifest)
+{
+	scoped(string_pool) names = { 0 };
+	uint64_t total = 0;
+	size_t count = 0;
+
+	vector_for_each(segment, &manifest->segments) {
+		vector_for_each(file, &segment->files) {
+			if (string_pool_number(&names, file->name) != count++)
+				return error_new(MANIFEST_NAME " lists %s twice", file->name);
+			if (file->size > SESSION_FILE_LIMIT)
+				return error_new("%s is larger than the limit of %zu MiB",
+						 file->name, SESSION_FILE_LIMIT / MIB);
+			total += file->size;
+		}
+	}
+	if (total > (uint64_t)SESSION_LIMIT_GIB << 30)
+		return error_new("its files are larger than the limit of %d GiB",
+				 SESSION_LIMIT_GIB);
+	return NULL;
+}
+
+struct error *manifest_parse(const struct buffer *text, struct manifest *manifest,
+			     struct description *description)
 {
 	owned(json_object) document = json_parse(text->bytes, text->size);
 	struct json_object *segments = json_member(document, "segments");
@@ -121,10 +146,12 @@ struct error *manifest_parse(struct buffer *text, struct manifest *manifest,
 	for (size_t i = 0; sound && i < json_length(segments); i++)
 		sound = parse_segment(json_item(segments, i),
 				      vector_push(&manifest->segments, (struct segment){ 0 }));
-	if (!sound)
-		return error_set_remedy(error_new(MANIFEST_NAME " is damaged"),
-					"restore it from a copy, or record again");
-	if (!checksum_holds(text))
-		string_list_add(damage, MANIFEST_NAME " does not match its checksum");
-	return NULL;
+
+	struct error *err = sound ? check_files(manifest) : error_new(MANIFEST_NAME " is damaged");
+
+	if (err) {
+		manifest_clear(manifest);
+		description_clear(description);
+	}
+	return err;
 }

@@ -8,7 +8,10 @@
 #define JOURNAL_PREFIX "journal."
 #define STACKS_SUFFIX ".stacks"
 #define SAMPLES_SUFFIX ".samples"
+#define MANIFEST_COPY_SUFFIX ".manifest"
+#define MANIFEST_LIMIT (64 * MIB)
 #define SESSION_FILE_LIMIT (1024 * MIB)
+#define SESSION_LIMIT_GIB 16
 
 struct stored_file {
 	char *name;
@@ -36,8 +39,10 @@ void manifest_clear(struct manifest *manifest);
 char *manifest_journal_name(const struct manifest *manifest);
 char *manifest_format(const struct manifest *manifest, const struct description *description);
 
-/* Fills an empty manifest and description. A wrong checksum alone only adds to `damage`. */
-struct error *manifest_parse(struct buffer *text, struct manifest *manifest,
-			     struct description *description, struct string_list *damage);
+bool manifest_checksum_holds(struct buffer *text);
+/* Fills an empty manifest and description, whatever the checksum. A failure leaves them empty, and
+ * has errno ENOTSUP if the format is a newer one. */
+struct error *manifest_parse(const struct buffer *text, struct manifest *manifest,
+			     struct description *description);
 
 struct error *explain_newer_format(uint64_t version);

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
+#include "manifest_file.h"
 #include "snapshot.h"
 #include "xperf/base/file.h"
 
@@ -62,8 +64,7 @@ static bool is_session(const char *path)
 {
 	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	return fd >= 0 && (faccessat(fd, MANIFEST_NAME, F_OK, 0) == 0 ||
-			   faccessat(fd, JOURNAL_PREFIX "0", F_OK, 0) == 0);
+	return fd >= 0 && snapshot_is_possible(fd);
 }
 
 struct error *session_locate(const char *session_dir, const char *name, char **path)
@@ -123,6 +124,13 @@ struct error *session_read(const char *path, enum session_detail detail, struct 
 		}
 	} while (!snapshot_fetch(&snapshot, fd, 0, detail));
 
+	if (snapshot.journal_is_cut)
+		string_list_add(&snapshot.damage, JOURNAL_PREFIX "%" PRIu64 " is cut short",
+				snapshot.manifest.generation);
+	if (snapshot.damage.count && !snapshot.description.runs.count)
+		return error_set_remedy(error_set_cause(explain_unreadable(EIO, path), "%s",
+							snapshot.damage.items[0]),
+					RESTORE_REMEDY);
 	snapshot_decode(&snapshot, 0, detail, profile);
 	vector_for_each(line, &snapshot.damage)
 		string_list_add(&profile->damage, "%s: %s", path, *line);

@@ -1,19 +1,37 @@
 #include "snapshot.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "description_json.h"
+#include "disk.h"
+#include "manifest_file.h"
 #include "tables.h"
-#include "xperf/base/file.h"
 #include "xperf/base/text.h"
 
-/* Returns 0 or an errno. */
-static int read_file(int dir_fd, const char *name, struct buffer *contents)
+bool snapshot_is_possible(int dir_fd)
 {
-	autoclose int fd = file_open_regular(dir_fd, name, 0);
+	/* In this order, since compaction writes the manifest before it removes the journal. */
+	return faccessat(dir_fd, JOURNAL_PREFIX "0", F_OK, 0) == 0 ||
+	       faccessat(dir_fd, MANIFEST_NAME, F_OK, 0) == 0 || manifest_has_copy(dir_fd);
+}
 
-	return fd >= 0 && file_read_all(fd, SESSION_FILE_LIMIT, contents) ? 0 : errno;
+void snapshot_announce_writer(int dir_fd)
+{
+	flock(dir_fd, LOCK_SH | LOCK_NB);
+}
+
+static bool may_grow(int dir_fd, const char *name, size_t size)
+{
+	autoclose int fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct stat status;
+
+	return (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+	       fstatat(fd, name, &status, 0) != 0 || (uint64_t)status.st_size != size;
 }
 
 static bool apply_commit(struct snapshot *snapshot, struct chunk_unpacker *unpacker,
@@ -25,8 +43,8 @@ static bool apply_commit(struct snapshot *snapshot, struct chunk_unpacker *unpac
 	return document && description_update(&snapshot->description, document);
 }
 
-/* A chunk that is cut short is a write that has not ended, or never will: no damage. */
-static struct error *find_last_commit(struct snapshot *snapshot, const char *name)
+/* Goes on past damage, since each commit describes the run in progress anew. */
+static struct error *find_last_commit(struct snapshot *snapshot, int dir_fd, const char *name)
 {
 	struct cursor file =
 		cursor_over(snapshot->journal.bytes, snapshot->journal.size, ORDER_LITTLE);
@@ -34,59 +52,53 @@ static struct error *find_last_commit(struct snapshot *snapshot, const char *nam
 	uint32_t version = chunk_file_version(&file);
 	struct cursor start = file;
 	bool damaged = !version && !file.failed;
+	bool ends_with_commit = false;
 
 	if (version > SESSION_FORMAT_VERSION)
 		return explain_newer_format(version);
-	while (file.left && !damaged) {
+	while (file.left) {
 		struct chunk chunk;
 		enum chunk_status status = chunk_next(&file, &chunk);
 
-		damaged = status == CHUNK_CORRUPT;
-		if (status != CHUNK_VALID || chunk.type != CHUNK_COMMIT)
-			continue;
-		damaged = !apply_commit(snapshot, &unpacker, &chunk);
-		if (!damaged)
+		damaged |= status == CHUNK_CORRUPT;
+		ends_with_commit = status == CHUNK_VALID && chunk.type == CHUNK_COMMIT;
+		if (ends_with_commit && apply_commit(snapshot, &unpacker, &chunk))
 			snapshot->committed =
 				cursor_over(start.next, start.left - file.left, ORDER_LITTLE);
+		else if (ends_with_commit)
+			damaged = true;
 	}
 	if (damaged)
-		string_list_add(&snapshot->damage,
-				"%s is damaged: what follows the damage is left out", name);
+		note_add(&snapshot->damage, "%s is damaged", name);
+	else if (!ends_with_commit)
+		snapshot->journal_is_cut = !may_grow(dir_fd, name, snapshot->journal.size);
 	return NULL;
-}
-
-static struct error *read_manifest(int dir_fd, struct snapshot *snapshot)
-{
-	scoped(buffer) text = { 0 };
-	int errnum = read_file(dir_fd, MANIFEST_NAME, &text);
-
-	if (errnum)
-		return errnum == ENOENT ? NULL
-					: error_from_errno(errnum, "cannot read " MANIFEST_NAME);
-	return manifest_parse(&text, &snapshot->manifest, &snapshot->description,
-			      &snapshot->damage);
 }
 
 static bool compacted_since(const struct snapshot *snapshot, int dir_fd)
 {
 	scoped(snapshot) now = { 0 };
-	owned(error) err = read_manifest(dir_fd, &now);
+	owned(error) err = manifest_load(dir_fd, &now.manifest, &now.description, &now.damage);
 
 	return !err && now.manifest.generation != snapshot->manifest.generation;
 }
 
 struct error *snapshot_take(int dir_fd, struct snapshot *snapshot)
 {
-	TRY(read_manifest(dir_fd, snapshot));
+	TRY(manifest_load(dir_fd, &snapshot->manifest, &snapshot->description, &snapshot->damage));
 
 	autofree char *name = manifest_journal_name(&snapshot->manifest);
-	int errnum = read_file(dir_fd, name, &snapshot->journal);
+	int errnum = disk_read(dir_fd, name, SESSION_FILE_LIMIT, &snapshot->journal);
 
 	snapshot->has_journal = !errnum;
 	if (!errnum)
-		return find_last_commit(snapshot, name);
-	if (errnum != ENOENT)
-		return error_from_errno(errnum, "cannot read %s", name);
+		return find_last_commit(snapshot, dir_fd, name);
+	if (errnum != ENOENT) {
+		if (!snapshot->manifest.generation || errnum == EACCES)
+			return disk_explain_unread(errnum, name, SESSION_FILE_LIMIT);
+		note_error(&snapshot->damage,
+			   disk_explain_unread(errnum, name, SESSION_FILE_LIMIT));
+	}
 	if (snapshot->manifest.generation || compacted_since(snapshot, dir_fd))
 		return NULL;
 	return error_set_cause(error_from_errno(ENOENT, "it is not an xperf session"),
@@ -104,7 +116,9 @@ bool snapshot_fetch(struct snapshot *snapshot, int dir_fd, size_t first_segment,
 	for (size_t i = first_segment; i < snapshot->manifest.segments.count; i++)
 		vector_for_each(file, &snapshot->manifest.segments.items[i].files)
 			if (wanted(file, detail))
-				file->read_errno = read_file(dir_fd, file->name, &file->contents);
+				file->read_errno =
+					disk_read(dir_fd, file->name, file->size, &file->contents);
+	manifest_check_copy(dir_fd, &snapshot->manifest, &snapshot->damage);
 	return !compacted_since(snapshot, dir_fd);
 }
 
@@ -130,8 +144,7 @@ static void decode_file(struct decoder *decoder, struct stored_file *file,
 
 	whole &= decode_chunks(decoder, chunks);
 	if (file->read_errno)
-		string_list_add(damage, "%s cannot be read: %s", file->name,
-				strerror(file->read_errno));
+		note_error(damage, disk_explain_unread(file->read_errno, file->name, file->size));
 	else if (file->contents.size != file->size)
 		string_list_add(damage, "%s has %zu bytes instead of %" PRIu64, file->name,
 				file->contents.size, file->size);
@@ -183,9 +196,10 @@ void snapshot_decode(struct snapshot *snapshot, size_t first_segment, enum sessi
 	}
 
 	scoped(decoder) decoder = fresh;
+	autofree char *journal = manifest_journal_name(&snapshot->manifest);
 
 	if (!decode_chunks(&decoder, snapshot->committed))
-		string_list_add(&snapshot->damage, "the journal is damaged");
+		note_add(&snapshot->damage, "%s is damaged", journal);
 }
 
 void snapshot_clear(struct snapshot *snapshot)

@@ -12,8 +12,15 @@ struct snapshot {
 	struct buffer journal;
 	struct cursor committed; /* the journal's chunks, up to the last commit */
 	bool has_journal;
+	bool journal_is_cut; /* it ends inside a checkpoint that nobody is writing */
 	struct string_list damage;
 };
+
+/* Whether the directory holds a session's files. */
+bool snapshot_is_possible(int dir_fd);
+
+/* Tells readers, for as long as the descriptor is open, that the journal may still grow. */
+void snapshot_announce_writer(int dir_fd);
 
 /* Reads the manifest and the journal. Fails with errno ENOENT if there is neither. */
 struct error *snapshot_take(int dir_fd, struct snapshot *snapshot);

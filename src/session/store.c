@@ -9,7 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "directory.h"
 #include "disk.h"
+#include "snapshot.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
 #include "xperf/session/reader.h"
@@ -41,26 +43,9 @@ static struct error *explain_unusable(int errnum, const struct session_store *st
 	return error_set_remedy(err, "give a directory that you can write to with --session-dir");
 }
 
-/* As mkdir -p. */
-static bool make_directories(char *path)
-{
-	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		if (slash[strspn(slash + 1, "/") + 1])
-			mkdir(path, 0777);
-		*slash = '/';
-	}
-	return mkdir(path, 0777) == 0;
-}
-
 static struct error *open_directories(struct session_store *store)
 {
-	store->made_top = make_directories(store->path);
-	if (!store->made_top && errno != EEXIST)
-		return explain_unusable(errno, store);
-	store->top_fd = open(store->path, DIRECTORY_FLAGS);
-	if (store->top_fd < 0)
-		return explain_unusable(errno, store);
+	TRY(directory_make(store->path, &store->top_fd, &store->made_top));
 	store->made_samples = mkdirat(store->top_fd, "samples", 0700) == 0;
 	if (!store->made_samples && errno != EEXIST)
 		return explain_unusable(errno, store);
@@ -79,6 +64,9 @@ static struct error *lock(struct session_store *store)
 	autoclose int fd = openat(store->samples_fd, LOCK_NAME,
 				  O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
 
+	if (fd < 0 && errno == ELOOP)
+		return error_set_cause(explain_unusable(errno, store),
+				       "its samples/" LOCK_NAME " is a link");
 	if (fd < 0)
 		return explain_unusable(errno, store);
 	/* A file system with no locks is no reason to refuse. */
@@ -139,10 +127,31 @@ void session_store_free(struct session_store *store)
 	free(store);
 }
 
+static struct error *refuse_append(const struct session_store *store, const char *cause)
+{
+	struct error *err = error_new("cannot add to %s/samples/current", store->path);
+
+	error_set_cause(err, "%s", cause);
+	return error_set_remedy(err, "record without --append, which keeps it as 'previous'");
+}
+
 struct error *session_store_current(struct session_store *store, int *dir_fd)
 {
-	*dir_fd = openat(store->samples_fd, "current", DIRECTORY_FLAGS | O_NOFOLLOW);
-	return *dir_fd >= 0 || errno == ENOENT ? NULL : explain_unusable(errno, store);
+	autoclose int fd = openat(store->samples_fd, "current", DIRECTORY_FLAGS | O_NOFOLLOW);
+	scoped(string_list) entries = { 0 };
+
+	if (fd < 0 && (errno == ELOOP || errno == ENOTDIR))
+		return refuse_append(store, "it is a link or a file, not a directory");
+	if (fd < 0 && errno != ENOENT)
+		return explain_unusable(errno, store);
+	if (fd >= 0 && !snapshot_is_possible(fd) && file_list_directory(fd, &entries) &&
+	    entries.count)
+		return refuse_append(store, string_list_has(&entries, "{root}") ||
+							    string_list_has(&entries, "{kern}")
+						    ? "OProfile wrote it"
+						    : "it is not an xperf session");
+	*dir_fd = take_fd(&fd);
+	return NULL;
 }
 
 struct error *session_store_stage(struct session_store *store, int *dir_fd)

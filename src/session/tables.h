@@ -79,6 +79,8 @@ void encode_counts(struct chunk_writer *writer, const struct profile *profile,
 void append_description(const struct description *from, struct description *to,
 			struct row_list *events);
 
+#define STACK_DEPTH_LIMIT 16384
+
 /* Translates the indexes of one journal or segment into those of the profile being filled. */
 struct decoder {
 	struct profile *profile;
@@ -89,9 +91,10 @@ struct decoder {
 	struct id_map images;
 	struct id_map contexts;
 	struct row_list stacks; /* stored stack N is item N - 1 */
+	VECTOR(uint16_t) depths; /* likewise */
 	struct chunk_unpacker unpacker;
 };
 
-/* False if the chunk makes no sense; the rows before the fault are kept. */
+/* False if some of the chunk makes no sense; the other rows are kept. */
 bool decoder_take(struct decoder *decoder, const struct chunk *chunk);
 void decoder_clear(struct decoder *decoder);

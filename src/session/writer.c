@@ -78,6 +78,7 @@ struct error *session_writer_open(int dir_fd, uint64_t memory_cap, struct sessio
 		.profile = profile_new(),
 	};
 	TRY(resume(opened));
+	snapshot_announce_writer(dir_fd);
 	*writer = take(opened);
 	return NULL;
 }

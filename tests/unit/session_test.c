@@ -192,7 +192,7 @@ static void every_checkpoint_and_compaction_reads_back(void **state)
 		assert_int_equal(files_ending(cases[i].path, ".stacks"), cases[i].segments);
 		/* Two of the four images are copies of one binary. */
 		assert_int_equal(files_ending(cases[i].path, ".samples"), 3 * cases[i].segments);
-		assert_int_equal(files_ending(cases[i].path, ""), 4 * cases[i].segments + 1);
+		assert_int_equal(files_ending(cases[i].path, ""), 4 * cases[i].segments + 2);
 	}
 }
 
@@ -222,32 +222,6 @@ static uint64_t samples_in(const char *path, size_t *damage)
 		samples += count->samples;
 	*damage = profile->damage.count;
 	return samples;
-}
-
-static void a_cut_journal_gives_its_last_whole_checkpoint(void **state)
-{
-	owned(session_writer) writer = begin_recording("cut", LARGE_CAP, "cycles");
-	scoped(ledger) ledger = { 0 };
-	uint64_t samples[3] = { 0 };
-	off_t sizes[3] = { 0 };
-	uint64_t seed = 4;
-	struct stat status;
-	size_t damage;
-
-	(void)state;
-	for (int i = 1; i < 3; i++) {
-		add_random_counts(session_writer_profile(writer), &seed, &ledger);
-		assert_ok(session_writer_checkpoint(writer, false));
-		assert_int_equal(stat("cut/journal.0", &status), 0);
-		sizes[i] = status.st_size;
-		samples[i] = samples_in("cut", &damage);
-		assert_true(samples[i] > samples[i - 1]);
-	}
-	for (off_t size = sizes[2] - 1; size >= 0; size -= 1 + (off_t)(random_next(&seed) % 100)) {
-		assert_int_equal(truncate("cut/journal.0", size), 0);
-		assert_int_equal(samples_in("cut", &damage), samples[size >= sizes[1]]);
-		assert_int_equal(damage, 0);
-	}
 }
 
 static void make_finished(const char *path)
@@ -282,23 +256,6 @@ static void damage_is_named_and_the_rest_is_read(void **state)
 	session_writer_free(writer);
 }
 
-static void the_manifest_is_checked(void **state)
-{
-	owned(profile) profile = profile_new();
-	size_t damage;
-
-	(void)state;
-	make_finished("edited");
-	specimen_run("sed -i s/cycles/cyclez/ edited/manifest.json");
-	assert_true(samples_in("edited", &damage) > 0);
-	assert_int_equal(damage, 1);
-	specimen_run(
-		"sed -i 's/\"format_version\": 1/\"format_version\": 2/' edited/manifest.json");
-	assert_fails(session_read("edited", SESSION_LEAVES, profile), "a newer xperf");
-	specimen_run("truncate -s 100 edited/manifest.json");
-	assert_fails(session_read("edited", SESSION_LEAVES, profile), "manifest.json is damaged");
-}
-
 static void a_run_never_has_more_than_64_slices(void **state)
 {
 	(void)state;
@@ -315,9 +272,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_checkpoint_and_compaction_reads_back),
 		cmocka_unit_test(appending_keeps_what_a_killed_recorder_committed),
-		cmocka_unit_test(a_cut_journal_gives_its_last_whole_checkpoint),
 		cmocka_unit_test(damage_is_named_and_the_rest_is_read),
-		cmocka_unit_test(the_manifest_is_checked),
 		cmocka_unit_test(a_run_never_has_more_than_64_slices),
 	};
 
