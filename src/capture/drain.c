@@ -1,7 +1,6 @@
 #include "drain.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -210,15 +209,6 @@ static int start_thread(struct drain *drain)
 	return pthread_create(&drain->thread, NULL, run, drain);
 }
 
-/* Else the memory of each round goes back to the kernel, and is faulted in again for the next. */
-static void keep_freed_memory(void)
-{
-#ifdef M_TRIM_THRESHOLD
-	mallopt(M_MMAP_THRESHOLD, LARGEST_GATHERING);
-	mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_GATHERING);
-#endif
-}
-
 struct error *drain_start(struct drained_ring *rings, size_t count, const struct ring_diet *diet,
 			  size_t queue_limit, struct drain **drain)
 {
@@ -238,7 +228,7 @@ struct error *drain_start(struct drained_ring *rings, size_t count, const struct
 		.end = &made->first,
 	};
 
-	keep_freed_memory();
+	ring_keep_freed_memory();
 
 	int errnum = start_thread(made);
 

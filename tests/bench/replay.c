@@ -1,0 +1,239 @@
+/* Replays the stream of a made-up machine through the recorder's pipeline, on one core. Each CPU
+ * runs one thread of this process, at 4 kHz.
+ * Usage: replay order|flat|stacks CPUS SAMPLES DIRECTORY
+ * Prints the samples counted, the frames in their stacks, and the CPU seconds that it all took. */
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "specimen_stacks.h"
+#include "support/stream_script.h"
+#include "xperf/base/clock.h"
+#include "xperf/capture/ring.h"
+#include "xperf/fold/folder.h"
+#include "xperf/session/writer.h"
+#include "xperf/stream/order.h"
+#include "xperf/track/tracker.h"
+
+#define PERIOD_NS UINT64_C(250000)
+#define MEMORY_CAP (256 * MIB)
+
+enum {
+	DEPTH = 30,
+	SPECIMENS = 4096,
+	ADDRESSES = 20000,
+	FLAT_ROUND = 160, /* samples a CPU: the drain's longest wait */
+	STACK_ROUND = 16,
+	PLACE_OF_TASK = 2 * sizeof(uint64_t), /* in a sample; the time and the id follow */
+};
+
+extern const char __executable_start[], etext[];
+
+struct machine {
+	size_t cpus;
+	uint32_t *tids;
+	struct buffer specimens; /* empty without stacks */
+	struct cursor next_specimen;
+	uint64_t random;
+	uint64_t ticks;
+};
+
+struct pipeline {
+	struct record_sources sources;
+	struct fold_source meaning;
+	struct string_list notes;
+	struct orderer *orderer;
+	struct folder *folder; /* NULL if records are only ordered */
+	struct session_writer *writer;
+	uint64_t ordered;
+	uint64_t frames;
+	uint64_t spent_ns;
+};
+
+static void must(struct error *error)
+{
+	if (error)
+		errx(EXIT_FAILURE, "%s", error_message(error));
+}
+
+static void *park(void *tid)
+{
+	__atomic_store_n((uint32_t *)tid, (uint32_t)syscall(SYS_gettid), __ATOMIC_RELEASE);
+	for (;;)
+		pause();
+	return NULL;
+}
+
+static void start_threads(struct machine *machine)
+{
+	for (size_t cpu = 0; cpu < machine->cpus; cpu++) {
+		if (pthread_create(&(pthread_t){ 0 }, NULL, park, &machine->tids[cpu]))
+			errx(EXIT_FAILURE, "cannot start a thread");
+		while (!__atomic_load_n(&machine->tids[cpu], __ATOMIC_ACQUIRE))
+			sched_yield();
+	}
+}
+
+/* As in real programs, a few are hot and most are rare: each power of two gets as many samples. */
+static uint64_t pick_address(struct machine *machine)
+{
+	uint64_t random = hash_mix(0, ++machine->random);
+	uint64_t rank = (random >> 8) % (ADDRESSES >> random % 15);
+
+	return (uintptr_t)__executable_start + (uint64_t)(etext - __executable_start) *
+						       (2 * ADDRESSES - rank - 1) / (2 * ADDRESSES);
+}
+
+static void put_specimen(struct machine *machine, struct buffer *ring, uint32_t tid, uint64_t time)
+{
+	if (!machine->next_specimen.left)
+		machine->next_specimen =
+			cursor_over(machine->specimens.bytes, machine->specimens.size, ORDER_HOST);
+
+	struct cursor record = record_next(&machine->next_specimen);
+	uint8_t *task = memcpy(buffer_extend(ring, record.left), record.next, record.left);
+
+	task += PLACE_OF_TASK;
+	memcpy(task + sizeof(uint32_t), &tid, sizeof(tid));
+	memcpy(task + sizeof(uint64_t), (uint64_t[]){ time, 0 }, 2 * sizeof(uint64_t));
+}
+
+static void fill_ring(struct machine *machine, size_t cpu, size_t count, struct scripted_ring *ring)
+{
+	uint32_t pid = (uint32_t)getpid();
+
+	ring->bytes.size = 0;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t time =
+			(machine->ticks + i) * PERIOD_NS + hash_mix(cpu, i + 1) % PERIOD_NS + 1;
+
+		if (machine->specimens.size)
+			put_specimen(machine, &ring->bytes, machine->tids[cpu], time);
+		else
+			put_sample_with(ring, time, pid, machine->tids[cpu], PERF_RECORD_MISC_USER,
+					pick_address(machine), NULL, 0);
+	}
+}
+
+static void start_folding(struct pipeline *pipeline, const char *directory)
+{
+	static struct utsname host;
+	uint64_t register_mask = pipeline->sources.layouts.items[0].register_mask;
+
+	uname(&host);
+	must(session_writer_open(open(directory, O_RDONLY | O_DIRECTORY), MEMORY_CAP,
+				 &pipeline->writer));
+
+	struct profile *profile = session_writer_profile(pipeline->writer);
+
+	description_add_recording(&profile->description, &(struct recording){ 0 });
+	description_add_run(&profile->description, &(struct run){ 0 });
+	pipeline->meaning = (struct fold_source){ .event.name = "clock", .period = PERIOD_NS };
+	pipeline->folder =
+		folder_new(&(struct folder_options){ .machine = host.machine,
+						     .register_mask = register_mask,
+						     .stack_mode = register_mask ? STACKS_UNWOUND
+										 : STACKS_NONE,
+						     .live = true,
+						     .marks_exec = true },
+			   &pipeline->notes);
+	folder_begin_run(pipeline->folder, &(struct fold_run){ .profile = profile,
+							       .sources = &pipeline->meaning,
+							       .source_count = 1 });
+	tracker_adopt(folder_tracker(pipeline->folder), (uint32_t)getpid());
+}
+
+static void fold_released(struct pipeline *pipeline)
+{
+	struct record record;
+
+	for (; orderer_next(pipeline->orderer, &record); pipeline->ordered++)
+		if (pipeline->folder)
+			folder_take(pipeline->folder, &record);
+}
+
+static void checkpoint(struct pipeline *pipeline, enum settlement reason)
+{
+	const struct profile *profile = session_writer_profile(pipeline->writer);
+
+	folder_settle(pipeline->folder, reason);
+	vector_for_each(count, &profile->counts) {
+		pipeline->frames += count->samples;
+		for (uint32_t stack = count->callers; stack != STACK_ROOT;
+		     stack = profile->stacks.items[stack].caller)
+			pipeline->frames += count->samples;
+	}
+	must(session_writer_checkpoint(pipeline->writer, false));
+	if (reason == SETTLE_CHECKPOINT)
+		return;
+	folder_forget_tables(pipeline->folder);
+	must(session_writer_compact(pipeline->writer));
+}
+
+/* Making up the samples is the kernel's part, and is not timed; copying them out of the ring is. */
+static void replay_round(struct machine *machine, struct pipeline *pipeline, bool is_last)
+{
+	size_t count = machine->specimens.size ? STACK_ROUND : FLAT_ROUND;
+	uint64_t second = machine->ticks * PERIOD_NS / NS_PER_SECOND;
+	autofree struct scripted_ring *rings = xcalloc(machine->cpus, sizeof(*rings));
+
+	for (size_t cpu = 0; cpu < machine->cpus; cpu++)
+		fill_ring(machine, cpu, count, &rings[cpu]);
+	machine->ticks += count;
+	pipeline->spent_ns -= clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (size_t cpu = 0; cpu < machine->cpus; cpu++) {
+		struct buffer block = { 0 };
+
+		buffer_put(&block, rings[cpu].bytes.bytes, rings[cpu].bytes.size);
+		orderer_add(pipeline->orderer, &block);
+	}
+	if (is_last)
+		orderer_release_all(pipeline->orderer);
+	else
+		orderer_end_round(pipeline->orderer);
+	fold_released(pipeline);
+	if (pipeline->folder && (is_last || session_writer_is_full(pipeline->writer)))
+		checkpoint(pipeline, is_last ? SETTLE_RUN : SETTLE_TABLES);
+	else if (pipeline->folder && machine->ticks * PERIOD_NS / NS_PER_SECOND > second)
+		checkpoint(pipeline, SETTLE_CHECKPOINT);
+	pipeline->spent_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (size_t cpu = 0; cpu < machine->cpus; cpu++)
+		scripted_ring_clear(&rings[cpu]);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 5)
+		errx(2, "usage: replay order|flat|stacks CPUS SAMPLES DIRECTORY");
+
+	struct machine machine = { .cpus = strtoul(argv[2], NULL, 10) };
+	struct pipeline pipeline = { .sources.order = ORDER_HOST };
+	struct record_layout layout = { .sample_type = SCRIPTED_SAMPLE_TYPE,
+					.sample_id_all = true };
+	bool stacks = strcmp(argv[1], "stacks") == 0;
+	uint64_t rounds =
+		strtoull(argv[3], NULL, 10) / machine.cpus / (stacks ? STACK_ROUND : FLAT_ROUND);
+
+	ring_keep_freed_memory();
+	machine.tids = xcalloc(machine.cpus, sizeof(*machine.tids));
+	if (stacks)
+		sample_own_stacks(DEPTH, SPECIMENS, &layout, &machine.specimens);
+	vector_push(&pipeline.sources.layouts, layout);
+	record_sources_add_id(&pipeline.sources, 0, 0, NO_INDEX);
+	pipeline.orderer = orderer_new(&pipeline.sources);
+	if (strcmp(argv[1], "order") != 0) {
+		start_threads(&machine);
+		start_folding(&pipeline, argv[4]);
+	}
+	for (uint64_t round = 0; round <= rounds; round++)
+		replay_round(&machine, &pipeline, round == rounds);
+	printf("%" PRIu64 " %" PRIu64 " %f\n",
+	       pipeline.folder ? folder_sample_count(pipeline.folder) : pipeline.ordered,
+	       pipeline.frames, (double)pipeline.spent_ns / NS_PER_SECOND);
+	return EXIT_SUCCESS;
+}
