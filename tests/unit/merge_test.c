@@ -54,7 +54,7 @@ static void add_random_run(struct profile *profile, uint64_t *seed)
 		for (uint64_t depth = random_next(seed) % 4; depth--;)
 			count.callers =
 				profile_stack(profile, count.callers, random_frame(profile, seed));
-		context.application = profile->frames.items[random_frame(profile, seed)].image;
+		context.application = profile->frames.items[count.frame].image;
 		context.quality = random_next(seed) % (STACK_TRUNCATED + 1);
 		context.thread_name = random_next(seed) % 2 ? "main" : "worker";
 		context.pid = context.tid = context.cpu = random_next(seed) % 2;
