@@ -150,8 +150,9 @@ static struct error *build_pipeline(struct recorder *recorder)
 		const struct perf_event_attr *attr = &plan->to_open[i].attr;
 
 		vector_push(&recorder->sources.layouts,
-			    (struct record_layout){ attr->sample_type, attr->sample_regs_user,
-						    attr->sample_id_all });
+			    (struct record_layout){ .sample_type = attr->sample_type,
+						    .register_mask = attr->sample_regs_user,
+						    .sample_id_all = attr->sample_id_all });
 	}
 	recorder->sampler = (struct sampler){ .host = &plan->host,
 					      .rings = &recorder->rings,

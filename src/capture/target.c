@@ -49,7 +49,7 @@ static struct error *add_pid(struct target *target, const char *word)
 	pid_t pid = target->kind == TARGET_THREADS ? (pid_t)number : process;
 
 	if (!process)
-		return error_set_cause(error_new("there is no %s %s", noun, word),
+		return error_set_cause(error_from_errno(ESRCH, "there is no %s %s", noun, word),
 				       "it has ended, or this user or container cannot see it");
 	vector_for_each(known, &target->pids)
 		if (*known == pid)

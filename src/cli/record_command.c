@@ -278,6 +278,7 @@ static int run(int argc, const char **argv)
 	autofree char *subject = describe_subject(&options, &target, request.command);
 
 	request.recorder.subject = subject;
+	request.as_operf = as_operf;
 	return record_job_run(&request, &notes);
 }
 

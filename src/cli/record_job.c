@@ -7,6 +7,7 @@
 
 #include "command.h"
 #include "daemon.h"
+#include "operf.h"
 #include "record_messages.h"
 #include "xperf/base/clock.h"
 #include "xperf/capture/control.h"
@@ -211,13 +212,16 @@ static void announce_start(struct job *job)
 {
 	const struct recorder_options *options = &job->request->recorder;
 
+	if (job->request->as_operf && is_news(job, "started"))
+		operf_announce_start(!job->launcher && job->ready_fd < 0);
 	if (job->ready_fd >= 0) {
 		autofree char *stop = suggest_command("ctl stop", options->session_dir);
 
 		print_note("recording %s in the background, as process %d; '%s' ends it",
 			   options->subject, (int)getpid(), stop);
 		daemon_ready(&job->ready_fd, session_store_fd(recorder_store(job->recorder)));
-	} else if (!job->launcher && !job->place.job && !status_line_start(&job->line)) {
+	} else if (!job->launcher && !job->place.job && !status_line_start(&job->line) &&
+		   !job->request->as_operf) {
 		print_note("recording %s; Ctrl-C or 'xperf ctl stop' ends it", options->subject);
 	}
 }
@@ -232,12 +236,15 @@ static bool start_run(struct job *job, int *status)
 		err = recorder_open_run(job->recorder, child);
 	tell(job);
 	if (err) {
-		*status = fail_once(job, err, EXIT_XPERF_FAILED);
+		*status = fail_once(
+			job, err, job->request->as_operf ? OPERF_NOT_RECORDED : EXIT_XPERF_FAILED);
 		return false;
 	}
 	err = child ? launcher_release(job->launcher) : NULL;
 	if (err) {
-		*status = fail_once(job, err, launcher_failure_code(err));
+		*status = fail_once(job, err,
+				    job->request->as_operf ? EXIT_FAILURE
+							   : launcher_failure_code(err));
 		return false;
 	}
 	job->child = child;
@@ -271,6 +278,8 @@ static int run_all(struct job *job)
 	}
 	if (runs && job->recorder)
 		close_recording(job, recorder_finish(job->recorder));
+	if (job->request->as_operf && runs)
+		return operf_finish(!job->failed, is_news(job, "done"));
 	return job->failed ? EXIT_XPERF_FAILED : status;
 }
 
@@ -321,5 +330,7 @@ int record_job_run(const struct record_request *request, struct string_list *not
 		return status;
 	if (!err)
 		err = prepare(&job);
-	return err ? fail_once(&job, err, EXIT_XPERF_FAILED) : run_all(&job);
+	return err ? fail_once(&job, err,
+			       request->as_operf ? operf_failure_code(err) : EXIT_XPERF_FAILED)
+		   : run_all(&job);
 }

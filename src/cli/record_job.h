@@ -9,6 +9,7 @@ struct record_request {
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* 0: no limit */
 	bool daemon;
+	bool as_operf; /* with its messages and exit codes */
 };
 
 /* `notes` holds what is yet to be said. Returns the exit status. */
