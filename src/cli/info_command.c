@@ -38,7 +38,7 @@ static int show_info(struct profile_input *input, bool as_json)
 	summary_compute(input->profile, &summary);
 	trust_notes(input->profile, &warnings);
 
-	struct session_info info = { .sessions = &input->paths,
+	struct session_info info = { .sessions = &input->chosen,
 				     .description = &input->profile->description,
 				     .summary = &summary,
 				     .warnings = &warnings };

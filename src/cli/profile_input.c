@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 
 #include "xperf/base/text.h"
+#include "xperf/import/oprofile.h"
+#include "xperf/session/jobs.h"
 
 #define SYSTEM_SESSION_DIR "/var/lib/oprofile"
 
@@ -30,12 +32,18 @@ bool profile_input_add_directory(struct profile_input *input, const char *word)
 	return true;
 }
 
+struct error *profile_input_add_word(struct profile_input *input, const char *word)
+{
+	return profile_input_add_directory(input, word)
+		       ? NULL
+		       : selection_add_word(&input->selection, word);
+}
+
 struct error *profile_input_select(struct profile_input *input, const struct arguments *arguments)
 {
 	input->as_oprofile = arguments->as_oprofile;
 	for (size_t i = 0; i < arguments->operand_count; i++)
-		if (!profile_input_add_directory(input, arguments->operands[i]))
-			TRY(selection_add_word(&input->selection, arguments->operands[i]));
+		TRY(profile_input_add_word(input, arguments->operands[i]));
 	return NULL;
 }
 
@@ -45,27 +53,6 @@ static bool is_excluded(const struct selection *selection, const char *name)
 		if (strcmp(*pattern, name) == 0 || fnmatch(*pattern, name, 0) == 0)
 			return true;
 	return false;
-}
-
-/* What matches no session stays as it is, so that locating it says which there are. */
-static void expand_names(const struct profile_input *input, struct string_list *names)
-{
-	scoped(string_list) existing = { 0 };
-
-	if (!input->selection.sessions.count) {
-		string_list_add(names, "current");
-		return;
-	}
-	session_list(input->session_dir, &existing);
-	vector_for_each(pattern, &input->selection.sessions) {
-		size_t before = names->count;
-
-		vector_for_each(name, &existing)
-			if (fnmatch(*pattern, *name, 0) == 0)
-				string_list_add(names, "%s", *name);
-		if (names->count == before)
-			string_list_add(names, "%s", *pattern);
-	}
 }
 
 /* Session names beside one directory are of that directory. Otherwise each is a session's path. */
@@ -125,33 +112,86 @@ static struct error *choose_directory(struct profile_input *input)
 
 	autofree char *shown = text_printable(input->session_dir);
 
-	fprintf(stderr, "Using %s/samples/ for %s\n", shown,
-		input->using_ending ? input->using_ending : "samples directory.");
+	if (!input->is_quiet)
+		fprintf(stderr, "Using %s/samples/ for %s\n", shown,
+			input->using_ending ? input->using_ending : "samples directory.");
 	return NULL;
 }
 
-static struct error *locate_sessions(struct profile_input *input)
+/* The real paths of the sessions so far, since one that is named twice counts once. */
+struct search {
+	struct profile_input *input;
+	struct string_pool seen;
+	struct string_list notes;
+};
+
+static void search_clear(struct search *search)
 {
-	scoped(string_list) names = { 0 };
-	scoped(string_list) seen = { 0 };
+	string_pool_clear(&search->seen);
+	string_list_clear(&search->notes);
+}
+
+static struct error *add_path(struct search *search, const char *path)
+{
+	struct profile_input *input = search->input;
+	scoped(string_list) sessions = { 0 };
+	size_t before = input->paths.count;
+
+	TRY(job_expand(path, &sessions, &search->notes));
+	vector_for_each(session, &sessions) {
+		autofree char *real_path = realpath(*session, NULL);
+
+		if (string_pool_number(&search->seen, real_path ? real_path : *session) ==
+		    input->paths.count)
+			string_list_add(&input->paths, "%s", *session);
+	}
+	if (input->paths.count > before)
+		string_list_add(&input->chosen, "%s", path);
+	return NULL;
+}
+
+/* As typed, "current" may mean a job; as the match of a pattern, it is the directory. */
+static struct error *add_name(struct search *search, const char *name, bool as_typed)
+{
+	autofree char *path = NULL;
+
+	if (is_excluded(&search->input->selection, name))
+		return NULL;
+	if (strchr("./", *name) && oprofile_is_session(name))
+		return add_path(search, name);
+	TRY((as_typed ? session_or_job_locate : session_locate)(search->input->session_dir, name,
+								&path));
+	return add_path(search, path);
+}
+
+/* What matches no session is taken as a name, so that locating it says which there are. */
+static struct error *add_pattern(struct search *search, const char *pattern)
+{
+	scoped(string_list) existing = { 0 };
+	bool matched = false;
+
+	if (strpbrk(pattern, "*?["))
+		session_list(search->input->session_dir, &existing);
+	vector_for_each(name, &existing) {
+		if (fnmatch(pattern, *name, 0) != 0)
+			continue;
+		matched = true;
+		TRY(add_name(search, *name, false));
+	}
+	return matched ? NULL : add_name(search, pattern, true);
+}
+
+struct error *profile_input_locate(struct profile_input *input)
+{
+	scoped(search) search = { .input = input };
 
 	place_directories(input);
 	TRY(choose_directory(input));
-	expand_names(input, &names);
-	vector_for_each(name, &names) {
-		autofree char *path = NULL;
-
-		if (is_excluded(&input->selection, *name))
-			continue;
-		TRY(session_locate(input->session_dir, *name, &path));
-
-		/* A session that is named twice counts once. */
-		autofree char *real_path = realpath(path, NULL);
-
-		note_add(&seen, "%s", real_path ? real_path : path);
-		if (seen.count > input->paths.count)
-			string_list_add(&input->paths, "%s", path);
-	}
+	if (!input->selection.sessions.count)
+		TRY(add_name(&search, "current", true));
+	vector_for_each(pattern, &input->selection.sessions)
+		TRY(add_pattern(&search, *pattern));
+	print_notes(&search.notes);
 	if (!input->paths.count)
 		return error_set_remedy(error_new("session-exclude: leaves no session"),
 					"choose some with session:NAME, or all with 'session:*'");
@@ -160,10 +200,11 @@ static struct error *locate_sessions(struct profile_input *input)
 
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail)
 {
-	TRY(locate_sessions(input));
+	TRY(profile_input_locate(input));
 	input->profile = profile_new();
 	vector_for_each(path, &input->paths)
-		TRY(session_read(*path, detail, input->profile));
+		TRY(oprofile_is_session(*path) ? oprofile_session_read(*path, input->profile)
+					       : session_read(*path, detail, input->profile));
 	return NULL;
 }
 
@@ -171,6 +212,7 @@ void profile_input_clear(struct profile_input *input)
 {
 	selection_clear(&input->selection);
 	string_list_clear(&input->directories);
+	string_list_clear(&input->chosen);
 	string_list_clear(&input->paths);
 	profile_free(take(input->profile));
 	free(take(input->found_dir));

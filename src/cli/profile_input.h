@@ -12,18 +12,23 @@ struct profile_input {
 	const char *session_dir; /* NULL for the default */
 	bool as_oprofile; /* take OProfile's default directory, and say which it is */
 	const char *using_ending; /* of that line; NULL for "samples directory." */
+	bool is_quiet; /* leave that line out */
 	struct selection selection;
 	struct string_list directories; /* among the operands */
-	struct string_list paths; /* of the sessions that were loaded */
+	struct string_list chosen; /* the paths of the sessions and jobs */
+	struct string_list paths; /* the same, with the sessions of its ranks in place of a job */
 	struct profile *profile;
 	char *found_dir; /* `session_dir`, where it had to be worked out */
 };
 
 /* If the word names a directory, takes it as the path of a session. */
 bool profile_input_add_directory(struct profile_input *input, const char *word);
-/* Takes the operands as such directories, or else as a profile specification. Sets `as_oprofile`.
- */
+/* Takes the word as such a directory, or else as part of a profile specification. */
+struct error *profile_input_add_word(struct profile_input *input, const char *word);
+/* The same for every operand. Sets `as_oprofile`. */
 struct error *profile_input_select(struct profile_input *input, const struct arguments *arguments);
+/* Fills `chosen` and `paths`; profile_input_load() does so itself. */
+struct error *profile_input_locate(struct profile_input *input);
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail);
 void profile_input_clear(struct profile_input *input);
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "fetch_progress.h"
 #include "xperf/base/text.h"
 
 void search_flags_table(struct search_flags *flags, struct poptOption table[SEARCH_TABLE_SIZE])
@@ -90,6 +91,7 @@ struct error *search_flags_apply(const struct search_flags *flags, struct file_s
 	search->vmlinux = flags->vmlinux;
 	search->debuginfod = flags->debuginfod;
 	search->show_search = flags->show_search;
+	search->show_progress = fetch_progress_on_terminal();
 	search->any_mtime = flags->ignore_mtime;
 	TRY(apply_verbose(&flags->verbose, search));
 	split_lists(&flags->image_paths, &search->directories);
@@ -175,8 +177,8 @@ struct error *option_sort(const struct string_list *lists, struct query_options 
 			options->sort[options->sort_count++] = key;
 		used[key] = true;
 	}
-	options->sources |= used[SORT_SOURCE];
-	options->vaddrs |= used[SORT_VADDR];
+	options->sources |= used[SORT_SOURCE] && !options->as_oprofile;
+	options->vaddrs |= used[SORT_VADDR] && !options->as_oprofile;
 	return NULL;
 }
 

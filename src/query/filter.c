@@ -313,7 +313,6 @@ struct error *filter_counts(struct query *query, bool only_included)
 		if (reached == TESTS_PASSED)
 			vector_push(&query->picks, pick);
 	}
-	if (query->options->view == VIEW_CALLS)
-		filter_arcs(&filter);
+	filter_arcs(&filter);
 	return query->picks.count ? NULL : explain_nothing_left(&filter, furthest);
 }

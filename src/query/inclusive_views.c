@@ -227,7 +227,8 @@ void gather_inclusive(struct table *table)
 	if (table->options->view == VIEW_CALLS)
 		find_calls(&graph);
 	weigh(&graph);
-	add_arcs(&graph);
+	if (table->options->view == VIEW_CALLS)
+		add_arcs(&graph);
 }
 
 struct error *view_inclusive(struct table *table)

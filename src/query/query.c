@@ -34,6 +34,8 @@ void query_free(struct query *query)
 void query_options_clear(struct query_options *options)
 {
 	string_list_clear(&options->search.directories);
+	string_list_clear(&options->search.source_directories);
+	string_list_clear(&options->search.source_prefixes);
 }
 
 bool query_needs_stacks(const struct query_options *options)

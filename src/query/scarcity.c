@@ -244,13 +244,29 @@ static bool is_scarce(const struct summary *summary, const struct event_summary 
 	       !(taken && (entry->event->period == 1 || taken == entry->counted));
 }
 
+static void put_reason(struct buffer *note, const struct summary *summary,
+		       const struct event_summary *entry)
+{
+	/* The kernel's totals are missing from unfinished recordings. */
+	if (was_let_go(entry)) {
+		buffer_printf(note, ": measuring stopped as the program started, which the kernel "
+				    "does if it is set-uid, set-gid or has capabilities; record a "
+				    "plain copy of it, or run xperf as its owner and group");
+	} else if (entry->counted || (!entry->samples && summary->finished)) {
+		buffer_printf(note, ": it counted ");
+		put_amount(note, entry, entry->counted);
+		buffer_printf(note, "; ");
+		(entry->counted ? explain : explain_no_events)(note, entry);
+	}
+}
+
 void scarcity_notes(const struct summary *summary, struct string_list *notes)
 {
 	vector_for_each(entry, &summary->events) {
 		scoped(buffer) note = { 0 };
 
 		if (!is_scarce(summary, entry)) {
-			if (explain_other_mode(&note, entry))
+			if (!entry->time.imported && explain_other_mode(&note, entry))
 				note_add(notes, "%s", buffer_text(&note));
 			continue;
 		}
@@ -260,19 +276,8 @@ void scarcity_notes(const struct summary *summary, struct string_list *notes)
 		else
 			buffer_printf(&note, "no samples of %s", entry->label);
 
-		/* The kernel's totals are missing from imported and unfinished recordings. */
-		if (was_let_go(entry)) {
-			buffer_printf(
-				&note,
-				": measuring stopped as the program started, which the kernel "
-				"does if it is set-uid, set-gid or has capabilities; record a "
-				"plain copy of it, or run xperf as its owner and group");
-		} else if (entry->counted || (!entry->samples && summary->finished)) {
-			buffer_printf(&note, ": it counted ");
-			put_amount(&note, entry, entry->counted);
-			buffer_printf(&note, "; ");
-			(entry->counted ? explain : explain_no_events)(&note, entry);
-		}
+		if (!entry->time.imported)
+			put_reason(&note, summary, entry);
 		note_add(notes, "%s", buffer_text(&note));
 	}
 }

@@ -38,7 +38,7 @@ struct query {
 	struct resolver *resolver;
 	bool *event_is_selected;
 	struct pick_list picks;
-	struct arc_pick_list arcs; /* the selected ones, if the view is of calls */
+	struct arc_pick_list arcs; /* those whose context and both images are selected */
 	struct id_map symbol_verdicts;
 };
 

@@ -1,5 +1,7 @@
 #include "xperf/query/summary.h"
 
+#include <string.h>
+
 #include "event_labels.h"
 #include "xperf/base/id_map.h"
 
@@ -13,6 +15,7 @@ static void add_run(struct run_totals *totals, const struct description *descrip
 	totals->cpu_ns += run->user_ns + run->system_ns;
 	totals->tasks += run->tasks;
 	totals->launched |= description->recordings.items[run->recording].launched;
+	totals->imported |= *description->recordings.items[run->recording].source != '\0';
 }
 
 static void add_runs(const struct description *description, struct summary *summary)
@@ -134,6 +137,22 @@ static void derive_ratios(struct summary *summary)
 			summary->stacks[quality], summary->samples - summary->stacks[STACK_FLAT]);
 }
 
+static void add_recordings(const struct description *description, struct summary *summary)
+{
+	scoped(id_map) ranks = { 0 };
+	scoped(id_map) hosts = { 0 };
+
+	vector_for_each(recording, &description->recordings) {
+		summary->finished &= recording->finished;
+		if (!*recording->job)
+			continue;
+		id_map_put(&ranks, recording->rank);
+		id_map_put(&hosts, (uintptr_t)recording->hostname);
+	}
+	summary->ranks = ranks.entries.count;
+	summary->rank_hosts = hosts.entries.count;
+}
+
 void summary_compute(struct profile *profile, struct summary *summary)
 {
 	const struct description *description = &profile->description;
@@ -142,14 +161,18 @@ void summary_compute(struct profile *profile, struct summary *summary)
 	*summary = (struct summary){ .finished = true };
 	vector_for_each(event, &description->events)
 		vector_push(&summary->events, (struct event_summary){ .event = event });
-	vector_for_each(recording, &description->recordings)
-		summary->finished &= recording->finished;
+	add_recordings(description, summary);
 	event_labels_assign(profile, summary);
 	add_runs(description, summary);
 	add_counts(profile, summary, &runs);
 	for (size_t i = 0; i < description->runs.count; i++)
 		summary->covered_ns += run_covered_ns(description, i, &runs);
 	derive_ratios(summary);
+}
+
+bool recording_is_from_oprofile(const struct recording *recording)
+{
+	return strcmp(recording->source, "OProfile") == 0;
 }
 
 void summary_clear(struct summary *summary)

@@ -1,6 +1,5 @@
 /* From a range of time to whole slices, which are all that a session keeps. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "state.h"
 
@@ -56,7 +55,7 @@ struct error *time_filter_check(const struct query *query)
 	if (!query->selection->time.is_set)
 		return NULL;
 	vector_for_each(recording, &description->recordings)
-		if (strcmp(recording->source, "OProfile") == 0)
+		if (recording_is_from_oprofile(recording))
 			return error_set_remedy(
 				error_set_cause(error_new("--time cannot cut this profile"),
 						"OProfile did not keep the times of samples"),

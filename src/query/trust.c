@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <string.h>
 
 #include "event_labels.h"
 #include "phrases.h"
@@ -22,31 +23,51 @@ struct settings {
 	uint64_t ring_bytes;
 	uint64_t stack_copy_bytes;
 	uint64_t stack_mode;
+	const char *source; /* the tool that made all of them, or "" */
 };
 
 static struct settings find_settings(const struct description *description)
 {
-	struct settings most = { 0 };
+	const struct recording *first = description->recordings.items;
+	struct settings most = { .source = first ? first->source : "" };
 
 	vector_for_each(recording, &description->recordings) {
 		most.ring_bytes = MAX(most.ring_bytes, recording->ring_bytes);
 		most.stack_copy_bytes = MAX(most.stack_copy_bytes, recording->stack_copy_bytes);
-		most.stack_mode = MAX(most.stack_mode, recording->stack_mode);
+		if (recording->stack_mode != STACKS_ARCS)
+			most.stack_mode = MAX(most.stack_mode, recording->stack_mode);
+		if (strcmp(recording->source, most.source) != 0)
+			most.source = "";
 	}
 	return most;
 }
 
-static struct phrase larger_buffer(const struct settings *settings)
+static bool is_from_perf(const struct settings *settings)
 {
-	return phrase_size(settings->ring_bytes ? 4 * settings->ring_bytes : 16 * MIB);
+	return strcmp(settings->source, "perf") == 0;
+}
+
+static void put_larger_buffer(struct buffer *note, const struct settings *settings)
+{
+	if (is_from_perf(settings))
+		buffer_printf(note, "a larger 'perf record -m'");
+	else
+		buffer_printf(
+			note, "--buffer-size %s",
+			phrase_size(settings->ring_bytes ? 4 * settings->ring_bytes : 16 * MIB)
+				.text);
 }
 
 /* The option that takes a quarter as many samples. */
-static void put_lower_rate(struct buffer *note, const struct event_summary *entry)
+static void put_lower_rate(struct buffer *note, const struct event_summary *entry,
+			   const struct settings *settings)
 {
 	const struct profile_event *event = entry->event;
 
-	if (!event->period)
+	if (is_from_perf(settings))
+		buffer_printf(note, event->period ? "a larger 'perf record -c'"
+						  : "a lower 'perf record -F'");
+	else if (!event->period)
 		buffer_printf(note, "-F %" PRIu64, MAX(event->frequency / 4, 1));
 	else if (event->is_clock)
 		buffer_printf(note, "-F %" PRIu64 " and no count",
@@ -62,42 +83,44 @@ static void note_losses(const struct summary *summary, const struct settings *se
 	const struct event_summary *worst = NULL;
 	uint64_t taken = summary->samples + summary->lost_samples;
 	scoped(buffer) slower = { 0 };
+	scoped(buffer) larger = { 0 };
 
+	put_larger_buffer(&larger, settings);
 	vector_for_each(entry, &summary->events)
 		if (entry->lost_samples > (worst ? worst->lost_samples : 0))
 			worst = entry;
 	if (worst) {
-		put_lower_rate(&slower, worst);
+		put_lower_rate(&slower, worst, settings);
 		/* Unlike a larger buffer, this needs no more locked memory. */
-		if (settings->stack_copy_bytes >= 8 * KIB)
+		if (settings->stack_copy_bytes >= 8 * KIB && !is_from_perf(settings))
 			buffer_printf(&slower, ", or with --stack-size %s",
 				      phrase_size(settings->stack_copy_bytes / 4 / KIB * KIB).text);
 		note_add(notes,
 			 "lost %" PRIu64
 			 " of %s (%s) to a full buffer or too high a rate; record with "
-			 "--buffer-size %s, or with %s",
+			 "%s, or with %s",
 			 summary->lost_samples, phrase_count(taken, "sample").text,
-			 phrase_share(summary->lost_samples, taken).text,
-			 larger_buffer(settings).text, buffer_text(&slower));
+			 phrase_share(summary->lost_samples, taken).text, buffer_text(&larger),
+			 buffer_text(&slower));
 	}
 	if (summary->lost_mappings)
 		note_add(notes,
 			 "lost %s that may have described processes and mappings, so samples may "
-			 "lack an image or have the wrong one; record with --buffer-size %s",
-			 phrase_count(summary->lost_mappings, "record").text,
-			 larger_buffer(settings).text);
+			 "lack an image or have the wrong one; record with %s",
+			 phrase_count(summary->lost_mappings, "record").text, buffer_text(&larger));
 	if (summary->bad_records)
 		note_add(notes, "left out %s that could not be decoded",
 			 phrase_count(summary->bad_records, "record").text);
 }
 
-static void note_throttling(const struct event_summary *entry, struct string_list *notes)
+static void note_throttling(const struct event_summary *entry, const struct settings *settings,
+			    struct string_list *notes)
 {
 	scoped(buffer) slower = { 0 };
 
 	if (!entry->throttles)
 		return;
-	put_lower_rate(&slower, entry);
+	put_lower_rate(&slower, entry, settings);
 	note_add(notes,
 		 "the kernel throttled %s %s, and took no samples for %s; record with %s, or raise "
 		 "kernel.perf_event_max_sample_rate",
@@ -174,7 +197,13 @@ static void note_cut_stacks(const struct summary *summary, const struct settings
 
 	if (summary->stack_percent[STACK_TRUNCATED] < NOTABLE_TRUNCATED)
 		return;
-	if (settings->stack_mode != STACKS_UNWOUND)
+	if (is_from_perf(settings) && settings->stack_mode != STACKS_UNWOUND)
+		remedy = "they follow frame pointers, and their ends are known only where the "
+			 "binaries are at hand; try 'perf record --call-graph dwarf'";
+	else if (is_from_perf(settings))
+		remedy = "unwinding needs the binaries, and 'perf record --call-graph dwarf,65528' "
+			 "copies more of the stack";
+	else if (settings->stack_mode != STACKS_UNWOUND)
 		remedy = "they follow frame pointers, so build the program and its libraries with "
 			 "-fno-omit-frame-pointer, or leave out --unwind=fp if you gave it";
 	else if (percent_of(summary->generated_samples, summary->samples) >= NOTABLE_GENERATED)
@@ -201,7 +230,7 @@ void trust_notes(struct profile *profile, struct string_list *notes)
 		note_add(notes, "the session is damaged, so figures may be incomplete: %s", *line);
 	note_losses(&summary, &settings, notes);
 	vector_for_each(entry, &summary.events)
-		note_throttling(entry, notes);
+		note_throttling(entry, &settings, notes);
 	note_multiplexing(&summary, notes);
 	note_imageless(&summary, notes);
 	note_unnamed_generated(&summary, notes);

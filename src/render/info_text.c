@@ -19,17 +19,43 @@ static PRINTF_LIKE(3, 4) void print_item(FILE *out, const char *title, const cha
 	line_end(&line, out);
 }
 
+static void print_host(FILE *out, const struct recording *recording)
+{
+	scoped(string_list) parts = { 0 };
+
+	if (*recording->hostname)
+		string_list_add(&parts, "%s", recording->hostname);
+	if (*recording->kernel_release)
+		string_list_add(&parts, "Linux %s", recording->kernel_release);
+	if (*recording->machine)
+		string_list_add(&parts, "%s", recording->machine);
+
+	autofree char *text = string_list_join(&parts, ", ");
+
+	if (*text)
+		print_item(out, "Host", "%s", text);
+	if (*recording->cpu_name)
+		print_item(out, "CPU", "%s", recording->cpu_name);
+}
+
 static void print_recordings(FILE *out, const struct description *description)
 {
 	const struct recording *first = description->recordings.items;
 	scoped(string_list) commands = { 0 };
+	scoped(string_list) sources = { 0 };
 	char date[64];
 	struct tm parts;
 
 	if (!first)
 		return;
-	vector_for_each(recording, &description->recordings)
-		note_add(&commands, "%s", recording->command);
+	vector_for_each(recording, &description->recordings) {
+		if (*recording->command)
+			note_add(&commands, "%s", recording->command);
+		if (*recording->source)
+			note_add(&sources, "%s", recording->source);
+	}
+	vector_for_each(source, &sources)
+		print_item(out, "Source", "recorded by %s", *source);
 	vector_for_each(command, &commands)
 		print_item(out, "Command", "%s", *command);
 
@@ -38,9 +64,7 @@ static void print_recordings(FILE *out, const struct description *description)
 	if (start && localtime_r(&start, &parts) &&
 	    strftime(date, sizeof(date), "%F %T %Z", &parts))
 		print_item(out, "Started", "%s", date);
-	print_item(out, "Host", "%s, Linux %s, %s", first->hostname, first->kernel_release,
-		   first->machine);
-	print_item(out, "CPU", "%s", first->cpu_name);
+	print_host(out, first);
 }
 
 static void print_event(FILE *out, const struct event_summary *entry)
@@ -49,41 +73,81 @@ static void print_event(FILE *out, const struct event_summary *entry)
 	scoped(buffer) text = { 0 };
 
 	if (event->period)
-		buffer_printf(&text, "every %" PRIu64 "%s", event->period,
+		buffer_printf(&text, " every %" PRIu64 "%s", event->period,
 			      event->is_clock ? " ns" : "");
-	else
-		buffer_printf(&text, "at %" PRIu64 " Hz", event->frequency);
+	else if (event->frequency)
+		buffer_printf(&text, " at %" PRIu64 " Hz", event->frequency);
 	if (event->exclude_kernel != event->exclude_user)
 		buffer_printf(&text, " in %s", event->exclude_kernel ? "user space" : "the kernel");
 	buffer_printf(&text, ", %" PRIu64 " samples", entry->samples);
 	if (*event->requested && !text_starts_with(event->requested, event->name))
 		buffer_printf(&text, " (for %s)", event->requested);
-	print_item(out, "Event", "%s %s", entry->label, buffer_text(&text));
+	print_item(out, "Event", "%s%s", entry->label, buffer_text(&text));
 }
 
-static void print_figures(FILE *out, const struct summary *summary)
+static const char *plural(uint64_t count)
 {
+	return count == 1 ? "" : "s";
+}
+
+static void print_runs(FILE *out, const struct summary *summary)
+{
+	scoped(buffer) text = { 0 };
+	bool is_job = summary->ranks > 0;
+
+	buffer_printf(&text, "%" PRIu64, is_job ? summary->ranks : summary->time.runs);
+	if (is_job)
+		buffer_printf(&text, " on %" PRIu64 " host%s", summary->rank_hosts,
+			      plural(summary->rank_hosts));
+	if (is_job && summary->time.runs != summary->ranks)
+		buffer_printf(&text, ", %" PRIu64 " runs in all", summary->time.runs);
+	if (!summary->finished)
+		buffer_printf(&text, " (unfinished)");
+	if (summary->time.tasks || !summary->time.imported)
+		buffer_printf(&text, ", %" PRIu64 " thread%s", summary->time.tasks,
+			      plural(summary->time.tasks));
+	print_item(out, is_job ? "Ranks" : "Runs", "%s", buffer_text(&text));
+}
+
+static void print_time(FILE *out, const struct summary *summary)
+{
+	scoped(buffer) text = { 0 };
+
+	buffer_printf(&text, "%.3f s elapsed%s", summary->elapsed_seconds,
+		      summary->ranks > 1 ? " (summed over the ranks)" : "");
+	if (summary->time.cpu_ns)
+		buffer_printf(&text, ", %.3f s of CPU", summary->cpu_seconds);
+	if (summary->covered_ns || !summary->time.imported)
+		buffer_printf(&text, ", %.3f s covered by samples", summary->covered_seconds);
+	print_item(out, "Time", "%s", buffer_text(&text));
+}
+
+static void print_figures(FILE *out, const struct session_info *info)
+{
+	const struct summary *summary = info->summary;
 	const uint64_t *stacks = summary->stacks;
 	const double *percent = summary->stack_percent;
+	bool has_arcs = false;
+	bool has_names = false;
 
-	print_item(out, "Runs", "%" PRIu64 "%s, %" PRIu64 " %s", summary->time.runs,
-		   summary->finished ? "" : " (unfinished)", summary->time.tasks,
-		   summary->time.tasks == 1 ? "thread" : "threads");
-	if (summary->time.cpu_ns)
-		print_item(out, "Time", "%.3f s elapsed, %.3f s of CPU, %.3f s covered by samples",
-			   summary->elapsed_seconds, summary->cpu_seconds,
-			   summary->covered_seconds);
-	else
-		print_item(out, "Time", "%.3f s elapsed, %.3f s covered by samples",
-			   summary->elapsed_seconds, summary->covered_seconds);
+	vector_for_each(recording, &info->description->recordings) {
+		has_arcs |= recording->stack_mode == STACKS_ARCS;
+		has_names |= !recording_is_from_oprofile(recording);
+	}
+	print_runs(out, summary);
+	print_time(out, summary);
 	vector_for_each(entry, &summary->events)
 		print_event(out, entry);
-	print_item(out, "Samples",
-		   "%" PRIu64 ", %.1f%% in named functions; %" PRIu64 " lost (%.1f%%)",
-		   summary->samples, summary->named_percent, summary->lost_samples,
-		   summary->lost_percent);
+
+	autofree char *named =
+		has_names ? xasprintf("%.1f%% in named functions", summary->named_percent)
+			  : xstrdup("named only when reported");
+
+	print_item(out, "Samples", "%" PRIu64 ", %s; %" PRIu64 " lost (%.1f%%)", summary->samples,
+		   named, summary->lost_samples, summary->lost_percent);
 	if (stacks[STACK_FLAT] == summary->samples)
-		print_item(out, "Stacks", "none");
+		print_item(out, "Stacks",
+			   has_arcs ? "only pairs of a caller and a callee" : "none");
 	else
 		print_item(out, "Stacks",
 			   "%" PRIu64 " complete (%.1f%%), %" PRIu64 " inferred (%.1f%%), %" PRIu64
@@ -100,7 +164,7 @@ void render_info_text(FILE *out, const struct session_info *info)
 	vector_for_each(path, info->sessions)
 		print_item(out, "Session", "%s", *path);
 	print_recordings(out, info->description);
-	print_figures(out, info->summary);
+	print_figures(out, info);
 	recorder_notes(info->description, &notes);
 	vector_for_each(note, &notes)
 		print_item(out, "Note", "%s", *note);

@@ -100,6 +100,11 @@ static void add_recordings(struct json_object *document, const struct descriptio
 		json_add_text(object, "machine", recording->machine);
 		json_add_text(object, "cpu", recording->cpu_name);
 		json_add_bool(object, "finished", recording->finished);
+		json_add_text(object, "source", *recording->source ? recording->source : "xperf");
+		if (*recording->job) {
+			json_add_text(object, "job", recording->job);
+			json_add_u64(object, "rank", recording->rank);
+		}
 	}
 	recorder_notes(description, &notes);
 	add_texts(document, "notes", &notes);
@@ -116,6 +121,7 @@ void render_info_json(FILE *out, const struct session_info *info)
 	json_add_text(document, "command", first ? first->command : "");
 	json_add_bool(document, "finished", summary->finished);
 	json_add_u64(document, "runs", summary->time.runs);
+	json_add_u64(document, "ranks", summary->ranks);
 	json_add_u64(document, "tasks", summary->time.tasks);
 	json_add_u64(document, "samples", summary->samples);
 	json_add_u64(document, "lost_samples", summary->lost_samples);

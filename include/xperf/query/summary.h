@@ -12,6 +12,7 @@ struct run_totals {
 	uint64_t cpu_ns; /* 0 if unknown */
 	uint64_t tasks;
 	bool launched; /* some run was of a command, so it could be repeated */
+	bool imported; /* some run is another tool's, so it lacks the kernel's totals */
 };
 
 struct event_summary {
@@ -44,6 +45,8 @@ struct summary {
 	struct run_totals time;
 	uint64_t covered_ns; /* the CPU time that the samples stand for */
 	bool finished; /* every recording is */
+	uint64_t ranks; /* of parallel jobs */
+	uint64_t rank_hosts;
 	VECTOR(struct event_summary) events; /* one for each of the description's */
 
 	double cpu_seconds;
@@ -56,6 +59,9 @@ struct summary {
 
 void summary_compute(struct profile *profile, struct summary *summary);
 void summary_clear(struct summary *summary);
+
+/* Such a recording has no times, and no names of functions or threads. */
+bool recording_is_from_oprofile(const struct recording *recording);
 
 static inline double percent_of(uint64_t part, uint64_t whole)
 {
