@@ -11,6 +11,7 @@
 #include "xperf/base/file.h"
 #include "xperf/binary/kernel_symbols.h"
 #include "xperf/events/listing.h"
+#include "xperf/import/oprofile.h"
 #include "xperf/session/reader.h"
 
 struct error *operf_add_default_event(bool with_stacks, struct string_list *texts)
@@ -45,6 +46,20 @@ struct error *operf_check_directory(const char *session_dir)
 
 	return error_set_remedy(err, "give --session-dir a directory that exists, and that you "
 				     "may write to");
+}
+
+struct error *operf_check_append(const char *session_dir)
+{
+	autofree char *current = xasprintf("%s/samples/current", session_dir);
+
+	if (!oprofile_is_session(current))
+		return NULL;
+
+	struct error *err = error_new("cannot append to %s", current);
+
+	error_set_cause(err, "OProfile wrote it, and its sessions are only ever read");
+	return error_set_remedy(err, "record without --append, which keeps it as 'previous'; "
+				     "then report with session:current,previous");
 }
 
 struct error *operf_check_vmlinux(const char *path, char **absolute, struct string_list *notes)

@@ -17,6 +17,9 @@ struct error *operf_add_default_event(bool with_stacks, struct string_list *text
 /* One that is given must exist. NULL is the default. */
 struct error *operf_check_directory(const char *session_dir);
 
+/* A session that OProfile wrote is never changed. */
+struct error *operf_check_append(const char *session_dir);
+
 /* Gives the file's absolute path, which the caller frees; or NULL and a note, if it cannot serve
  * for the running kernel. */
 struct error *operf_check_vmlinux(const char *path, char **absolute, struct string_list *notes);

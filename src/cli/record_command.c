@@ -268,6 +268,8 @@ static int run(int argc, const char **argv)
 		return fail_usage(&record_command, err);
 	if (as_operf)
 		err = operf_check_directory(options.session_dir);
+	if (!err && options.append)
+		err = operf_check_append(request.recorder.session_dir);
 	if (!err)
 		err = choose_events(&options, as_operf, &request.recorder, &notes);
 	if (!err && options.vmlinux)
