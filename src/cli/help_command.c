@@ -291,7 +291,7 @@ static struct error *list_events(struct event_catalog *catalog, const struct hel
 	scoped(event_listing) listing = { 0 };
 	scoped(string_pool) reasons = { 0 };
 	struct help_page page = { .cpu = event_catalog_cpu(catalog),
-				  .program = options->arguments.as_oprofile ? "oprofile" : "xperf",
+				  .as_ophelp = options->arguments.as_oprofile,
 				  .whole = !options->arguments.operand_count };
 
 	event_listing_gather(catalog, &listing);
@@ -324,6 +324,36 @@ static struct error *answer(struct event_catalog *catalog, const struct help_opt
 	return NULL;
 }
 
+/* OProfile's names for x86 CPUs that have no table of ours. */
+static const char *translate_cpu_type(const char *type)
+{
+	static const char *const pmus[][2] = {
+		{ "i386/p4", "netburst" },
+		{ "i386/core_2", "core" },
+		{ "i386/atom", "atom" },
+		{ "i386/nehalem", "nhm" },
+		{ "i386/westmere", "wsm" },
+		{ "i386/sandybridge", "snb" },
+		{ "i386/ivybridge", "ivb" },
+		{ "i386/haswell", "hsw" },
+		{ "i386/broadwell", "bdw" },
+		{ "i386/silvermont", "slm" },
+		{ "i386/goldmont", "glm" },
+		{ "i386/knightslanding", "knl" },
+		{ "i386/athlon", "amd64_k7" },
+		{ "x86-64/family10", "amd64_fam10h_barcelona" },
+		{ "x86-64/family11h", "amd64_fam11h_turion" },
+		{ "x86-64/family12h", "amd64_fam12h_llano" },
+		{ "x86-64/family14h", "amd64_fam14h_bobcat" },
+		{ "x86-64/family15h", "amd64_fam15h_interlagos" },
+	};
+
+	for (size_t i = 0; type && i < ARRAY_SIZE(pmus); i++)
+		if (strcasecmp(type, pmus[i][0]) == 0)
+			return pmus[i][1];
+	return type;
+}
+
 static int run(int argc, const char **argv)
 {
 	const struct command *topic = argc == 2 && !oprofile_tool() ? command_find(argv[1]) : NULL;
@@ -337,7 +367,8 @@ static int run(int argc, const char **argv)
 		return status;
 
 	struct error *err =
-		check_options(&options) ?: event_catalog_new(options.cpu_type, &catalog);
+		check_options(&options)
+			?: event_catalog_new(translate_cpu_type(options.cpu_type), &catalog);
 
 	if (err)
 		return fail_usage(&help_command, err);

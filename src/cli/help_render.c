@@ -94,12 +94,12 @@ char *help_default_mask(const struct event_entry *event, bool in_hex)
 	return xasprintf(in_hex ? "0x%" PRIx64 : "%" PRIu64, value);
 }
 
-static void print_masks(const struct event_entry *event, FILE *out)
+static void print_masks(const struct help_page *page, const struct event_entry *event, FILE *out)
 {
 	autofree char *standard = help_default_mask(event, true);
 
 	fprintf(out, "\tUnit masks (default %s)%s\n\t----------\n", standard,
-		event->masks_combine ? ", which can be combined" : "");
+		event->masks_combine && !page->as_ophelp ? ", which can be combined" : "");
 	vector_for_each(mask, &event->masks) {
 		scoped(string_list) names = { 0 };
 		scoped(buffer) line = { 0 };
@@ -112,7 +112,7 @@ static void print_masks(const struct event_entry *event, FILE *out)
 	}
 }
 
-static void print_event(const struct help_row *row, FILE *out)
+static void print_event(const struct help_page *page, const struct help_row *row, FILE *out)
 {
 	const struct event_entry *event = row->event;
 	autofree char *name = text_printable(event->name);
@@ -138,7 +138,7 @@ static void print_event(const struct help_row *row, FILE *out)
 		buffer_printf(&line, " (min count: %" PRIu64 ")", event->minimum_count);
 	print_wrapped(buffer_text(&line), true, TAB_WIDTH, out);
 	if (event->masks.count)
-		print_masks(event, out);
+		print_masks(page, event, out);
 }
 
 /* Each reason once, with the events to which it applies. */
@@ -171,8 +171,8 @@ static void print_preamble(const struct help_page *page, FILE *out)
 {
 	scoped(string_list) usable = { 0 };
 
-	fprintf(out, "%s: available events for CPU type \"%s\"\n\n", page->program,
-		page->cpu.title);
+	fprintf(out, "%s: available events for CPU type \"%s\"\n\n",
+		page->as_ophelp ? "oprofile" : "xperf", page->cpu.title);
 	if (*page->cpu.manual)
 		fprintf(out, "See %s.\n", page->cpu.manual);
 	fputs("Write an event as NAME[:COUNT[:MASK[:KERNEL[:USER]]]] or NAME[:MASK...][:u|:k].\n"
@@ -200,7 +200,7 @@ void help_print_text(const struct help_page *page, FILE *out)
 		if (page->whole && row->event->source != source)
 			fprintf(out, "\n%s\n\n", sources[row->event->source].heading);
 		source = row->event->source;
-		print_event(row, out);
+		print_event(page, row, out);
 	}
 }
 

@@ -13,8 +13,8 @@ struct help_row {
 };
 
 struct help_page {
-	const char *program; /* opens the listing */
 	struct cpu_summary cpu;
+	bool as_ophelp;
 	bool whole; /* not the result of a search */
 	VECTOR(struct help_row) rows;
 };

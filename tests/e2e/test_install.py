@@ -9,6 +9,9 @@ import pytest
 
 from harness import BUILD, ROOT, Result, Word, need, run
 
+OPROFILE_TOOLS = ["operf", "opreport", "opannotate", "ophelp", "ocount", "oparchive", "opgprof",
+                  "opimport"]
+
 
 def make(*words: Word, cwd: Path = ROOT, **options: Any) -> Result:
     """Without what the make that started the tests has put in the environment."""
@@ -17,14 +20,18 @@ def make(*words: Word, cwd: Path = ROOT, **options: Any) -> Result:
 
 
 def files_under(directory: Path) -> set[str]:
-    return {str(path.relative_to(directory)) for path in directory.rglob("*") if path.is_file()}
+    return {str(path.relative_to(directory)) for path in directory.rglob("*")
+            if path.is_file() or path.is_symlink()}
+
+
+def install_settings(stage: Path) -> list[str]:
+    # -o keeps the program that is being tested from being rebuilt.
+    return ["-f", "mk/build.mk", "-o", "all", f"BUILD={BUILD}", "prefix=/opt/x", f"DESTDIR={stage}"]
 
 
 def test_install_and_uninstall_honour_prefix_and_destdir(scratch: Path) -> None:
     stage = scratch / "staging area"
-    # -o keeps the program that is being tested from being rebuilt.
-    settings = ["-f", "mk/build.mk", "-o", "all", f"BUILD={BUILD}", "prefix=/opt/x",
-                f"DESTDIR={stage}"]
+    settings = install_settings(stage)
     make("install", *settings)
 
     documents = [path.relative_to(ROOT)
@@ -32,13 +39,31 @@ def test_install_and_uninstall_honour_prefix_and_destdir(scratch: Path) -> None:
                  for path in ROOT.glob(pattern) if path.is_file()]
     assert files_under(stage) == {
         "opt/x/bin/xperf",
+        *(f"opt/x/bin/{tool}" for tool in OPROFILE_TOOLS),
+        *(f"opt/x/share/man/man1/{tool}.1" for tool in OPROFILE_TOOLS),
         *(f"opt/x/share/man/man1/{name}" for name in files_under(ROOT / "man")),
         *(f"opt/x/share/doc/xperf/{name}" for name in documents)}
     assert run(stage / "opt/x/bin/xperf", "--version").stdout.startswith("xperf ")
+    for tool in OPROFILE_TOOLS:
+        assert run(stage / "opt/x/bin" / tool, "--version").stdout.startswith(f"{tool}: oprofile ")
+        assert tool in (stage / f"opt/x/share/man/man1/{tool}.1").read_text()
 
     (stage / "opt/x/share/doc/xperf/mine").touch()
     make("uninstall", *settings)
     assert files_under(stage) == {"opt/x/share/doc/xperf/mine"}
+
+
+def test_oprofile_itself_can_stay_installed(scratch: Path) -> None:
+    theirs = {"opt/x/bin/operf", "opt/x/share/man/man1/operf.1", "opt/x/share/man/man1/opimport.1"}
+    for name in theirs:
+        (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / name).write_text("theirs")
+    settings = [*install_settings(scratch), "OPROFILE_LINKS="]
+    make("install", *settings)
+    assert files_under(scratch / "opt/x/bin") == {"operf", "xperf"}
+    make("uninstall", *settings)
+    assert files_under(scratch) == theirs
+    assert {(scratch / name).read_text() for name in theirs} == {"theirs"}
 
 
 def test_configure_by_hand_is_remembered(scratch: Path) -> None:
@@ -46,11 +71,12 @@ def test_configure_by_hand_is_remembered(scratch: Path) -> None:
         shutil.copy(ROOT / name, scratch)
     shutil.copytree(ROOT / "mk", scratch / "mk")
     (scratch / "src").symlink_to(ROOT / "src")
-    run("./configure", "-C", "--prefix=/opt/by-hand", cwd=scratch)
+    run("./configure", "-C", "--prefix=/opt/by-hand", "--disable-oprofile-links", cwd=scratch)
     (scratch / "build/config.mk").unlink()
 
     make("build/config.mk", cwd=scratch)
-    assert "prefix = /opt/by-hand\n" in (scratch / "build/config.mk").read_text()
+    config = (scratch / "build/config.mk").read_text()
+    assert "prefix = /opt/by-hand\n" in config and "OPROFILE_LINKS = \n" in config
 
 
 def test_static_names_the_architectures_it_knows(scratch: Path) -> None:
