@@ -259,7 +259,7 @@ static struct error *print_code(struct event_catalog *catalog, const struct help
 	const struct event_entry *entry =
 		event_listing_find(&listing, options->arguments.operands[0]);
 
-	if (!entry) {
+	if (!entry || entry->source != SOURCE_NATIVE) {
 		TRY(parse_events(catalog, options, options->arguments.operands, 1, &events));
 		entry = event_listing_find(&listing, events.items->name);
 	}
