@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "output_file.h"
 #include "xperf/query/trust.h"
 #include "xperf/render/html.h"
 
@@ -62,7 +63,7 @@ int export_html(struct profile_input *input, const struct query_options *options
 	scoped(profile_input) old_input = { .session_dir = input->session_dir };
 	scoped(side) profile = { 0 };
 	scoped(side) baseline = { 0 };
-	FILE *out = NULL;
+	struct output_file file;
 
 	if (!output && isatty(STDOUT_FILENO))
 		return fail(error_set_remedy(error_new("a web page is of no use in a terminal"),
@@ -82,9 +83,10 @@ int export_html(struct profile_input *input, const struct query_options *options
 	}
 	vector_for_each(warning, &baseline.warnings)
 		print_note("baseline: %s", *warning);
-	err = err ?: output_open(output, &out);
+	err = err ?: output_file_open(output, &file);
 	if (!err)
-		render_html(out, &profile.shown, flags->baseline ? &baseline.shown : NULL, &notes);
+		render_html(file.stream, &profile.shown, flags->baseline ? &baseline.shown : NULL,
+			    &notes);
 	print_notes(&notes);
-	return err ? fail(err, EXIT_FAILURE) : finish_output(out, output ? output : "the page");
+	return err ? fail(err, EXIT_FAILURE) : output_file_finish(&file);
 }

@@ -1,11 +1,16 @@
 #include "cube_lines.h"
 
+#include "source_files.h"
 #include "state.h"
+
+#define CONTEXT_LINES 5
 
 struct numbering {
 	struct id_map lines_of_frames;
 	struct id_map lines;
 	struct id_map files;
+	struct source_files *sources;
+	VECTOR(const struct source_text *) texts; /* of the cube's files */
 };
 
 static void numbering_clear(struct numbering *numbering)
@@ -13,6 +18,8 @@ static void numbering_clear(struct numbering *numbering)
 	id_map_clear(&numbering->lines_of_frames);
 	id_map_clear(&numbering->lines);
 	id_map_clear(&numbering->files);
+	source_files_free(numbering->sources);
+	vector_clear(&numbering->texts);
 }
 
 static uint32_t find_line(struct cube *cube, struct numbering *numbering, uint32_t frame)
@@ -26,6 +33,9 @@ static uint32_t find_line(struct cube *cube, struct numbering *numbering, uint32
 	struct id_entry *file = id_map_put(&numbering->files, (uintptr_t)path);
 
 	if (!file->number) {
+		uint32_t image = cube->query->profile->frames.items[frame].image;
+
+		vector_push(&numbering->texts, source_files_find(numbering->sources, image, path));
 		vector_push(&cube->files, (struct cube_file){ .path = path });
 		file->number = cube->files.count;
 	}
@@ -39,16 +49,49 @@ static uint32_t find_line(struct cube *cube, struct numbering *numbering, uint32
 	return line->number - 1;
 }
 
+static int compare_keys(const void *left, const void *right)
+{
+	return COMPARE(((const struct id_entry *)left)->key, ((const struct id_entry *)right)->key);
+}
+
+/* Leaves the map of lines unusable. */
+static void add_excerpts(struct cube *cube, struct numbering *numbering)
+{
+	vector_sort(&numbering->lines.entries, compare_keys);
+	id_map_for_each(entry, &numbering->lines) {
+		const struct cube_line *line = &cube->lines.items[entry->number - 1];
+		const struct source_text *text = numbering->texts.items[line->file];
+		struct cube_file *file = &cube->files.items[line->file];
+		uint32_t number = line->number - MIN(line->number - 1, CONTEXT_LINES);
+		const char *words;
+
+		if (file->excerpt.count)
+			number = MAX(number, vector_last(&file->excerpt)->number + 1);
+		for (; (words = source_text_line(text, number)) &&
+		       number <= line->number + CONTEXT_LINES;
+		     number++)
+			vector_push(&file->excerpt,
+				    (struct cube_text){ number,
+							string_pool_keep(&cube->strings, words) });
+	}
+}
+
 void cube_add_lines(struct cube *cube)
 {
-	scoped(numbering) numbering = { 0 };
+	const struct query *query = cube->query;
+	scoped(numbering) numbering = {
+		.sources = source_files_new(resolver_binaries(query->resolver),
+					    &query->options->search, query->notes),
+	};
 
 	for (size_t i = 0; i < cube->cells.count; i++) {
-		uint32_t frame = cube->query->picks.items[i].count->frame;
+		uint32_t frame = query->picks.items[i].count->frame;
 		struct id_entry *known = id_map_put(&numbering.lines_of_frames, frame);
 
 		if (!known->number)
 			known->number = (uint64_t)find_line(cube, &numbering, frame) + 1;
 		cube->cells.items[i].line = known->number - 1;
 	}
+	add_excerpts(cube, &numbering);
+	source_files_add_notes(numbering.sources);
 }

@@ -10,6 +10,11 @@
 
 #include "page.inc"
 
+enum {
+	TAB_COLUMNS = 8,
+	LONGEST_LINE_BYTES = 500
+};
+
 static void print_base64(FILE *out, const uint8_t *bytes, size_t size)
 {
 	static const char digits[] =
@@ -119,6 +124,19 @@ static void add_code(struct json_object *side, const struct cube *cube)
 	}
 }
 
+static void add_source_text(struct json_object *row, const char *text)
+{
+	scoped(buffer) spaced = { 0 };
+
+	for (; *text && spaced.size < LONGEST_LINE_BYTES; text++)
+		do
+			buffer_put_u8(&spaced, *text == '\t' ? ' ' : *text);
+		while (*text == '\t' && spaced.size % TAB_COLUMNS);
+	if (*text)
+		buffer_printf(&spaced, "...");
+	add_name(row, "text", buffer_text(&spaced));
+}
+
 static void add_sources(struct json_object *side, const struct cube *cube)
 {
 	struct json_object *files = json_add_array(side, "files");
@@ -133,7 +151,7 @@ static void add_sources(struct json_object *side, const struct cube *cube)
 			struct json_object *row = json_add_object(excerpt, NULL);
 
 			json_add_u64(row, "number", line->number);
-			add_name(row, "text", line->text);
+			add_source_text(row, line->text);
 		}
 	}
 	vector_for_each(line, &cube->lines) {
@@ -144,9 +162,9 @@ static void add_sources(struct json_object *side, const struct cube *cube)
 	}
 }
 
-#define put_column(numbers, item, vector, value)          \
-	do {                                              \
-		vector_for_each(item, vector)             \
+#define put_column(numbers, item, vector, value)           \
+	do {                                               \
+		vector_for_each(item, vector)              \
 			buffer_put_uleb(numbers, (value)); \
 	} while (0)
 
