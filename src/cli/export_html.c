@@ -56,11 +56,23 @@ static struct error *read_side(struct side *side, struct profile_input *input,
 	return NULL;
 }
 
+/* A name means a session beside the profile's own. */
+static void select_baseline(const struct profile_input *input, const char *word,
+			    struct profile_input *baseline)
+{
+	if (profile_input_add_directory(baseline, word))
+		return;
+	string_list_add(&baseline->selection.sessions, "%s", word);
+	baseline->session_dir = input->session_dir;
+	if (!baseline->session_dir && input->directories.count == 1)
+		baseline->session_dir = input->directories.items[0];
+}
+
 int export_html(struct profile_input *input, const struct query_options *options,
 		const struct html_flags *flags, const char *output)
 {
 	scoped(string_list) notes = { 0 };
-	scoped(profile_input) old_input = { .session_dir = input->session_dir };
+	scoped(profile_input) old_input = { 0 };
 	scoped(side) profile = { 0 };
 	scoped(side) baseline = { 0 };
 	struct output_file file;
@@ -76,8 +88,7 @@ int export_html(struct profile_input *input, const struct query_options *options
 	vector_for_each(warning, &profile.warnings)
 		print_note("%s", *warning);
 	if (!err && flags->baseline) {
-		if (!profile_input_add_directory(&old_input, flags->baseline))
-			string_list_add(&old_input.selection.sessions, "%s", flags->baseline);
+		select_baseline(input, flags->baseline, &old_input);
 		err = read_side(&baseline, &old_input, &input->selection, options, false, &notes)
 			      ?: cube_check_baseline(&profile.cube, &baseline.cube, &notes);
 	}

@@ -9,6 +9,8 @@ export class Box {
 	/** Where it was last laid out, in pixels. */
 	left = 0;
 	right = 0;
+	/** The stretch of the children that are too narrow to draw one by one. */
+	crumbs = { left: 0, right: 0 };
 
 	/**
 	 * @param {number} func @param {Cost} cost @param {Box | null} parent
@@ -106,27 +108,32 @@ export function rootBox(figures, inverted) {
 
 const NARROWEST_PIXELS = 1;
 
-/** The boxes to draw, in rows from left to right. @param {Box} zoomed @param {number} width */
+/**
+ * The boxes to draw, in rows from left to right; the last is empty.
+ * @param {Box} zoomed @param {number} width
+ */
 export function layOut(zoomed, width) {
-	const rows = zoomed.path.map((box) => [Object.assign(box, { left: 0, right: width })]);
+	const rows = zoomed.path.map((box) => [Object.assign(box,
+		{ left: 0, right: width, crumbs: { left: 0, right: 0 } })]);
 	const scale = width / zoomed.cost.width;
 
 	for (;;) {
 		const row = [];
 
 		for (const parent of rows[rows.length - 1]) {
-			let { left } = parent;
+			const crumbs = parent.crumbs = { left: parent.left, right: parent.left };
 
 			for (const child of parent.children) {
-				if (child.cost.width * scale < NARROWEST_PIXELS)
-					break;
-				child.left = left;
-				child.right = left += child.cost.width * scale;
-				row.push(child);
+				child.left = crumbs.right;
+				child.right = crumbs.right += child.cost.width * scale;
+				if (child.cost.width * scale >= NARROWEST_PIXELS) {
+					crumbs.left = child.right;
+					row.push(child);
+				}
 			}
 		}
+		rows.push(row);
 		if (!row.length)
 			return rows;
-		rows.push(row);
 	}
 }

@@ -28,7 +28,8 @@ export class Controls {
 		selectById("thread").disabled = threads.length < 2;
 		byId("widths-choice").hidden = byId("timeline-key").hidden = !isComparison;
 		for (const name of ["event", "thread"])
-			byId(name).addEventListener("change", () => view.filter({ [name]: Number(selectById(name).value) }));
+			byId(name).addEventListener("change",
+				() => view.filter({ [name]: Number(selectById(name).value) }));
 		byId("widths").addEventListener("change", () => view.filter({ widths: selectById("widths").value }));
 		for (const tab of TABS)
 			byId(`${tab}-tab`).addEventListener("click", () => view.choose({ tab }));
@@ -73,7 +74,9 @@ export class Controls {
 	}
 
 	focusPanel() {
-		/** @type {HTMLElement | null} */ (byId(`${this.view.tab}-panel`).querySelector("[tabindex]"))?.focus();
+		const main = byId(`${this.view.tab}-panel`).querySelector("[tabindex]");
+
+		/** @type {HTMLElement} */ (main).focus();
 	}
 
 	showHelp() {
@@ -120,7 +123,8 @@ export class Controls {
 			this.focusPanel();
 		}
 		this.shownTab = view.tab;
-		fill(byId("total"), [make("b", "", model.isComparison ? first : second), make("span", "muted", third)]);
+		fill(byId("total"), [make("b", "", model.isComparison ? first : second),
+			make("span", "muted", third)]);
 		byId("matched").textContent = matches ? describeCost(view, figures.matched(matches))[0] : "";
 	}
 }

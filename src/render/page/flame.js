@@ -15,6 +15,7 @@ export class FlameGraph {
 	rows = [];
 	/** @type {Box | null} */
 	hovered = null;
+	usesKeys = false;
 
 	/** @param {View} view */
 	constructor(view) {
@@ -31,7 +32,11 @@ export class FlameGraph {
 		canvas.addEventListener("pointerleave", () => this.hover(null));
 		canvas.addEventListener("click", (event) => this.zoom(this.boxAt(event)));
 		this.scroller.addEventListener("scroll", () => this.hover(null));
-		this.scroller.addEventListener("focus", () => this.paint());
+		for (const type of ["keyup", "blur"])
+			this.scroller.addEventListener(type, () => {
+				this.usesKeys = type === "keyup";
+				this.paint();
+			});
 		this.scroller.addEventListener("keydown", (event) => this.onKey(event));
 		byId("reset").addEventListener("click", () => this.zoom(this.root));
 		new ResizeObserver(() => view.tab === "flame" && this.arrange()).observe(this.scroller);
@@ -107,7 +112,7 @@ export class FlameGraph {
 	paint() {
 		const { scrollTop, clientWidth, clientHeight } = this.scroller;
 		const height = Math.min(clientHeight, this.rows.length * ROW_HEIGHT);
-		const showsCursor = this.cursor !== this.root || this.scroller.matches(":focus-visible");
+		const showsCursor = this.cursor !== this.root || this.usesKeys;
 
 		this.painter.paint(this.rows, new DOMRect(0, scrollTop, clientWidth, height), this.zoomed,
 			[this.hovered, showsCursor ? this.cursor : null]);
@@ -171,6 +176,8 @@ export class FlameGraph {
 		this.zoomed = this.cursor = box;
 		this.arrange();
 		this.hover(null);
+		if (box.depth * ROW_HEIGHT > this.scroller.scrollTop + 0.6 * this.scroller.clientHeight)
+			this.scroller.scrollTop = (box.depth - 4) * ROW_HEIGHT;
 		this.walk(box);
 	}
 
@@ -192,7 +199,8 @@ export class FlameGraph {
 	findMatch(direction) {
 		const found = this.rows.slice(this.zoomed.depth).flat()
 			.filter((box) => this.view.matches?.[box.func])
-			.sort((a, b) => direction * (b.cost.width - a.cost.width || a.depth - b.depth || a.left - b.left));
+			.sort((a, b) => direction
+				* (b.cost.width - a.cost.width || a.depth - b.depth || a.left - b.left));
 
 		this.walk(found[(found.indexOf(this.cursor) + 1) % found.length]);
 	}

@@ -23,7 +23,7 @@ export class FlamePainter {
 	 */
 	paint(rows, sight, zoomed, outlined) {
 		const { canvas, context } = this;
-		const first = Math.floor(sight.y / ROW_HEIGHT);
+		const first = Math.max(Math.floor(sight.y / ROW_HEIGHT) - 1, 0);
 		const style = getComputedStyle(canvas);
 
 		canvas.width = Math.round(sight.width * devicePixelRatio);
@@ -33,7 +33,7 @@ export class FlamePainter {
 		context.translate(0, -sight.y);
 		context.font = `12px ${style.fontFamily}`;
 		context.textBaseline = "middle";
-		for (const row of rows.slice(first, first + Math.ceil(sight.height / ROW_HEIGHT) + 1))
+		for (const row of rows.slice(first, first + Math.ceil(sight.height / ROW_HEIGHT) + 2))
 			for (const box of row)
 				this.paintBox(box, box.depth < zoomed.depth, style.color);
 		context.globalAlpha = 1;
@@ -65,6 +65,10 @@ export class FlamePainter {
 		const isTinted = !model.isComparison && (isCode(entry) || entry.kind === "image");
 		const isDimmed = matches ? !matches[box.func] : isAboveZoom;
 
+		context.globalAlpha = 0.4;
+		context.fillStyle = palette.neutral;
+		context.fillRect(box.crumbs.left, (box.depth + 1) * ROW_HEIGHT,
+			box.crumbs.right - box.crumbs.left, ROW_HEIGHT - 1);
 		context.globalAlpha = isDimmed ? 0.25 : 1;
 		context.fillStyle = isTinted ? palette.ofFunction(entry) : palette.ofChange(step);
 		this.trace(box, 0);

@@ -60,12 +60,17 @@ export class FunctionPanel {
 		const whole = model.isComparison ? null : inclusive.weight;
 		/** @param {number} index */
 		const link = (index) => functionLink(view, index);
+		const callees = figures.callees(func).ranked();
+
+		if (callees.length && costs.self.has(func))
+			callees.unshift({ index: -1, cost: self });
 
 		return [make("h2", "code name", model.functions[func].name),
 			imageLabel(view, model.functions[func].image),
 			costGrid(view, model.hasStacks ? [["Self", self], ["Inclusive", inclusive]] : [["Self", self]]),
 			model.hasStacks && costList(view, "Callers", figures.callers(func).ranked(), whole, link),
-			model.hasStacks && costList(view, "Callees", figures.callees(func).ranked(), whole, link),
+			model.hasStacks && costList(view, "Callees", callees, whole,
+				(index) => index < 0 ? [make("span", "muted", "its own code"), null] : link(index)),
 			costList(view, "Hot lines", figures.lines((own) => own === func).ranked(), self.weight,
 				(line) => [lineLabel(view, line), () => view.choose({ tab: "source", line })]),
 			!model.hasStacks && make("p", "muted", "Record with ", make("code", "", "-g"),

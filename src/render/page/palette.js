@@ -2,7 +2,7 @@
 // that it needs no telling of red from green.
 import { ONE_SIDED } from "./costs.js";
 
-const IMAGE_HUES = [62, 178, 305, 135, 8, 100];
+const IMAGE_HUES = [66, 185, 305, 135, 8, 100];
 const KERNEL_HUE = 250;
 const RISE_HUE = 50;
 const FALL_HUE = 248;
@@ -53,8 +53,9 @@ export class Palette {
 			hash = Math.imul(hash ^ name.charCodeAt(i), 0x9e3779b1) >>> 3;
 
 		const lightness = (this.isDark ? 0.7 : 0.81) + 0.07 * (hash % 16) / 15;
+		const chroma = hue === IMAGE_HUES[0] ? 0.115 : hue ? 0.08 : 0.012;
 
-		return `oklch(${lightness} ${hue ? 0.105 : 0.012} ${(hue ?? 260) + (hash >> 4) % 33 - 16})`;
+		return `oklch(${lightness} ${chroma} ${(hue ?? 260) + (hash >> 4) % 33 - 13})`;
 	}
 
 	/** @param {number} step See changeStep(). */

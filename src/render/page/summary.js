@@ -46,5 +46,6 @@ export function showSummary(view, notes) {
 			...notes.map((note) => make("p", "", note))),
 	]);
 	fill(byId("trust"), [button(warnings ? "chip doubtful" : "chip sound",
-		() => view.choose({ tab: "summary" }), warnings ? formatCounted(warnings, "warning") : "No warnings")]);
+		() => view.choose({ tab: "summary" }),
+		warnings ? formatCounted(warnings, "warning") : "No warnings")]);
 }
