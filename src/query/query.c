@@ -43,6 +43,14 @@ bool query_needs_stacks(const struct query_options *options)
 	return options->inclusive || options->view == VIEW_CALLS || options->view == VIEW_TREE;
 }
 
+bool query_sorts_by(const struct query_options *options, enum sort_key key)
+{
+	for (size_t i = 0; i < options->sort_count; i++)
+		if (options->sort[i] == key)
+			return true;
+	return false;
+}
+
 static struct error *explain_arcs(void)
 {
 	struct error *err = error_new("this view needs whole call stacks");
@@ -144,6 +152,11 @@ struct error *query_table(struct profile *profile, const struct selection *selec
 	TRY(add_rows(table));
 	resolver_add_notes(query->resolver);
 	return NULL;
+}
+
+bool table_function_code(const struct table *table, const struct row *row, struct buffer *code)
+{
+	return resolver_symbol_code(table->query->resolver, row->key.symbol, code);
 }
 
 void table_clear(struct table *table)

@@ -133,14 +133,6 @@ void rows_apply_threshold(struct table *table)
 	table->rows.count = kept;
 }
 
-static bool wants_sources(const struct query_options *options)
-{
-	for (size_t i = 0; i < options->sort_count; i++)
-		if (options->sort[i] == SORT_SOURCE)
-			return true;
-	return options->sources;
-}
-
 static void name_code(const struct table *table, struct row *row)
 {
 	struct resolver *resolver = table->query->resolver;
@@ -155,7 +147,7 @@ static void name_code(const struct table *table, struct row *row)
 	row->symbol = resolver_symbol_name(resolver, row->key.symbol);
 	row->is_inlined = symbol->kind == SYMBOL_INLINED;
 	row->vaddr = is_address ? resolver_frame_vaddr(resolver, row->key.frame) : symbol->vaddr;
-	if (!wants_sources(table->options))
+	if (!table->options->sources && !query_sorts_by(table->options, SORT_SOURCE))
 		return;
 
 	struct source_frame source = is_address ? resolver_frame_source(resolver, row->key.frame)

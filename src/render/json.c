@@ -34,6 +34,8 @@ static void add_record(const struct flat_record *record, void *rows)
 			json_add_real(row, field->title, field->percent, PERCENT_DECIMALS);
 		else if (field->type == FIELD_ADDRESS)
 			add_hex(row, field->title, field->number);
+		else if (field->type == FIELD_ABSENT)
+			json_add_text(row, field->title, NULL);
 		else if (field->type == FIELD_FLAG)
 			json_add_bool(row, field->title, field->number);
 		else
@@ -58,6 +60,8 @@ void render_json(FILE *out, const struct table *table, const struct string_list 
 		json_add_u64(event, "samples", column->total.samples);
 		json_add_u64(event, "weight", column->total.weight);
 	}
+	if (table->options->by == BY_RANK)
+		json_add_u64(document, "ranks", table->rank_count);
 	records_for_each(table, add_record, json_add_array(document, "rows"));
 	fprintf(out, "%s\n", json_text(document, true));
 }

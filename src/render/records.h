@@ -10,7 +10,8 @@ enum field_type {
 	FIELD_NUMBER,
 	FIELD_ADDRESS,
 	FIELD_PERCENT,
-	FIELD_FLAG
+	FIELD_FLAG,
+	FIELD_ABSENT
 };
 
 struct field {
@@ -22,7 +23,7 @@ struct field {
 };
 
 struct flat_record {
-	struct field fields[24];
+	struct field fields[32];
 	size_t count;
 };
 

@@ -80,7 +80,10 @@ static void print_image_row(FILE *out, const struct table *table, const struct r
 	for (size_t i = 0; i < table->columns.count; i++)
 		buffer_printf(&line, "%9" PRIu64 " %s ", row->self[i].samples,
 			      percent_text(row->self[i].percent).text);
-	line_text(&line, "%s", *row->image ? row->image : row->application);
+	if (row->kind == ROW_THREAD)
+		line_thread(&line, row);
+	else
+		line_text(&line, "%s", *row->image ? row->image : row->application);
 	line_end(&line, out);
 }
 
@@ -95,7 +98,8 @@ static void print_images(FILE *out, const struct table *table, bool with_header)
 		const struct row_list *images = &(*application)->parts;
 
 		print_image_row(out, table, *application, "");
-		if (!images->count || (images->count == 1 && !images->items[0]->is_foreign))
+		if (!images->count || (images->count == 1 && !images->items[0]->is_foreign &&
+				       (*application)->kind != ROW_THREAD))
 			continue;
 		if (with_header)
 			print_image_titles(out, &titles, "\t");

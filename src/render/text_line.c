@@ -1,6 +1,7 @@
 #include "text_line.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "xperf/base/text.h"
@@ -55,6 +56,15 @@ void line_text(struct buffer *line, const char *format, ...)
 	va_end(args);
 }
 
+void line_thread(struct buffer *line, const struct row *thread)
+{
+	autofree char *id = xasprintf("%u", thread->task_id);
+
+	line_text(line, "%s", thread->thread);
+	if (thread->task_id != NO_INDEX && !text_ends_with(thread->thread, id))
+		line_text(line, "/%s", id);
+}
+
 void line_repeat(struct buffer *line, char character, size_t count)
 {
 	memset(buffer_extend(line, count), character, count);
@@ -79,26 +89,40 @@ struct percent_text percent_text(double percent)
 	return result;
 }
 
+struct percent_text change_text(double percent)
+{
+	struct percent_text result;
+	const char *format = percent == 0 ? "%7.0f" : fabs(percent) > 0.001 ? "%+7.4f" : "%+7.1e";
+
+	snprintf(result.text, sizeof(result.text), format, percent);
+	return result;
+}
+
 /* In order of preference. */
 enum title_style {
+	TITLE_OPROFILE, /* the start of the name and the count, whatever tells events apart */
 	TITLE_START,
 	TITLE_END,
 	TITLE_NUMBER /* the column's, in the order of the preamble */
 };
 
-static char *full_title(const struct table *table, const struct column *column, size_t width)
+static char *full_title(const struct table *table, const struct column *column,
+			enum title_style style, size_t width)
 {
 	static const char *const prefixes[] = {
 		[AXIS_THREAD] = "tid", [AXIS_PROCESS] = "tgid", [AXIS_CPU] = "cpu"
 	};
 	const struct table_event *event = &column->event;
-	autofree char *with_count = xasprintf("%s:%" PRIu64, event->label, event->period);
+	autofree char *with_count = xasprintf(
+		"%s:%" PRIu64, style == TITLE_OPROFILE ? event->event->name : event->label,
+		event->period);
 
 	if (table->axis != AXIS_EVENT)
 		return column->id == NO_INDEX
 			       ? xstrdup("others")
 			       : xasprintf("%s:%u", prefixes[table->axis], column->id);
-	if (event->period_is_mean || strchr(event->label, ':') || strlen(with_count) > width)
+	if (style != TITLE_OPROFILE &&
+	    (event->period_is_mean || strchr(event->label, ':') || strlen(with_count) > width))
 		return text_printable(event->label);
 	return text_printable(with_count);
 }
@@ -107,7 +131,7 @@ static char *full_title(const struct table *table, const struct column *column, 
 static void add_title(const struct table *table, size_t index, enum title_style style, size_t width,
 		      struct string_list *titles)
 {
-	autofree char *title = full_title(table, &table->columns.items[index], width);
+	autofree char *title = full_title(table, &table->columns.items[index], style, width);
 	size_t length = strlen(title);
 	size_t room = width - strlen("...");
 
@@ -123,7 +147,9 @@ static void add_title(const struct table *table, size_t index, enum title_style 
 
 void column_titles(const struct table *table, size_t width, struct string_list *titles)
 {
-	for (enum title_style style = TITLE_START; titles->count < table->columns.count; style++) {
+	enum title_style style = table->options->as_oprofile ? TITLE_OPROFILE : TITLE_START;
+
+	for (; titles->count < table->columns.count; style++) {
 		string_list_clear(titles);
 		for (size_t i = 0; i < table->columns.count; i++)
 			add_title(table, i, style, width, titles);

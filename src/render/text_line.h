@@ -10,6 +10,8 @@
 void line_field(struct buffer *line, int width, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Adds text, made printable. */
 void line_text(struct buffer *line, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds the name of a ROW_THREAD, with its id if that was kept. */
+void line_thread(struct buffer *line, const struct row *thread);
 void line_repeat(struct buffer *line, char character, size_t count);
 /* Writes the line without its trailing spaces, and empties it. */
 void line_end(struct buffer *line, FILE *out);
@@ -20,6 +22,8 @@ struct percent_text {
 };
 
 struct percent_text percent_text(double percent);
+/* With a sign, and longer if need be. */
+struct percent_text change_text(double percent);
 
 /* Adds a printable title for each column, all different and none longer than `width`. */
 void column_titles(const struct table *table, size_t width, struct string_list *titles);

@@ -1,6 +1,7 @@
 #include "text_symbols.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
 	SAMPLES_WIDTH = 9,
@@ -8,6 +9,9 @@ enum {
 	INCLUSIVE_WIDTH = 10,
 	ACCUMULATED_SAMPLES_WIDTH = 14,
 	ACCUMULATED_PERCENT_WIDTH = 11,
+	CHANGE_WIDTH = 10,
+	COST_WIDTH = 13,
+	RANK_WIDTH = 8,
 	SOURCE_WIDTH = 28,
 	FILE_WIDTH = 25,
 	RULE_WIDTH = 79,
@@ -23,6 +27,7 @@ struct layout {
 	int vaddr_digits; /* 0: no such field */
 	bool with_image;
 	bool with_application;
+	const struct row *first; /* of the functions */
 };
 
 static void layout_clear(struct layout *layout)
@@ -37,12 +42,18 @@ static void fit_row(struct layout *layout, const struct row *row)
 	layout->with_image |= row->is_foreign;
 }
 
-static void choose_fields(struct layout *layout)
+/* The keys of a differential table come from two profiles, so only names can be compared. */
+static bool applications_differ(const struct table *table, const struct row *a, const struct row *b)
 {
-	const struct row_list *rows = &layout->table->rows;
+	return table->is_differential ? strcmp(a->application, b->application) != 0
+				      : a->key.application != b->key.application;
+}
 
-	layout->vaddr_digits = layout->options->vaddrs ? 8 : 0;
+static void fit_rows(struct layout *layout, const struct row_list *rows)
+{
 	vector_for_each(row, rows) {
+		if (!layout->first)
+			layout->first = *row;
 		fit_row(layout, *row);
 		vector_for_each(part, &(*row)->parts)
 			fit_row(layout, *part);
@@ -50,11 +61,36 @@ static void choose_fields(struct layout *layout)
 			fit_row(layout, *caller);
 		if (layout->options->view != VIEW_TREE)
 			layout->with_application |=
-				(*row)->key.application != rows->items[0]->key.application;
+				applications_differ(layout->table, *row, layout->first);
 	}
 }
 
-static void put_figure_titles(const struct layout *layout, struct buffer *line)
+static void choose_fields(struct layout *layout)
+{
+	layout->vaddr_digits = layout->options->vaddrs ? 8 : 0;
+	if (layout->options->by != BY_THREAD)
+		fit_rows(layout, &layout->table->rows);
+	else
+		vector_for_each(thread, &layout->table->rows)
+			fit_rows(layout, &(*thread)->parts);
+}
+
+static bool is_time(const struct layout *layout, size_t column)
+{
+	return layout->table->columns.items[column].event.event->is_clock;
+}
+
+static void put_spread_titles(const struct layout *layout, size_t column, struct buffer *line)
+{
+	const char *unit = is_time(layout, column) ? " ms" : "";
+
+	line_field(line, COST_WIDTH, "least%s", unit);
+	line_field(line, COST_WIDTH, "mean%s", unit);
+	line_field(line, COST_WIDTH, "greatest%s", unit);
+	line_field(line, RANK_WIDTH, "in rank");
+}
+
+static void put_figure_titles(const struct layout *layout, size_t column, struct buffer *line)
 {
 	const struct query_options *options = layout->options;
 
@@ -68,6 +104,10 @@ static void put_figure_titles(const struct layout *layout, struct buffer *line)
 	line_field(line, PERCENT_WIDTH, "%%");
 	if (options->accumulated)
 		line_field(line, ACCUMULATED_PERCENT_WIDTH, "cum. %%");
+	if (layout->table->is_differential)
+		line_field(line, CHANGE_WIDTH, "diff %%");
+	if (options->by == BY_RANK)
+		put_spread_titles(layout, column, line);
 }
 
 static void print_column_titles(struct layout *layout, size_t width)
@@ -87,13 +127,13 @@ static void print_titles(struct layout *layout)
 	struct buffer *line = &layout->line;
 	scoped(buffer) figures = { 0 };
 
-	put_figure_titles(layout, &figures);
-	if (layout->table->columns.count > 1)
+	put_figure_titles(layout, 0, &figures);
+	if (layout->table->columns.count > 1 && !layout->options->as_oprofile)
 		print_column_titles(layout, figures.size);
 	if (layout->vaddr_digits)
 		line_field(line, layout->vaddr_digits + 1, "vma");
 	for (size_t i = 0; i < layout->table->columns.count; i++)
-		buffer_put(line, figures.bytes, figures.size);
+		put_figure_titles(layout, i, line);
 	if (layout->options->sources)
 		line_field(line, SOURCE_WIDTH, "linenr info");
 	if (layout->with_image)
@@ -104,6 +144,38 @@ static void print_titles(struct layout *layout)
 	line_end(line, layout->out);
 }
 
+static void put_cost(struct layout *layout, size_t column, uint64_t weight)
+{
+	if (is_time(layout, column))
+		line_field(&layout->line, COST_WIDTH, "%.1f", (double)weight / NS_PER_MS);
+	else
+		line_field(&layout->line, COST_WIDTH, "%" PRIu64, weight);
+}
+
+static void put_spread(struct layout *layout, size_t column, const struct spread *spread)
+{
+	put_cost(layout, column, spread->least);
+	put_cost(layout, column, spread->mean);
+	put_cost(layout, column, spread->greatest);
+	if (spread->greatest)
+		line_field(&layout->line, RANK_WIDTH, "%" PRIu64, spread->greatest_rank);
+	else
+		line_field(&layout->line, RANK_WIDTH, "-");
+}
+
+static void put_gone(struct layout *layout, const struct change *change)
+{
+	struct buffer *line = &layout->line;
+
+	line_field(line, SAMPLES_WIDTH, "%" PRIu64, change->before.samples);
+	if (layout->options->accumulated)
+		line_field(line, ACCUMULATED_SAMPLES_WIDTH, "---");
+	line_field(line, PERCENT_WIDTH, "---");
+	if (layout->options->accumulated)
+		line_field(line, ACCUMULATED_PERCENT_WIDTH, "---");
+	line_field(line, CHANGE_WIDTH, "---");
+}
+
 static void put_figures(struct layout *layout, const struct row *row, size_t column, bool is_call)
 {
 	const struct query_options *options = layout->options;
@@ -112,6 +184,10 @@ static void put_figures(struct layout *layout, const struct row *row, size_t col
 	const struct figure *main = is_call && !options->inclusive ? inclusive : &row->self[column];
 	struct buffer *line = &layout->line;
 
+	if (row->changes && row->changes[column].kind == CHANGE_GONE) {
+		put_gone(layout, &row->changes[column]);
+		return;
+	}
 	if (options->inclusive) {
 		line_field(line, INCLUSIVE_WIDTH, "%" PRIu64, inclusive->samples);
 		line_field(line, PERCENT_WIDTH, "%s", percent_text(inclusive->percent).text);
@@ -129,6 +205,13 @@ static void put_figures(struct layout *layout, const struct row *row, size_t col
 	if (options->accumulated)
 		line_field(line, ACCUMULATED_PERCENT_WIDTH, "%s",
 			   is_call ? "" : percent_text(accumulated->percent).text);
+	if (row->changes)
+		line_field(line, CHANGE_WIDTH, "%s",
+			   row->changes[column].kind == CHANGE_NEW
+				   ? "+++"
+				   : change_text(row->changes[column].percent).text);
+	if (row->spreads)
+		put_spread(layout, column, &row->spreads[column]);
 }
 
 /* The fields that an address has too. */
@@ -168,9 +251,9 @@ static void print_function(struct layout *layout, const struct row *row, bool is
 	line_end(line, layout->out);
 }
 
-static void print_functions(struct layout *layout)
+static void print_functions(struct layout *layout, const struct row_list *rows)
 {
-	vector_for_each(row, &layout->table->rows) {
+	vector_for_each(row, rows) {
 		print_function(layout, *row, false, "");
 		vector_for_each(address, &(*row)->parts) {
 			line_repeat(&layout->line, ' ', 2);
@@ -186,10 +269,10 @@ static void print_rule(struct layout *layout)
 	line_end(&layout->line, layout->out);
 }
 
-static void print_calls(struct layout *layout)
+static void print_calls(struct layout *layout, const struct row_list *rows)
 {
 	print_rule(layout);
-	vector_for_each(row, &layout->table->rows) {
+	vector_for_each(row, rows) {
 		vector_for_each(caller, &(*row)->callers)
 			if ((*caller)->kind != ROW_APPLICATION)
 				print_function(layout, *caller, true, "");
@@ -200,12 +283,12 @@ static void print_calls(struct layout *layout)
 	}
 }
 
-static void print_tree(struct layout *layout)
+static void print_tree(struct layout *layout, const struct row_list *rows)
 {
 	scoped(buffer) stem = { 0 };
-	autofree size_t *stem_at_depth = xcalloc(layout->table->rows.count + 1, sizeof(size_t));
+	autofree size_t *stem_at_depth = xcalloc(rows->count + 1, sizeof(size_t));
 
-	vector_for_each(entry, &layout->table->rows) {
+	vector_for_each(entry, rows) {
 		const struct row *row = *entry;
 		bool forks = row->depth && !(row->is_first && row->is_last);
 
@@ -223,17 +306,46 @@ static void print_tree(struct layout *layout)
 	}
 }
 
+static void print_view(struct layout *layout, const struct row_list *rows)
+{
+	if (layout->options->view == VIEW_TREE)
+		print_tree(layout, rows);
+	else if (layout->options->view == VIEW_CALLS)
+		print_calls(layout, rows);
+	else
+		print_functions(layout, rows);
+}
+
+static void print_thread_heading(struct layout *layout, const struct row *thread)
+{
+	struct buffer *line = &layout->line;
+
+	line_text(line, "Thread ");
+	line_thread(line, thread);
+	for (size_t i = 0; i < layout->table->columns.count; i++)
+		line_text(line, "%s %" PRIu64 " sample%s (%.2f%%)", i ? "," : ":",
+			  thread->self[i].samples, thread->self[i].samples == 1 ? "" : "s",
+			  thread->self[i].percent);
+	line_end(line, layout->out);
+}
+
 void text_symbols(FILE *out, const struct table *table, bool with_header)
 {
 	scoped(layout) layout = { .out = out, .table = table, .options = table->options };
 
 	choose_fields(&layout);
-	if (with_header)
-		print_titles(&layout);
-	if (table->options->view == VIEW_TREE)
-		print_tree(&layout);
-	else if (table->options->view == VIEW_CALLS)
-		print_calls(&layout);
-	else
-		print_functions(&layout);
+	if (table->options->by != BY_THREAD) {
+		if (with_header)
+			print_titles(&layout);
+		print_view(&layout, &table->rows);
+		return;
+	}
+	vector_for_each(thread, &table->rows) {
+		if (with_header)
+			fputc('\n', out);
+		print_thread_heading(&layout, *thread);
+		if (with_header)
+			print_titles(&layout);
+		print_view(&layout, &(*thread)->parts);
+	}
 }

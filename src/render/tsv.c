@@ -33,7 +33,7 @@ static void print_record(const struct flat_record *record, void *stream)
 			fprintf(out, "%.*f", PERCENT_DECIMALS, field->percent);
 		else if (field->type == FIELD_ADDRESS)
 			fprintf(out, "0x%" PRIx64, field->number);
-		else
+		else if (field->type != FIELD_ABSENT)
 			fprintf(out, "%" PRIu64, field->number);
 		fputc(i + 1 < record->count ? '\t' : '\n', out);
 	}

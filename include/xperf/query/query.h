@@ -2,6 +2,7 @@
  * options. Its names are as the profiled program gave them, so they are not safe to print. */
 #pragma once
 
+#include "xperf/base/buffer.h"
 #include "xperf/binary/demangle.h"
 #include "xperf/query/file_search.h"
 #include "xperf/query/selection.h"
@@ -65,6 +66,7 @@ struct query_options {
 
 void query_options_clear(struct query_options *options);
 bool query_needs_stacks(const struct query_options *options);
+bool query_sorts_by(const struct query_options *options, enum sort_key key);
 
 /* What the columns stand for. */
 enum axis {
@@ -198,6 +200,9 @@ struct error *query_table(struct profile *profile, const struct selection *selec
 			  const struct query_options *options, struct table *table,
 			  struct string_list *notes);
 void table_clear(struct table *table);
+
+/* Appends the machine code of a row's function. False if its file is not at hand. */
+bool table_function_code(const struct table *table, const struct row *row, struct buffer *code);
 
 /* Gives each function of `newer` its change since `older`, adds those that are gone, and keeps
  * those whose share changed by `threshold` percent of itself. Both are plain VIEW_SYMBOLS tables

@@ -16,6 +16,20 @@ void render_tsv(FILE *out, const struct table *table, bool with_header);
 void render_json(FILE *out, const struct table *table, const struct string_list *sessions,
 		 const struct string_list *notes);
 
+/* What the XML repeats of the command line. An empty text is left out. */
+struct xml_heading {
+	const char *title;
+	const char *specification;
+	const char *included_symbols;
+	const char *excluded_symbols;
+	const char *image_paths;
+	const char *merge;
+	bool own_image_only;
+};
+
+/* OProfile's schema 3.1. Needs a table of functions BY_OWNER. */
+void render_xml(FILE *out, const struct table *table, const struct xml_heading *heading);
+
 void render_folded(FILE *out, const struct stack_listing *listing);
 
 /* What `xperf info` shows. */

@@ -1,0 +1,327 @@
+#include "report_request.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "xperf/base/text.h"
+
+#define TREE_THRESHOLD 1.0
+
+static bool parse_flags(const struct command *command, int argc, const char **argv,
+			struct report_request *request, int *status)
+{
+	struct report_flags *flags = &request->flags;
+	struct poptOption naming[NAMING_TABLE_SIZE];
+	const struct poptOption table[] = {
+		{ "symbols", 'l', POPT_ARG_NONE, &flags->symbols, 0, "a row for each function",
+		  NULL },
+		{ "details", 'd', POPT_ARG_NONE, &flags->details, 0,
+		  "a row for each sampled address too", NULL },
+		{ "callgraph", 'c', POPT_ARG_NONE, &flags->callgraph, 0,
+		  "each function with its callers and callees", NULL },
+		{ "inclusive", 0, POPT_ARG_NONE, &flags->inclusive, 0,
+		  "count the samples in and below each function", NULL },
+		{ "tree", 0, POPT_ARG_NONE, &flags->tree, 0, "the call tree, from the top down",
+		  NULL },
+		{ "by", 0, POPT_ARG_STRING, &flags->by, 0, "thread, or rank of a parallel job",
+		  "WHAT" },
+		{ "time", 0, POPT_ARG_STRING, &flags->time, 0,
+		  "only this part of the run, such as 2:3.5", "FROM:TO" },
+		{ "threshold", 't', POPT_ARG_STRING, &flags->threshold, 0,
+		  "hide rows under this share (--tree: 1)", "PERCENT" },
+		{ "debug-info", 'g', POPT_ARG_NONE, &flags->sources, 0,
+		  "show source files and lines", NULL },
+		{ "include-symbols", 'i', POPT_ARG_STRING, &flags->included, OPTION_REPEATS,
+		  "only these functions", "NAMES" },
+		{ "format", 0, POPT_ARG_STRING, &flags->format, 0, "text, tsv, json or xml",
+		  "FORMAT" },
+		{ "session-dir", 0, POPT_ARG_STRING, &flags->session_dir, 0,
+		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
+		{ "exclude-symbols", 'e', POPT_ARG_STRING, &flags->excluded, OPTION_REPEATS,
+		  "leave out these functions", "NAMES" },
+		{ "exclude-dependent", 'x', POPT_ARG_NONE, &flags->own_image_only, 0,
+		  "leave out libraries and the kernel", NULL },
+		{ "merge", 'm', POPT_ARG_STRING, &flags->merge, OPTION_REPEATS,
+		  "add up: cpu, tid, tgid, lib, unitmask, all", "LIST" },
+		{ "sort", 's', POPT_ARG_STRING, &flags->sort, OPTION_REPEATS,
+		  "by: sample, image, app-name, symbol, debug, vma", "LIST" },
+		{ "reverse-sort", 'r', POPT_ARG_NONE, &flags->reverse, 0, "reverse the order",
+		  NULL },
+		{ "show-address", 'w', POPT_ARG_NONE, &flags->vaddrs, 0, "show addresses", NULL },
+		{ "accumulated", 'a', POPT_ARG_NONE, &flags->accumulated, 0, "show running totals",
+		  NULL },
+		{ "global-percent", '%', POPT_ARG_NONE, &flags->global_percent, 0,
+		  "give nested rows as shares of the total", NULL },
+		{ "no-header", 'n', POPT_ARG_NONE, &flags->no_header, 0, "no preamble or titles",
+		  NULL },
+		{ "xml", 'X', POPT_ARG_NONE, &flags->xml, 0, "the same as --format=xml", NULL },
+		{ "output-file", 'o', POPT_ARG_STRING, &flags->output, 0, "write to this file",
+		  "FILE" },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, naming, 0, NULL, NULL },
+		POPT_TABLEEND,
+	};
+
+	naming_flags_table(&flags->naming, naming);
+	return arguments_parse(command, table, argc, argv, &request->arguments, status);
+}
+
+static struct error *choose_format(struct report_request *request)
+{
+	static const char *const names[] = { [FORMAT_TEXT] = "text",
+					     [FORMAT_TSV] = "tsv",
+					     [FORMAT_JSON] = "json",
+					     [FORMAT_XML] = "xml",
+					     NULL };
+	const struct report_flags *flags = &request->flags;
+	int format = flags->xml ? FORMAT_XML : FORMAT_TEXT;
+
+	TRY(option_choice("--format", flags->format, names, &format));
+	request->format = format;
+	if (flags->xml && format != FORMAT_XML)
+		return error_new("-X cannot go with --format=%s", flags->format);
+	if (format != FORMAT_TEXT && flags->accumulated)
+		return error_new("-a is only for the text format");
+	if (format == FORMAT_XML &&
+	    (flags->global_percent || flags->inclusive || flags->tree || flags->by))
+		return error_new("XML has no place for -%%, --inclusive, --tree or --by");
+	return NULL;
+}
+
+static struct error *choose_grouping(struct report_request *request)
+{
+	static const char *const names[] = { "thread", "rank", NULL };
+	static const enum grouping meanings[] = { BY_THREAD, BY_RANK };
+	const struct report_flags *flags = &request->flags;
+	int choice = 0;
+
+	TRY(option_choice("--by", flags->by, names, &choice));
+	if (flags->by)
+		request->options.by = meanings[choice];
+	else if (request->format == FORMAT_XML)
+		request->options.by = BY_OWNER;
+	if (request->options.by == BY_RANK && (flags->details || flags->callgraph || flags->tree))
+		return error_set_remedy(error_new("--by=rank cannot go with -d, -c or --tree"),
+					"choose a rank for those, with a word such as rank:3");
+	return NULL;
+}
+
+/* An option that makes sense only for functions; NULL if none was given. */
+static const char *option_about_functions(const struct report_request *request)
+{
+	const struct report_flags *flags = &request->flags;
+
+	if (flags->sources || flags->accumulated || flags->vaddrs)
+		return flags->sources ? "-g" : flags->accumulated ? "-a" : "-w";
+	if (flags->included.count || flags->excluded.count)
+		return flags->included.count ? "-i" : "-e";
+	return query_sorts_by(&request->options, SORT_VADDR) ? "--sort=vma" : NULL;
+}
+
+static struct error *choose_view(struct report_request *request)
+{
+	const struct report_flags *flags = &request->flags;
+	struct query_options *options = &request->options;
+
+	if (flags->details + flags->callgraph + flags->tree > 1)
+		return error_new("-d, -c and --tree are different views; choose one");
+	if (flags->details && flags->inclusive)
+		return error_new("-d cannot go with --inclusive");
+	if (flags->tree && flags->accumulated)
+		return error_new("-a cannot go with --tree");
+	options->inclusive = flags->inclusive || flags->tree;
+	options->accumulated = flags->accumulated;
+	options->sources |= flags->sources;
+	options->vaddrs |= flags->vaddrs || flags->details;
+	if (flags->details)
+		options->view = VIEW_ADDRESSES;
+	else if (flags->callgraph)
+		options->view = VIEW_CALLS;
+	else if (flags->tree)
+		options->view = VIEW_TREE;
+	else if (flags->symbols || options->inclusive || options->inlines ||
+		 options->by == BY_RANK || options->by == BY_OWNER)
+		options->view = VIEW_SYMBOLS;
+	if (options->view != VIEW_IMAGES)
+		return NULL;
+
+	const char *option = option_about_functions(request);
+
+	if (options->as_oprofile && (option || request->is_differential))
+		return error_set_remedy(error_new("%s is meaningless without -l",
+						  option ? option : "a differential report"),
+					"add -l");
+	if (option || options->sources || request->is_differential)
+		options->view = VIEW_SYMBOLS;
+	return NULL;
+}
+
+/* These are harmless, but a script may count on opreport's refusing them. */
+static struct error *refuse_as_oprofile(const struct report_request *request)
+{
+	const struct query_options *options = &request->options;
+
+	if (request->flags.global_percent && options->view == VIEW_SYMBOLS &&
+	    options->by == BY_NOTHING)
+		return error_new("-%% is meaningless with -l alone, which has no nested rows");
+	if (request->flags.own_image_only && options->merge & MERGE_APPLICATIONS &&
+	    options->merge != ~0U)
+		return error_new("--merge=lib is meaningless with -x, which leaves no library");
+	return NULL;
+}
+
+static void fit_to_format(struct report_request *request)
+{
+	struct query_options *options = &request->options;
+	bool by_thread = options->by == BY_THREAD;
+
+	options->global_percent = request->flags.global_percent || request->format != FORMAT_TEXT;
+	if (request->format == FORMAT_XML) {
+		if (options->sort_count)
+			print_note("--sort is ignored, since XML is nested by image");
+		options->sort_count = 0;
+		options->sources = request->flags.sources;
+		options->full_paths = true;
+		options->vaddrs = true;
+	} else if (request->format != FORMAT_TEXT) {
+		options->merge |= MERGE_CPUS | (by_thread ? 0 : MERGE_PROCESSES);
+	} else if (options->view == VIEW_TREE) {
+		options->threshold = TREE_THRESHOLD;
+	} else if (options->view == VIEW_IMAGES && by_thread) {
+		/* Threads take the place of applications. */
+		options->merge |= MERGE_APPLICATIONS;
+	}
+}
+
+static struct error *fit_to_differential(struct report_request *request)
+{
+	struct query_options *options = &request->options;
+
+	if (options->view != VIEW_SYMBOLS || options->inclusive || options->by != BY_NOTHING)
+		return error_set_remedy(error_new("a differential report cannot go with -c, -d, "
+						  "-X, --inclusive, --tree or --by"),
+					"use -l alone, or 'xperf diff'");
+	request->change_threshold = options->threshold;
+	options->threshold = 0;
+	/* Two runs hardly ever have the same thread ids. */
+	if (!options->as_oprofile)
+		options->merge |= MERGE_CPUS | MERGE_PROCESSES;
+	return NULL;
+}
+
+static struct error *choose_options(struct report_request *request)
+{
+	const struct report_flags *flags = &request->flags;
+	struct query_options *options = &request->options;
+
+	options->as_oprofile = request->arguments.as_oprofile;
+	options->reverse = flags->reverse;
+	TRY(choose_format(request));
+	TRY(choose_grouping(request));
+	TRY(naming_flags_apply(&flags->naming, options));
+	TRY(option_merge(&flags->merge, &options->merge));
+	TRY(option_sort(&flags->sort, options));
+	TRY(choose_view(request));
+	if (options->as_oprofile)
+		TRY(refuse_as_oprofile(request));
+	fit_to_format(request);
+	TRY(option_threshold(flags->threshold, &options->threshold));
+	return request->is_differential ? fit_to_differential(request) : NULL;
+}
+
+static struct error *begin_input(const struct report_request *request, struct profile_input *input)
+{
+	const struct report_flags *flags = &request->flags;
+
+	input->session_dir = flags->session_dir;
+	input->as_oprofile = request->arguments.as_oprofile;
+	input->selection.own_image_only = flags->own_image_only;
+	vector_for_each(list, &flags->included)
+		selection_add_symbols(&input->selection.symbols, *list);
+	vector_for_each(list, &flags->excluded)
+		selection_add_symbols(&input->selection.excluded_symbols, *list);
+	return selection_set_time(&input->selection, flags->time);
+}
+
+static struct error *bad_braces(const char *problem)
+{
+	return error_set_remedy(error_new("%s", problem),
+				"write two groups, each brace a word of its own: { "
+				"session:previous } { session:current }");
+}
+
+/* Where the operands have got to in `common { old } { new }`. */
+struct braces {
+	int opened;
+	bool is_inside;
+	bool old_has_words;
+};
+
+static struct error *add_operand(struct report_request *request, struct braces *braces,
+				 const char *word)
+{
+	bool opens = strcmp(word, "{") == 0 || strcmp(word, "{}") == 0;
+	bool closes = strcmp(word, "}") == 0 || strcmp(word, "{}") == 0;
+
+	if (opens || closes) {
+		if (opens == braces->is_inside)
+			return bad_braces(opens ? "groups cannot be nested"
+						: "a '}' closes no group");
+		braces->opened += opens;
+		braces->is_inside = !closes;
+		return NULL;
+	}
+	if ((*word == '{' || text_ends_with(word, "}")) && access(word, F_OK) != 0)
+		return bad_braces("a brace is joined to a word");
+	braces->old_has_words |= braces->is_inside && braces->opened == 1;
+	if (!braces->is_inside || braces->opened == 1)
+		TRY(profile_input_add_word(&request->old_input, word));
+	if (!braces->is_inside || braces->opened == 2)
+		TRY(profile_input_add_word(&request->input, word));
+	return NULL;
+}
+
+static struct error *choose_inputs(struct report_request *request)
+{
+	struct braces braces = { 0 };
+
+	TRY(begin_input(request, &request->input));
+	TRY(begin_input(request, &request->old_input));
+	for (size_t i = 0; i < request->arguments.operand_count; i++)
+		TRY(add_operand(request, &braces, request->arguments.operands[i]));
+	request->is_differential = braces.opened > 0;
+	if (braces.is_inside)
+		return bad_braces("a '{' is not closed");
+	if (request->is_differential && braces.opened != 2)
+		return bad_braces("a differential report takes exactly two groups");
+	if (request->is_differential && !braces.old_has_words)
+		return bad_braces("only the second group may be empty");
+	request->old_input.is_quiet =
+		!request->old_input.selection.archive && !request->input.selection.archive;
+	return NULL;
+}
+
+bool report_request_parse(const struct command *command, int argc, const char **argv,
+			  struct report_request *request, int *status)
+{
+	if (!parse_flags(command, argc, argv, request, status))
+		return false;
+
+	struct error *err = choose_inputs(request) ?: choose_options(request);
+
+	if (err)
+		*status = fail_usage(command, err);
+	return !err;
+}
+
+void report_request_clear(struct report_request *request)
+{
+	string_list_clear(&request->flags.included);
+	string_list_clear(&request->flags.excluded);
+	string_list_clear(&request->flags.merge);
+	string_list_clear(&request->flags.sort);
+	naming_flags_clear(&request->flags.naming);
+	query_options_clear(&request->options);
+	profile_input_clear(&request->input);
+	profile_input_clear(&request->old_input);
+	arguments_clear(&request->arguments);
+}

@@ -1,0 +1,57 @@
+/* From the command line of `xperf report` or opreport to what is to be shown. */
+#pragma once
+
+#include "profile_input.h"
+
+enum report_format {
+	FORMAT_TEXT,
+	FORMAT_TSV,
+	FORMAT_JSON,
+	FORMAT_XML
+};
+
+struct report_flags {
+	int symbols;
+	int details;
+	int callgraph;
+	int inclusive;
+	int tree;
+	int sources;
+	int vaddrs;
+	int accumulated;
+	int global_percent;
+	int own_image_only;
+	int reverse;
+	int no_header;
+	int xml;
+	const char *by;
+	const char *time;
+	const char *threshold;
+	const char *format;
+	const char *output;
+	const char *session_dir;
+	struct string_list included;
+	struct string_list excluded;
+	struct string_list merge;
+	struct string_list sort;
+	struct naming_flags naming;
+};
+
+/* All zero is empty. */
+struct report_request {
+	struct arguments arguments;
+	struct report_flags flags;
+	enum report_format format;
+	struct query_options options;
+	struct profile_input input;
+
+	/* Of `common { old } { new }`, where `input` is the new. */
+	bool is_differential;
+	struct profile_input old_input;
+	double change_threshold;
+};
+
+/* Returns false, with the exit status, if the command is over. */
+bool report_request_parse(const struct command *command, int argc, const char **argv,
+			  struct report_request *request, int *status);
+void report_request_clear(struct report_request *request);

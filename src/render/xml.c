@@ -1,0 +1,389 @@
+/* opreport's XML. Scripts match it line by line, so its odd spacing is kept. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "xperf/base/id_map.h"
+#include "xperf/base/text.h"
+#include "xperf/render/render.h"
+
+/* An entry of the symbol table. */
+struct listed_symbol {
+	const struct row *row; /* the first with this function */
+	struct row_list owners; /* the rows whose addresses are its details */
+	size_t detail_count;
+};
+
+struct document {
+	FILE *out;
+	const struct table *table;
+	bool has_classes;
+	VECTOR(struct listed_symbol) symbols;
+	struct id_map symbol_ids; /* from 1 */
+};
+
+static void document_clear(struct document *document)
+{
+	vector_for_each(symbol, &document->symbols)
+		vector_clear(&symbol->owners);
+	vector_clear(&document->symbols);
+	id_map_clear(&document->symbol_ids);
+}
+
+/* U+FFFE and U+FFFF are good UTF-8, but XML forbids them. */
+static bool is_noncharacter(const char *text)
+{
+	return text_starts_with(text, "\xef\xbf\xbe") || text_starts_with(text, "\xef\xbf\xbf");
+}
+
+static void put_text(FILE *out, const char *name, const char *text)
+{
+	autofree char *safe = text_printable(text);
+
+	fprintf(out, " %s=\"", name);
+	for (const char *next = safe; *next; next++) {
+		if (is_noncharacter(next)) {
+			fprintf(out, "\\xef\\xbf\\x%02x", (uint8_t)next[2]);
+			next += 2;
+			continue;
+		}
+
+		const char *entity = *next == '&'   ? "&amp;"
+				     : *next == '<' ? "&lt;"
+				     : *next == '>' ? "&gt;"
+				     : *next == '"' ? "&quot;"
+						    : NULL;
+
+		if (entity)
+			fputs(entity, out);
+		else
+			fputc(*next, out);
+	}
+	fputc('"', out);
+}
+
+static void put_unless_empty(FILE *out, const char *name, const char *text)
+{
+	if (text && *text)
+		put_text(out, name, text);
+}
+
+static void put_id(FILE *out, const char *name, uint32_t id)
+{
+	if (id == NO_INDEX)
+		put_text(out, name, "all");
+	else
+		fprintf(out, " %s=\"%u\"", name, id);
+}
+
+static void print_cpu(const struct document *document)
+{
+	const struct table *table = document->table;
+	const struct recording *recording = table->recording;
+	const char *slash = strchr(recording->cpu_type, '/');
+	autofree char *family =
+		xasprintf("%.*s", (int)strcspn(recording->cpu_type, "/"), recording->cpu_type);
+	scoped(id_map) cpus = { 0 };
+	FILE *out = document->out;
+
+	put_text(out, "cputype", *family ? family : recording->machine);
+	fputc('\n', out);
+	put_text(out, "processor", slash ? slash + 1 : recording->cpu_name);
+	fputc('\n', out);
+	vector_for_each(column, &table->columns)
+		id_map_put(&cpus, column->id);
+	if (table->axis == AXIS_CPU)
+		fprintf(out, " separatedcpus=\"%zu\"\n", cpus.entries.count);
+	fprintf(out, " mhz=\"%g\"\n", (double)recording->cpu_khz / 1000);
+}
+
+static void print_options(const struct document *document, const struct xml_heading *heading)
+{
+	const struct query_options *options = document->table->options;
+	FILE *out = document->out;
+
+	fputs("<options ", out);
+	put_unless_empty(out, "session", heading->specification);
+	put_unless_empty(out, "debuginfo", options->sources ? "true" : "");
+	put_unless_empty(out, "details", options->view == VIEW_ADDRESSES ? "true" : "");
+	put_unless_empty(out, "excludedependent", heading->own_image_only ? "true" : "");
+	put_unless_empty(out, "excludesymbols", heading->excluded_symbols);
+	put_unless_empty(out, "imagepath", heading->image_paths);
+	put_unless_empty(out, "includesymbols", heading->included_symbols);
+	put_unless_empty(out, "merge", heading->merge);
+	fputs("/>\n", out);
+}
+
+static void print_setup(const struct document *document)
+{
+	const struct table *table = document->table;
+	FILE *out = document->out;
+
+	fputs("<setup>\n", out);
+	for (size_t i = 0; i < table->events.count; i++) {
+		const struct table_event *event = &table->events.items[i];
+
+		fprintf(out, "<eventsetup  id=\"%zu\"", i);
+		put_text(out, "eventname", event->event->name);
+		fprintf(out, " unitmask=\"%" PRIu64 "\" setupcount=\"%" PRIu64 "\"/>\n",
+			event->event->unit_mask, event->period);
+	}
+	fputs("</setup>\n\n", out);
+}
+
+static void print_classes(const struct document *document)
+{
+	const struct table *table = document->table;
+	FILE *out = document->out;
+
+	fputs("<classes>\n", out);
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct column *column = &table->columns.items[i];
+		size_t event = 0;
+
+		while (table->events.items[event].event != column->event.event)
+			event++;
+		fprintf(out, "<class  name=\"c%zu\"", i);
+		if (table->axis == AXIS_CPU)
+			put_id(out, "cpu", column->id);
+		fprintf(out, " event=\"%zu\" mask=\"%" PRIu64 "\"/>\n", event,
+			column->event.event->unit_mask);
+	}
+	fputs("</classes>\n", out);
+}
+
+static void print_count(const struct document *document, size_t column, uint64_t samples,
+			bool is_detail)
+{
+	if (document->has_classes)
+		fprintf(document->out, "<count  class=\"c%zu\">\n", column);
+	else
+		fputs(is_detail ? "<count  class=\"\">\n" : "<count>\n", document->out);
+	fprintf(document->out, "%" PRIu64 "</count>\n", samples);
+}
+
+static void print_counts(const struct document *document, const struct figure *figures)
+{
+	for (size_t i = 0; i < document->table->columns.count; i++)
+		if (figures[i].samples)
+			print_count(document, i, figures[i].samples, false);
+}
+
+static void open_named(const struct document *document, const char *element, const char *name)
+{
+	fprintf(document->out, "<%s ", element);
+	put_text(document->out, "name", name);
+	fputs(">\n", document->out);
+}
+
+static size_t symbol_id(struct document *document, const struct row *row)
+{
+	struct id_entry *id = id_map_put(&document->symbol_ids, row->key.symbol);
+
+	if (!id->number) {
+		vector_push(&document->symbols, (struct listed_symbol){ .row = row });
+		id->number = document->symbols.count;
+	}
+	return id->number - 1;
+}
+
+static void print_calls(struct document *document, const char *element, const struct row *function,
+			const struct row_list *calls)
+{
+	FILE *out = document->out;
+
+	fprintf(out, "<%s>\n", element);
+	vector_for_each(entry, calls) {
+		const struct row *call = *entry;
+		bool is_elsewhere = call->key.image != function->key.image;
+
+		if (call->kind == ROW_APPLICATION)
+			continue;
+		if (is_elsewhere)
+			open_named(document, "module", call->image);
+		fprintf(out, "<symbol  idref=\"%zu\"%s>\n", symbol_id(document, call),
+			call->kind == ROW_SELF ? " self=\"true\"" : "");
+		print_counts(document, call->inclusive);
+		fputs(is_elsewhere ? "</symbol>\n</module>\n" : "</symbol>\n", out);
+	}
+	fprintf(out, "</%s>\n", element);
+}
+
+/* There is a detail for each address and class with samples. */
+static void put_detail_range(struct document *document, struct listed_symbol *symbol,
+			     struct row *function)
+{
+	size_t first = symbol->detail_count;
+
+	vector_push(&symbol->owners, function);
+	for (size_t i = 0; i < document->table->columns.count; i++)
+		vector_for_each(address, &function->parts)
+			symbol->detail_count += (*address)->self[i].samples != 0;
+	fprintf(document->out, " detaillo=\"%zu\" detailhi=\"%zu\"", first,
+		symbol->detail_count - 1);
+}
+
+static void print_functions(struct document *document, const struct row *image)
+{
+	enum view view = document->table->options->view;
+
+	print_counts(document, image->self);
+	vector_for_each(entry, &image->parts) {
+		struct row *function = *entry;
+		size_t id = symbol_id(document, function);
+
+		fprintf(document->out, "<symbol  idref=\"%zu\"", id);
+		if (view == VIEW_ADDRESSES)
+			put_detail_range(document, &document->symbols.items[id], function);
+		fputs(">\n", document->out);
+		if (view == VIEW_CALLS) {
+			print_calls(document, "callers", function, &function->callers);
+			print_calls(document, "callees", function, &function->parts);
+		}
+		print_counts(document, function->self);
+		fputs("</symbol>\n", document->out);
+	}
+}
+
+static void print_module(struct document *document, const struct row *image)
+{
+	open_named(document, "module", image->image);
+	print_functions(document, image);
+	fputs("</module>\n", document->out);
+}
+
+static void print_binary(struct document *document, const struct row *application)
+{
+	open_named(document, "binary", application->application);
+	vector_for_each(image, &application->parts)
+		if (!(*image)->is_foreign)
+			print_functions(document, *image);
+	vector_for_each(image, &application->parts)
+		if ((*image)->is_foreign)
+			print_module(document, *image);
+	fputs("</binary>\n", document->out);
+}
+
+static void print_process(struct document *document, const struct row *process)
+{
+	FILE *out = document->out;
+
+	fputs("<process ", out);
+	put_id(out, "pid", process->task_id);
+	put_text(out, "name", process->application);
+	fputs(">\n", out);
+	print_counts(document, process->self);
+	vector_for_each(thread, &process->parts) {
+		fputs("<thread ", out);
+		put_id(out, "tid", (*thread)->task_id);
+		fputs(">\n", out);
+		print_counts(document, (*thread)->self);
+		vector_for_each(image, &(*thread)->parts)
+			print_module(document, *image);
+		fputs("</thread>\n", out);
+	}
+	fputs("</process>\n", out);
+}
+
+static void print_symbol_table(const struct document *document)
+{
+	FILE *out = document->out;
+
+	fputs("<symboltable>\n", out);
+	for (size_t id = 0; id < document->symbols.count; id++) {
+		const struct row *row = document->symbols.items[id].row;
+
+		fprintf(out, "<symboldata  id=\"%zu\" ", id);
+		put_text(out, "name", row->symbol);
+		if (*row->source_file) {
+			fputc(' ', out);
+			put_text(out, "file", row->source_file);
+			fprintf(out, "  line=\"%u\"", row->source_line);
+		}
+		fprintf(out, "  startingaddr=\"%08" PRIx64 "\"/>\n", row->vaddr);
+	}
+	fputs("</symboltable>\n", out);
+}
+
+static void print_details(const struct document *document, const struct row *function, size_t *id)
+{
+	FILE *out = document->out;
+
+	for (size_t i = 0; i < document->table->columns.count; i++) {
+		vector_for_each(entry, &function->parts) {
+			const struct row *address = *entry;
+
+			if (!address->self[i].samples)
+				continue;
+			fprintf(out, "<detaildata  id=\"%zu\"  vmaoffset=\"%08" PRIx64 "\"",
+				(*id)++, address->vaddr);
+			if (strcmp(address->source_file, function->source_file) != 0)
+				put_unless_empty(out, "file", address->source_file);
+			if (*address->source_file)
+				fprintf(out, "  line=\"%u\"", address->source_line);
+			fputs(">\n", out);
+			print_count(document, i, address->self[i].samples, true);
+			fputs("</detaildata>\n", out);
+		}
+	}
+}
+
+static void print_detail_table(const struct document *document)
+{
+	FILE *out = document->out;
+
+	fputs("<detailtable>\n", out);
+	for (size_t id = 0; id < document->symbols.count; id++) {
+		size_t detail_id = 0;
+
+		fprintf(out, "<symboldetails  id=\"%zu\">\n", id);
+		vector_for_each(function, &document->symbols.items[id].owners)
+			print_details(document, *function, &detail_id);
+		fputs("</symboldetails>\n", out);
+	}
+	fputs("</detailtable>\n", out);
+}
+
+static void print_bytes_table(const struct document *document)
+{
+	FILE *out = document->out;
+
+	fputs("<bytestable>\n", out);
+	for (size_t id = 0; id < document->symbols.count; id++) {
+		scoped(buffer) code = { 0 };
+
+		if (!table_function_code(document->table, document->symbols.items[id].row, &code))
+			continue;
+		fprintf(out, "<bytes  id=\"%zu\">\n", id);
+		for (size_t i = 0; i < code.size; i++)
+			fprintf(out, "%02X", code.bytes[i]);
+		fputs("</bytes>\n", out);
+	}
+	fputs("</bytestable>\n", out);
+}
+
+void render_xml(FILE *out, const struct table *table, const struct xml_heading *heading)
+{
+	scoped(document) document = {
+		.out = out,
+		.table = table,
+		.has_classes = table->events.count > 1 || table->axis == AXIS_CPU ||
+			       table->events.items[0].event->unit_mask,
+	};
+
+	fputs("<?xml version=\"1.0\" ?>\n<profile  schemaversion=\"3.1\"", out);
+	print_cpu(&document);
+	put_text(out, "title", heading->title);
+	fputs(">\n", out);
+	print_options(&document, heading);
+	print_setup(&document);
+	if (document.has_classes)
+		print_classes(&document);
+	vector_for_each(row, &table->rows)
+		((*row)->kind == ROW_PROCESS ? print_process : print_binary)(&document, *row);
+	print_symbol_table(&document);
+	if (table->options->view == VIEW_ADDRESSES) {
+		print_detail_table(&document);
+		print_bytes_table(&document);
+	}
+	fputs("</profile>\n", out);
+}
