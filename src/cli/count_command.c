@@ -149,6 +149,7 @@ static struct error *read_request(const struct count_options *options,
 	bool has_command = arguments->operand_count > 0;
 
 	job->as_ocount = arguments->as_oprofile;
+	job->heading.without_ratios = job->as_ocount;
 	TRY(option_number("--repeat", options->repeat, 1, MOST_RUNS, &job->runs));
 	if (options->interval)
 		TRY(parse_interval(options->interval, job));

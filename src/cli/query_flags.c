@@ -182,15 +182,20 @@ struct error *option_sort(const struct string_list *lists, struct query_options 
 	return NULL;
 }
 
-struct error *option_threshold(const char *text, double *threshold)
+struct error *option_percent(const char *option, const char *text, double most, double *percent)
 {
 	char *end;
 
 	if (!text)
 		return NULL;
-	*threshold = strtod(text, &end);
-	if (end != text && (!*end || strcmp(end, "%") == 0) && *threshold >= 0 && *threshold <= 100)
+	*percent = strtod(text, &end);
+	if (end != text && (!*end || strcmp(end, "%") == 0) && *percent >= 0 && *percent <= most)
 		return NULL;
-	return error_set_remedy(error_new("--threshold cannot be '%s'", text),
-				"give a percentage from 0 to 100");
+	return error_set_remedy(error_new("%s cannot be '%s'", option, text),
+				"give a percentage from 0 to %.0f", most);
+}
+
+struct error *option_threshold(const char *text, double *threshold)
+{
+	return option_percent("--threshold", text, 100, threshold);
 }

@@ -38,6 +38,9 @@ struct error *naming_flags_apply(const struct naming_flags *flags, struct query_
 void search_flags_clear(struct search_flags *flags);
 void naming_flags_clear(struct naming_flags *flags);
 
+/* A NULL text leaves the result alone. */
+struct error *option_percent(const char *option, const char *text, double most, double *percent);
+
 /* These take the values of --demangle, --threshold, every --merge and every --sort. With none,
  * the result is left alone. */
 struct error *option_demangle(const char *text, enum demangle_mode *mode);

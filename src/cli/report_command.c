@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "output_file.h"
 #include "report_request.h"
 #include "xperf/query/trust.h"
 #include "xperf/render/render.h"
@@ -90,9 +91,10 @@ static int report(struct report_request *request, const char *title)
 	scoped(string_list) notes = { 0 };
 	scoped(table) older = { 0 };
 	scoped(table) table = { 0 };
-	FILE *out = NULL;
-	struct error *err =
-		make_tables(request, &older, &table, &notes) ?: output_open(flags->output, &out);
+	struct output_file output = { 0 };
+	struct error *err = make_tables(request, &older, &table, &notes)
+				    ?: output_file_open(flags->output, &output);
+	FILE *out = output.stream;
 
 	/* On a terminal they would scroll away; into a pipe, we may not live to the end. */
 	bool notes_last = !err && isatty(fileno(out));
@@ -112,7 +114,7 @@ static int report(struct report_request *request, const char *title)
 		print_xml(out, request, &table, title);
 	if (notes_last)
 		print_notes(&notes);
-	return finish_output(out, flags->output ? flags->output : "the report");
+	return output_file_finish(&output);
 }
 
 static int run_report(int argc, const char **argv)

@@ -47,6 +47,11 @@ static bool is_from_perf(const struct settings *settings)
 	return strcmp(settings->source, "perf") == 0;
 }
 
+static bool is_from_oprofile(const struct settings *settings)
+{
+	return strcmp(settings->source, "OProfile") == 0;
+}
+
 static void put_larger_buffer(struct buffer *note, const struct settings *settings)
 {
 	if (is_from_perf(settings))
@@ -89,7 +94,7 @@ static void note_losses(const struct summary *summary, const struct settings *se
 	vector_for_each(entry, &summary->events)
 		if (entry->lost_samples > (worst ? worst->lost_samples : 0))
 			worst = entry;
-	if (worst) {
+	if (worst && !is_from_oprofile(settings)) {
 		put_lower_rate(&slower, worst, settings);
 		/* Unlike a larger buffer, this needs no more locked memory. */
 		if (settings->stack_copy_bytes >= 8 * KIB && !is_from_perf(settings))
@@ -120,6 +125,11 @@ static void note_throttling(const struct event_summary *entry, const struct sett
 
 	if (!entry->throttles)
 		return;
+	if (is_from_oprofile(settings)) {
+		note_add(notes, "the kernel throttled %s; record it with a larger count",
+			 entry->label);
+		return;
+	}
 	put_lower_rate(&slower, entry, settings);
 	note_add(notes,
 		 "the kernel throttled %s %s, and took no samples for %s; record with %s, or raise "
@@ -228,6 +238,9 @@ void trust_notes(struct profile *profile, struct string_list *notes)
 			 "recorder was killed; it holds everything up to the last checkpoint");
 	vector_for_each(line, &profile->damage)
 		note_add(notes, "the session is damaged, so figures may be incomplete: %s", *line);
+	/* Its own words have the kinds of loss. */
+	if (is_from_oprofile(&settings) && summary.lost_samples)
+		recorder_notes(&profile->description, notes);
 	note_losses(&summary, &settings, notes);
 	vector_for_each(entry, &summary.events)
 		note_throttling(entry, &settings, notes);

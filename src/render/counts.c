@@ -148,7 +148,8 @@ void render_counts_text(FILE *out, const struct count_table *table,
 	print_titles(out, table, label_width);
 	vector_for_each(row, &table->rows)
 		print_row(out, table, row, label_width);
-	print_ratios(out, table);
+	if (!heading->without_ratios)
+		print_ratios(out, table);
 }
 
 void render_counts_brief(FILE *out, const struct count_table *table,

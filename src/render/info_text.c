@@ -167,7 +167,8 @@ void render_info_text(FILE *out, const struct session_info *info)
 	print_figures(out, info);
 	recorder_notes(info->description, &notes);
 	vector_for_each(note, &notes)
-		print_item(out, "Note", "%s", *note);
+		if (!string_list_has(info->warnings, *note))
+			print_item(out, "Note", "%s", *note);
 	vector_for_each(warning, info->warnings)
 		print_item(out, "Warning", "%s", *warning);
 }

@@ -1,6 +1,8 @@
 /* A table as flat records, which TSV and JSON share. Their `samples` add up to the total. */
 #pragma once
 
+#include <stdio.h>
+
 #include "xperf/query/query.h"
 
 #define PERCENT_DECIMALS 4
@@ -32,3 +34,6 @@ void records_blank(const struct table *table, struct flat_record *record);
 void records_for_each(const struct table *table,
 		      void (*visit)(const struct flat_record *record, void *context),
 		      void *context);
+
+/* Escapes what would break a field of TSV. */
+void tsv_print_text(FILE *out, const char *text);

@@ -5,7 +5,7 @@
 #include "xperf/base/text.h"
 #include "xperf/render/render.h"
 
-static void print_escaped(FILE *out, const char *text)
+void tsv_print_text(FILE *out, const char *text)
 {
 	scoped(buffer) escaped = { 0 };
 
@@ -28,7 +28,7 @@ static void print_record(const struct flat_record *record, void *stream)
 		const struct field *field = &record->fields[i];
 
 		if (field->type == FIELD_TEXT)
-			print_escaped(out, field->text);
+			tsv_print_text(out, field->text);
 		else if (field->type == FIELD_PERCENT)
 			fprintf(out, "%.*f", PERCENT_DECIMALS, field->percent);
 		else if (field->type == FIELD_ADDRESS)

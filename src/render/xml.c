@@ -4,6 +4,7 @@
 
 #include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
+#include "xperf/events/oprofile_type.h"
 #include "xperf/render/render.h"
 
 /* An entry of the symbol table. */
@@ -79,15 +80,15 @@ static void print_cpu(const struct document *document)
 {
 	const struct table *table = document->table;
 	const struct recording *recording = table->recording;
-	const char *slash = strchr(recording->cpu_type, '/');
-	autofree char *family =
-		xasprintf("%.*s", (int)strcspn(recording->cpu_type, "/"), recording->cpu_type);
+	autofree char *type = oprofile_cpu_type(recording->cpu_name);
+	char *model = type;
+	const char *family = strsep(&model, "/");
 	scoped(id_map) cpus = { 0 };
 	FILE *out = document->out;
 
-	put_text(out, "cputype", *family ? family : recording->machine);
+	put_text(out, "cputype", family ? family : recording->machine);
 	fputc('\n', out);
-	put_text(out, "processor", slash ? slash + 1 : recording->cpu_name);
+	put_text(out, "processor", model ? model : recording->cpu_name);
 	fputc('\n', out);
 	vector_for_each(column, &table->columns)
 		id_map_put(&cpus, column->id);

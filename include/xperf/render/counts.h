@@ -9,6 +9,7 @@ struct count_heading {
 	const char *subject; /* a program, or "the whole system" */
 	uint64_t interval_ns; /* 0 unless the table is one interval of several */
 	uint64_t unix_ns; /* when that interval ended */
+	bool without_ratios; /* in the text, which is then just as ocount's */
 };
 
 void render_counts_text(FILE *out, const struct count_table *table,
