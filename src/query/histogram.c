@@ -246,18 +246,16 @@ static void add_stack_arcs(struct binner *binner)
 static void add_recorded_arcs(struct binner *binner)
 {
 	const struct query *query = binner->query;
-	const struct profile *profile = query->profile;
-	autofree bool *context_is_picked = xcalloc(profile->contexts.count, sizeof(bool));
+	const struct event_summary *events = query->summary.events.items;
+	uint32_t group = events[query->picks.items[0].context->event].group;
 
-	vector_for_each(pick, &query->picks)
-		context_is_picked[pick->count->context] = true;
-	for (size_t i = 0; i < profile->arcs.count; i++) {
-		const struct arc *call = &profile->arcs.items[i];
+	for (size_t i = 0; i < query->arcs.count; i++) {
+		const struct arc_pick *pick = &query->arcs.items[i];
 
-		if (context_is_picked[call->context] &&
-		    image_of(query, call->caller) == binner->image &&
-		    image_of(query, call->callee) == binner->image)
-			add_arc(binner, call, query->picks.count + i);
+		if (events[pick->context->event].group == group &&
+		    image_of(query, pick->arc->caller) == binner->image &&
+		    image_of(query, pick->arc->callee) == binner->image)
+			add_arc(binner, pick->arc, query->picks.count + i);
 	}
 }
 

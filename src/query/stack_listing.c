@@ -2,28 +2,7 @@
 #include <string.h>
 
 #include "call_tree.h"
-#include "event_labels.h"
-
-/* The weights of different events do not add up, so only the first is kept, on every core type. */
-static void keep_one_event(struct query *query)
-{
-	const struct event_summary *events = query->summary.events.items;
-	uint32_t group = NO_INDEX;
-	size_t kept = 0;
-
-	vector_for_each(pick, &query->picks)
-		group = MIN(group, events[pick->context->event].group);
-	vector_for_each(pick, &query->picks) {
-		const struct event_summary *entry = &events[pick->context->event];
-
-		if (entry->group == group || events_are_siblings(entry->event, events[group].event))
-			query->picks.items[kept++] = *pick;
-	}
-	if (kept < query->picks.count)
-		note_add(query->notes, "exporting only %s; choose another event with event:NAME",
-			 events[group].label);
-	query->picks.count = kept;
-}
+#include "series.h"
 
 static bool period_was_fixed(const struct query *query)
 {
@@ -149,7 +128,7 @@ struct error *query_stacks(struct profile *profile, const struct selection *sele
 
 	*listing = (struct stack_listing){ .query = query };
 	TRY(filter_counts(query, true));
-	keep_one_event(query);
+	series_keep_first(query);
 	note_lack_of_stacks(query);
 	list_stacks(listing);
 	resolver_add_notes(query->resolver);

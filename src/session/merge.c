@@ -204,12 +204,6 @@ struct error *merger_add(struct merger *merger, const struct profile *part, cons
 	struct description *description = &merger->result->description;
 	scoped(places) places = { .first_run = description->runs.count };
 
-	vector_for_each(recording, &part->description.recordings)
-		if (strcmp(recording->source, "OProfile") == 0)
-			return error_set_remedy(
-				error_set_cause(error_new("cannot merge %s", name),
-						"OProfile recorded it, and kept no build ids"),
-				"add such sessions up where they are, with 'xperf report DIR DIR'");
 	TRY(check_events(merger, &part->description, name));
 	append_description(&part->description, description, &places.events);
 	if (description->events.count > STORED_EVENT_LIMIT)

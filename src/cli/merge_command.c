@@ -1,0 +1,179 @@
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "profile_input.h"
+#include "xperf/base/text.h"
+#include "xperf/import/oprofile.h"
+#include "xperf/query/summary.h"
+#include "xperf/session/merge.h"
+#include "xperf/session/store.h"
+#include "xperf/session/writer.h"
+
+extern const struct command merge_command;
+
+/* Of the path, or else of the nearest directory above it that exists. May be NULL. */
+static char *nearest_real_path(const char *path)
+{
+	autofree char *rest = xasprintf("%s%s", *path == '/' ? "" : "./", path);
+	char *real;
+
+	for (char *slash; !(real = realpath(rest, NULL)) && (slash = strrchr(rest, '/'));)
+		*slash = '\0';
+	return real;
+}
+
+static struct error *check_output(const char *output, const struct string_list *inputs)
+{
+	autofree char *current_path = xasprintf("%s/samples/current", output);
+	autofree char *current = realpath(current_path, NULL);
+	autofree char *place = nearest_real_path(output);
+	autofree char *inside = xasprintf("%s/", place ? place : "");
+
+	vector_for_each(path, inputs) {
+		autofree char *input = realpath(*path, NULL);
+		autofree char *prefix = xasprintf("%s/", input ? input : *path);
+
+		if ((input && current && strcmp(input, current) == 0) ||
+		    text_starts_with(inside, prefix))
+			return error_set_remedy(
+				error_set_cause(error_new("cannot merge into %s", output),
+						"that would disturb %s, which is being merged",
+						*path),
+				"give a new directory with -o");
+	}
+	return NULL;
+}
+
+static struct error *merge_sessions(const struct profile_input *input, struct merger *merger)
+{
+	vector_for_each(path, &input->paths) {
+		owned(profile) part = profile_new();
+
+		if (oprofile_is_session(*path))
+			return error_set_remedy(
+				error_set_cause(error_new("cannot merge %s", *path),
+						"OProfile recorded it, and kept no build ids"),
+				"add such sessions up where they are, with 'xperf report DIR DIR'");
+		TRY(session_read(*path, SESSION_STACKS, part));
+		TRY(merger_add(merger, part, *path));
+		print_notes(&part->damage);
+	}
+	return NULL;
+}
+
+/* Unlike a recording, a merge never discards "previous". */
+static struct error *publish(struct session_store *store, const char *output)
+{
+	int samples_fd = session_store_fd(store);
+	bool has_current = faccessat(samples_fd, "current", F_OK, 0) == 0;
+	autofree char *old_name = xstrdup("previous");
+
+	for (unsigned int i = 2; faccessat(samples_fd, old_name, F_OK, 0) == 0; i++) {
+		free(old_name);
+		old_name = xasprintf("previous-%u", i);
+	}
+	TRY(session_store_promote(store, old_name));
+	if (has_current)
+		print_note("what was current in %s is now session:%s", output, old_name);
+	return session_store_sync(store);
+}
+
+static void announce(struct profile *result, size_t sessions, const char *output)
+{
+	const char *words[] = { "xperf", "report", "-d", output, NULL };
+	autofree char *command = text_command_line(words);
+	scoped(summary) summary = { 0 };
+
+	summary_compute(result, &summary);
+	print_note("merged %zu session%s with %" PRIu64 " samples; see them with: %s", sessions,
+		   sessions == 1 ? "" : "s", summary.samples, command);
+}
+
+static struct error *merge(struct profile_input *input, const char *output)
+{
+	owned(session_store) store = NULL;
+	owned(merger) merger = merger_new();
+	autoclose int dir_fd = -1;
+
+	TRY(profile_input_locate(input));
+	TRY(check_output(output, &input->paths));
+	TRY(session_store_open(output, &store));
+	TRY(merge_sessions(input, merger));
+
+	struct profile *result = merger_finish(merger);
+
+	TRY(session_store_stage(store, &dir_fd));
+	TRY(session_write(dir_fd, result));
+	TRY(publish(store, output));
+	announce(result, input->paths.count, output);
+	return NULL;
+}
+
+/* A report reads from one archive; here each is just a place that holds a session. */
+static bool add_directory(struct profile_input *input, const char *word)
+{
+	if (!profile_input_add_directory(input, word))
+		return false;
+
+	autofree char *archive = take(input->selection.archive);
+	autofree char *inside = xasprintf("%s" SYSTEM_SESSION_DIR, word);
+
+	return !archive || profile_input_add_directory(input, inside);
+}
+
+static struct error *take_operands(struct profile_input *input, const struct arguments *arguments)
+{
+	if (!arguments->operand_count)
+		return error_new("give the directories to merge");
+	for (size_t i = 0; i < arguments->operand_count; i++) {
+		const char *word = arguments->operands[i];
+
+		if (add_directory(input, word))
+			continue;
+		if (!text_starts_with(word, "session:") &&
+		    !text_starts_with(word, "session-exclude:"))
+			return error_set_remedy(
+				error_new("there is no directory %s", word),
+				"give the directories that were recorded into, or session:NAME");
+		TRY(selection_add_word(&input->selection, word));
+	}
+	return NULL;
+}
+
+static int run_merge(int argc, const char **argv)
+{
+	scoped(arguments) arguments = { 0 };
+	scoped(profile_input) input = { 0 };
+	const char *output = NULL;
+	const struct poptOption table[] = {
+		{ "output", 'o', POPT_ARG_STRING, &output, 0, "the session directory to write",
+		  "DIR" },
+		{ "session-dir", 'd', POPT_ARG_STRING, &input.session_dir, 0,
+		  "where session:NAME is (./" DEFAULT_SESSION_DIR ")", "DIR" },
+		POPT_TABLEEND,
+	};
+	int status;
+
+	if (!arguments_parse(&merge_command, table, argc, argv, &arguments, &status))
+		return status;
+	if (!output || !*output)
+		return fail_usage(
+			&merge_command,
+			error_set_remedy(error_new("say where the result goes"), "add -o DIR"));
+
+	struct error *err = take_operands(&input, &arguments);
+
+	if (err)
+		return fail_usage(&merge_command, err);
+	err = merge(&input, output);
+	return err ? fail(err, EXIT_FAILURE) : EXIT_SUCCESS;
+}
+
+const struct command merge_command = {
+	.name = "merge",
+	.summary = "Join sessions from any hosts into one",
+	.operands = "DIR... -o DIR",
+	.example = "xperf merge node*/oprofile_data -o cluster && xperf report -d cluster",
+	.run = run_merge,
+};
