@@ -111,15 +111,16 @@ static struct error *merge(struct profile_input *input, const char *output)
 }
 
 /* A report reads from one archive; here each is just a place that holds a session. */
-static bool add_directory(struct profile_input *input, const char *word)
+static struct error *unwrap_archive(struct profile_input *input)
 {
-	if (!profile_input_add_directory(input, word))
-		return false;
+	scoped(profile_input) archive = { .selection.archive = take(input->selection.archive) };
 
-	autofree char *archive = take(input->selection.archive);
-	autofree char *inside = xasprintf("%s" SYSTEM_SESSION_DIR, word);
-
-	return !archive || profile_input_add_directory(input, inside);
+	if (!archive.selection.archive)
+		return NULL;
+	TRY(profile_input_locate(&archive));
+	vector_for_each(path, &archive.chosen)
+		profile_input_add_directory(input, *path);
+	return NULL;
 }
 
 static struct error *take_operands(struct profile_input *input, const struct arguments *arguments)
@@ -129,8 +130,10 @@ static struct error *take_operands(struct profile_input *input, const struct arg
 	for (size_t i = 0; i < arguments->operand_count; i++) {
 		const char *word = arguments->operands[i];
 
-		if (add_directory(input, word))
+		if (profile_input_add_directory(input, word)) {
+			TRY(unwrap_archive(input));
 			continue;
+		}
 		if (!text_starts_with(word, "session:") &&
 		    !text_starts_with(word, "session-exclude:"))
 			return error_set_remedy(
