@@ -281,6 +281,8 @@ def test_a_fault_at_any_write_sync_or_rename(xperf: Xperf, scenes: Path, scratch
             continue
         report = xperf("report", "-l")
         info = xperf.info()
+        assert all(line.endswith(" is cut short")
+                   for line in report.stderr.splitlines() if "partial" in line)
         assert "damaged" not in report.stderr
         assert ("unfinished" in report.stderr) != info["finished"]
         assert not earlier or "in_child" in report.stdout

@@ -17,7 +17,7 @@ void fuzz_seeds(void)
 	fuzz_seed(seed, sizeof(seed));
 }
 
-static void look_up(const struct kernel_symbols *kernel, uint64_t ip)
+static void look_up(struct kernel_symbols *kernel, uint64_t ip)
 {
 	struct function function;
 	uint32_t part;
