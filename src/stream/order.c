@@ -14,6 +14,7 @@ struct block {
 	size_t next;
 	uint64_t sequence;
 	bool has_untimed;
+	bool has_side_band;
 };
 
 /* The time is kept here so that sifting does not have to visit the blocks. */
@@ -22,10 +23,18 @@ struct head {
 	struct block *block;
 };
 
+struct heap {
+	struct head *items;
+	size_t count;
+	size_t capacity;
+};
+
 struct orderer {
 	const struct record_sources *sources;
+	bool relaxed;
 	VECTOR(struct block *) arriving;
-	VECTOR(struct head) heap;
+	struct heap strict;
+	struct heap loose; /* if relaxed, the blocks that hold only samples */
 	struct block *spent; /* the last record delivered points into it */
 	struct id_map births; /* this round's new tasks, and when they were forked */
 	uint64_t blocks_seen;
@@ -33,6 +42,7 @@ struct orderer {
 	uint64_t newest_before_round_ns;
 	uint64_t released_ns;
 	uint64_t delivered_ns;
+	uint64_t delivered_strict_ns;
 	struct disorder disorder;
 };
 
@@ -44,6 +54,11 @@ struct orderer *orderer_new(const struct record_sources *sources)
 	return orderer;
 }
 
+void orderer_relax(struct orderer *orderer)
+{
+	orderer->relaxed = true;
+}
+
 static void block_free(struct block *block)
 {
 	if (!block)
@@ -53,17 +68,23 @@ static void block_free(struct block *block)
 	free(block);
 }
 
+static void heap_clear(struct heap *heap)
+{
+	vector_for_each(head, heap)
+		block_free(head->block);
+	vector_clear(heap);
+}
+
 void orderer_free(struct orderer *orderer)
 {
 	if (!orderer)
 		return;
 	vector_for_each(block, &orderer->arriving)
 		block_free(*block);
-	vector_for_each(head, &orderer->heap)
-		block_free(head->block);
+	heap_clear(&orderer->strict);
+	heap_clear(&orderer->loose);
 	block_free(orderer->spent);
 	vector_clear(&orderer->arriving);
-	vector_clear(&orderer->heap);
 	id_map_clear(&orderer->births);
 	free(orderer);
 }
@@ -100,6 +121,7 @@ void orderer_add(struct orderer *orderer, struct buffer *records)
 					     });
 		orderer->newest_ns = MAX(orderer->newest_ns, record.time_ns);
 		block->has_untimed |= !record.time_ns;
+		block->has_side_band |= record.type != PERF_RECORD_SAMPLE;
 		if (record.type == PERF_RECORD_FORK)
 			id_map_put(&orderer->births, record.tid)->number = record.time_ns;
 	}
@@ -112,6 +134,7 @@ void orderer_suspect_loss(struct orderer *orderer)
 
 	vector_for_each(entry, &block->entries)
 		loss.time_ns = MAX(loss.time_ns, entry->time_ns);
+	block->has_side_band = true;
 	if (loss.time_ns)
 		vector_push(&block->entries, loss);
 }
@@ -185,31 +208,29 @@ static bool comes_first(const struct head *a, const struct head *b)
 	return a_is_sample != b_is_sample ? b_is_sample : a->block->sequence < b->block->sequence;
 }
 
-static void heap_push(struct orderer *orderer, struct block *block)
+static void heap_push(struct heap *heap, struct block *block)
 {
 	struct head head = { .time_ns = block->entries.items[0].time_ns, .block = block };
-	size_t place = orderer->heap.count;
+	size_t place = heap->count;
 
-	vector_push(&orderer->heap, head);
-	for (; place && comes_first(&head, &orderer->heap.items[(place - 1) / 2]);
-	     place = (place - 1) / 2)
-		orderer->heap.items[place] = orderer->heap.items[(place - 1) / 2];
-	orderer->heap.items[place] = head;
+	vector_push(heap, head);
+	for (; place && comes_first(&head, &heap->items[(place - 1) / 2]); place = (place - 1) / 2)
+		heap->items[place] = heap->items[(place - 1) / 2];
+	heap->items[place] = head;
 }
 
-static void heap_replace_top(struct orderer *orderer, struct head head)
+static void heap_replace_top(struct heap *heap, struct head head)
 {
-	struct head *heap = orderer->heap.items;
+	struct head *heads = heap->items;
 	size_t place = 0;
 
-	for (size_t child; (child = 2 * place + 1) < orderer->heap.count; place = child) {
-		child += child + 1 < orderer->heap.count &&
-			 comes_first(&heap[child + 1], &heap[child]);
-		if (!comes_first(&heap[child], &head))
+	for (size_t child; (child = 2 * place + 1) < heap->count; place = child) {
+		child += child + 1 < heap->count && comes_first(&heads[child + 1], &heads[child]);
+		if (!comes_first(&heads[child], &head))
 			break;
-		heap[place] = heap[child];
+		heads[place] = heads[child];
 	}
-	heap[place] = head;
+	heads[place] = head;
 }
 
 void orderer_end_round(struct orderer *orderer)
@@ -219,7 +240,9 @@ void orderer_end_round(struct orderer *orderer)
 			guess_times(orderer, *block);
 		sort_block(*block);
 		if ((*block)->entries.count)
-			heap_push(orderer, *block);
+			heap_push(orderer->relaxed && !(*block)->has_side_band ? &orderer->loose
+									       : &orderer->strict,
+				  *block);
 		else
 			block_free(*block);
 	}
@@ -235,19 +258,57 @@ void orderer_release_all(struct orderer *orderer)
 	orderer->released_ns = orderer->newest_ns;
 }
 
+/* NULL if nothing is released. */
+static struct heap *next_heap(struct orderer *orderer)
+{
+	struct heap *heap = &orderer->strict;
+
+	if (orderer->loose.count &&
+	    (!heap->count || comes_first(orderer->loose.items, heap->items)))
+		heap = &orderer->loose;
+	return heap->count && heap->items[0].time_ns <= orderer->released_ns ? heap : NULL;
+}
+
+/* A block of samples stays on top for as long as nothing else needs to come between them. */
+static bool may_run_on(const struct orderer *orderer, const struct heap *heap, uint64_t time_ns)
+{
+	return heap == &orderer->loose && time_ns <= orderer->released_ns &&
+	       (!orderer->strict.count || time_ns < orderer->strict.items[0].time_ns);
+}
+
+static void step_on(struct orderer *orderer, struct heap *heap)
+{
+	struct block *block = heap->items[0].block;
+
+	if (++block->next == block->entries.count) {
+		block_free(orderer->spent);
+		orderer->spent = block;
+		heap_replace_top(heap, heap->items[--heap->count]);
+		return;
+	}
+	heap->items[0].time_ns = block->entries.items[block->next].time_ns;
+	if (!may_run_on(orderer, heap, heap->items[0].time_ns))
+		heap_replace_top(heap, heap->items[0]);
+}
+
+static void note_delivery(struct orderer *orderer, const struct heap *heap, uint64_t time_ns)
+{
+	bool is_strict = heap == &orderer->strict;
+
+	orderer->disorder.late +=
+		time_ns < (is_strict ? orderer->delivered_ns : orderer->delivered_strict_ns);
+	orderer->delivered_ns = MAX(orderer->delivered_ns, time_ns);
+	if (is_strict)
+		orderer->delivered_strict_ns = MAX(orderer->delivered_strict_ns, time_ns);
+}
+
 bool orderer_next(struct orderer *orderer, struct record *record)
 {
-	while (orderer->heap.count && orderer->heap.items[0].time_ns <= orderer->released_ns) {
-		struct block *block = orderer->heap.items[0].block;
-		const struct entry *entry = &block->entries.items[block->next++];
+	for (struct heap *heap; (heap = next_heap(orderer));) {
+		const struct block *block = heap->items[0].block;
+		const struct entry *entry = &block->entries.items[block->next];
 
-		if (block->next < block->entries.count) {
-			heap_replace_top(orderer, (struct head){ entry[1].time_ns, block });
-		} else {
-			block_free(orderer->spent);
-			orderer->spent = block;
-			heap_replace_top(orderer, orderer->heap.items[--orderer->heap.count]);
-		}
+		step_on(orderer, heap);
 		if (!entry->size) {
 			*record = (struct record){ .type = PERF_RECORD_LOST, .source = NO_INDEX };
 		} else if (!record_decode(orderer->sources, entry_bytes(orderer, block, entry),
@@ -256,8 +317,7 @@ bool orderer_next(struct orderer *orderer, struct record *record)
 			continue;
 		}
 		record->time_ns = entry->time_ns;
-		orderer->disorder.late += entry->time_ns < orderer->delivered_ns;
-		orderer->delivered_ns = MAX(orderer->delivered_ns, entry->time_ns);
+		note_delivery(orderer, heap, entry->time_ns);
 		return true;
 	}
 	return false;

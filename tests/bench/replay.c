@@ -1,6 +1,6 @@
 /* Replays the stream of a made-up machine through the recorder's pipeline, on one core. Each CPU
  * runs one thread of this process, at 4 kHz.
- * Usage: replay order|flat|stacks CPUS SAMPLES DIRECTORY
+ * Usage: replay strict|order|flat|stacks CPUS SAMPLES DIRECTORY
  * Prints the samples counted, the frames in their stacks, and the CPU seconds that it all took. */
 #include <err.h>
 #include <fcntl.h>
@@ -209,7 +209,7 @@ static void replay_round(struct machine *machine, struct pipeline *pipeline, boo
 int main(int argc, char **argv)
 {
 	if (argc != 5)
-		errx(2, "usage: replay order|flat|stacks CPUS SAMPLES DIRECTORY");
+		errx(2, "usage: replay strict|order|flat|stacks CPUS SAMPLES DIRECTORY");
 
 	struct machine machine = { .cpus = strtoul(argv[2], NULL, 10) };
 	struct pipeline pipeline = { .sources.order = ORDER_HOST };
@@ -226,7 +226,9 @@ int main(int argc, char **argv)
 	vector_push(&pipeline.sources.layouts, layout);
 	record_sources_add_id(&pipeline.sources, 0, 0, NO_INDEX);
 	pipeline.orderer = orderer_new(&pipeline.sources);
-	if (strcmp(argv[1], "order") != 0) {
+	if (strcmp(argv[1], "strict") != 0)
+		orderer_relax(pipeline.orderer);
+	if (stacks || strcmp(argv[1], "flat") == 0) {
 		start_threads(&machine);
 		start_folding(&pipeline, argv[4]);
 	}

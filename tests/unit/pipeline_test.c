@@ -387,6 +387,50 @@ static void any_interleaving_comes_out_in_order(void **state)
 	assert_int_equal(expected, 100 + ROUNDS * PER_ROUND);
 }
 
+/* Every tenth record or so is a rename, in the last ring or, more rarely, among the samples. */
+static void relaxed_samples_still_fall_between_the_same_records(void **state)
+{
+	enum {
+		ROUNDS = 50,
+		PER_ROUND = 200
+	};
+	scoped(rig) rig = { 0 };
+	uint64_t seed = 2;
+	uint64_t newest = 0, newest_other = 0, delivered = 0, overtaken = 0;
+	struct record record;
+
+	(void)state;
+	rig_start(&rig, (struct rig_options){ 0 });
+	orderer_relax(rig.orderer);
+	for (uint64_t round = 0; round <= ROUNDS; round++) {
+		for (uint64_t i = 0; round < ROUNDS && i < PER_ROUND; i++) {
+			uint64_t time = 100 + round * PER_ROUND + i;
+			struct scripted_ring *ring = &rig.cpu[random_next(&seed) % (CPUS - 1)];
+
+			if (random_next(&seed) % 10)
+				put_sample(ring, time, SHELL, 0);
+			else
+				put_comm(random_next(&seed) % 30 ? &rig.cpu[CPUS - 1] : ring, time,
+					 SHELL, SHELL, "sh", false);
+		}
+		for (size_t cpu = 0; cpu < CPUS; cpu++)
+			orderer_add(rig.orderer, &rig.cpu[cpu].bytes);
+		orderer_end_round(rig.orderer);
+		while (orderer_next(rig.orderer, &record)) {
+			bool is_sample = record.type == PERF_RECORD_SAMPLE;
+
+			assert_true(record.time_ns > (is_sample ? newest_other : newest));
+			overtaken += record.time_ns < newest;
+			delivered += record.time_ns >= 100;
+			newest = MAX(newest, record.time_ns);
+			newest_other = is_sample ? newest_other : record.time_ns;
+		}
+	}
+	assert_int_equal(delivered, ROUNDS * PER_ROUND);
+	assert_true(overtaken > 0);
+	assert_int_equal(orderer_take_disorder(rig.orderer).late, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -404,6 +448,7 @@ int main(void)
 		cmocka_unit_test(only_the_winner_of_a_race_is_kept),
 		cmocka_unit_test(stragglers_and_malformed_records_are_counted),
 		cmocka_unit_test(any_interleaving_comes_out_in_order),
+		cmocka_unit_test(relaxed_samples_still_fall_between_the_same_records),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,6 +15,11 @@ NEVER_NULL struct orderer *orderer_new(const struct record_sources *sources);
 void orderer_free(struct orderer *orderer); /* accepts NULL */
 DEFINE_OWNED(orderer)
 
+/* From now on, samples are in order only with respect to other kinds of record and to their own
+ * ring's. Where those are few, a sample's cost no longer depends on the number of rings. All that
+ * a round releases must be taken before the next one ends. */
+void orderer_relax(struct orderer *orderer);
+
 /* Takes what one ring held, leaving `records` empty. */
 void orderer_add(struct orderer *orderer, struct buffer *records);
 /* That ring was full. The kernel admits a loss only with its next record there, which may never
