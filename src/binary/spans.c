@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#define DIGIT_BITS 11
-#define DIGIT_VALUES (1u << DIGIT_BITS)
+#include "xperf/base/sort.h"
 
 static bool is_plausible(uint64_t start, uint64_t size)
 {
@@ -30,47 +29,9 @@ void span_list_clear(struct span_list *list)
 	vector_clear(list);
 }
 
-static void sort_by_digit(const struct span *from, struct span *to, size_t count,
-			  unsigned int shift)
-{
-	size_t places[DIGIT_VALUES] = { 0 };
-	size_t total = 0;
-
-	for (size_t i = 0; i < count; i++)
-		places[(from[i].start >> shift) % DIGIT_VALUES]++;
-	for (size_t digit = 0; digit < DIGIT_VALUES; digit++) {
-		total += places[digit];
-		places[digit] = total - places[digit];
-	}
-	for (size_t i = 0; i < count; i++)
-		to[places[(from[i].start >> shift) % DIGIT_VALUES]++] = from[i];
-}
-
-/* A radix sort, since the recorder sorts every sampled binary's symbols while it runs. */
 void span_list_order(struct span_list *list)
 {
-	uint64_t varying = 0;
-	bool sorted = true;
-
-	for (size_t i = 1; i < list->count; i++) {
-		varying |= list->items[i].start ^ list->items[0].start;
-		sorted &= list->items[i].start >= list->items[i - 1].start;
-	}
-	if (sorted)
-		return;
-
-	autofree struct span *spare = xreallocarray(NULL, list->count, sizeof(*spare));
-
-	for (unsigned int shift = 0; shift < 64; shift += DIGIT_BITS) {
-		struct span *from = list->items;
-
-		if ((varying >> shift) % DIGIT_VALUES == 0)
-			continue;
-		sort_by_digit(from, spare, list->count, shift);
-		list->items = spare;
-		list->capacity = list->count;
-		spare = from;
-	}
+	sort_by_leading_key(list->items, list->count, sizeof(*list->items));
 }
 
 /* Underscores count for more than binding: "write" is a weak alias of "__write". */

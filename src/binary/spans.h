@@ -21,7 +21,7 @@ struct span {
 	uint32_t traits : 8;
 	uint32_t row : 24; /* in a table of the list's owner */
 	const char *name; /* borrowed; may be NULL */
-};
+} __attribute__((aligned(8))); /* for sort_by_leading_key() on i386 */
 
 struct span_list {
 	struct span *items;

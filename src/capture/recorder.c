@@ -160,6 +160,7 @@ static struct error *build_pipeline(struct recorder *recorder)
 					      .sources = plan->to_open,
 					      .source_count = plan->source_count };
 	recorder->orderer = orderer_new(&recorder->sources);
+	orderer_relax(recorder->orderer);
 	recorder->folder = folder_new(&folding, &recorder->findings);
 	return drain_start(recorder->rings.rings.items, recorder->rings.rings.count, &diet,
 			   recorder->options.memory_cap / 4, &recorder->drain);
@@ -465,7 +466,12 @@ struct error *recorder_finish(struct recorder *recorder)
 	vector_last(&description_of(recorder)->recordings)->finished = true;
 	TRY(session_writer_checkpoint(recorder->writer, false));
 	folder_forget_tables(recorder->folder);
-	return session_writer_compact(recorder->writer);
+	return session_writer_finish(recorder->writer);
+}
+
+struct profile *recorder_whole_profile(const struct recorder *recorder)
+{
+	return session_writer_whole(recorder->writer);
 }
 
 static struct error *rotate(struct recorder *recorder)

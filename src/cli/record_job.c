@@ -91,7 +91,8 @@ static void close_recording(struct job *job, struct error *err)
 		note_add(job->notes, "the ranks' profiles are in %s; to see their sum, run: %s",
 			 job->place.job_path, report);
 	} else {
-		print_recording_summary(session_dir, job->request->recorder.memory_cap / 2);
+		print_recording_summary(session_dir, job->request->recorder.memory_cap / 2,
+					recorder_whole_profile(job->recorder));
 	}
 	control_socket_free(take(job->control));
 	recorder_free(take(job->recorder));

@@ -68,32 +68,34 @@ void print_command_end(const struct command_end *end)
 		print_note("the command exited with status %d", end->exit_code);
 }
 
-void print_recording_summary(const char *session_dir, uint64_t memory_cap)
+static void print_findings(struct profile *profile, const char *session_dir, const char *report)
+{
+	scoped(string_list) notes = { 0 };
+	uint64_t samples = 0;
+
+	vector_for_each(count, &profile->counts)
+		samples += count->samples;
+	trust_notes(profile, &notes);
+	print_notes(&notes);
+	if (samples)
+		print_note("%s holds %" PRIu64 " sample%s; to see them, run: %s", session_dir,
+			   samples, samples == 1 ? "" : "s", report);
+}
+
+void print_recording_summary(const char *session_dir, uint64_t memory_cap, struct profile *whole)
 {
 	autofree char *path = xasprintf("%s/samples/current", session_dir);
 	autofree char *report = suggest_command("report -l", session_dir);
 	owned(profile) profile = profile_new();
 	scoped(string_list) notes = { 0 };
-	scoped(summary) summary = { 0 };
 
-	if (session_memory_bytes(path) > memory_cap) {
+	if (!whole && session_memory_bytes(path) > memory_cap)
 		print_note("the profile is in %s; to see it, run: %s", session_dir, report);
-		return;
-	}
-
-	struct error *err = session_read(path, SESSION_LEAVES, profile);
-
-	if (err) {
-		note_error(&notes, err);
-		print_notes(&notes);
-		return;
-	}
-	summary_compute(profile, &summary);
-	trust_notes(profile, &notes);
+	else if (!whole)
+		note_error(&notes, session_read(path, SESSION_LEAVES, profile));
+	if (whole || (profile->description.runs.count && !notes.count))
+		print_findings(whole ?: profile, session_dir, report);
 	print_notes(&notes);
-	if (summary.samples)
-		print_note("%s holds %" PRIu64 " sample%s; to see them, run: %s", session_dir,
-			   summary.samples, summary.samples == 1 ? "" : "s", report);
 }
 
 void reply_with_status(int connection, const struct recorder_options *options,

@@ -18,8 +18,9 @@ void status_line_erase(struct status_line *line);
 char *suggest_command(const char *words, const char *session_dir);
 
 void print_command_end(const struct command_end *end);
-/* Reads the session back if it fits, and says what it holds and how far it can be trusted. */
-void print_recording_summary(const char *session_dir, uint64_t memory_cap);
+/* Says what the session holds and how far it can be trusted. Unless it is given as `whole`, it is
+ * read back, if it fits. */
+void print_recording_summary(const char *session_dir, uint64_t memory_cap, struct profile *whole);
 
 /* The reply is a JSON object. `err` is borrowed, and may be NULL. Does nothing for connection -1.
  */

@@ -150,6 +150,17 @@ static struct error *write_sample_file(struct segment_writer *writer, struct bin
 					      writer->generation));
 }
 
+/* The profile gets them all, in order. Its index of counts is then empty. */
+static void settle_counts(struct profile *profile, struct count_list *earlier)
+{
+	count_list_take(earlier, profile);
+	count_list_settle(earlier, profile);
+	profile->counts.count = earlier->count;
+	profile->counts.capacity = earlier->capacity;
+	profile->counts.items = take(earlier->items);
+	count_list_clear(earlier);
+}
+
 static struct error *write_segment(int dir_fd, bool durable, struct profile *profile,
 				   struct manifest *manifest)
 {
@@ -160,7 +171,9 @@ static struct error *write_segment(int dir_fd, bool durable, struct profile *pro
 		.profile = profile,
 		.segment = vector_push(
 			&manifest->segments,
-			(struct segment){ .memory_bytes = profile_memory_bytes(profile) }),
+			(struct segment){ .memory_bytes = profile_memory_bytes(profile) +
+							  profile->counts.count * 2 *
+								  sizeof(struct hash_slot) }),
 	};
 
 	TRY(write_stack_table(&writer));
@@ -201,8 +214,21 @@ static void sweep(int dir_fd, const struct manifest *manifest)
 			disk_remove(dir_fd, *entry);
 }
 
-/* Loads the journal, and the last segment if that is small, which it takes off the manifest. */
-static struct error *load(int dir_fd, uint64_t merge_below_bytes, struct snapshot *snapshot,
+/* The writer's description is the snapshot's already, and others hold pointers into it. */
+static void add_to_tables(struct snapshot *snapshot, size_t first_segment, struct profile *profile)
+{
+	struct description own = profile->description;
+
+	profile->description = (struct description){ 0 };
+	snapshot->committed.left = 0;
+	snapshot_decode(snapshot, first_segment, SESSION_STACKS, profile);
+	description_clear(&profile->description);
+	profile->description = own;
+}
+
+/* Loads what is not in memory of the journal, and the last segment if that is small, which it takes
+ * off the manifest. */
+static struct error *load(int dir_fd, const struct compaction *how, struct snapshot *snapshot,
 			  struct profile *profile)
 {
 	struct manifest *manifest = &snapshot->manifest;
@@ -210,12 +236,15 @@ static struct error *load(int dir_fd, uint64_t merge_below_bytes, struct snapsho
 	TRY(snapshot_take(dir_fd, snapshot));
 
 	bool merged = manifest->segments.count &&
-		      vector_last(&manifest->segments)->memory_bytes < merge_below_bytes;
+		      vector_last(&manifest->segments)->memory_bytes < how->merge_below_bytes;
 
 	size_t first = manifest->segments.count - merged;
 
 	snapshot_fetch(snapshot, dir_fd, first, SESSION_STACKS);
-	snapshot_decode(snapshot, first, SESSION_STACKS, profile);
+	if (how->journaled)
+		add_to_tables(snapshot, first, profile);
+	else
+		snapshot_decode(snapshot, first, SESSION_STACKS, profile);
 	buffer_clear(&snapshot->journal);
 	/* Rewriting would hide the damage, and destroy what might yet be saved. */
 	if (snapshot->damage.count)
@@ -228,12 +257,13 @@ static struct error *load(int dir_fd, uint64_t merge_below_bytes, struct snapsho
 	return NULL;
 }
 
-struct error *compact_session(int dir_fd, struct compaction how, uint64_t *generation)
+struct error *compact_session(int dir_fd, struct compaction how, struct profile *profile,
+			      struct compacted *result)
 {
 	scoped(snapshot) snapshot = { 0 };
-	owned(profile) profile = profile_new();
 
-	TRY(load(dir_fd, how.merge_below_bytes, &snapshot, profile));
+	TRY(load(dir_fd, &how, &snapshot, profile));
+	settle_counts(profile, how.journaled ?: &(struct count_list){ 0 });
 
 	/* A recording too short to have been synced has nothing to lose, and ends sooner unsynced.
 	 */
@@ -251,7 +281,8 @@ struct error *compact_session(int dir_fd, struct compaction how, uint64_t *gener
 	if (durable)
 		TRY(disk_sync(dir_fd, "directory"));
 	sweep(dir_fd, &snapshot.manifest);
-	*generation = snapshot.manifest.generation;
+	*result = (struct compacted){ snapshot.manifest.generation,
+				      snapshot.manifest.segments.count };
 	return NULL;
 }
 
@@ -259,6 +290,7 @@ struct error *session_write(int dir_fd, struct profile *profile)
 {
 	scoped(manifest) manifest = { .generation = 1 };
 
+	settle_counts(profile, &(struct count_list){ 0 });
 	TRY(publish(dir_fd, true, profile, &manifest));
 	return disk_sync(dir_fd, "directory");
 }

@@ -145,25 +145,6 @@ void encode_stacks(struct chunk_writer *writer, const struct profile *profile,
 	}
 }
 
-static int compare_counts(const void *left, const void *right, void *data)
-{
-	const struct profile *profile = data;
-	const struct count *a = &profile->counts.items[*(const uint32_t *)left];
-	const struct count *b = &profile->counts.items[*(const uint32_t *)right];
-	const struct frame *frame_a = &profile->frames.items[a->frame];
-	const struct frame *frame_b = &profile->frames.items[b->frame];
-
-	if (a->context != b->context)
-		return COMPARE(a->context, b->context);
-	if (a->callers != b->callers)
-		return COMPARE(a->callers, b->callers);
-	if (frame_a->image != frame_b->image)
-		return COMPARE(frame_a->image, frame_b->image);
-	if (frame_a->file_offset != frame_b->file_offset)
-		return COMPARE(frame_a->file_offset, frame_b->file_offset);
-	return COMPARE(a->slice_start_ms, b->slice_start_ms);
-}
-
 /* A slice starts at a small number times a power of two; the power goes in the low six bits. */
 static uint64_t pack_slice(uint64_t start_ms)
 {
@@ -173,13 +154,10 @@ static uint64_t pack_slice(uint64_t start_ms)
 }
 
 void encode_counts(struct chunk_writer *writer, const struct profile *profile,
-		   struct row_list *rows)
+		   const struct row_list *rows)
 {
 	scoped(columns) table = { .writer = writer, .type = CHUNK_COUNTS };
 
-	if (rows->count)
-		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_counts,
-			(void *)profile);
 	vector_for_each(row, rows) {
 		const struct count *count = &profile->counts.items[*row];
 		const struct frame *frame = &profile->frames.items[count->frame];

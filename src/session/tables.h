@@ -71,9 +71,8 @@ void encode_functions(struct chunk_writer *writer, const struct profile *profile
 		      struct row_range rows);
 void encode_stacks(struct chunk_writer *writer, const struct profile *profile,
 		   struct row_range rows);
-/* Sorts `rows` first. */
 void encode_counts(struct chunk_writer *writer, const struct profile *profile,
-		   struct row_list *rows);
+		   const struct row_list *rows);
 
 /* Appends `from` to `to`, and notes where its events went. */
 void append_description(const struct description *from, struct description *to,

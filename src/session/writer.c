@@ -10,7 +10,8 @@
 #include "tables.h"
 
 #define FULL_JOURNAL (16 * MIB)
-/* What a count takes once loaded, with its index and the slack of growing tables. */
+#define FEWEST_TO_SETTLE 100000
+/* What a count takes while it is being sorted, or once a reader has loaded it. */
 #define LOADED_COUNT_BYTES (2 * sizeof(struct count))
 
 /* How much of each table the journal has. */
@@ -19,7 +20,8 @@ struct written {
 	uint32_t contexts;
 	uint32_t stacks;
 	struct row_list functions; /* for each image */
-	uint64_t counts;
+	struct count_list counts; /* kept, so that compaction need not read them back */
+	size_t settled_counts;
 	uint64_t bytes;
 	bool synced;
 };
@@ -27,7 +29,7 @@ struct written {
 struct session_writer {
 	int dir_fd;
 	int journal_fd;
-	uint64_t generation;
+	struct compacted stored;
 	uint64_t memory_cap;
 	struct profile *profile;
 	struct chunk_writer chunks;
@@ -42,11 +44,14 @@ static uint64_t table_budget(const struct session_writer *writer)
 	return writer->memory_cap / 6;
 }
 
-static struct error *compact(struct session_writer *writer, bool durable)
+static struct error *compact(struct session_writer *writer, bool durable, struct profile *profile,
+			     struct count_list *journaled)
 {
-	struct compaction how = { .merge_below_bytes = table_budget(writer), .durable = durable };
+	struct compaction how = { .merge_below_bytes = table_budget(writer),
+				  .durable = durable,
+				  .journaled = journaled };
 
-	return compact_session(writer->dir_fd, how, &writer->generation);
+	return compact_session(writer->dir_fd, how, profile, &writer->stored);
 }
 
 static struct error *resume(struct session_writer *writer)
@@ -56,10 +61,13 @@ static struct error *resume(struct session_writer *writer)
 
 	if (err)
 		return error_errno(err) == ENOENT ? NULL : take(err);
-	writer->generation = snapshot.manifest.generation;
+	writer->stored.generation = snapshot.manifest.generation;
 	/* A journal has a numbering of its own, so one left by a crash cannot be continued. */
-	if (snapshot.has_journal || snapshot.damage.count)
-		TRY(compact(writer, true));
+	if (snapshot.has_journal || snapshot.damage.count) {
+		owned(profile) left = profile_new();
+
+		TRY(compact(writer, true, left, NULL));
+	}
 	writer->profile->description = snapshot.description;
 	snapshot.description = (struct description){ 0 };
 	writer->first_open_recording = writer->profile->description.recordings.count;
@@ -88,6 +96,7 @@ static void close_journal(struct session_writer *writer)
 	cleanup_descriptor(&writer->journal_fd);
 	writer->journal_fd = -1;
 	row_list_clear(&writer->written.functions);
+	count_list_clear(&writer->written.counts);
 	writer->written = (struct written){ 0 };
 	chunk_writer_clear(&writer->chunks);
 }
@@ -142,7 +151,18 @@ static void encode_new_rows(struct session_writer *writer)
 		      (struct row_range){ MAX(written->stacks, 1), profile->stacks.count });
 	written->stacks = profile->stacks.count;
 	encode_counts(&writer->chunks, profile, &counts);
-	written->counts += counts.count;
+}
+
+/* Adding up whenever they have doubled keeps memory in step with the distinct stacks. */
+static void keep_counts(struct session_writer *writer)
+{
+	struct written *written = &writer->written;
+
+	count_list_take(&written->counts, writer->profile);
+	if (written->counts.count < MAX(2 * written->settled_counts, FEWEST_TO_SETTLE))
+		return;
+	count_list_settle(&written->counts, writer->profile);
+	written->settled_counts = written->counts.count;
 }
 
 static void encode_commit(struct session_writer *writer)
@@ -167,14 +187,14 @@ struct error *session_writer_checkpoint(struct session_writer *writer, bool dura
 	bytes->size = 0;
 	if (writer->journal_fd < 0) {
 		autofree char *name = manifest_journal_name(
-			&(struct manifest){ .generation = writer->generation });
+			&(struct manifest){ .generation = writer->stored.generation });
 
 		TRY(disk_create(writer->dir_fd, name, &writer->journal_fd));
 		chunk_writer_start_file(&writer->chunks);
 	}
 	encode_new_rows(writer);
 	encode_commit(writer);
-	profile_clear_counts(writer->profile);
+	keep_counts(writer);
 	TRY(disk_write(writer->journal_fd, "journal", bytes->bytes, bytes->size));
 	writer->written.bytes += bytes->size;
 	if (!durable)
@@ -187,17 +207,31 @@ struct error *session_writer_checkpoint(struct session_writer *writer, bool dura
 
 bool session_writer_is_full(const struct session_writer *writer)
 {
-	uint64_t loaded_bytes =
-		profile_memory_bytes(writer->profile) + writer->written.counts * LOADED_COUNT_BYTES;
+	uint64_t loaded_bytes = profile_memory_bytes(writer->profile) +
+				writer->written.counts.count * LOADED_COUNT_BYTES;
 
 	return writer->written.bytes >= FULL_JOURNAL || loaded_bytes >= table_budget(writer);
 }
 
-struct error *session_writer_compact(struct session_writer *writer)
+struct error *session_writer_finish(struct session_writer *writer)
 {
 	bool durable = writer->written.synced;
+	scoped(count_list) journaled = writer->written.counts;
 
+	writer->written.counts = (struct count_list){ 0 };
 	close_journal(writer);
+	return compact(writer, durable, writer->profile, &journaled);
+}
+
+struct profile *session_writer_whole(struct session_writer *writer)
+{
+	return writer->stored.segments == 1 ? writer->profile : NULL;
+}
+
+struct error *session_writer_compact(struct session_writer *writer)
+{
+	struct error *err = session_writer_finish(writer);
+
 	profile_clear_tables(writer->profile);
-	return compact(writer, durable);
+	return err;
 }

@@ -61,6 +61,8 @@ struct error *recorder_start(struct recorder *recorder);
 void recorder_end_run(struct recorder *recorder, const struct command_end *end);
 /* Marks the session finished, and compacts it. */
 struct error *recorder_finish(struct recorder *recorder);
+/* After that: the session, borrowed, or NULL if it is too large to be in memory at once. */
+struct profile *recorder_whole_profile(const struct recorder *recorder);
 
 int recorder_fd(const struct recorder *recorder);
 uint64_t recorder_due_ns(const struct recorder *recorder); /* on CLOCK_MONOTONIC */

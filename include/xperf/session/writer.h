@@ -27,5 +27,11 @@ bool session_writer_is_full(const struct session_writer *writer);
 /* Call it straight after a checkpoint. Empties the profile's tables. */
 struct error *session_writer_compact(struct session_writer *writer);
 
-/* Stores a whole profile at once in an empty directory, durably. */
+/* The last compaction, after which nothing may be added. */
+struct error *session_writer_finish(struct session_writer *writer);
+/* After that: the whole session if it is in memory, else NULL. It is the writer's. */
+struct profile *session_writer_whole(struct session_writer *writer);
+
+/* Stores a whole profile at once in an empty directory, durably. It takes no more counts
+ * afterwards. */
 struct error *session_write(int dir_fd, struct profile *profile);
