@@ -6,7 +6,8 @@
 
 /* A task that ends while it is throttled is never heard of again. */
 enum {
-	MOST_THROTTLED = 65536
+	MOST_THROTTLED = 65536,
+	MOST_HELD = 65536 /* a recording from a file may never say what a process runs */
 };
 
 /* A sample that is placed, but cannot be counted yet: its process is in the middle of an exec, or
@@ -123,6 +124,7 @@ struct folder *folder_new(const struct folder_options *options, struct string_li
 	folder->loser = NO_INDEX;
 	folder->tracker = tracker_new(&(struct tracker_options){
 		.live = options->live,
+		.origin = options->origin,
 		.marks_exec = options->marks_exec,
 		.monotonic = options->monotonic,
 		.notes = notes,
@@ -132,7 +134,9 @@ struct folder *folder_new(const struct folder_options *options, struct string_li
 	});
 	folder->framer = (struct framer){ .tracker = folder->tracker,
 					  .notes = notes,
-					  .live = options->live };
+					  .vmlinux = options->vmlinux,
+					  .live = options->live,
+					  .origin = options->origin };
 	folder->stacker = (struct stacker){
 		.framer = &folder->framer,
 		.mode = options->stack_mode,
@@ -297,7 +301,8 @@ static void take_sample(struct folder *folder, const struct record *sample)
 	if (folder->options.may_sample_twice && is_second_copy(task, sample))
 		return;
 
-	struct placed_sample placed = stacker_place(&folder->stacker, task, sample);
+	struct placed_sample placed = stacker_place(&folder->stacker, task, sample,
+						    folder->run.sources[sample->source].flat);
 	struct count count = {
 		.frame = placed.frame,
 		.callers = placed.callers,
@@ -356,6 +361,16 @@ static void take_throttle(struct folder *folder, const struct record *record)
 	}
 }
 
+static void take_mapping(struct folder *folder, const struct record *record)
+{
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		framer_change_kernel(&folder->framer, record);
+	else if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER)
+		tracker_apply(folder->tracker, record);
+}
+
 void folder_take(struct folder *folder, const struct record *record)
 {
 	struct run *run = current_run(folder);
@@ -375,6 +390,12 @@ void folder_take(struct folder *folder, const struct record *record)
 	case PERF_RECORD_UNTHROTTLE:
 		take_throttle(folder, record);
 		break;
+	case PERF_RECORD_MMAP:
+		take_mapping(folder, record);
+		break;
+	case RECORD_KSYMBOL:
+		framer_change_kernel(&folder->framer, record);
+		break;
 	default:
 		tracker_apply(folder->tracker, record);
 		break;
@@ -386,7 +407,7 @@ void folder_settle(struct folder *folder, enum settlement reason)
 	if (racing(folder))
 		decide_race(folder, reason == SETTLE_RUN);
 	/* An exec that is under way can wait for the next checkpoint. */
-	if (reason != SETTLE_CHECKPOINT)
+	if (reason != SETTLE_CHECKPOINT || folder->held.count > MOST_HELD)
 		assign_application(folder, NULL);
 	framer_name_file_frames(&folder->framer);
 	framer_name_generated(&folder->framer);

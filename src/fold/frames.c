@@ -20,6 +20,7 @@ void framer_clear(struct framer *framer)
 	forget_unnamed(framer);
 	framer_start_afresh(framer, NULL);
 	framer_forget_generated(framer);
+	recorded_kernel_clear(&framer->recorded_kernel);
 	kernel_symbols_free(take(framer->kernel));
 }
 
@@ -103,7 +104,7 @@ static uint32_t place_in_kernel(struct framer *framer, uint64_t ip)
 	uint32_t part;
 
 	/* Reading the symbols is slow, so it waits until they are needed. */
-	if (!framer->kernel_tried && framer->live)
+	if (!framer->kernel_tried)
 		note_error(framer->notes, kernel_symbols_load(&framer->kernel));
 	framer->kernel_tried = true;
 	if (!framer->kernel)
@@ -117,12 +118,41 @@ static uint32_t place_in_kernel(struct framer *framer, uint64_t ip)
 	}
 
 	const struct kernel_part *owner = kernel_symbols_part(framer->kernel, part);
+	const char *path = !part && framer->vmlinux ? framer->vmlinux : owner->name;
 	uint32_t image =
-		profile_image(profile, part ? IMAGE_MODULE : IMAGE_KERNEL, owner->name, &owner->id);
+		profile_image(profile, part ? IMAGE_MODULE : IMAGE_KERNEL, path, &owner->id);
 
 	if (kernel_symbols_find(framer->kernel, part, offset, &function))
 		framer_name(framer, image, &function);
 	return profile_frame(profile, image, offset);
+}
+
+static uint32_t place_in_recorded_kernel(struct framer *framer, uint64_t ip)
+{
+	struct kernel_place place;
+
+	if (!recorded_kernel_place(&framer->recorded_kernel, framer->origin, ip, framer->notes,
+				   &place))
+		return framer_unknown_frame(framer, ip);
+
+	uint32_t image = profile_image(framer->profile, place.kind, place.name, place.id);
+
+	if (place.function.name)
+		framer_name(framer, image, &place.function);
+	return profile_frame(framer->profile, image, place.offset);
+}
+
+uint32_t framer_guest_kernel_frame(struct framer *framer, uint64_t ip)
+{
+	return profile_frame(framer->profile,
+			     profile_image(framer->profile, IMAGE_MODULE, "[guest kernel]", NULL),
+			     ip);
+}
+
+void framer_change_kernel(struct framer *framer, const struct record *record)
+{
+	recorded_kernel_apply(&framer->recorded_kernel, record);
+	id_map_clear(&framer->kernel_frames);
 }
 
 uint32_t framer_kernel_frame(struct framer *framer, uint64_t ip)
@@ -139,7 +169,8 @@ uint32_t framer_kernel_frame(struct framer *framer, uint64_t ip)
 	    !kernel_symbols_place(framer->kernel, ip, &(uint32_t){ 0 }, &(uint64_t){ 0 }))
 		framer_check_kernel(framer);
 
-	uint32_t frame = place_in_kernel(framer, ip);
+	uint32_t frame =
+		framer->live ? place_in_kernel(framer, ip) : place_in_recorded_kernel(framer, ip);
 
 	id_map_put(&framer->kernel_frames, ip)->number = frame;
 	return frame;

@@ -1,7 +1,7 @@
 /* From an address to a frame of the profile, and the functions that go with the frames. */
 #pragma once
 
-#include "xperf/binary/kernel_symbols.h"
+#include "recorded_kernel.h"
 #include "xperf/track/tracker.h"
 
 /* A frame whose function has yet to be looked up. */
@@ -10,11 +10,13 @@ struct unnamed_frame {
 	struct code_image *image; /* a reference */
 };
 
-/* All zero but for the first three members is ready for use. */
+/* All zero but for the first five members is ready for use. */
 struct framer {
 	struct tracker *tracker;
 	struct string_list *notes;
+	const char *vmlinux;
 	bool live;
+	const struct origin *origin;
 
 	struct profile *profile;
 	uint64_t epoch; /* changes whenever the profile's tables start afresh */
@@ -24,6 +26,7 @@ struct framer {
 	struct kernel_symbols *kernel;
 	bool kernel_tried;
 	bool kernel_missed; /* an address was in none of its code */
+	struct recorded_kernel recorded_kernel; /* unless live */
 	struct id_map kernel_frames; /* by address */
 
 	struct id_map generated; /* by process */
@@ -40,6 +43,9 @@ uint32_t framer_unknown_frame(struct framer *framer, uint64_t ip);
 void framer_name(struct framer *framer, uint32_t image, const struct function *function);
 
 uint32_t framer_kernel_frame(struct framer *framer, uint64_t ip);
+uint32_t framer_guest_kernel_frame(struct framer *framer, uint64_t ip);
+/* As recorded_kernel_apply(). */
+void framer_change_kernel(struct framer *framer, const struct record *record);
 /* Has the kernel's symbols read again if a module has been loaded since. */
 void framer_check_kernel(struct framer *framer);
 

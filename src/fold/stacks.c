@@ -31,6 +31,8 @@ static uint32_t sampled_frame(struct placing *placing)
 
 	if (mode == PERF_RECORD_MISC_KERNEL)
 		return framer_kernel_frame(framer, ip);
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL)
+		return framer_guest_kernel_frame(framer, ip);
 
 	const struct mapping *mapping =
 		mode == PERF_RECORD_MISC_USER
@@ -182,17 +184,25 @@ static void prefetch(struct cursor stack)
 }
 
 struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
-				   const struct record *sample)
+				   const struct record *sample, bool flat)
 {
 	prefetch(sample->sample.stack);
 
 	struct placing placing = { .stacker = stacker, .task = task, .sample = sample };
 	struct placed_sample placed = { .frame = sampled_frame(&placing), .quality = STACK_FLAT };
 
-	if (stacker->mode == STACKS_NONE)
+	if (stacker->mode == STACKS_NONE || flat)
 		return placed;
 
-	bool in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	unsigned mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
+
+	/* The registers and the chain are the host's, not those of a guest or the hypervisor. */
+	if (!in_kernel && mode != PERF_RECORD_MISC_USER) {
+		placed.quality = STACK_TRUNCATED;
+		return placed;
+	}
+
 	struct cursor user_chain = split_chain(stacker, sample->sample.chain);
 
 	if (in_kernel && lacks_user_frames(&placing, user_chain))

@@ -32,5 +32,5 @@ struct stacker {
 };
 
 struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
-				   const struct record *sample);
+				   const struct record *sample, bool flat);
 void stacker_clear(struct stacker *stacker);

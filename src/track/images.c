@@ -82,6 +82,13 @@ struct code_image *image_cache_label(struct image_cache *cache, enum image_kind 
 	return image ? reuse(cache, image) : add_image(cache, key, kind, label);
 }
 
+static void set_build_id(struct code_image *image, struct cursor build_id)
+{
+	image->id.size = MIN(build_id.left, sizeof(image->id.bytes));
+	if (image->id.size)
+		memcpy(image->id.bytes, build_id.next, image->id.size);
+}
+
 static struct code_image *find_vdso(struct image_cache *cache, const struct mapper *mapper,
 				    const struct mmap_fields *mmap)
 {
@@ -94,6 +101,9 @@ static struct code_image *find_vdso(struct image_cache *cache, const struct mapp
 	image = add_image(cache, key, IMAGE_VDSO, mmap->path);
 	if (cache->live)
 		image->file = mapped_vdso_open(mapper, mmap);
+	else if (mapper->origin)
+		image->file = recorded_vdso_open(mapper, mmap);
+	set_build_id(image, mmap->build_id);
 	return image;
 }
 
@@ -130,7 +140,7 @@ static struct code_image *find_file(struct image_cache *cache, const struct mapp
 	uint64_t key = file_key(cache, mapper, mmap, path);
 	struct code_image *image = id_map_pointer(&cache->by_key, key);
 
-	if (image && image->file && !elf_file_changed(image->file))
+	if (image && (!cache->live || (image->file && !elf_file_changed(image->file))))
 		return reuse(cache, image);
 
 	owned(elf_file) file = mapped_file_open(mapper, mmap, path, cache->live);
@@ -144,9 +154,7 @@ static struct code_image *find_file(struct image_cache *cache, const struct mapp
 	image = add_image(cache, key, IMAGE_FILE, path);
 	image->file = take(file);
 	image->root = cache->live ? process_foreign_root(mapper->pid) : NULL;
-	image->id.size = MIN(mmap->build_id.left, sizeof(image->id.bytes));
-	if (image->id.size)
-		memcpy(image->id.bytes, mmap->build_id.next, image->id.size);
+	set_build_id(image, mmap->build_id);
 	return image;
 }
 

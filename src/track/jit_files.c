@@ -21,10 +21,12 @@ enum {
 struct jit_files {
 	struct jit_symbols *symbols;
 	bool live;
+	const struct origin *origin;
 	int tmp_fd; /* AT_FDCWD if its /tmp is ours; -1 if there is none to look in */
 	char *map_path;
 	uid_t owner;
 	time_t started;
+	time_t ended; /* 0 while it may still write */
 	struct string_list refusals;
 	size_t refusals_told;
 };
@@ -83,6 +85,27 @@ struct jit_files *jit_files_new(uint32_t pid, bool live)
 	return files;
 }
 
+struct jit_files *jit_files_recorded(uint32_t pid, const struct origin *origin)
+{
+	time_t ended = (time_t)(origin->ended_unix_ns / NS_PER_SECOND);
+	struct process_status status;
+	bool lives_on = origin->same_boot && process_read_status(pid, pid, &status) &&
+			start_time(pid) + START_SLACK_SECONDS <= ended;
+	struct jit_files *files = jit_files_new(pid, lives_on);
+
+	files->origin = origin;
+	if (lives_on)
+		return files;
+	files->owner = origin->owner;
+	if (!origin->same_boot)
+		return files;
+	files->map_path = xasprintf("/tmp/perf-%" PRIu32 ".map", pid);
+	files->started = (time_t)(origin->earliest_unix_ns / NS_PER_SECOND) - START_SLACK_SECONDS;
+	files->ended = ended + START_SLACK_SECONDS;
+	files->tmp_fd = AT_FDCWD;
+	return files;
+}
+
 void jit_files_free(struct jit_files *files)
 {
 	if (!files)
@@ -124,10 +147,12 @@ struct wanted_dump {
 static bool accept_dump(void *context, int candidate)
 {
 	const struct wanted_dump *wanted = context;
+	const struct origin *origin = wanted->files->origin;
 	autoclose int fd = candidate;
 	struct stat status;
 
 	if (fstat(fd, &status) != 0 || !mapped_file_has_inode(wanted->mmap, &status) ||
+	    (origin && !mapped_file_is_as_recorded(origin, wanted->mmap, fd, &status)) ||
 	    !is_its_own(wanted->files, &status, wanted->mmap->path))
 		return false;
 	jit_symbols_add_file(wanted->files->symbols, take_fd(&fd), JIT_DUMP, wanted->mmap->path);
@@ -137,8 +162,8 @@ static bool accept_dump(void *context, int candidate)
 void jit_files_add_dump(struct jit_files *files, const struct mapper *process,
 			const struct mmap_fields *mmap)
 {
-	if (files->live)
-		mapped_file_search(process, mmap, true, accept_dump,
+	if (files->live || files->origin)
+		mapped_file_search(process, mmap, files->live, accept_dump,
 				   &(struct wanted_dump){ files, mmap });
 }
 
@@ -153,8 +178,9 @@ static void look_for_map(struct jit_files *files)
 		note_add(&files->refusals, "ignored %s: %s", files->map_path,
 			 errno == ELOOP || errno == EINVAL ? "it is not a regular file"
 							   : strerror(errno));
-	/* An older file was left by another process with the same pid. */
+	/* An older or a newer file was left by another process with the same pid. */
 	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_mtime >= files->started &&
+	    (!files->ended || status.st_mtime <= files->ended) &&
 	    is_its_own(files, &status, files->map_path))
 		jit_symbols_add_file(files->symbols, take_fd(&fd), JIT_PERF_MAP, files->map_path);
 }

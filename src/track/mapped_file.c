@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 
 #include "xperf/base/clock.h"
 #include "xperf/base/file.h"
@@ -76,6 +79,27 @@ bool mapped_file_has_inode(const struct mmap_fields *mmap, const struct stat *st
 	return !mmap->inode || (uint32_t)status->st_ino == (uint32_t)mmap->inode;
 }
 
+static uint64_t written_ns(const struct stat *status)
+{
+	return (uint64_t)status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
+}
+
+bool mapped_file_is_as_recorded(const struct origin *origin, const struct mmap_fields *mmap, int fd,
+				const struct stat *status)
+{
+	uint64_t device = (uint64_t)major(status->st_dev) << 32 | minor(status->st_dev);
+	long generation = 0; /* the call is declared for a long, and stores an int */
+	uint32_t stored;
+
+	if (!mmap->inode || !mapped_file_has_inode(mmap, status) || origin->host == HOST_OTHER ||
+	    (origin->host == HOST_UNNAMED && device != mmap->device))
+		return false;
+	if (!mmap->inode_generation || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0)
+		return true;
+	memcpy(&stored, &generation, sizeof(stored));
+	return stored == (uint32_t)mmap->inode_generation;
+}
+
 /* An inode number is soon reused, so a file written since it was mapped is not the one. */
 static bool is_same_file(const struct wanted_file *wanted, int fd)
 {
@@ -84,11 +108,14 @@ static bool is_same_file(const struct wanted_file *wanted, int fd)
 	if (fstat(fd, &status) != 0 || !mapped_file_has_inode(wanted->mmap, &status))
 		return false;
 
-	uint64_t written_ns =
-		(uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+	const struct origin *origin = wanted->mapper->origin;
 
-	return !wanted->mapper->unix_ns || written_ns <= wanted->mapper->unix_ns ||
-	       written_ns > clock_read_ns(CLOCK_REALTIME);
+	if (origin)
+		return mapped_file_is_as_recorded(origin, wanted->mmap, fd, &status) &&
+		       written_ns(&status) <=
+			       MIN(origin->ended_unix_ns, wanted->mapper->unix_ns ?: UINT64_MAX);
+	return !wanted->mapper->unix_ns || written_ns(&status) <= wanted->mapper->unix_ns ||
+	       written_ns(&status) > clock_read_ns(CLOCK_REALTIME);
 }
 
 static bool has_the_build_id(struct elf_file *file, struct cursor build_id)
@@ -117,14 +144,26 @@ static bool accept_elf(void *context, int candidate)
 	return true;
 }
 
+static void search_cache(struct wanted_file *wanted, const char *name)
+{
+	struct cursor id = wanted->mmap->build_id;
+	int fd = origin_open_cached(wanted->mapper->origin, id.next, id.left, name);
+
+	if (fd >= 0)
+		accept_elf(wanted, fd);
+}
+
 struct elf_file *mapped_file_open(const struct mapper *mapper, const struct mmap_fields *mmap,
 				  const char *path, bool live)
 {
 	struct wanted_file wanted = { .mapper = mapper, .mmap = mmap, .path = path };
+	struct search search = { mmap, accept_elf, &wanted };
 
-	/* Elsewhere or at another time, an inode number proves nothing. */
-	if (live || mmap->build_id.left)
-		mapped_file_search(mapper, mmap, live, accept_elf, &wanted);
+	if (live)
+		mapped_file_search(mapper, mmap, true, accept_elf, &wanted);
+	else if (mapper->origin && (mmap->build_id.left || mmap->inode) &&
+		 !offer(&search, xstrdup(path), 0))
+		search_cache(&wanted, "elf");
 	return wanted.found;
 }
 
@@ -144,4 +183,18 @@ struct elf_file *mapped_vdso_open(const struct mapper *mapper, const struct mmap
 		    : process_read_memory(mapper->tid, mmap->start, bytes, size);
 	error_free(elf_file_from_memory(bytes, size, mmap->path, &file));
 	return file;
+}
+
+struct elf_file *recorded_vdso_open(const struct mapper *mapper, const struct mmap_fields *mmap)
+{
+	struct wanted_file wanted = { .mapper = mapper, .mmap = mmap, .path = mmap->path };
+	owned(elf_file) ours = vdso_is_like_ours(mmap) && getauxval(AT_SYSINFO_EHDR)
+				       ? mapped_vdso_open(mapper, mmap)
+				       : NULL;
+
+	if (ours && (mmap->build_id.left ? has_the_build_id(ours, mmap->build_id)
+					 : mapper->origin->same_boot))
+		return take(ours);
+	search_cache(&wanted, "vdso");
+	return wanted.found;
 }

@@ -15,12 +15,19 @@ bool mapped_file_search(const struct mapper *mapper, const struct mmap_fields *m
 /* True too if the mapping does not say. */
 bool mapped_file_has_inode(const struct mmap_fields *mmap, const struct stat *status);
 
+/* Whether an open file is the inode that a recording from a file names, whatever it holds now. */
+bool mapped_file_is_as_recorded(const struct origin *origin, const struct mmap_fields *mmap, int fd,
+				const struct stat *status);
+
 /* NULL unless the file can be shown to be the one that was mapped. */
 struct elf_file *mapped_file_open(const struct mapper *mapper, const struct mmap_fields *mmap,
 				  const char *path, bool live);
 
 /* The vdso of that process, or NULL. */
 struct elf_file *mapped_vdso_open(const struct mapper *mapper, const struct mmap_fields *mmap);
+
+/* Likewise, for a mapper that has an origin. */
+struct elf_file *recorded_vdso_open(const struct mapper *mapper, const struct mmap_fields *mmap);
 
 /* Whether a vdso at this address is of the same kind as ours. */
 bool vdso_is_like_ours(const struct mmap_fields *mmap);

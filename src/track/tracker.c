@@ -168,20 +168,24 @@ static struct task *add_task(struct tracker *tracker, uint32_t tid, struct proce
 struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *process)
 {
 	if (!process->jit)
-		process->jit = jit_files_new(process->pid, tracker->has_proc);
+		process->jit = tracker->options.origin
+				       ? jit_files_recorded(process->pid, tracker->options.origin)
+				       : jit_files_new(process->pid, tracker->has_proc);
 	return process->jit;
 }
 
-static struct mapper mapper_of(const struct task *task, uint64_t unix_ns)
+static struct mapper mapper_of(const struct tracker *tracker, const struct task *task,
+			       uint64_t unix_ns)
 {
-	return (struct mapper){ task->process->pid, task->tid, task->process->parent_pid, unix_ns };
+	return (struct mapper){ task->process->pid, task->tid, task->process->parent_pid, unix_ns,
+				tracker->options.origin };
 }
 
 static struct code_image *map(struct tracker *tracker, const struct task *task,
 			      const struct mmap_fields *mmap, uint64_t unix_ns)
 {
 	struct process *process = task->process;
-	struct mapper mapper = mapper_of(task, unix_ns);
+	struct mapper mapper = mapper_of(tracker, task, unix_ns);
 	bool is_dump = jit_files_is_dump(mmap->path);
 	struct code_image *image =
 		is_dump ? image_cache_label(tracker->images, IMAGE_GENERATED, GENERATED_IMAGE)
@@ -337,7 +341,7 @@ static void end_task(struct tracker *tracker, struct task *task)
 	task->ended_ns = MAX(tracker->now_ns, 1);
 	/* The kernel takes its events away between the exec and the first mapping. */
 	if (!task->process->application && *task->name && tracker->options.notes &&
-	    task->process->losses_seen == tracker->losses)
+	    tracker->options.live && task->process->losses_seen == tracker->losses)
 		note_add(tracker->options.notes,
 			 "'%s' is not in the profile: the kernel stops sampling at the exec of a "
 			 "program that is "
@@ -372,7 +376,9 @@ static void apply_name(struct tracker *tracker, const struct record *record)
 
 static uint64_t unix_time_of(const struct tracker *tracker, const struct record *record)
 {
-	if (!tracker->options.monotonic)
+	if (tracker->options.origin && record->time_ns)
+		return tracker->options.origin->clock_zero_unix_ns + record->time_ns;
+	if (!tracker->options.monotonic || !tracker->options.live)
 		return 0;
 	return record->time_ns - clock_monotonic_ns() + clock_read_ns(CLOCK_REALTIME);
 }
@@ -382,7 +388,7 @@ static uint64_t unix_time_of(const struct tracker *tracker, const struct record 
 static bool follows_exec(struct tracker *tracker, const struct task *task,
 			 const struct record *record)
 {
-	struct mapper mapper = mapper_of(task, unix_time_of(tracker, record));
+	struct mapper mapper = mapper_of(tracker, task, unix_time_of(tracker, record));
 	struct code_image *image = image_cache_mapped(tracker->images, &mapper, &record->mmap);
 	bool is_program =
 		image->kind == IMAGE_FILE &&
@@ -393,6 +399,26 @@ static bool follows_exec(struct tracker *tracker, const struct task *task,
 	return is_program;
 }
 
+static bool looks_like_library(const struct code_image *image)
+{
+	return strstr(path_base_name(image->path), ".so") && !code_image_is_program(image);
+}
+
+static bool is_application(const struct tracker *tracker, const struct process *process,
+			   const struct code_image *image)
+{
+	const struct code_image *known = process->application;
+
+	if (image->kind != IMAGE_FILE)
+		return false;
+	/* The kernel maps the program before its interpreter. */
+	if (!known || tracker->options.live)
+		return !known;
+	/* What was running already is listed by address, and the program need not come first. */
+	return known->kind == IMAGE_TASK ||
+	       (looks_like_library(known) && !looks_like_library(image));
+}
+
 static void apply_mapping(struct tracker *tracker, const struct record *record)
 {
 	struct task *task = find_task(tracker, record->pid, record->tid);
@@ -400,14 +426,15 @@ static void apply_mapping(struct tracker *tracker, const struct record *record)
 	/* An executable stack is announced before the program. */
 	if (task->process->may_have_execed && strcmp(record->mmap.path, "[stack]") != 0) {
 		task->process->may_have_execed = false;
-		if (follows_exec(tracker, task, record))
+		if ((tracker->options.live || task->process->space.count) &&
+		    follows_exec(tracker, task, record))
 			begin_program(tracker, task);
 	}
 
 	struct code_image *image = map(tracker, task, &record->mmap, unix_time_of(tracker, record));
 
-	/* The kernel maps the program before its interpreter. */
-	if (!task->process->application && image->kind == IMAGE_FILE)
+	task->process->is_kernel_thread &= tracker->options.live;
+	if (is_application(tracker, task->process, image))
 		set_application(tracker, task->process, image);
 	else
 		image_cache_release(tracker->images, image);
@@ -451,6 +478,10 @@ struct task *tracker_task(struct tracker *tracker, const struct record *sample)
 	struct task *task = find_task(tracker, sample->pid, sample->tid);
 
 	recover_from_loss(tracker, task);
+	/* With no /proc to ask, what has a name but no mappings is taken for a kernel thread. */
+	if (!tracker->options.live && !task->process->space.count && *task->name &&
+	    task->process->application && !task->process->is_kernel_thread)
+		label_kernel_thread(tracker, task);
 	return task;
 }
 

@@ -62,6 +62,10 @@ static void rig_start(struct rig *rig, struct rig_options options)
 	description_add_run(&rig->profile->description, &(struct run){ 0 });
 	folder_begin_run(rig->folder, &(struct fold_run){ rig->profile, rig->meanings, SOURCES,
 							  options.race, 0 });
+	folder_take(rig->folder, &(struct record){ .type = PERF_RECORD_MMAP,
+						   .misc = PERF_RECORD_MISC_KERNEL,
+						   .mmap = { .size = UINT64_MAX,
+							     .path = "[kernel.kallsyms]_text" } });
 	tracker_expect_exec(folder_tracker(rig->folder), SHELL);
 	put_comm(&rig->cpu[0], 10, SHELL, SHELL, "sh", true);
 	put_mmap(&rig->cpu[0], 11, SHELL, 0x1000, 0x1000, 0, "/bin/sh");

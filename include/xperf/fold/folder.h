@@ -4,14 +4,17 @@
 
 #include "xperf/session/profile.h"
 #include "xperf/stream/record.h"
+#include "xperf/track/origin.h"
 
 struct folder_options {
 	const char *machine; /* of the kernel, as uname -m */
+	const char *vmlinux; /* borrowed; the kernel's image gets this path, unless it is NULL */
 	uint64_t register_mask;
 	enum stack_mode stack_mode;
 	bool separate_threads;
 	bool separate_cpus;
 	bool live; /* the processes and the kernel are this machine's, now */
+	const struct origin *origin; /* unless live; borrowed; with NULL, no file is read */
 	bool marks_exec; /* the kernel tells an exec from a rename */
 	bool monotonic; /* times are CLOCK_MONOTONIC */
 	bool may_sample_twice; /* a thread may have events of its own as well as inherited ones */
@@ -26,6 +29,7 @@ struct fold_source {
 	bool shares_ring; /* with the side-band records, so what it loses may be */
 	bool drop_kernel; /* modes that the PMU could not exclude itself */
 	bool drop_user;
+	bool flat; /* it has no stacks, though others may */
 };
 
 /* Two sources that sample the same event, of which only one is kept: the quick one if the run ends

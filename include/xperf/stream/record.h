@@ -6,20 +6,33 @@
 #include "xperf/base/cursor.h"
 #include "xperf/base/id_map.h"
 
+/* Newer than the headers that xperf may be built with. */
+#define RECORD_KSYMBOL 17
+#define RECORD_CALLCHAIN_DEFERRED 22
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* in a chain; a cookie follows */
+#define FORMAT_LOST (UINT64_C(1) << 4)
+
 /* What one event's attributes say about the shape of its records. */
 struct record_layout {
 	uint64_t sample_type;
 	uint64_t register_mask;
 	bool sample_id_all;
+	uint64_t read_format;
+	uint64_t branch_sample_type;
 };
 
-/* The events whose records share a stream, numbered from 0. They must agree on every field up to
- * PERF_SAMPLE_CPU, and there must be at least one. All zero is empty. */
+/* The events whose records share a stream, numbered from 0. There must be at least one. Unless
+ * they are `mixed`, they agree on every field up to PERF_SAMPLE_CPU. All zero is empty. */
 struct record_sources {
 	VECTOR(struct record_layout) layouts;
 	struct id_map ids;
 	enum byte_order order;
+	bool mixed; /* they agree only on where the id is */
+	bool ids_optional; /* a record with none, or of the only source, is the first source's */
 };
+
+/* Sets `mixed` as the layouts require. False if their records cannot be told apart. */
+bool record_sources_reconcile(struct record_sources *sources);
 
 /* Records with this kernel id come from that source, on that CPU (or NO_INDEX). */
 void record_sources_add_id(struct record_sources *sources, uint64_t id, uint32_t source,
@@ -30,6 +43,7 @@ void record_sources_clear(struct record_sources *sources);
 struct sample_fields {
 	uint64_t ip;
 	uint64_t period; /* 0 if not recorded */
+	struct cursor counters; /* as `read_format` says */
 	struct cursor chain; /* 64-bit addresses, leaf first, with PERF_CONTEXT_ markers */
 	uint64_t register_abi;
 	struct cursor registers;
@@ -60,7 +74,12 @@ struct record {
 	uint64_t time_ns; /* 0 if it has none */
 	union {
 		struct sample_fields sample;
-		struct mmap_fields mmap;
+		struct mmap_fields
+			mmap; /* KSYMBOL too: `path` is its name; size 0 if it has gone */
+		struct {
+			uint64_t cookie;
+			struct cursor chain;
+		} deferred;
 		const char *comm;
 		struct {
 			uint32_t pid;

@@ -5,6 +5,7 @@
 #include "xperf/binary/unwind_info.h"
 #include "xperf/session/profile.h"
 #include "xperf/stream/record.h"
+#include "xperf/track/origin.h"
 
 struct code_image {
 	enum image_kind kind;
@@ -32,6 +33,7 @@ struct mapper {
 	uint32_t tid; /* /proc shows little of a process whose first thread has ended */
 	uint32_t parent_pid; /* shares its root, as a rule, and tends to live longer */
 	uint64_t unix_ns; /* 0 if unknown */
+	const struct origin *origin; /* of a recording that is not live; may be NULL */
 };
 
 struct image_cache;

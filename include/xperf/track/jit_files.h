@@ -10,6 +10,9 @@ struct jit_files;
 
 /* Make it while the process lives: it keeps hold of the process's own /tmp. */
 NEVER_NULL struct jit_files *jit_files_new(uint32_t pid, bool live);
+/* For a process of a recording from a file. Only what can be from that run is read. Borrows
+ * `origin`. */
+NEVER_NULL struct jit_files *jit_files_recorded(uint32_t pid, const struct origin *origin);
 void jit_files_free(struct jit_files *files); /* accepts NULL */
 
 /* Lets go of its /tmp. Accepts NULL. */

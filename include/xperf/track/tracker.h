@@ -44,6 +44,7 @@ struct tracker_options {
 	bool live; /* the processes are this machine's, now, so /proc can fill gaps */
 	bool marks_exec; /* the kernel tells an exec from a rename */
 	bool monotonic; /* times are CLOCK_MONOTONIC */
+	const struct origin *origin; /* unless live; with NULL, no file is read */
 	struct string_list *notes; /* may be NULL */
 
 	/* Called when a process gets its application, and when it ends or execs. May be NULL. */
