@@ -233,6 +233,21 @@ void elf_symbols_add_code(const struct elf_symbols *symbols, uint64_t bias, stru
 	}
 }
 
+void elf_symbols_add_marks(const struct elf_symbols *symbols, uint64_t bias,
+			   struct span_list *marks)
+{
+	struct cursor entries = cursor_of(symbols, &symbols->entries);
+
+	while (entries.left >= entry_size(symbols->file)) {
+		GElf_Sym entry = next_entry(symbols->file, &entries);
+		const char *name = name_at(symbols, entry.st_name);
+
+		if (name && name[0] == '$' && name[1] && strchr("atxd", name[1]) &&
+		    (!name[2] || name[2] == '.') && room_for(symbols->file, &entry))
+			span_list_add_row(marks, entry.st_value + bias, 1, (unsigned char)name[1]);
+	}
+}
+
 uint64_t elf_file_kernel_start(struct elf_file *file, enum kernel_origin origin)
 {
 	const GElf_Shdr *text = elf_file_text_header(file);

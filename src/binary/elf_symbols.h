@@ -22,3 +22,6 @@ const char *elf_symbols_name(const struct elf_symbols *symbols, uint64_t index);
 /* Adds the symbols that lie in code, moved by `bias`. Those of ifuncs also go to `ifuncs`. */
 void elf_symbols_add_code(const struct elf_symbols *symbols, uint64_t bias, struct span_list *code,
 			  struct span_list *ifuncs);
+/* Adds ARM's mapping symbols, which say what follows them. The row of "$d" is 'd', and so on. */
+void elf_symbols_add_marks(const struct elf_symbols *symbols, uint64_t bias,
+			   struct span_list *marks);

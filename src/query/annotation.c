@@ -1,0 +1,225 @@
+/* Chooses what to list, and how. */
+#include <linux/perf_event.h>
+
+#include "annotator.h"
+
+/* What is shown unasked: so many functions, each with at least that share. */
+#define HOTTEST_COUNT 5
+#define HOTTEST_PERCENT 2.0
+
+void annotation_options_clear(struct annotation_options *options)
+{
+	query_options_clear(&options->query);
+	string_list_clear(&options->names);
+	string_list_clear(&options->included_files);
+	string_list_clear(&options->excluded_files);
+}
+
+void annotation_clear(struct annotation *annotation)
+{
+	autofree struct annotator *annotator = take(annotation->annotator);
+
+	if (!annotator)
+		return;
+	vector_for_each(listing, &annotation->listings)
+		listing_clear(listing);
+	vector_clear(&annotation->listings);
+	id_map_for_each(entry, &annotator->disassemblers)
+		disassembler_free(entry->pointer);
+	id_map_clear(&annotator->disassemblers);
+	vector_for_each(figures, &annotator->figures)
+		free(*figures);
+	vector_clear(&annotator->figures);
+	string_pool_clear(&annotator->texts);
+	source_files_free(annotator->sources);
+	table_clear(&annotation->table);
+}
+
+static const char *image_path(const struct annotator *annotator, const struct row *function)
+{
+	const struct profile *profile = annotator->table->query->profile;
+
+	return profile->images.items[annotator_image(annotator, function)].path;
+}
+
+static struct error *explain_no_lines(struct annotator *annotator, const struct row *function)
+{
+	uint32_t image = annotator_image(annotator, function);
+	struct error *err = error_new("cannot annotate %s", image_path(annotator, function));
+
+	if (!binaries_file(annotator->binaries, image))
+		return binaries_explain_absence(annotator->binaries, image, err);
+	if (binaries_lines(annotator->binaries, image))
+		return error_set_cause(err, "none of its samples is in a chosen source file");
+	error_set_cause(err, "it has no debug info");
+	return error_set_remedy(err, "build with -g, install the debug package, or use --assembly");
+}
+
+static bool has_text(const struct listing *listing)
+{
+	vector_for_each(line, &listing->lines)
+		if (line->text && line->self)
+			return true;
+	return false;
+}
+
+/* Line numbers alone say less than instructions do. */
+static void list_hot_code(struct annotator *annotator, const struct row *function,
+			  struct listing *listing)
+{
+	const struct annotation_options *options = annotator->options;
+	struct listing assembly = *listing;
+
+	annotate_hot_lines(annotator, function, listing);
+	if (has_text(listing) || options->included_files.count || options->excluded_files.count)
+		return;
+	assembly.obstacle = annotate_assembly(annotator, function, &assembly);
+	if (assembly.obstacle && listing->lines.count) {
+		listing_clear(&assembly);
+		return;
+	}
+	listing_clear(listing);
+	*listing = assembly;
+}
+
+static void list_function(struct annotator *annotator, const struct row *function,
+			  struct listing *listing)
+{
+	enum annotation_mode mode = annotator->options->mode;
+
+	listing->name = function->symbol;
+	listing->image = image_path(annotator, function);
+
+	listing->total = function->self;
+	if (mode == ANNOTATE_HOT_CODE)
+		list_hot_code(annotator, function, listing);
+	else if (mode == ANNOTATE_HOT_LINES)
+		annotate_hot_lines(annotator, function, listing);
+	else
+		listing->obstacle = annotate_assembly(annotator, function, listing);
+	if (!listing->lines.count && !listing->obstacle)
+		listing->obstacle = explain_no_lines(annotator, function);
+}
+
+/* Functions that cannot be shown take none of the few places. */
+static struct error *list_functions(struct annotator *annotator, const struct row_list *functions,
+				    struct annotation *annotation)
+{
+	const struct annotation_options *options = annotator->options;
+	struct string_list *notes = annotator->table->query->notes;
+	size_t shown = 0;
+
+	vector_for_each(function, functions) {
+		const struct figure *self = (*function)->self;
+		bool is_hot = shown < HOTTEST_COUNT &&
+			      (!annotation->listings.count ||
+			       annotator_reaches(annotator, self, HOTTEST_PERCENT));
+
+		if (options->only_hottest
+			    ? !is_hot
+			    : !annotator_reaches(annotator, self, options->query.threshold))
+			continue;
+
+		struct listing *listing = vector_push(&annotation->listings, (struct listing){ 0 });
+
+		list_function(annotator, *function, listing);
+		shown += !listing->obstacle;
+	}
+	if (options->only_hottest && annotation->listings.count < functions->count)
+		note_add(notes, "showing %zu of %zu functions; name others, or add -t 0 for all",
+			 annotation->listings.count, functions->count);
+	if (!annotation->listings.count)
+		return error_new("no function reaches the threshold of %g%%",
+				 options->query.threshold);
+	vector_for_each(listing, &annotation->listings)
+		if (shown && listing->obstacle && options->query.as_oprofile)
+			note_add(notes, "%s: %s", error_message(listing->obstacle),
+				 error_cause(listing->obstacle));
+	return shown ? NULL : take(annotation->listings.items[0].obstacle);
+}
+
+static struct error *list_files(struct annotator *annotator, const struct row_list *functions,
+				struct annotation *annotation)
+{
+	const struct row *hottest = functions->items[0];
+
+	annotate_files(annotator, functions, annotation);
+	if (annotation->listings.count)
+		return NULL;
+	if (annotator->options->query.threshold &&
+	    binaries_lines(annotator->binaries, annotator_image(annotator, hottest)))
+		return error_new("no chosen source file reaches the threshold of %g%%",
+				 annotator->options->query.threshold);
+	return explain_no_lines(annotator, hottest);
+}
+
+/* A listing of what is left would pass for the program's. */
+static struct error *refuse_other_build(struct annotator *annotator,
+					const struct row_list *functions)
+{
+	vector_for_each(function, functions) {
+		uint32_t image = annotator_image(annotator, *function);
+
+		if (binaries_file(annotator->binaries, image))
+			break;
+		if (binaries_found_other_build(annotator->binaries, image))
+			return explain_no_lines(annotator, *function);
+	}
+	return NULL;
+}
+
+static void note_skid(const struct table *table, struct string_list *notes)
+{
+	vector_for_each(counted, &table->events) {
+		const struct profile_event *event = counted->event;
+
+		if (event->precise || (event->type == PERF_TYPE_SOFTWARE && !event->is_clock))
+			continue;
+		note_add(
+			notes,
+			"%s is not precise: a sample may be charged a little after the instruction "
+			"that caused it (skid)%s",
+			counted->label,
+			event->is_clock
+				? ""
+				: "; where the CPU can, an event ending in :pp avoids that");
+	}
+}
+
+struct error *query_annotation(struct profile *profile, const struct selection *selection,
+			       const struct annotation_options *options,
+			       struct annotation *annotation, struct string_list *notes)
+{
+	struct annotator *annotator = xcalloc(1, sizeof(*annotator));
+	struct row_list functions = { 0 };
+
+	*annotation = (struct annotation){ .options = options, .annotator = annotator };
+	annotator->options = options;
+	annotator->table = &annotation->table;
+	annotator->table_options = options->query;
+	annotator->table_options.view = VIEW_ADDRESSES;
+	annotator->table_options.merge |= MERGE_APPLICATIONS;
+	annotator->table_options.threshold = 0;
+	TRY(query_table(profile, selection, &annotator->table_options, annotator->table, notes));
+
+	const struct query *query = annotation->table.query;
+
+	annotator->resolver = query->resolver;
+	annotator->binaries = resolver_binaries(query->resolver);
+	annotator->sources = source_files_new(annotator->binaries, &query->options->search, notes);
+
+	struct error *err = annotate_choose(annotator, &functions);
+
+	err = err ?: refuse_other_build(annotator, &functions);
+	err = err
+		      ?: (options->mode == ANNOTATE_FILES ? list_files : list_functions)(
+				 annotator, &functions, annotation);
+	vector_clear(&functions);
+	if (err)
+		return err;
+	resolver_add_notes(annotator->resolver);
+	source_files_add_notes(annotator->sources);
+	if (!options->query.as_oprofile || options->mode != ANNOTATE_FILES)
+		note_skid(annotator->table, notes);
+	return NULL;
+}

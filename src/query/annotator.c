@@ -1,0 +1,84 @@
+#include "annotator.h"
+
+#include <fnmatch.h>
+
+#include "xperf/base/text.h"
+
+void annotator_add(struct annotator *annotator, struct figure **sum, const struct figure *more)
+{
+	const struct table *table = annotator->table;
+
+	if (!*sum)
+		*sum = *vector_push(&annotator->figures,
+				    xcalloc(table->columns.count, sizeof(**sum)));
+	for (size_t i = 0; i < table->columns.count; i++) {
+		struct figure *figure = &(*sum)[i];
+
+		figure_add(figure, more[i].samples, more[i].weight);
+		figure->percent = percent_of(figure->weight, table->columns.items[i].total.weight);
+	}
+}
+
+int annotator_compare(const struct annotator *annotator, const struct figure *a,
+		      const struct figure *b)
+{
+	for (size_t i = 0; i < annotator->table->columns.count; i++)
+		if (a[i].weight != b[i].weight)
+			return COMPARE(b[i].weight, a[i].weight);
+	return 0;
+}
+
+bool annotator_reaches(const struct annotator *annotator, const struct figure *figures,
+		       double percent)
+{
+	for (size_t i = 0; i < annotator->table->columns.count; i++)
+		if (figures[i].percent >= percent)
+			return true;
+	return false;
+}
+
+uint32_t annotator_image(const struct annotator *annotator, const struct row *function)
+{
+	uint32_t frame = function->parts.items[0]->key.frame;
+
+	return annotator->table->query->profile->frames.items[frame].image;
+}
+
+const char *annotator_demangle(struct annotator *annotator, const char *name)
+{
+	autofree char *plain = name ? demangle(name, annotator->table_options.demangle) : NULL;
+
+	return string_pool_keep(&annotator->texts, plain);
+}
+
+/* A glob may stand for the whole path, or for any one name in it. */
+static bool path_is_listed(const struct string_list *globs, const char *path)
+{
+	scoped(string_list) names = { 0 };
+
+	if (!globs->count)
+		return false;
+	text_split(path, '/', &names);
+	string_list_add(&names, "%s", path);
+	vector_for_each(glob, globs)
+		vector_for_each(name, &names)
+			if (fnmatch(*glob, *name, 0) == 0)
+				return true;
+	return false;
+}
+
+bool annotator_admits_file(const struct annotator *annotator, const char *path)
+{
+	const struct annotation_options *options = annotator->options;
+
+	return !path_is_listed(&options->excluded_files, path) &&
+	       (!options->included_files.count || path_is_listed(&options->included_files, path));
+}
+
+void listing_clear(struct listing *listing)
+{
+	vector_for_each(line, &listing->lines)
+		vector_clear(&line->functions);
+	vector_clear(&listing->lines);
+	error_free(take(listing->obstacle));
+}
