@@ -78,7 +78,7 @@ static int import(struct perf_import_options options)
 	print_notes(&notes);
 	if (err)
 		return fail(err, EXIT_FAILURE);
-	print_recording_summary(options.session_dir, options.memory_cap / 2);
+	print_recording_summary(options.session_dir, options.memory_cap / 2, NULL);
 	return EXIT_SUCCESS;
 }
 
