@@ -7,11 +7,11 @@ TEST_SOURCES += $(BENCH_SOURCES)
 
 $(BENCH_SOURCES:%.c=$(BUILD)/%.o): LANGUAGE += -Itests
 
-$(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o $(LIBRARY)
+$(BUILD)/tests/bench/floor $(BUILD)/tests/bench/measure: %: %.o $(LIBRARY)
 	$(call say,LINK) $(LINK) $^ -o $@
 
 $(BUILD)/tests/bench/replay: $(addprefix $(BUILD)/tests/,bench/replay.o bench/specimen_stacks.o \
 		support/stream_script.o) $(LIBRARY)
 	$(call say,LINK) $(LINK) $^ $(LIBS) -o $@
 
-bench-programs: all $(BUILD)/tests/bench/floor $(BUILD)/tests/bench/replay
+bench-programs: all $(addprefix $(BUILD)/tests/bench/,floor measure replay)
