@@ -77,10 +77,8 @@ static uint32_t find_image(struct cube *cube, struct indexes *indexes, uint32_t 
 static uint32_t find_function(struct cube *cube, struct indexes *indexes, uint32_t index)
 {
 	static const enum cube_kind kinds[] = {
-		[SYMBOL_FUNCTION] = CUBE_FUNCTION,
-		[SYMBOL_INLINED] = CUBE_INLINED,
-		[SYMBOL_REMAINDER] = CUBE_FUNCTION,
-		[SYMBOL_TRUNCATED] = CUBE_TRUNCATED,
+		[SYMBOL_FUNCTION] = CUBE_FUNCTION,	 [SYMBOL_INLINED] = CUBE_INLINED,
+		[SYMBOL_REMAINDER] = CUBE_FUNCTION,	 [SYMBOL_TRUNCATED] = CUBE_TRUNCATED,
 		[SYMBOL_APPLICATION] = CUBE_APPLICATION,
 	};
 	struct resolver *resolver = cube->query->resolver;
@@ -168,6 +166,7 @@ struct error *query_cube(struct profile *profile, const struct selection *select
 	vector_for_each(run, &profile->description.runs)
 		cube->duration_ns = MAX(cube->duration_ns, run->duration_ns);
 	cube->slice_ms = slice_length_ms(cube->duration_ns);
+	cube->is_partial = profile->damage.count > 0;
 	add_events(cube);
 	add_stacks(cube);
 	if (with_lines)

@@ -27,6 +27,7 @@ export class Controls {
 		selectById("event").disabled = events.length < 2;
 		selectById("thread").disabled = threads.length < 2;
 		byId("widths-choice").hidden = byId("timeline-key").hidden = !isComparison;
+		byId("thread-choice").hidden = threads.every(({ name, tid }) => !name && tid < 0);
 		for (const name of ["event", "thread"])
 			byId(name).addEventListener("change",
 				() => view.filter({ [name]: Number(selectById(name).value) }));
@@ -91,7 +92,7 @@ export class Controls {
 	listThreads() {
 		const { model, figures } = this.view;
 		const costs = figures.threads();
-		const listed = costs.ranked();
+		const listed = model.threads.length > 1 ? costs.ranked() : [];
 		const whole = listed.reduce((sum, { cost }) => sum + cost.weight, 0);
 		const { thread } = figures.filter;
 

@@ -88,14 +88,14 @@ export class FlameGraph {
 	}
 
 	changeLegend() {
-		const titles = ["gone", "÷2", "÷1.25", "÷1.05", "no clear change", "×1.05", "×1.25", "×2", "new"];
+		const titles = ["gone", "−50%", "−20%", "−5%", "no clear change", "+5%", "+25%", "+100%", "new"];
 
-		return [make("span", "scale", "cheaper", ...titles.map((title, i) => {
+		return [make("span", "scale", "Cost a run", ...titles.map((title, i) => {
 			const step = make("span", title === "gone" || title === "new" ? title : "", title);
 
 			step.style.backgroundColor = this.view.palette.ofChange(i - ONE_SIDED);
 			return step;
-		}), "dearer")];
+		}))];
 	}
 
 	arrange() {

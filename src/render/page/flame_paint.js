@@ -32,6 +32,7 @@ export class FlamePainter {
 		context.scale(devicePixelRatio, devicePixelRatio);
 		context.translate(0, -sight.y);
 		context.font = `12px ${style.fontFamily}`;
+		context.letterSpacing = "0.01px"; // which keeps a font from turning 0x1 into 0×1
 		context.textBaseline = "middle";
 		for (const row of rows.slice(first, first + Math.ceil(sight.height / ROW_HEIGHT) + 2))
 			for (const box of row)

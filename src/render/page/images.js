@@ -29,7 +29,7 @@ export class ImagePanel {
 
 		const row = table.rows.find(({ index }) => index === view.image) ?? table.rows[0];
 		const functions = figures.functions().self.ranked().filter(({ index }) =>
-			model.functions[index].image === row.index && (!matches || matches[index]));
+			model.functions[index].image === row?.index && (!matches || matches[index]));
 
 		table.choose(row?.index ?? -1);
 		fill(byId("image-details"), !row ? [] : [

@@ -14,6 +14,7 @@ import { byId } from "./dom.js";
  * @property {number} durationMs
  * @property {number} sliceMs
  * @property {boolean} hasStacks
+ * @property {boolean} isPartial
  * @property {{label: string, isClock: boolean, runs: number}[]} events
  * @property {{name: string, tid: number}[]} threads
  * @property {{name: string, path: string, isKernel: boolean}[]} images

@@ -52,7 +52,7 @@ export class Palette {
 		for (let i = 0; i < name.length; i++)
 			hash = Math.imul(hash ^ name.charCodeAt(i), 0x9e3779b1) >>> 3;
 
-		const lightness = (this.isDark ? 0.7 : 0.81) + 0.07 * (hash % 16) / 15;
+		const lightness = (this.isDark ? 0.74 : 0.81) + 0.07 * (hash % 16) / 15;
 		const chroma = hue === IMAGE_HUES[0] ? 0.115 : hue ? 0.08 : 0.012;
 
 		return `oklch(${lightness} ${chroma} ${(hue ?? 260) + (hash >> 4) % 33 - 13})`;

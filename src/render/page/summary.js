@@ -39,12 +39,16 @@ function describeSide(side, title) {
 export function showSummary(view, notes) {
 	const { sides, isComparison } = view.model;
 	const warnings = sides.flatMap(warningsOf).length;
+	const partial = sides.findIndex((side) => side.isPartial);
 
 	fill(byId("summary"), [
 		...sides.map((side, index) => describeSide(side, isComparison && ["Profile", "Baseline"][index])),
 		notes.length > 0 && make("section", "", make("h2", "", "Notes on this page"),
 			...notes.map((note) => make("p", "", note))),
 	]);
+	byId("partial").hidden = partial < 0;
+	byId("partial").textContent = `The ${partial ? "baseline" : "profile"} is partial: some of its `
+		+ "files could not be read. See the summary.";
 	fill(byId("trust"), [button(warnings ? "chip doubtful" : "chip sound",
 		() => view.choose({ tab: "summary" }),
 		warnings ? formatCounted(warnings, "warning") : "No warnings")]);

@@ -18,6 +18,7 @@ export class Timeline {
 		const { track } = this;
 
 		this.view = view;
+		track.hidden = byId("ticks").hidden = byId("range").hidden = view.model.sliceCount < 2;
 		track.addEventListener("pointerdown", (event) => {
 			if (event.button === 0) {
 				track.setPointerCapture(event.pointerId);

@@ -5,6 +5,8 @@ import { Palette } from "./palette.js";
 /** @import { Filter } from "./figures.js" */
 /** @import { Model } from "./model.js" */
 
+const LEAST_COLOURED = 0.001;
+
 /** Text, or else a regular expression; capitals make case matter. @param {string} search */
 function searchTest(search) {
 	const exact = search !== search.toLowerCase();
@@ -21,7 +23,6 @@ function searchTest(search) {
 }
 
 export class View {
-	tab = "flame";
 	inverted = false;
 	/** The chosen function, image and source line, or -1. */
 	func = -1;
@@ -34,10 +35,13 @@ export class View {
 	constructor(model, redraw) {
 		this.model = model;
 		this.redraw = redraw;
+		/** @type {string} */
+		this.tab = model.hasStacks ? "flame" : "functions";
 		this.figures = new Figures(model, { event: 0, thread: -1, range: null, widths: "both" });
 
 		const { self, inclusive } = this.figures.images();
-		const busiest = new Set([...self.ranked(), ...inclusive.ranked()].map(({ index }) => index));
+		const busiest = new Set([...self.ranked(), ...inclusive.ranked()].map(({ index }) => index)
+			.filter((image) => inclusive.at(image).weight >= LEAST_COLOURED * this.figures.total.weight));
 
 		this.palette = new Palette(model.images, [...busiest]);
 	}
