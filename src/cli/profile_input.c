@@ -198,13 +198,32 @@ struct error *profile_input_locate(struct profile_input *input)
 	return NULL;
 }
 
+static struct error *read_session(const char *path, enum session_detail detail,
+				  struct profile *profile)
+{
+	return oprofile_is_session(path) ? oprofile_session_read(path, profile)
+					 : session_read(path, detail, profile);
+}
+
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail)
 {
 	TRY(profile_input_locate(input));
 	input->profile = profile_new();
-	vector_for_each(path, &input->paths)
-		TRY(oprofile_is_session(*path) ? oprofile_session_read(*path, input->profile)
-					       : session_read(*path, detail, input->profile));
+	vector_for_each(path, &input->paths) {
+		owned(error) err = read_session(*path, detail, input->profile);
+
+		if (!err)
+			continue;
+
+		/* One rank that cannot be read leaves the others worth seeing. */
+		bool is_rank = !string_list_has(&input->chosen, *path);
+		bool is_last_chance = path == vector_last(&input->paths) &&
+				      !input->profile->description.recordings.count;
+
+		if (!is_rank || is_last_chance)
+			return take(err);
+		note_error(&input->profile->damage, take(err));
+	}
 	return NULL;
 }
 

@@ -98,11 +98,10 @@ static struct error *refuse_two_axes(const char *first, const char *second, cons
 
 static struct error *choose_axis(const struct query *query, struct table *table)
 {
-	bool tasks_are_rows = query->options->by != BY_NOTHING;
 	size_t threads = count_ids(query, AXIS_THREAD, MERGE_THREADS | MERGE_PROCESSES);
 	size_t processes = count_ids(query, AXIS_PROCESS, MERGE_PROCESSES);
-	bool by_task = !tasks_are_rows && (threads > 1 || processes > 1);
-	bool by_cpu = query->options->by != BY_RANK && count_ids(query, AXIS_CPU, MERGE_CPUS) > 1;
+	bool by_task = threads > 1 || processes > 1;
+	bool by_cpu = count_ids(query, AXIS_CPU, MERGE_CPUS) > 1;
 
 	if (table->columns.count > 1) {
 		if ((by_task || by_cpu) && query->options->as_oprofile)
@@ -224,11 +223,11 @@ static void cross_with_cpus(struct query *query, struct table *table)
 struct error *columns_assign(struct query *query, struct table *table)
 {
 	assign_events(query, table);
-	if (query->options->by != BY_OWNER) {
+	if (query->options->by == BY_NOTHING) {
 		TRY(choose_axis(query, table));
 		if (table->axis != AXIS_EVENT)
 			assign_ids(query, table);
-	} else if (count_ids(query, AXIS_CPU, MERGE_CPUS)) {
+	} else if (query->options->by == BY_OWNER && count_ids(query, AXIS_CPU, MERGE_CPUS)) {
 		cross_with_cpus(query, table);
 	}
 	vector_for_each(pick, &query->picks)

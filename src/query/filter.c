@@ -37,30 +37,53 @@ struct filter {
 	bool only_included;
 };
 
-static bool path_matches(const struct string_list *patterns, const char *path)
+/* `paths` are those by which the user may know one image. */
+static bool path_matches(const struct string_list *patterns, const struct string_list *paths)
 {
-	const char *base = path_base_name(path);
-
 	vector_for_each(pattern, patterns)
-		if (strcmp(*pattern, path) == 0 || strcmp(*pattern, base) == 0 ||
-		    fnmatch(*pattern, path, 0) == 0 || fnmatch(*pattern, base, 0) == 0)
-			return true;
+		vector_for_each(path, paths)
+			if (strcmp(*pattern, *path) == 0 || fnmatch(*pattern, *path, 0) == 0)
+				return true;
 	return false;
 }
 
-static bool path_admitted(const struct string_list *patterns, const char *path)
+static bool path_admitted(const struct string_list *patterns, const struct string_list *paths)
 {
-	return !patterns->count || path_matches(patterns, path);
+	return !patterns->count || path_matches(patterns, paths);
 }
 
-static struct image_verdict judge_image(const struct selection *selection, const char *path)
+static void add_path_under(struct string_list *paths, const char *directory, const char *path)
 {
-	bool allowed = !path_matches(&selection->excluded_files, path);
+	autofree char *joined = directory ? xasprintf("%s/%s", directory, path) : NULL;
+	autofree char *real = joined ? realpath(joined, NULL) : NULL;
+
+	if (real)
+		string_list_add(paths, "%s", real);
+}
+
+static struct image_verdict judge_image(const struct query *query, const char *path)
+{
+	const struct selection *selection = query->selection;
+	const struct file_search *search = &query->options->search;
+	scoped(string_list) paths = { 0 };
+
+	string_list_add(&paths, "%s", path);
+	string_list_add(&paths, "%s", path_base_name(path));
+	/* The copy that is at hand stands for the recorded file. */
+	if (selection->files.count || selection->applications.count || selection->images.count ||
+	    selection->excluded_files.count) {
+		add_path_under(&paths, search->root, path);
+		add_path_under(&paths, search->archive, path);
+		vector_for_each(directory, &search->directories)
+			add_path_under(&paths, *directory, path_base_name(path));
+	}
+
+	bool allowed = !path_matches(&selection->excluded_files, &paths);
 
 	return (struct image_verdict){
-		.as_file = path_admitted(&selection->files, path),
-		.as_application = allowed && path_admitted(&selection->applications, path),
-		.as_image = allowed && path_admitted(&selection->images, path),
+		.as_file = path_admitted(&selection->files, &paths),
+		.as_application = allowed && path_admitted(&selection->applications, &paths),
+		.as_image = allowed && path_admitted(&selection->images, &paths),
 	};
 }
 
@@ -303,7 +326,7 @@ struct error *filter_counts(struct query *query, bool only_included)
 		slices[i] = time_filter_slices(&query->selection->time,
 					       &profile->description.runs.items[i]);
 	for (size_t i = 0; i < profile->images.count; i++)
-		images[i] = judge_image(query->selection, profile->images.items[i].path);
+		images[i] = judge_image(query, profile->images.items[i].path);
 	vector_for_each(count, &profile->counts) {
 		enum test reached = first_failed_test(&filter, count);
 		struct pick pick = { .count = count,

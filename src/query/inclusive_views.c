@@ -100,6 +100,11 @@ static uint32_t function_at(struct graph *graph, const struct arc_pick *pick, bo
 /* An arc does not tell where its samples fell, so only inclusive figures gain from it. */
 static void add_arcs(struct graph *graph)
 {
+	/* Beside arcs, a sample without a caller is not the root of a stack. */
+	vector_for_each(call, &graph->calls)
+		if (graph->table->query->arcs.count && call->as_caller->kind == ROW_APPLICATION)
+			memset(call->as_caller->inclusive, 0,
+			       graph->table->columns.count * sizeof(struct figure));
 	vector_for_each(pick, &graph->table->query->arcs) {
 		if (pick->column == NO_INDEX)
 			continue;

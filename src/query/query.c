@@ -143,6 +143,7 @@ struct error *query_table(struct profile *profile, const struct selection *selec
 
 	*table = (struct table){ .options = options,
 				 .recording = profile->description.recordings.items,
+				 .is_partial = query->summary.partial,
 				 .query = query };
 	TRY(filter_counts(query, !query_needs_stacks(options)));
 	if (query_needs_stacks(options))

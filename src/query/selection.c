@@ -86,7 +86,7 @@ struct error *selection_add_word(struct selection *selection, const char *word)
 			add_path(list, *value);
 		else if (text_to_u64(*value, &number))
 			vector_push((struct number_list *)list, number);
-		else
+		else if (strcmp(*value, "all") != 0 || values.count > 1)
 			return error_new("%s takes numbers, and '%s' is not one", tag->prefix,
 					 *value);
 	}

@@ -134,6 +134,7 @@ struct error *table_compare(const struct table *older, struct table *newer, doub
 	struct row_list after = sorted_for_pairing(&newer->rows);
 
 	newer->is_differential = true;
+	newer->is_partial |= older->is_partial;
 	newer->rows.count = 0;
 	for (size_t i = 0, j = 0; i < before.count || j < after.count;) {
 		int order = i == before.count  ? 1

@@ -4,6 +4,7 @@
 
 #include "event_labels.h"
 #include "xperf/base/id_map.h"
+#include "xperf/session/merge.h"
 
 static void add_run(struct run_totals *totals, const struct description *description,
 		    const struct run *run)
@@ -144,6 +145,7 @@ static void add_recordings(const struct description *description, struct summary
 
 	vector_for_each(recording, &description->recordings) {
 		summary->finished &= recording->finished;
+		summary->partial |= strstr(recording->notes, MERGED_DAMAGE) != NULL;
 		if (!*recording->job)
 			continue;
 		id_map_put(&ranks, recording->rank);
@@ -158,7 +160,7 @@ void summary_compute(struct profile *profile, struct summary *summary)
 	const struct description *description = &profile->description;
 	scoped(run_figures) runs = { 0 };
 
-	*summary = (struct summary){ .finished = true };
+	*summary = (struct summary){ .finished = true, .partial = profile->damage.count != 0 };
 	vector_for_each(event, &description->events)
 		vector_push(&summary->events, (struct event_summary){ .event = event });
 	add_recordings(description, summary);

@@ -1,12 +1,13 @@
 /* A view for each thread: told apart by id where that was kept, else by name. */
 #include "groups.h"
 
-/* Names are pooled, so their addresses tell them apart. No address has the top bit of 64. */
+/* Names are pooled, so their addresses tell them apart. */
 static uint64_t thread_key(const struct query *query, const struct context *context)
 {
 	uint32_t tid = context_tid(query, context);
 
-	return tid == NO_INDEX ? (uintptr_t)context->thread_name : UINT64_C(1) << 63 | tid;
+	return tid == NO_INDEX ? (uint64_t)(uintptr_t)context->thread_name << 1
+			       : (uint64_t)tid << 1 | 1;
 }
 
 /* A thread begins with its parent's name, so the last one says most. */
@@ -80,6 +81,7 @@ static void drop_empty_threads(struct table *table)
 struct error *view_by_thread(struct table *table)
 {
 	scoped(group_list) groups = { 0 };
+	const struct run_totals *time = &table->query->summary.time;
 	bool any_function = false;
 
 	group_list_split(table->query, thread_key, &groups);
@@ -92,7 +94,8 @@ struct error *view_by_thread(struct table *table)
 	}
 	if (!any_function)
 		return filter_no_symbol_error(table->query);
-	if (groups.count == 1 && groups.items[0].picks.items[0].context->tid == NO_INDEX)
+	if (table->query->picks.items[0].context->tid == NO_INDEX && groups.count == 1 &&
+	    time->tasks != time->runs)
 		note_add(table->query->notes,
 			 "threads of one name are added up; record with -t to keep them apart");
 	make_labels_unique(table);

@@ -9,6 +9,7 @@
 #include "scarcity.h"
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
+#include "xperf/session/merge.h"
 
 #define STACK_COPY_LIMIT (63 * KIB)
 
@@ -226,6 +227,17 @@ static void note_cut_stacks(const struct summary *summary, const struct settings
 		 summary->stack_percent[STACK_TRUNCATED], summary->stacks[STACK_TRUNCATED], remedy);
 }
 
+/* So that merging cannot hide it. */
+static void note_merged_damage(const struct description *description, struct string_list *notes)
+{
+	scoped(string_list) recorded = { 0 };
+
+	recorder_notes(description, &recorded);
+	vector_for_each(line, &recorded)
+		if (text_starts_with(*line, MERGED_DAMAGE))
+			note_add(notes, "%s", *line);
+}
+
 void trust_notes(struct profile *profile, struct string_list *notes)
 {
 	struct settings settings = find_settings(&profile->description);
@@ -237,7 +249,8 @@ void trust_notes(struct profile *profile, struct string_list *notes)
 			 "the session is unfinished: it is still being recorded, or the "
 			 "recorder was killed; it holds everything up to the last checkpoint");
 	vector_for_each(line, &profile->damage)
-		note_add(notes, "the session is damaged, so figures may be incomplete: %s", *line);
+		note_add(notes, "the profile is partial: %s", *line);
+	note_merged_damage(&profile->description, notes);
 	/* Its own words have the kinds of loss. */
 	if (is_from_oprofile(&settings) && summary.lost_samples)
 		recorder_notes(&profile->description, notes);
@@ -253,12 +266,17 @@ void trust_notes(struct profile *profile, struct string_list *notes)
 
 void recorder_notes(const struct description *description, struct string_list *notes)
 {
+	scoped(string_pool) seen = { 0 };
+	uint32_t known = 0;
+
 	vector_for_each(recording, &description->recordings) {
 		scoped(string_list) lines = { 0 };
 
 		text_split(recording->notes, '\n', &lines);
 		vector_for_each(line, &lines)
-			if (**line)
-				note_add(notes, "%s", *line);
+			if (**line && string_pool_number(&seen, *line) == known) {
+				string_list_add(notes, "%s", *line);
+				known++;
+			}
 	}
 }

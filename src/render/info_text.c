@@ -6,6 +6,10 @@
 #include "xperf/query/trust.h"
 #include "xperf/render/render.h"
 
+enum {
+	COMMAND_LIMIT = 8 /* each rank of a job may have its own */
+};
+
 static PRINTF_LIKE(3, 4) void print_item(FILE *out, const char *title, const char *format, ...)
 {
 	scoped(buffer) line = { 0 };
@@ -49,15 +53,16 @@ static void print_recordings(FILE *out, const struct description *description)
 	if (!first)
 		return;
 	vector_for_each(recording, &description->recordings) {
-		if (*recording->command)
+		if (*recording->command && commands.count <= COMMAND_LIMIT)
 			note_add(&commands, "%s", recording->command);
 		if (*recording->source)
 			note_add(&sources, "%s", recording->source);
 	}
 	vector_for_each(source, &sources)
 		print_item(out, "Source", "recorded by %s", *source);
-	vector_for_each(command, &commands)
-		print_item(out, "Command", "%s", *command);
+	for (size_t i = 0; i < commands.count; i++)
+		print_item(out, "Command", "%s",
+			   i < COMMAND_LIMIT ? commands.items[i] : "and others");
 
 	time_t start = (time_t)(first->start_unix_ns / NS_PER_SECOND);
 
@@ -135,7 +140,8 @@ static void print_figures(FILE *out, const struct session_info *info)
 		has_names |= !recording_is_from_oprofile(recording);
 	}
 	print_runs(out, summary);
-	print_time(out, summary);
+	if (summary->time.duration_ns || !summary->time.imported)
+		print_time(out, summary);
 	vector_for_each(entry, &summary->events)
 		print_event(out, entry);
 
@@ -163,6 +169,8 @@ void render_info_text(FILE *out, const struct session_info *info)
 
 	vector_for_each(path, info->sessions)
 		print_item(out, "Session", "%s", *path);
+	if (info->summary->partial)
+		fputs(PARTIAL_WARNING "\n", out);
 	print_recordings(out, info->description);
 	print_figures(out, info);
 	recorder_notes(info->description, &notes);

@@ -49,6 +49,7 @@ void render_json(FILE *out, const struct table *table, const struct string_list 
 	owned(json_object) document = json_new();
 
 	add_texts(document, "sessions", sessions);
+	json_add_bool(document, "partial", table->is_partial);
 	add_texts(document, "warnings", notes);
 
 	struct json_object *events = json_add_array(document, "events");
@@ -124,6 +125,7 @@ void render_info_json(FILE *out, const struct session_info *info)
 	add_texts(document, "sessions", info->sessions);
 	json_add_text(document, "command", first ? first->command : "");
 	json_add_bool(document, "finished", summary->finished);
+	json_add_bool(document, "partial", summary->partial);
 	json_add_u64(document, "runs", summary->time.runs);
 	json_add_u64(document, "ranks", summary->ranks);
 	json_add_u64(document, "tasks", summary->time.tasks);

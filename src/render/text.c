@@ -48,6 +48,8 @@ void render_preamble(const struct table *table, struct string_list *lines)
 		put_event(&line, event);
 		add_line(&line, lines);
 	}
+	if (table->is_partial)
+		string_list_add(lines, PARTIAL_WARNING);
 	if (table->axis == AXIS_EVENT)
 		return;
 	vector_for_each(column, &table->columns)

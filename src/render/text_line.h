@@ -6,6 +6,8 @@
 #include "xperf/base/buffer.h"
 #include "xperf/query/query.h"
 
+#define PARTIAL_WARNING "Partial profile: some of its files are damaged"
+
 /* Adds text, made printable, and pads it to `width`; what overflows gets one space. */
 void line_field(struct buffer *line, int width, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Adds text, made printable. */

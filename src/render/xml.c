@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "text_line.h"
 #include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
 #include "xperf/events/oprofile_type.h"
@@ -375,6 +376,8 @@ void render_xml(FILE *out, const struct table *table, const struct xml_heading *
 	print_cpu(&document);
 	put_text(out, "title", heading->title);
 	fputs(">\n", out);
+	if (table->is_partial)
+		fputs("<!-- " PARTIAL_WARNING " -->\n", out);
 	print_options(&document, heading);
 	print_setup(&document);
 	if (document.has_classes)

@@ -9,6 +9,7 @@ enum output {
 	OUTPUT_ROWS,
 	OUTPUT_TSV,
 	OUTPUT_JSON,
+	OUTPUT_XML,
 	OUTPUT_FOLDED
 };
 
@@ -94,7 +95,9 @@ static uint32_t add_frame(struct sketch *sketch, char *text)
 
 void sketch_samples(struct sketch *sketch, const char *stack, uint64_t samples)
 {
-	struct count count = { .samples = samples, .weight = samples * sketch->period };
+	struct count count = { .samples = samples,
+			       .weight = samples * sketch->period,
+			       .slice_start_ms = sketch->time_ms };
 	scoped(string_list) frames = { 0 };
 
 	text_split(stack, ';', &frames);
@@ -106,6 +109,20 @@ void sketch_samples(struct sketch *sketch, const char *stack, uint64_t samples)
 	sketch->context.application = add_image(sketch, sketch->application);
 	count.context = profile_context(sketch->profile, &sketch->context);
 	profile_count(sketch->profile, &count);
+}
+
+void sketch_arc(struct sketch *sketch, const char *caller, const char *callee, uint64_t samples)
+{
+	autofree char *from = xstrdup(caller);
+	autofree char *to = xstrdup(callee);
+	struct arc arc = { .samples = samples, .weight = samples * sketch->period };
+
+	arc.caller = add_frame(sketch, from);
+	arc.callee = add_frame(sketch, to);
+	sketch->context.application = add_image(sketch, sketch->application);
+	arc.context = profile_context(sketch->profile, &sketch->context);
+	profile_arc(sketch->profile, &arc);
+	vector_last(&sketch->profile->description.recordings)->stack_mode = STACKS_ARCS;
 }
 
 void sketch_select(struct sketch *sketch, const char *words)
@@ -132,7 +149,7 @@ static struct error *render(struct sketch *sketch, struct query_options *options
 		return NULL;
 	}
 	if (kind == OUTPUT_TSV || kind == OUTPUT_JSON) {
-		options->merge |= MERGE_CPUS | MERGE_PROCESSES;
+		options->merge |= MERGE_CPUS | (options->by == BY_THREAD ? 0 : MERGE_PROCESSES);
 		options->global_percent = true;
 	}
 	TRY(query_table(sketch->profile, &sketch->selection, options, &table, &sketch->notes));
@@ -140,6 +157,8 @@ static struct error *render(struct sketch *sketch, struct query_options *options
 		render_tsv(out, &table, true);
 	else if (kind == OUTPUT_JSON)
 		render_json(out, &table, &(struct string_list){ 0 }, &sketch->notes);
+	else if (kind == OUTPUT_XML)
+		render_xml(out, &table, &(struct xml_heading){ .title = "test" });
 	else
 		render_text(out, &table, kind == OUTPUT_TEXT);
 	return NULL;
@@ -181,6 +200,13 @@ const char *sketch_tsv(struct sketch *sketch, struct query_options options)
 const char *sketch_json(struct sketch *sketch, struct query_options options)
 {
 	return capture(sketch, options, OUTPUT_JSON);
+}
+
+const char *sketch_xml(struct sketch *sketch, struct query_options options)
+{
+	options.by = BY_OWNER;
+	options.full_paths = true;
+	return capture(sketch, options, OUTPUT_XML);
 }
 
 const char *sketch_folded(struct sketch *sketch)

@@ -12,6 +12,7 @@ struct sketch {
 	struct context context;
 	const char *application;
 	uint64_t period;
+	uint64_t time_ms; /* the start of a slice */
 	uint8_t build;
 
 	struct selection selection;
@@ -32,6 +33,9 @@ struct tally *sketch_event(struct sketch *sketch, struct profile_event event);
  * name, and "?" code in no function. Functions lie 0x100 apart from 0x1000, as first mentioned. */
 void sketch_samples(struct sketch *sketch, const char *stack, uint64_t samples);
 
+/* A call, as OProfile keeps them. Both are single frames. */
+void sketch_arc(struct sketch *sketch, const char *caller, const char *callee, uint64_t samples);
+
 /* Replaces the selection by the words, which are separated by spaces. */
 void sketch_select(struct sketch *sketch, const char *words);
 
@@ -40,5 +44,6 @@ const char *sketch_text(struct sketch *sketch, struct query_options options);
 const char *sketch_rows(struct sketch *sketch, struct query_options options); /* no header */
 const char *sketch_tsv(struct sketch *sketch, struct query_options options);
 const char *sketch_json(struct sketch *sketch, struct query_options options);
+const char *sketch_xml(struct sketch *sketch, struct query_options options);
 const char *sketch_folded(struct sketch *sketch);
 const char *sketch_notes(struct sketch *sketch); /* a line each */

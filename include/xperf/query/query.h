@@ -189,6 +189,7 @@ struct table {
 	struct row_list rows;
 	size_t rank_count; /* only BY_RANK */
 	bool is_differential;
+	bool is_partial; /* as in the summary */
 
 	struct row_list storage;
 	struct string_pool labels;

@@ -45,6 +45,7 @@ struct summary {
 	struct run_totals time;
 	uint64_t covered_ns; /* the CPU time that the samples stand for */
 	bool finished; /* every recording is */
+	bool partial; /* some of its files are damaged, or were when it was merged */
 	uint64_t ranks; /* of parallel jobs */
 	uint64_t rank_hosts;
 	VECTOR(struct event_summary) events; /* one for each of the description's */
