@@ -71,11 +71,9 @@ static void learn_images(struct placer *placer)
 	}
 }
 
-static uint64_t mtime_of(const struct placer *placer, const struct oprofile_image *image)
+static uint64_t mtime_of(struct placer *placer, const struct oprofile_image *image)
 {
-	const struct id_entry *known = id_map_find(&placer->mtimes, (uintptr_t)image->name);
-
-	return known ? known->number : 0;
+	return id_map_put(&placer->mtimes, (uintptr_t)image->name)->number;
 }
 
 static uint32_t add_anonymous(struct placer *placer, const struct oprofile_image *image)

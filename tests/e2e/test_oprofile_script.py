@@ -46,8 +46,8 @@ def test_a_script_for_oprofile_runs_unchanged(scratch: Path, split: Path) -> Non
 
 def write_old_session(directory: Path, program: Path, samples: dict[str, int]) -> None:
     """As a big-endian host would have, with no abi file to say so."""
-    lines = run(need("nm"), program).stdout.splitlines()
-    offsets = {line.split()[-1]: int(line.split()[0], 16) for line in lines if " t " in line.lower()}
+    lines = run(need("nm"), "--defined-only", program).stdout.splitlines()
+    offsets = {line.split()[-1]: int(line.split()[0], 16) for line in lines}
     nodes = [(0, 0), *((offsets[name] % 0x400000, count) for name, count in samples.items())]
     header = struct.pack(">4s6I4xdQ24x", b"DAE\n", 0x13, 48, 0xff, 0, 100000, 0, 800.0,
                          int(program.stat().st_mtime))

@@ -44,8 +44,8 @@ def test_versions_help_and_errors_go_where_scripts_expect(xperf: Xperf, name: st
     records = name in ("operf", "ocount")
     for option in ("--help", "--usage", *(["-h", "-u"] if records else ["-?"])):
         result = link(option, status=1 if records else 0)
-        shown, silent = (result.stderr, result.stdout) if records else (result.stdout, result.stderr)
-        assert f"Usage: {name} " in shown and not silent
+        assert f"Usage: {name} " in (result.stderr if records else result.stdout)
+        assert not (result.stdout if records else result.stderr)
 
 
 def test_operf_keeps_the_commands_status_to_itself(operf: Xperf) -> None:
@@ -78,8 +78,8 @@ def test_operf_fails_with_its_own_codes(operf: Xperf, words: list[str], status: 
 @pytest.mark.parametrize("words", [["operf"], ["record"]])
 def test_every_flag_of_operf_is_taken_abbreviated(xperf: Xperf, words: list[str]) -> None:
     (xperf.directory / "here").mkdir()
-    flags = ["--c", "--separate-t", "--separate-c", "--ses=here", "--a", "--l", "--verb", "all,misc",
-             "--e", "page-faults:1,cpu-clock:100000"]
+    flags = ["--c", "--separate-t", "--separate-c", "--ses=here", "--a", "--l",
+             "--verb", "all,misc", "--e", "page-faults:1,cpu-clock:100000"]
     result = xperf(*words, *flags, "printf", "%s", "--l")
     assert result.stdout == "--l" and "page-faults:1 is page-faults: type 1" in result.stderr
 
@@ -129,7 +129,8 @@ def test_the_kernels_samples_refer_to_vmlinux(xperf: Xperf, operf: Xperf) -> Non
     (xperf.directory / "kernel.c").write_text("int main(void) { return 0; }\n")
     vmlinux = compile_program(xperf.directory / "kernel.c", xperf.directory / "vmlinux",
                               f"-Wl,--build-id=0x{running_kernel_id()}")
-    notes = operf("-k", "vmlinux", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=300").stderr
+    in_kernel = "dd if=/dev/zero of=/dev/null bs=1M count=300".split()
+    notes = operf("-k", "vmlinux", *in_kernel).stderr
     images = {row["image"] for row in xperf.rows("-f")}
     assert "kallsyms" not in images
     # Only a user who may see the kernel's addresses has any use for the file.
@@ -146,7 +147,8 @@ def test_ocount_prints_oprofiles_layouts(ocount: Xperf) -> None:
         r"\ttask-clock {14}[\d, ]{25}100\.00\n", ocount("--ev", events, "false").stdout)
 
     assert not ocount("--b", "--o", "out", "--ti", "149:1", "-Ve", events, "sleep", "9").stdout
-    assert re.fullmatch(r"\ntimestamp,\d+\.\d\npage-faults:0:0:1,\d+,[\d.]+\ntask-clock,\d+,[\d.]+\n",
+    assert re.fullmatch(r"\ntimestamp,\d+\.\d\n"
+                        r"page-faults:0:0:1,\d+,[\d.]+\ntask-clock,\d+,[\d.]+\n",
                         (ocount.directory / "out").read_text())
     assert len(ocount("-b", "true").stdout.split()) == 1
 
@@ -175,7 +177,8 @@ def test_ophelp_lists_as_oprofile_does(ophelp: Xperf) -> None:
     text = ophelp("-c", "i386/piii").stdout
     assert text.startswith('oprofile: available events for CPU type "PIII"\n')
     assert "\nCPU_CLK_UNHALTED: (counter: all)\n\t" in text
-    assert text.count("Unit masks") == len(re.findall(r"\tUnit masks \(default \w+\)\n\t-{10}\n", text))
+    headings = re.findall(r"\tUnit masks \(default \w+\)\n\t-{10}\n", text)
+    assert len(headings) == text.count("Unit masks") > 0
 
     events = ElementTree.fromstring(ophelp("-X", "-c", "i386/piii").stdout)
     assert events.find("event[@event_name='CPU_CLK_UNHALTED'][@min_count='6000']") is not None
