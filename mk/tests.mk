@@ -3,7 +3,7 @@
 # tests/e2e/ drives the built programs with pytest; TESTS narrows it (TESTS='-k threads').
 # tests/fuzz/NAME_fuzz.c is a libFuzzer target; mk/targets/fuzz.mk sets up the build for it.
 
-.PHONY: test-programs check check-unit check-e2e run-fuzzers
+.PHONY: test-programs check check-unit check-e2e run-fuzzers run-threads
 
 UNIT_SOURCES := $(sort $(wildcard tests/unit/*_test.c))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
@@ -50,3 +50,17 @@ $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(FUZZ_SUPPORT_OBJECTS)
 
 run-fuzzers: $(FUZZ:%=$(BUILD)/tests/fuzz/%_fuzz)
 	@tests/fuzz/run $(FUZZ_LENGTH) $(BUILD)/fuzz $^
+
+# Only the stages whose data the recorder's threads share are compiled again, for ThreadSanitizer.
+THREADED_SOURCES := $(filter $(addprefix src/,base/% capture/% host/% stream/% cli/record_%),$(SOURCES))
+THREADED_OBJECTS := $(THREADED_SOURCES:%.c=$(BUILD)/threads/%.o)
+
+$(BUILD)/threads/%.o: %.c $(BUILD)/%.o
+	@mkdir -p $(@D)
+	$(call say,CC) $(CLANG) $(LANGUAGE) $(CPPFLAGS) -O1 -g -fsanitize=thread -c $< -o $@
+
+$(BUILD)/threads/xperf: $(MAIN_OBJECT) $(THREADED_OBJECTS) $(LIBRARY)
+	$(call say,LINK) $(CLANG) -fsanitize=thread $(LDFLAGS) $^ $(LIBS) -o $@
+
+run-threads: all $(BUILD)/threads/xperf
+	@$(RUN_TESTS) -- tests/threads $(TESTS)

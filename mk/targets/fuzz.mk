@@ -1,4 +1,5 @@
-# One instrumented build serves the fuzzers and the sanitized tests. doc/fuzzing.md describes them.
+# The checks that need clang's sanitizers; doc/fuzzing.md describes them. One instrumented build
+# serves both the fuzzers and the sanitized tests.
 #
 #   FUZZ='NAME...'    which of tests/fuzz/NAME_fuzz.c (all)
 #   FUZZ_SECONDS=N    how long `make fuzz` runs each
@@ -9,7 +10,7 @@ FUZZ_SECONDS ?= 60
 SANITIZED := $(BUILD)/sanitized
 SANITIZED_CFLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 
-.PHONY: sanitized-configuration fuzz check-fuzz check-sanitized
+.PHONY: sanitized-configuration fuzz check-fuzz check-sanitized check-threads
 
 in_sanitized = $(MAKE) --no-print-directory BUILD=$(SANITIZED) CONFIGURE_FLAGS="CC='$(CLANG)' \
 	CFLAGS='$(SANITIZED_CFLAGS)' $(filter --enable-werror,$(CONFIGURE_FLAGS))"
@@ -26,3 +27,6 @@ check-fuzz: FUZZ_LENGTH = seeded
 fuzz check-fuzz: sanitized-configuration
 	@$(MAKE) --no-print-directory $(JOBS) -f mk/build.mk BUILD=$(SANITIZED) \
 		FUZZ_LENGTH=$(FUZZ_LENGTH) run-fuzzers
+
+check-threads: $(BUILD)/config.mk
+	@$(MAKE) --no-print-directory $(JOBS) -f mk/build.mk BUILD=$(BUILD) CLANG='$(CLANG)' run-threads

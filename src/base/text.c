@@ -137,8 +137,12 @@ static size_t decode_utf8(const uint8_t *text, uint32_t *code)
 
 static bool steers_terminal(uint32_t code)
 {
-	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-	       (code >= 0x2066 && code <= 0x2069);
+	bool sets_direction = code == 0x61c || code == 0x200e || code == 0x200f ||
+			      (code >= 0x202a && code <= 0x202e) ||
+			      (code >= 0x2066 && code <= 0x2069);
+
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x2028 || code == 0x2029 ||
+	       sets_direction;
 }
 
 static char *escape(const char *text, bool controls_too)
