@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import BUILD, Xperf, await_ready, cannot_run, compile_program, finish, start
+from harness import BUILD, ROOT, Xperf, await_ready, cannot_run, compile_program, finish, start
 
 
 def tool(name: str, directory: Path) -> Xperf:
@@ -75,6 +75,30 @@ def test_operf_fails_with_its_own_codes(operf: Xperf, words: list[str], status: 
     assert not list(operf.directory.iterdir())
 
 
+def test_operf_tells_a_refusal_from_a_failure_to_save(xperf: Xperf) -> None:
+    assert "paranoid" in xperf.scripted("paranoid=3")("operf", "true", status=2).stderr
+    xperf.scripted("pmu=none")("operf", "-e", "instructions:100000", "true", status=1)
+    xperf.scripted("paranoid=3")("ocount", "true", status=1)
+
+    xperf.scripted("call-log=calls")("operf", "true")
+    last_write = len((xperf.directory / "calls").read_text().rpartition("write")[0].split()) + 1
+    full = xperf.scripted(f"fail-at={last_write // 2}")("operf", "true", status=4)
+    assert "No space left" in full.stderr and "Profiling done" not in full.stderr
+
+
+@pytest.mark.parametrize("machine, flat, with_stacks", [
+    ("pentium3", "CPU_CLK_UNHALTED:100000", "CPU_CLK_UNHALTED:90000"),
+    ("skylake", "cpu_clk_unhalted:100000", "cpu_clk_unhalted:30000045"),
+])
+def test_operf_has_oprofiles_default_events(xperf: Xperf, machine: str, flat: str,
+                                            with_stacks: str) -> None:
+    posing = xperf.scripted(f"machine={ROOT}/tests/scripted/machines/{machine} pmu=works")
+    for flags, expected in ([], flat), (["-g"], with_stacks), (["-F", "999"], "cycles"):
+        posing("operf", *flags, "true")
+        assert xperf.info()["events"][0]["requested"] == expected
+    posing("operf", "-e", posing("ophelp", "-d").stdout.strip(), "true")
+
+
 @pytest.mark.parametrize("words", [["operf"], ["record"]])
 def test_every_flag_of_operf_is_taken_abbreviated(xperf: Xperf, words: list[str]) -> None:
     (xperf.directory / "here").mkdir()
@@ -87,18 +111,6 @@ def test_every_flag_of_operf_is_taken_abbreviated(xperf: Xperf, words: list[str]
     in_order = ["cpu-clock", "page-faults"][::1 if words == ["operf"] else -1]
     assert [event["name"] for event in info["events"]] == in_order
     assert sum(info["stacks"].values())
-
-
-def test_operf_has_oprofiles_default_event(xperf: Xperf, operf: Xperf, ophelp: Xperf) -> None:
-    default = ophelp("-d").stdout.strip()
-    name = default.removesuffix(":100000:0:1:1")
-    operf("-e", default, "true")
-    operf("true")
-    assert xperf.info()["events"][0]["requested"] == f"{name}:100000"
-    operf("-g", "true")
-    assert int(xperf.info()["events"][0]["requested"].removeprefix(f"{name}:")) % 15 == 0
-    operf("-F", "999", "true")
-    assert xperf.info()["events"][0]["requested"] == "cycles"
 
 
 @pytest.mark.parametrize("name, doing", [("operf", "profiling"), ("ocount", "counting")])
