@@ -4,7 +4,6 @@
 #include "xperf/base/text.h"
 
 #define CORE_NAME "kallsyms"
-#define GENERATED_NAME "[bpf]"
 #define LARGEST_KALLSYMS (256 * MIB)
 
 /* Looking an address up takes a pass over them. */
@@ -63,23 +62,19 @@ static void add_mapping(struct recorded_kernel *kernel, const struct mmap_fields
 	/* The path ends with the name of a symbol, and the offset is that symbol's address. */
 	range.base = mmap->file_offset;
 	range.base_is_comparable &= range.base != 0;
-	/* Further ranges are copies of the entry code. */
-	if (kernel->core.count) {
-		range.id = kernel->core.items[0].id;
-		range.base = kernel->core.items[0].base;
-		range.base_is_comparable = false;
-	}
 	vector_push(&kernel->core, range);
 }
 
 /* Their addresses get reused, so each is given offsets of its own. */
 static void add_function(struct recorded_kernel *kernel, const struct mmap_fields *code)
 {
-	vector_push(&kernel->others, { .start = code->start,
-				       .end = code->start + code->size,
-				       .base = code->start - kernel->generated_bytes,
-				       .name = GENERATED_NAME,
-				       .function = string_pool_keep(&kernel->names, code->path) });
+	vector_push(
+		&kernel->others,
+		{ .start = code->start,
+		  .end = code->start + code->size,
+		  .base = code->start - kernel->generated_bytes,
+		  .name = text_starts_with(code->path, "bpf_") ? "[bpf]" : "[other kernel code]",
+		  .function = string_pool_keep(&kernel->names, code->path) });
 	kernel->generated_bytes += code->size;
 }
 
@@ -158,10 +153,10 @@ bool recorded_kernel_place(struct recorded_kernel *kernel, const struct origin *
 			   struct string_list *notes, struct kernel_place *place)
 {
 	struct kernel_range *other = latest_around(kernel->others.items, kernel->others.count, ip);
-	struct kernel_range *range =
-		other ?: latest_around(kernel->core.items, kernel->core.count, ip);
+	/* The first range is the kernel's text, and any others are copies of its entry code. */
+	struct kernel_range *range = other ?: kernel->core.items;
 
-	if (!range)
+	if (!other && !latest_around(kernel->core.items, kernel->core.count, ip))
 		return false;
 	if (!range->symbols_sought)
 		seek_symbols(kernel, origin, range, ip, notes);
@@ -176,7 +171,7 @@ bool recorded_kernel_place(struct recorded_kernel *kernel, const struct origin *
 						     .name = range->function };
 	else if (range->symbols)
 		kernel_symbols_find(range->symbols, range->part, place->offset, &place->function);
-	else if (!other && !(kernel->core.items[0].symbols))
+	else if (!other)
 		place->name = "no-vmlinux";
 	return true;
 }
