@@ -13,6 +13,7 @@ enum {
 	SCREEN_ROWS = 23, /* leaving one for the prompt */
 	SCREEN_COLUMNS = 80,
 	DESCRIPTION_COLUMN = 30,
+	SYNOPSIS_INDENT = 8,
 };
 
 struct shown_rows {
@@ -64,6 +65,16 @@ static void put_word(struct buffer *page, const char *word, int indent)
 	buffer_printf(page, " %s", word);
 }
 
+static void put_words(struct buffer *page, const char *text, int indent)
+{
+	scoped(string_list) words = { 0 };
+
+	text_split(text, ' ', &words);
+	vector_for_each(word, &words)
+		if (**word)
+			put_word(page, *word, indent);
+}
+
 static char *spell_option(const struct poptOption *row)
 {
 	scoped(buffer) text = { 0 };
@@ -77,8 +88,6 @@ static char *spell_option(const struct poptOption *row)
 
 static void describe_option(struct buffer *page, const struct poptOption *row)
 {
-	scoped(string_list) words = { 0 };
-
 	if (row->shortName)
 		buffer_printf(page, "  -%c%s", row->shortName, row->longName ? ", " : "");
 	else
@@ -88,9 +97,7 @@ static void describe_option(struct buffer *page, const struct poptOption *row)
 	if (row->argDescrip)
 		buffer_printf(page, " %s", row->argDescrip);
 	buffer_printf(page, "%*s", MAX(DESCRIPTION_COLUMN - 1 - (int)line_length(page), 1), "");
-	text_split(row->descrip, ' ', &words);
-	vector_for_each(word, &words)
-		put_word(page, *word, DESCRIPTION_COLUMN);
+	put_words(page, row->descrip, DESCRIPTION_COLUMN);
 	buffer_put_u8(page, '\n');
 }
 
@@ -99,8 +106,9 @@ static void compose_help(const struct command *command, const struct shown_rows 
 {
 	autofree char *name = typed_name(command);
 
-	buffer_printf(page, "%s\n\nUsage: %s [OPTIONS] %s\n%s\n", command->example, name,
-		      command->operands, command->summary);
+	buffer_printf(page, "%s\n\nUsage: %s [OPTIONS]", command->example, name);
+	put_words(page, command->operands, SYNOPSIS_INDENT);
+	buffer_printf(page, "\n%s\n", command->summary);
 	for (size_t i = 0; i < described; i++)
 		describe_option(page, shown->items[i]);
 	if (described == shown->count)
@@ -144,10 +152,9 @@ void usage_print_synopsis(const struct command *command, const struct poptOption
 		autofree char *word = xasprintf("[%s%s%s]", option, (*row)->argDescrip ? " " : "",
 						(*row)->argDescrip ?: "");
 
-		put_word(&page, word, 8);
+		put_word(&page, word, SYNOPSIS_INDENT);
 	}
-	if (*command->operands)
-		put_word(&page, command->operands, 8);
+	put_words(&page, command->operands, SYNOPSIS_INDENT);
 	fprintf(out, "%s\n", buffer_text(&page));
 }
 

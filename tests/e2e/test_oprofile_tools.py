@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import BUILD, ROOT, Xperf, await_ready, cannot_run, compile_program, finish, start
+from harness import BUILD, Xperf, await_ready, cannot_run, compile_program, finish, start
+from machines import machine
 
 
 def tool(name: str, directory: Path) -> Xperf:
@@ -80,19 +81,18 @@ def test_operf_tells_a_refusal_from_a_failure_to_save(xperf: Xperf) -> None:
     xperf.scripted("pmu=none")("operf", "-e", "instructions:100000", "true", status=1)
     xperf.scripted("paranoid=3")("ocount", "true", status=1)
 
-    xperf.scripted("call-log=calls")("operf", "true")
-    last_write = len((xperf.directory / "calls").read_text().rpartition("write")[0].split()) + 1
-    full = xperf.scripted(f"fail-at={last_write // 2}")("operf", "true", status=4)
+    # The second call is the rename with which the recording starts.
+    full = xperf.scripted("fail-at=3")("operf", "true", status=4)
     assert "No space left" in full.stderr and "Profiling done" not in full.stderr
 
 
-@pytest.mark.parametrize("machine, flat, with_stacks", [
+@pytest.mark.parametrize("name, flat, with_stacks", [
     ("pentium3", "CPU_CLK_UNHALTED:100000", "CPU_CLK_UNHALTED:90000"),
     ("skylake", "cpu_clk_unhalted:100000", "cpu_clk_unhalted:30000045"),
 ])
-def test_operf_has_oprofiles_default_events(xperf: Xperf, machine: str, flat: str,
+def test_operf_has_oprofiles_default_events(xperf: Xperf, name: str, flat: str,
                                             with_stacks: str) -> None:
-    posing = xperf.scripted(f"machine={ROOT}/tests/scripted/machines/{machine} pmu=works")
+    posing = machine(xperf, name, "pmu=works")
     for flags, expected in ([], flat), (["-g"], with_stacks), (["-F", "999"], "cycles"):
         posing("operf", *flags, "true")
         assert xperf.info()["events"][0]["requested"] == expected
