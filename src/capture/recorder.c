@@ -139,6 +139,7 @@ static struct error *build_pipeline(struct recorder *recorder)
 		.stack_mode = plan->stack_mode,
 		.separate_threads = recorder->options.separate_threads,
 		.separate_cpus = recorder->options.separate_cpus,
+		.vmlinux = recorder->options.vmlinux,
 		.live = true,
 		.marks_exec = plan->features.comm_exec,
 		.monotonic = plan->features.clockid,

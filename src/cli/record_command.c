@@ -280,6 +280,7 @@ static int run(int argc, const char **argv)
 	autofree char *subject = describe_subject(&options, &target, request.command);
 
 	request.recorder.subject = subject;
+	request.recorder.vmlinux = vmlinux;
 	request.as_operf = as_operf;
 	return record_job_run(&request, &notes);
 }

@@ -25,6 +25,7 @@ struct recorder_options {
 	struct event_list *events; /* borrowed, and rewritten to what is really sampled */
 	const char *subject; /* the command line, or the target in words */
 	const char *session_dir;
+	const char *vmlinux; /* the absolute path of the running kernel's file */
 	const struct target *target; /* borrowed; NULL for a command */
 	const struct job_rank *rank; /* borrowed; NULL outside a parallel job */
 	const struct rank_place *place; /* borrowed; NULL to record into "current" */
