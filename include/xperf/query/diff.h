@@ -1,0 +1,74 @@
+/* What changed between two profiles, function by function. doc/comparing.md gives the method.
+ * Names are as the profiled program gave them, so they are not safe to print. */
+#pragma once
+
+#include "xperf/query/query.h"
+
+#define DEFAULT_LEAST_EFFECT 5
+#define DEFAULT_DRIFT 50
+
+enum {
+	OLD,
+	NEW,
+	SIDES
+};
+
+enum verdict {
+	VERDICT_UNSURE,
+	VERDICT_SAME,
+	VERDICT_SLOWER,
+	VERDICT_FASTER,
+};
+
+/* All in percent. */
+struct diff_options {
+	double least_effect;
+	double drift; /* the greatest shift of all functions that the machine may have caused */
+	double threshold; /* of the total, under which an unchanged function is minor */
+};
+
+/* Changes are in percent of the old cost, and infinite if that is 0. */
+struct diff_row {
+	const char *image;
+	const char *symbol;
+	double cost[SIDES]; /* mean weight of a run */
+	uint64_t samples[SIDES];
+	double change;
+	double own_change; /* with the common shift taken out */
+	double margin; /* of error, around the own change */
+	double own_difference; /* those two as weights */
+	double own_margin;
+	double percent; /* of the total, on the side where that is more */
+	enum verdict verdict;
+};
+
+/* All zero is empty. */
+struct diff {
+	const char *event;
+	bool is_partial; /* a session is damaged */
+	bool is_clock; /* costs are nanoseconds */
+	bool may_drift; /* the event measures time, so it depends on the machine's speed */
+	size_t runs[SIDES];
+	struct diff_row total;
+	/* The functions that kept their proportions, together. Without any, there is no telling the
+	 * machine's speed, and own changes are whole changes. */
+	struct diff_row shift;
+	size_t steady_functions;
+	bool has_shifted; /* beyond their margin of error and the least effect */
+	bool is_drift; /* it has shifted, and by no more than a machine may drift */
+	VECTOR(struct diff_row) rows; /* slower, then faster, then the rest; the greatest first */
+	size_t major_rows; /* those after them are neither changed nor over the threshold */
+	struct diff_row minor; /* the sum of those */
+	size_t verdicts[VERDICT_FASTER + 1]; /* how many rows have each */
+	struct string_pool strings;
+};
+
+/* Compares the first selected event that both have. Of `naming`, only the options that choose
+ * names count. */
+struct error *query_diff(struct profile *const profiles[SIDES], const struct selection *selection,
+			 const struct query_options *naming, const struct diff_options *options,
+			 struct diff *diff, struct string_list *notes);
+void diff_clear(struct diff *diff);
+
+/* The function, or else the total, that is really slower by more than `limit` percent; or NULL. */
+const struct diff_row *diff_regression(const struct diff *diff, double limit);

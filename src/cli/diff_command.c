@@ -1,0 +1,237 @@
+#include <math.h>
+#include <string.h>
+
+#include "profile_input.h"
+#include "xperf/base/text.h"
+#include "xperf/render/diff.h"
+
+#define DEFAULT_THRESHOLD 1
+#define MOST_PERCENT 1000000
+
+enum {
+	EXIT_REGRESSION = 3
+};
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_TSV,
+	FORMAT_JSON
+};
+
+extern const struct command diff_command;
+
+struct diff_flags {
+	const char *format;
+	const char *fail_above;
+	const char *least_effect;
+	const char *drift;
+	const char *threshold;
+	const char *event;
+	const char *session_dir;
+	struct naming_flags naming;
+};
+
+struct comparison {
+	struct profile_input inputs[SIDES];
+	const char *names[SIDES];
+	struct selection selection;
+	struct query_options naming;
+	struct diff_options options;
+	double fail_above; /* percent; infinite if nothing fails */
+	int format;
+};
+
+static void diff_flags_clear(struct diff_flags *flags)
+{
+	naming_flags_clear(&flags->naming);
+}
+
+static void comparison_clear(struct comparison *comparison)
+{
+	profile_input_clear(&comparison->inputs[OLD]);
+	profile_input_clear(&comparison->inputs[NEW]);
+	selection_clear(&comparison->selection);
+	query_options_clear(&comparison->naming);
+}
+
+static bool parse_flags(int argc, const char **argv, struct diff_flags *flags,
+			struct arguments *arguments, int *status)
+{
+	struct poptOption naming[NAMING_TABLE_SIZE];
+	const struct poptOption table[] = {
+		{ "fail-above", 0, POPT_ARG_STRING, &flags->fail_above, 0,
+		  "exit 3 if anything is really this much slower", "PERCENT" },
+		{ "min-effect", 0, POPT_ARG_STRING, &flags->least_effect, 0,
+		  "the least change that counts (5)", "PERCENT" },
+		{ "drift", 0, POPT_ARG_STRING, &flags->drift, 0,
+		  "blame the machine for a shift up to this (50)", "PERCENT" },
+		{ "threshold", 't', POPT_ARG_STRING, &flags->threshold, 0,
+		  "sum up unchanged functions under this (1)", "PERCENT" },
+		{ "event", 'e', POPT_ARG_STRING, &flags->event, 0,
+		  "compare this event (the first that both have)", "NAME" },
+		{ "format", 0, POPT_ARG_STRING, &flags->format, 0, "text, tsv or json", "FORMAT" },
+		{ "session-dir", 'd', POPT_ARG_STRING, &flags->session_dir, 0,
+		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, naming, 0, NULL, NULL },
+		POPT_TABLEEND,
+	};
+
+	naming_flags_table(&flags->naming, naming);
+	return arguments_parse(&diff_command, table, argc, argv, arguments, status);
+}
+
+static struct error *read_percentages(const struct diff_flags *flags, struct comparison *comparison)
+{
+	struct diff_options *options = &comparison->options;
+
+	*options = (struct diff_options){ .drift = DEFAULT_DRIFT, .threshold = DEFAULT_THRESHOLD };
+	comparison->fail_above = INFINITY;
+	TRY(option_percent("--fail-above", flags->fail_above, MOST_PERCENT,
+			   &comparison->fail_above));
+	options->least_effect = MIN(DEFAULT_LEAST_EFFECT, comparison->fail_above);
+	TRY(option_percent("--min-effect", flags->least_effect, 100, &options->least_effect));
+	TRY(option_percent("--drift", flags->drift, MOST_PERCENT, &options->drift));
+	return option_threshold(flags->threshold, &options->threshold);
+}
+
+/* Words that narrow the comparison are told from sessions by their colon. */
+static struct error *read_operands(const struct arguments *arguments, const char *session_dir,
+				   struct comparison *comparison)
+{
+	const char **names = comparison->names;
+	size_t count = 0;
+
+	for (size_t i = 0; i < arguments->operand_count; i++) {
+		const char *word = arguments->operands[i];
+		struct profile_input *input = &comparison->inputs[MIN(count, NEW)];
+		bool is_name = text_starts_with(word, "session:");
+
+		if (is_name)
+			word += strlen("session:");
+		if (is_name || !profile_input_add_directory(input, word)) {
+			if (!is_name && strchr(word, ':')) {
+				TRY(selection_add_word(&comparison->selection, word));
+				continue;
+			}
+			string_list_add(&input->selection.sessions, "%s", word);
+		}
+		if (count == SIDES)
+			return error_new("diff compares two sessions, and '%s' is a third", word);
+		names[count++] = word;
+	}
+	if (comparison->selection.archive || comparison->selection.excluded_sessions.count)
+		return error_new("diff takes each session by its name or its directory");
+	if (count == 0)
+		string_list_add(&comparison->inputs[OLD].selection.sessions, "%s",
+				names[OLD] = "previous");
+	if (count < SIDES)
+		names[NEW] = "current";
+	comparison->inputs[OLD].session_dir = comparison->inputs[NEW].session_dir = session_dir;
+	return NULL;
+}
+
+static struct error *read_flags(const struct diff_flags *flags, const struct arguments *arguments,
+				struct comparison *comparison)
+{
+	static const char *const formats[] = { "text", "tsv", "json", NULL };
+
+	TRY(option_choice("--format", flags->format, formats, &comparison->format));
+	TRY(read_percentages(flags, comparison));
+	TRY(naming_flags_apply(&flags->naming, &comparison->naming));
+	if (flags->event)
+		string_list_add(&comparison->selection.events, "%s", flags->event);
+	return read_operands(arguments, flags->session_dir, comparison);
+}
+
+static struct error *load(struct comparison *comparison)
+{
+	TRY(profile_input_load(&comparison->inputs[NEW], SESSION_LEAVES));
+
+	struct error *err = profile_input_load(&comparison->inputs[OLD], SESSION_LEAVES);
+
+	if (err && !error_errno(err) && strcmp(comparison->names[OLD], "previous") == 0)
+		error_set_remedy(err, "record once more, or name two sessions: xperf diff OLD NEW");
+	return err;
+}
+
+static void explain_regression(const struct diff *diff, const struct diff_row *row, double limit)
+{
+	const char *name = row == &diff->total ? "the total" : row->symbol;
+
+	if (isfinite(row->own_change))
+		print_note("regression: %s is %.1f%% slower, and the limit is %g%%", name,
+			   row->own_change, limit);
+	else
+		print_note("regression: %s is new, and takes %.1f%% of the total", name,
+			   row->percent);
+}
+
+static int compare(struct comparison *comparison)
+{
+	static void (*const renderers[])(FILE *, const struct diff_report *) = {
+		[FORMAT_TEXT] = render_diff_text,
+		[FORMAT_TSV] = render_diff_tsv,
+		[FORMAT_JSON] = render_diff_json,
+	};
+	struct profile *const profiles[SIDES] = { comparison->inputs[OLD].profile,
+						  comparison->inputs[NEW].profile };
+	scoped(string_list) notes = { 0 };
+	scoped(diff) diff = { 0 };
+	struct error *err = query_diff(profiles, &comparison->selection, &comparison->naming,
+				       &comparison->options, &diff, &notes);
+
+	if (err) {
+		print_notes(&notes);
+		return fail(err, EXIT_FAILURE);
+	}
+
+	const struct diff_row *regression = diff_regression(&diff, comparison->fail_above);
+	struct diff_report report = {
+		&diff, { comparison->names[OLD], comparison->names[NEW] }, &notes, regression
+	};
+
+	if (diff.has_shifted && comparison->format == FORMAT_TSV)
+		note_add(&notes,
+			 "a shift of %+.1f%% is common to all functions alike, and is no part of "
+			 "their verdicts",
+			 diff.shift.change);
+	if (diff.is_drift && !regression && diff.shift.change > comparison->fail_above)
+		note_add(&notes, "the shift may be the machine's, so it does not fail; on a steady "
+				 "machine, give --drift 0");
+	renderers[comparison->format](stdout, &report);
+
+	int status = finish_output(stdout, "the output");
+
+	print_notes(&notes);
+	if (status || !regression)
+		return status;
+	explain_regression(&diff, regression, comparison->fail_above);
+	return EXIT_REGRESSION;
+}
+
+static int run_diff(int argc, const char **argv)
+{
+	scoped(arguments) arguments = { 0 };
+	scoped(diff_flags) flags = { 0 };
+	scoped(comparison) comparison = { 0 };
+	int status;
+
+	if (!parse_flags(argc, argv, &flags, &arguments, &status))
+		return status;
+
+	struct error *err = read_flags(&flags, &arguments, &comparison);
+
+	if (err)
+		return fail_usage(&diff_command, err);
+	err = load(&comparison);
+	return err ? fail(err, EXIT_FAILURE) : compare(&comparison);
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "Say what became slower or faster between two profiles",
+	.operands = "[OLD [NEW]]",
+	.example = "xperf record --repeat 5 ./app; make; xperf record --repeat 5 ./app\n"
+		   "xperf diff",
+	.run = run_diff,
+};

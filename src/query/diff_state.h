@@ -1,0 +1,38 @@
+/* What the steps of a comparison pass on. */
+#pragma once
+
+#include "state.h"
+#include "xperf/query/diff.h"
+
+/* One profile of the two. */
+struct diff_side {
+	struct query *query; /* its picks are those of the compared event */
+	uint32_t *repeats; /* for each run; the ranks of a job share theirs */
+	size_t repeat_count;
+};
+
+struct charge {
+	uint32_t repeat;
+	uint64_t samples;
+	uint64_t weight;
+};
+
+struct matched_function {
+	const char *image;
+	const char *symbol;
+	VECTOR(struct charge) charges[SIDES];
+};
+
+/* All zero is empty. */
+struct matches {
+	VECTOR(struct matched_function) functions;
+};
+
+/* diff_match.c: gives every pick to a function. The names are kept in `strings`. */
+void matches_find(struct diff_side *const sides[SIDES], struct string_pool *strings,
+		  struct matches *matches);
+void matches_clear(struct matches *matches);
+
+/* diff_verdicts.c: fills in all that follows `runs` in the diff. */
+void diff_judge(const struct matches *matches, const struct diff_options *options,
+		struct diff *diff);
