@@ -117,6 +117,26 @@ static struct error *explain_no_answer(int errnum, const char *session_dir)
 		       : err;
 }
 
+/* A link in the socket's place could lead root to any socket. One that is swapped in after the
+ * first look gives itself away by its listener's owner. */
+static bool connect_to_recorder(int fd, int samples_fd)
+{
+	struct sockaddr_un address = address_in(samples_fd);
+	struct stat status;
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (fstatat(samples_fd, SOCKET_NAME, &status, AT_SYMLINK_NOFOLLOW) != 0)
+		return false;
+	errno = ENOENT;
+	if (!S_ISSOCK(status.st_mode) || status.st_nlink != 1 ||
+	    connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0 ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+		return false;
+	errno = ENOENT;
+	return peer.uid == status.st_uid;
+}
+
 struct error *control_ask(const char *session_dir, enum control_request request, char **reply)
 {
 	autofree char *samples = xasprintf("%s/samples", session_dir);
@@ -126,11 +146,10 @@ struct error *control_ask(const char *session_dir, enum control_request request,
 		return explain_no_answer(errno, session_dir);
 
 	autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_un address = address_in(samples_fd);
 	const char *word = control_request_names[request];
 	scoped(buffer) answer = { 0 };
 
-	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0)
+	if (fd < 0 || !connect_to_recorder(fd, samples_fd))
 		return explain_no_answer(errno, session_dir);
 	if (send(fd, word, strlen(word), MSG_NOSIGNAL) < 0 ||
 	    !file_read_all(fd, LONGEST_REPLY, &answer) || !answer.size)
