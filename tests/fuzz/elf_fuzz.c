@@ -1,7 +1,10 @@
 /* A whole ELF file: symbols, PLT stubs, unwind tables, MiniDebugInfo and source lines. */
+#include <fcntl.h>
+
 #include "../../src/binary/elf_private.h"
 #include "fuzz/unwinding.h"
 #include "support/specimen.h"
+#include "xperf/binary/saved_symbols.h"
 #include "xperf/binary/source.h"
 #include "xperf/binary/unwind_info.h"
 
@@ -55,6 +58,20 @@ static void probe(struct symbol_table *symbols, struct source_map *sources, uint
 		free(xasprintf("%s%s", frames[depth].function ?: "", frames[depth].file ?: ""));
 }
 
+/* As OProfile's lists of generated code are read. */
+static void list_code(struct cursor input, uint64_t address)
+{
+	struct code_listing *listing = NULL;
+	struct function function;
+
+	fuzz_write_file("listing", input);
+	if (fuzz_succeeds(code_listing_open(open("listing", O_RDONLY | O_CLOEXEC), "listing",
+					    &listing)) &&
+	    code_listing_find(listing, address, &function))
+		free(xstrdup(function.name ?: ""));
+	code_listing_free(listing);
+}
+
 void fuzz_one(struct cursor input)
 {
 	const struct debug_search search = { 0 };
@@ -80,4 +97,5 @@ void fuzz_one(struct cursor input)
 			unwind_from(file, info, offset);
 	}
 	unwind_info_free(info);
+	list_code(input, code ? code->p_vaddr : 0);
 }

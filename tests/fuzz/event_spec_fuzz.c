@@ -1,5 +1,7 @@
 /* Event lists in all three grammars. The first byte chooses the CPU and the grammar. */
+#include "../../src/events/request.h"
 #include "fuzz/fuzz.h"
+#include "xperf/base/hash.h"
 #include "xperf/base/vector.h"
 #include "xperf/events/spec.h"
 
@@ -25,17 +27,27 @@ void fuzz_seeds(void)
 		}
 }
 
-void fuzz_one(struct cursor input)
+static void parse_syntax(const char *text, enum event_grammar grammar)
 {
-	uint8_t choice = cursor_u8(&input);
-	autofree char *text = fuzz_text(input);
+	scoped(string_list) parts = { 0 };
+
+	if (!fuzz_succeeds(request_split(text, &parts)))
+		return;
+	vector_for_each(part, &parts) {
+		scoped(request) request = { 0 };
+
+		fuzz_succeeds(request_parse(*part, grammar, &request));
+	}
+}
+
+static void resolve_names(const char *text, enum event_grammar grammar, const char *cpu_type)
+{
 	owned(event_catalog) catalog = NULL;
 	scoped(event_list) events = { 0 };
 	scoped(string_list) notes = { 0 };
 
-	fuzz_require(fuzz_succeeds(
-		event_catalog_new(cpu_types[choice / 2 % ARRAY_SIZE(cpu_types)], &catalog)));
-	if (!fuzz_succeeds(event_list_parse(catalog, text, choice % 2, &events, &notes)))
+	fuzz_require(fuzz_succeeds(event_catalog_new(cpu_type, &catalog)));
+	if (!fuzz_succeeds(event_list_parse(catalog, text, grammar, &events, &notes)))
 		return;
 	fuzz_require(events.count);
 	vector_for_each(event, &events) {
@@ -44,4 +56,15 @@ void fuzz_one(struct cursor input)
 		event_spec_to_attr(event, &attr);
 		fuzz_require(!attr.exclude_kernel || !attr.exclude_user);
 	}
+}
+
+void fuzz_one(struct cursor input)
+{
+	uint8_t choice = cursor_u8(&input);
+	autofree char *text = fuzz_text(input);
+
+	parse_syntax(text, choice % 2);
+	/* Suggestions for an unknown name take a thousand times as long as its syntax. */
+	if (hash_text(text) % 16 == 0)
+		resolve_names(text, choice % 2, cpu_types[choice / 2 % ARRAY_SIZE(cpu_types)]);
 }
