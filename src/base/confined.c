@@ -117,28 +117,15 @@ static struct error *place_error(const struct confined *tree, const struct place
 	return err;
 }
 
-static bool look_at(const struct confined *tree, const char *path, struct stat *status)
-{
-	scoped(place) place = place_find(tree, path, false);
-
-	return place.directory_fd >= 0 &&
-	       fstatat(place.directory_fd, place.name, status, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-bool confined_has(const struct confined *tree, const char *path)
-{
-	struct stat status;
-
-	return look_at(tree, path, &status);
-}
-
 bool confined_holds(const struct confined *tree, const char *path, int fd)
 {
+	scoped(place) place = place_find(tree, path, false);
 	struct stat there;
 	struct stat opened;
 
-	return look_at(tree, path, &there) && fstat(fd, &opened) == 0 &&
-	       is_same_file(&there, &opened);
+	return place.directory_fd >= 0 &&
+	       fstatat(place.directory_fd, place.name, &there, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       fstat(fd, &opened) == 0 && is_same_file(&there, &opened);
 }
 
 /* Always a new file, since one that exists may have another name outside the tree. */
@@ -186,8 +173,7 @@ struct error *confined_copy(const struct confined *tree, const char *path, int f
 	if (place.directory_fd < 0 || fstat(fd, &status) != 0)
 		return place_error(tree, &place);
 	if (confined_holds(tree, path, fd))
-		return error_set_cause(error_new("cannot write %s%s", tree->path, place.path),
-				       "it is the original");
+		return NULL;
 
 	autoclose int copy = create(&place, status.st_mode & 0777);
 	const struct timespec times[] = { status.st_atim, status.st_mtim };

@@ -55,27 +55,36 @@ static const char *why_unfit(const struct elf_file *candidate, const struct want
 	return checksum_of(candidate) != wanted->checksum ? "its checksum differs" : NULL;
 }
 
-static struct elf_file *try_path(const char *path, const struct wanted *wanted,
-				 struct string_list *log)
+void debug_search_log(const struct debug_search *search, const char *place, const char *fault)
 {
-	int fd = file_open_regular(AT_FDCWD, path, 0);
-	owned(elf_file) candidate = NULL;
-	owned(error) err = NULL;
-	const char *fault;
+	if (search->log)
+		note_add(search->log, "%s: %s", place, fault ?: "used");
+}
+
+const char *elf_file_try(const char *place, const char *path, struct elf_file **file)
+{
+	int fd = file_open_regular(AT_FDCWD, place, 0);
 
 	if (fd < 0)
-		fault = errno == EINVAL ? "it is not a regular file" : strerror(errno);
-	else if ((err = elf_file_open(fd, path, &candidate)))
-		fault = error_cause(err);
-	else
-		fault = why_unfit(candidate, wanted);
-	if (log)
-		note_add(log, "%s: %s", path, fault ? fault : "used");
+		return errno == EINVAL ? "it is not a regular file" : strerror(errno);
+
+	owned(error) err = elf_file_open(fd, path, file);
+
+	return err ? "it is not an ELF file, or it is damaged" : NULL;
+}
+
+static struct elf_file *try_path(const char *path, const struct wanted *wanted,
+				 const struct debug_search *search)
+{
+	owned(elf_file) candidate = NULL;
+	const char *fault = elf_file_try(path, path, &candidate) ?: why_unfit(candidate, wanted);
+
+	debug_search_log(search, path, fault);
 	return fault ? NULL : take(candidate);
 }
 
 static struct elf_file *try_under(const char *root, const struct string_list *paths,
-				  const struct wanted *wanted, struct string_list *log)
+				  const struct wanted *wanted, const struct debug_search *search)
 {
 	struct elf_file *found = NULL;
 
@@ -84,7 +93,7 @@ static struct elf_file *try_under(const char *root, const struct string_list *pa
 		autofree char *path = xasprintf("%s%s", root, confined);
 
 		if (paths->items[i][0] == '/')
-			found = try_path(path, wanted, log);
+			found = try_path(path, wanted, search);
 	}
 	return found;
 }
@@ -97,7 +106,7 @@ static struct elf_file *try_server(const struct wanted *wanted, const struct deb
 	if (!copy && search->log)
 		note_add(search->log, "debuginfod, for the debug info of %s: %s", wanted->name,
 			 strerror(errno));
-	return copy ? try_path(copy, wanted, search->log) : NULL;
+	return copy ? try_path(copy, wanted, search) : NULL;
 }
 
 static struct elf_file *try_paths(const struct string_list *paths, const struct wanted *wanted,
@@ -107,11 +116,11 @@ static struct elf_file *try_paths(const struct string_list *paths, const struct 
 
 	search = search ?: &usual;
 
-	struct elf_file *found = try_under(search->archive, paths, wanted, search->log)
-					 ?: try_under(search->root, paths, wanted, search->log);
+	struct elf_file *found = try_under(search->archive, paths, wanted, search)
+					 ?: try_under(search->root, paths, wanted, search);
 
 	for (size_t i = 0; !found && i < paths->count; i++)
-		found = try_path(paths->items[i], wanted, search->log);
+		found = try_path(paths->items[i], wanted, search);
 	return found || !search->server ? found : try_server(wanted, search);
 }
 

@@ -86,3 +86,21 @@ void dwarf_repair_lines(const struct elf_file *file, const struct elf_file *debu
 				cursor_uleb(&program);
 	}
 }
+
+void dwarf_repair_split_unit(const struct elf_file *debug, Dwarf_Die *skeleton, const char *name,
+			     const char *path, Dwarf_Die *full)
+{
+	Elf_Data unused = { 0 };
+	Elf_Data *strings = data_of(debug, "debug_str") ?: &unused;
+	const Elf_Data original = *strings;
+	uintptr_t offset = (uintptr_t)name - (uintptr_t)strings->d_buf;
+	autofree char *stand_in = NULL;
+
+	if (offset < strings->d_size) {
+		strings->d_size = offset + strlen(path) + 1;
+		strings->d_buf = stand_in = xcalloc(strings->d_size, 1);
+		memcpy(stand_in + offset, path, strlen(path) + 1);
+	}
+	dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, full, NULL, NULL, NULL);
+	*strings = original;
+}

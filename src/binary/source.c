@@ -5,6 +5,7 @@
 
 #include "dwarf_repair.h"
 #include "spans.h"
+#include "split_dwarf.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
 
@@ -26,6 +27,7 @@ struct unit {
 struct source_map {
 	struct elf_file *file;
 	struct elf_file *debug; /* may be `file` itself */
+	struct debug_search search;
 	uint64_t bias;
 	Dwarf *dwarf;
 	struct elf_file *supplement_file;
@@ -96,6 +98,8 @@ struct source_map *source_map_new(struct elf_file *file, const struct debug_sear
 		return NULL;
 	map->file = file;
 	map->debug = debug;
+	if (search)
+		map->search = *search;
 	map->bias = elf_file_debug_bias(file, debug);
 	map->supplement_file = elf_file_open_supplement(debug, search);
 	if (map->supplement_file && (map->supplement = open_dwarf(map->supplement_file)))
@@ -145,10 +149,10 @@ static void index_unit(const struct source_map *map, struct unit *unit)
 {
 	VECTOR(struct scope) pending = { 0 };
 	Dwarf_Die root = unit->die;
-	Dwarf_Die split = { 0 };
+	Dwarf_Die split;
 	Dwarf_Die child;
 
-	if (dwarf_cu_info(root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+	if (!map->lacks_supplement && split_dwarf_link(map->debug, &root, &map->search, &split))
 		root = split;
 	if (dwarf_child(&root, &child) == 0)
 		vector_push(&pending, { child, NO_INDEX });
@@ -281,4 +285,28 @@ size_t source_map_find(struct source_map *map, uint64_t file_offset,
 	return elf_file_to_vaddr(map->file, file_offset, &vaddr)
 		       ? source_map_find_vaddr(map, vaddr, frames)
 		       : 0;
+}
+
+void source_list_split_files(struct elf_file *debug, const struct debug_search *search,
+			     struct string_list *found, struct string_list *written)
+{
+	/* dwz leaves split DWARF alone, and libdw would seek its supplement unchecked. */
+	Dwarf *dwarf = elf_file_section(debug, ".debug_addr") &&
+				       !elf_file_section(debug, ".gnu_debugaltlink")
+			       ? open_dwarf(debug)
+			       : NULL;
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+
+	while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
+		autofree char *path = type == DW_UT_skeleton ? split_dwarf_path(&die) : NULL;
+		owned(elf_file) file = path ? split_dwarf_open(debug, &die, search) : NULL;
+
+		if (path) {
+			string_list_add(found, "%s", file ? file->path : "");
+			string_list_add(written, "%s", path);
+		}
+	}
+	dwarf_end(dwarf);
 }

@@ -168,22 +168,29 @@ static struct error *refuse_other_build(struct annotator *annotator,
 	return NULL;
 }
 
+/* Software events other than the clocks happen at the very instruction. */
 static void note_skid(const struct table *table, struct string_list *notes)
 {
+	scoped(string_list) labels = { 0 };
+	bool any_counter = false;
+
 	vector_for_each(counted, &table->events) {
 		const struct profile_event *event = counted->event;
 
 		if (event->precise || (event->type == PERF_TYPE_SOFTWARE && !event->is_clock))
 			continue;
-		note_add(
-			notes,
-			"%s is not precise: a sample may be charged a little after the instruction "
-			"that caused it (skid)%s",
-			counted->label,
-			event->is_clock
-				? ""
-				: "; where the CPU can, an event ending in :pp avoids that");
+		note_add(&labels, "%s", counted->label);
+		any_counter |= !event->is_clock;
 	}
+
+	autofree char *listed = string_list_join(&labels, ", ");
+
+	if (labels.count)
+		note_add(notes,
+			 "samples of %s may land a few instructions after their cause (skid)%s",
+			 listed,
+			 any_counter ? "; where the CPU can, adding :pp to an event avoids that"
+				     : "");
 }
 
 struct error *query_annotation(struct profile *profile, const struct selection *selection,

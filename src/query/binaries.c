@@ -72,7 +72,7 @@ void binaries_free(struct binaries *binaries)
 		source_map_free(binaries->of_image[i].lines);
 		symbol_table_free(binaries->of_image[i].symbols);
 		elf_file_free(binaries->of_image[i].found.file);
-		free(binaries->of_image[i].found.misfit);
+		free(binaries->of_image[i].found.place);
 	}
 	debuginfod_free(binaries->server);
 	free(binaries->of_image);
@@ -118,6 +118,13 @@ static struct binary *find_binary(struct binaries *binaries, uint32_t index)
 struct elf_file *binaries_file(struct binaries *binaries, uint32_t image)
 {
 	return find_binary(binaries, image)->found.file;
+}
+
+const char *binaries_found_at(struct binaries *binaries, uint32_t image)
+{
+	const struct found_image *found = &find_binary(binaries, image)->found;
+
+	return found->place || !found->file ? found->place : elf_file_path(found->file);
 }
 
 const struct debug_search *binaries_debug_search(struct binaries *binaries, uint32_t image)
@@ -218,7 +225,7 @@ static enum absence absence_of(const struct image *image, const struct binary *b
 {
 	if (!binary->sought)
 		return ABSENCE_NO_FILE;
-	if (!binary->found.misfit)
+	if (!binary->found.saw_misfit)
 		return image->kind == IMAGE_KERNEL ? ABSENCE_KERNEL : ABSENCE_GONE;
 	if (image->id.size)
 		return image->kind == IMAGE_KERNEL ? ABSENCE_KERNEL : ABSENCE_CHANGED;
@@ -323,7 +330,7 @@ static void note_doubts(const struct binaries *binaries, const struct image *ima
 	if (binary->found.is_unproven)
 		note_add(binaries->notes,
 			 "%s may not be the file that was recorded; if not, its names are wrong",
-			 elf_file_path(binary->found.file));
+			 binary->found.place);
 	if (image->kind != IMAGE_KERNEL || !binary->sought || binary->found.file || !vmlinux)
 		return;
 	if (image->id.size)

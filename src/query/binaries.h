@@ -22,6 +22,7 @@ void binaries_free(struct binaries *binaries); /* accepts NULL */
 
 /* The image's file, or failing that its debug file, which may have no code; else NULL. */
 struct elf_file *binaries_file(struct binaries *binaries, uint32_t image);
+const char *binaries_found_at(struct binaries *binaries, uint32_t image);
 const struct debug_search *binaries_debug_search(struct binaries *binaries, uint32_t image);
 /* Each is NULL if the file is, and the second also if there is no debug info. */
 struct symbol_table *binaries_symbols(struct binaries *binaries, uint32_t image);

@@ -1,16 +1,15 @@
 #include "image_search.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "xperf/base/confined.h"
-#include "xperf/base/file.h"
 #include "xperf/base/text.h"
 
 struct attempt {
 	const struct image *image;
-	struct string_list *log;
+	const struct debug_search *debug;
 	bool insists;
 	struct found_image found;
 };
@@ -34,23 +33,16 @@ static void try_file(struct attempt *attempt, const char *path, const char *know
 	if (attempt->found.file)
 		return;
 
-	int fd = file_open_regular(AT_FDCWD, path, 0);
 	owned(elf_file) file = NULL;
-	owned(error) err = NULL;
-	const char *fault;
+	const char *fault = elf_file_try(path, known_as, &file) ?: why_unfit(attempt, file);
 
-	if (fd < 0)
-		fault = errno == EINVAL ? "it is not a regular file" : strerror(errno);
-	else if ((err = elf_file_open(fd, known_as, &file)))
-		fault = error_cause(err);
-	else
-		fault = why_unfit(attempt, file);
-	if (attempt->log)
-		note_add(attempt->log, "%s: %s", path, fault ?: "used");
-	if (!fault)
-		attempt->found.file = take(file);
-	else if (fd >= 0 && !attempt->found.misfit)
-		attempt->found.misfit = xstrdup(path);
+	debug_search_log(attempt->debug, path, fault);
+	if (fault) {
+		attempt->found.saw_misfit |= access(path, R_OK) == 0;
+		return;
+	}
+	attempt->found.file = take(file);
+	attempt->found.place = xstrdup(path);
 }
 
 static void try_under(struct attempt *attempt, const char *root, const char *path)
@@ -62,11 +54,15 @@ static void try_under(struct attempt *attempt, const char *root, const char *pat
 		try_file(attempt, rooted, path);
 }
 
+const char *image_archived_path(const struct image *image)
+{
+	return image->kind == IMAGE_FILE || *image->path == '/' ? image->path : "/boot/vmlinux";
+}
+
 static void try_places(struct attempt *attempt, const struct file_search *search)
 {
 	const struct image *image = attempt->image;
-	bool has_path = image->kind == IMAGE_FILE || *image->path == '/';
-	const char *path = has_path ? image->path : ARCHIVED_KERNEL;
+	const char *path = image_archived_path(image);
 
 	if (image->kind == IMAGE_KERNEL && search->vmlinux)
 		try_file(attempt, search->vmlinux, search->vmlinux);
@@ -79,7 +75,7 @@ static void try_places(struct attempt *attempt, const struct file_search *search
 		attempt->found.is_in_directories = attempt->found.file;
 	}
 	try_under(attempt, search->archive, path);
-	if (!has_path)
+	if (path != image->path)
 		return;
 	try_under(attempt, search->root, path);
 	try_file(attempt, path, path);
@@ -92,14 +88,15 @@ static void try_server(struct attempt *attempt, struct debuginfod *server)
 
 	if (copy)
 		try_file(attempt, copy, image->path);
-	else if (attempt->log)
-		note_add(attempt->log, "debuginfod, for %s: %s", image->path, strerror(errno));
+	else if (attempt->debug->log)
+		note_add(attempt->debug->log, "debuginfod, for %s: %s", image->path,
+			 strerror(errno));
 }
 
 struct found_image image_search(const struct image *image, const struct file_search *search,
 				const struct debug_search *debug)
 {
-	struct attempt attempt = { .image = image, .log = debug->log };
+	struct attempt attempt = { .image = image, .debug = debug };
 
 	try_places(&attempt, search);
 	if (!attempt.found.file && image->kind == IMAGE_FILE && debug->server)

@@ -7,10 +7,14 @@
 
 struct found_image {
 	struct elf_file *file; /* NULL if no copy fits; the caller frees it */
-	char *misfit; /* the first copy that did not fit, or NULL; the caller frees it */
+	char *place; /* where it is; the caller frees it */
+	bool saw_misfit;
 	bool is_unproven; /* used only because the user insists */
 	bool is_in_directories;
 };
+
+/* The image's own, or for a kernel whose file is not known the one that archives give it. */
+const char *image_archived_path(const struct image *image);
 
 /* `debug` gives the server and the log. */
 struct found_image image_search(const struct image *image, const struct file_search *search,

@@ -274,8 +274,7 @@ static char *make_name(const struct resolver *resolver, const struct symbol *sym
 		return xasprintf("%s+0x%" PRIx64, path_base_name(image), symbol->vaddr);
 	if (symbol->kind == SYMBOL_APPLICATION || *image == '[')
 		return xstrdup(image);
-	if (resolver->options->as_oprofile &&
-	    resolver->profile->images.items[symbol->image].kind == IMAGE_FILE)
+	if (resolver->options->as_oprofile)
 		return xstrdup(resolver->profile->images.items[symbol->image].path);
 	return xasprintf("[unnamed in %s]", path_base_name(image));
 }

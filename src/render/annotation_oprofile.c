@@ -28,7 +28,7 @@ static void put_margin(struct buffer *text, const struct table *table, const str
 		put_figures(text, table, figures);
 	else
 		line_repeat(text, ' ', FIGURE_WIDTH * columns);
-	line_repeat(text, ' ', columns > 1 ? columns + 1 : 1);
+	line_repeat(text, ' ', 2 * columns - 1);
 	buffer_put_u8(text, ':');
 }
 

@@ -16,13 +16,12 @@ struct error *confined_open(const char *directory, struct confined **tree);
 void confined_free(struct confined *tree); /* accepts NULL */
 DEFINE_OWNED(confined)
 
-/* Whether there is anything of that name; and whether it is the very file that `fd` has open. */
-bool confined_has(const struct confined *tree, const char *path);
+/* Whether that name is the very file that `fd` has open. */
 bool confined_holds(const struct confined *tree, const char *path, int fd);
 
 /* Both make the directories on the way, and put a new file in place of any of that name. */
 struct error *confined_create(const struct confined *tree, const char *path, FILE **out);
-/* Keeps the permissions and the modification time. Fails rather than replace the original. */
+/* Keeps the permissions and the modification time. The original itself is left alone. */
 struct error *confined_copy(const struct confined *tree, const char *path, int fd);
 
 /* Removes a file, or a directory with all that is in it. Nothing there is no failure. */

@@ -11,6 +11,11 @@ struct debug_search {
 	struct string_list *log; /* if set, gets each place tried and the outcome */
 };
 
+/* Logs the outcome at one place: why it was rejected, or NULL if it was used. */
+void debug_search_log(const struct debug_search *search, const char *place, const char *fault);
+/* As elf_file_open(), by name. Gives NULL, or in a few words why not. */
+const char *elf_file_try(const char *place, const char *path, struct elf_file **file);
+
 /* The separate debug file, or NULL. Sought on the first call, and kept by `file`. */
 struct elf_file *elf_file_debug(struct elf_file *file, const struct debug_search *search);
 /* Whichever of the two has the DWARF, or NULL. */

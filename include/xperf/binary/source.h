@@ -11,7 +11,7 @@ struct source_frame {
 
 struct source_map;
 
-/* Borrows `file`. NULL if there is no debug info for it. */
+/* Borrows `file`, and what `search` points to. NULL if there is no debug info for it. */
 struct source_map *source_map_new(struct elf_file *file, const struct debug_search *search);
 void source_map_free(struct source_map *map); /* accepts NULL */
 DEFINE_OWNED(source_map)
@@ -25,3 +25,8 @@ size_t source_map_find(struct source_map *map, uint64_t file_offset,
 /* The same by address, which works in a debug file too. */
 size_t source_map_find_vaddr(struct source_map *map, uint64_t vaddr,
 			     const struct source_frame **frames);
+
+/* For each .dwo that `debug` refers to, adds where it was found ("" if nowhere) and where the
+ * compiler wrote it. */
+void source_list_split_files(struct elf_file *debug, const struct debug_search *search,
+			     struct string_list *found, struct string_list *written);

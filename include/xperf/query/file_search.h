@@ -3,9 +3,6 @@
 
 #include "xperf/binary/debuginfod.h"
 
-/* Where an archive keeps the kernel's file, whose path no recording knows. */
-#define ARCHIVED_KERNEL "/boot/vmlinux"
-
 /* All zero means their own paths only. Each path may be NULL. */
 struct file_search {
 	const char *archive; /* has each file under its own path; tried first */

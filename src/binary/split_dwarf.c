@@ -1,0 +1,114 @@
+#include "split_dwarf.h"
+
+#include <dwarf.h>
+#include <stdio.h>
+
+#include "dwarf_repair.h"
+#include "xperf/base/confined.h"
+#include "xperf/base/text.h"
+
+static const char *dwo_name(Dwarf_Die *skeleton)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
+					?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+}
+
+char *split_dwarf_path(Dwarf_Die *skeleton)
+{
+	Dwarf_Attribute attribute;
+	const char *name = dwo_name(skeleton);
+	const char *directory = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
+
+	if (!name)
+		return NULL;
+	return *name == '/' || !directory ? xstrdup(name) : xasprintf("%s/%s", directory, name);
+}
+
+static uint64_t id_of(Dwarf_CU *unit)
+{
+	uint64_t id = 0;
+
+	dwarf_cu_info(unit, NULL, NULL, NULL, NULL, &id, NULL, NULL);
+	return id;
+}
+
+static bool has_unit(struct elf_file *file, uint64_t id)
+{
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	Dwarf_CU *unit = NULL;
+	bool found = false;
+	uint8_t type;
+
+	while (!found && dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, &type, NULL, NULL) == 0)
+		found = type == DW_UT_split_compile && id_of(unit) == id;
+	dwarf_end(dwarf);
+	return found;
+}
+
+static void list_places(const struct elf_file *debug, Dwarf_Die *skeleton,
+			const struct debug_search *search, struct string_list *places)
+{
+	autofree char *path = split_dwarf_path(skeleton);
+	autofree char *confined = path_confine(path);
+	int directory_length = (int)(path_base_name(debug->path) - debug->path);
+
+	if (search->archive)
+		note_add(places, "%s%s", search->archive, confined);
+	if (search->root)
+		note_add(places, "%s%s", search->root, confined);
+	note_add(places, "%s", path);
+	if (*dwo_name(skeleton) != '/')
+		note_add(places, "%.*s%s", directory_length, debug->path, dwo_name(skeleton));
+	note_add(places, "%.*s%s", directory_length, debug->path, path_base_name(path));
+}
+
+struct elf_file *split_dwarf_open(const struct elf_file *debug, Dwarf_Die *skeleton,
+				  const struct debug_search *search)
+{
+	scoped(string_list) places = { 0 };
+
+	if (dwo_name(skeleton))
+		list_places(debug, skeleton, search, &places);
+	vector_for_each(place, &places) {
+		owned(elf_file) file = NULL;
+		const char *fault = elf_file_try(*place, *place, &file);
+
+		if (!fault && !has_unit(file, id_of(skeleton->cu)))
+			fault = "it is from another compilation";
+		debug_search_log(search, *place, fault);
+		if (!fault)
+			return take(file);
+	}
+	return NULL;
+}
+
+/* libdw maps a .dwo, so it gets a copy that nobody can truncate. NULL on failure. */
+static FILE *private_copy(const struct elf_file *file)
+{
+	scoped(buffer) bytes = { 0 };
+	FILE *copy = elf_file_read(file, 0, file->size, &bytes).left ? tmpfile() : NULL;
+
+	if (copy && (fwrite(bytes.bytes, 1, bytes.size, copy) != bytes.size || fflush(copy) != 0))
+		fclose(take(copy));
+	return copy;
+}
+
+bool split_dwarf_link(const struct elf_file *debug, Dwarf_Die *skeleton,
+		      const struct debug_search *search, Dwarf_Die *full)
+{
+	owned(elf_file) file = split_dwarf_open(debug, skeleton, search);
+
+	if (!file)
+		return false;
+
+	FILE *copy = private_copy(file);
+	autofree char *path = xasprintf("/proc/self/fd/%d", copy ? fileno(copy) : file->fd);
+
+	*full = (Dwarf_Die){ 0 };
+	dwarf_repair_split_unit(debug, skeleton, dwo_name(skeleton), path, full);
+	if (copy)
+		fclose(copy);
+	return full->addr;
+}
