@@ -104,7 +104,7 @@ static struct error *gather(struct profile_input *input, const struct query_opti
 					       &archive->files, &notes);
 
 	print_notes(&notes);
-	vector_for_each(path, &input->paths)
+	vector_for_each(path, &input->chosen)
 		err = err ?: add_session(archive, *path);
 	return err;
 }
