@@ -66,13 +66,16 @@ static int export_profile(int format, struct profile_input *input,
 			  const struct query_options *options, const char *path)
 {
 	scoped(string_list) notes = { 0 };
+	scoped(string_list) warnings = { 0 };
 	scoped(export_result) result = { 0 };
 	struct output_file output = { 0 };
 	struct error *err = profile_input_load(input, SESSION_STACKS);
 
 	if (err)
 		return fail(err, EXIT_FAILURE);
-	trust_notes(input->profile, &notes);
+	trust_notes(input->profile, &warnings);
+	vector_for_each(warning, &warnings)
+		print_note("%s", *warning);
 	err = run_query(format, input, options, &result, &notes) ?: output_file_open(path, &output);
 	print_notes(&notes);
 	if (err)
@@ -80,7 +83,7 @@ static int export_profile(int format, struct profile_input *input,
 	if (format == FORMAT_FOLDED)
 		render_folded(output.stream, &result.stacks);
 	else if (format == FORMAT_PPROF)
-		render_pprof(output.stream, &result.samples);
+		render_pprof(output.stream, &result.samples, &warnings);
 	else
 		render_gmon(output.stream, &result.histogram);
 	return output_file_finish(&output);

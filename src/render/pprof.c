@@ -288,7 +288,8 @@ static void put_function(struct encoder *encoder, uint32_t index)
 	put_nested(&encoder->profile, PROFILE_FUNCTION, &encoder->message);
 }
 
-void render_pprof(FILE *out, const struct sample_listing *listing)
+void render_pprof(FILE *out, const struct sample_listing *listing,
+		  const struct string_list *warnings)
 {
 	scoped(encoder) encoder = { .listing = listing };
 	scoped(buffer) packed = { 0 };
@@ -305,6 +306,8 @@ void render_pprof(FILE *out, const struct sample_listing *listing)
 	put_number(&encoder.profile, PROFILE_TIME_NANOS, listing->start_unix_ns);
 	put_number(&encoder.profile, PROFILE_DURATION_NANOS, listing->duration_ns);
 	put_text(&encoder, &encoder.profile, PROFILE_COMMENT, listing->command);
+	vector_for_each(warning, warnings)
+		put_text(&encoder, &encoder.profile, PROFILE_COMMENT, *warning);
 	vector_for_each(text, &encoder.strings.strings)
 		put_bytes(&encoder.profile, PROFILE_STRING, *text, strlen(*text));
 	gzip_put(&packed, encoder.profile.bytes, encoder.profile.size);
