@@ -152,4 +152,5 @@ void selection_clear(struct selection *selection)
 	free(take(selection->archive));
 	string_list_clear(&selection->symbols);
 	string_list_clear(&selection->excluded_symbols);
+	selection->time = (struct time_range){ 0 };
 }

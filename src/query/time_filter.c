@@ -22,10 +22,12 @@ struct slice_range time_filter_slices(const struct time_range *range, const stru
 	struct slice_range slices = { nearest_edge_ms(range->from_ns, run),
 				      nearest_edge_ms(range->to_ns, run) };
 	uint64_t slice_ms = slice_length_ms(run->duration_ns);
-	bool is_inside = range->from_ns && range->to_ns < run->duration_ns;
+	uint64_t end_ns = MIN(range->to_ns, run->duration_ns);
+	bool vanished = slices.from_ms == slices.to_ms || slices.from_ms > end_ns / NS_PER_MS;
 
-	if (slices.from_ms == slices.to_ms && is_inside) {
-		uint64_t middle_ms = (range->from_ns / 2 + range->to_ns / 2) / NS_PER_MS;
+	/* A range within the run keeps at least the slice at its middle. */
+	if (vanished && range->from_ns < end_ns) {
+		uint64_t middle_ms = (range->from_ns / 2 + end_ns / 2) / NS_PER_MS;
 
 		slices.from_ms = middle_ms - middle_ms % slice_ms;
 		slices.to_ms = slices.from_ms + slice_ms;

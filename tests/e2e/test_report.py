@@ -61,12 +61,26 @@ def test_appended_recordings_are_announced(xperf: Xperf, split: Path) -> None:
 def test_every_view_adds_up_to_the_total(stacks: Xperf) -> None:
     samples = stacks.info()["samples"]
     assert samples > 500
-    for view in "-f", "-l", "-dg", "-c", "--inclusive", "--tree", "--tree --inline":
+    for view in "-f", "-l", "-dg", "-c", "--inclusive", "--tree", "--tree --inline", "--by=thread":
         assert total(stacks.rows(*view.split())) == samples, view
     assert sum(folded(stacks).values()) == samples
     document = json.loads(stacks("report", "-l", "--format=json").stdout)
     assert sum(row["samples"] for row in document["rows"]) == samples
     assert sum(stacks.info()["stacks"].values()) == samples
+
+
+def test_adjoining_times_add_up(stacks: Xperf) -> None:
+    info = stacks.info()
+    middle = f"{info['elapsed_seconds'] * 500:.0f}ms"
+    early, late = (total(stacks.rows("--time", text)) for text in (f":{middle}", f"{middle}:"))
+    assert early and late and early + late == info["samples"]
+    assert "--time covers 0.000 s to " in stacks("report", "--time", f":{middle}").stderr
+
+
+def test_functions_that_have_names_need_no_file(stacks: Xperf) -> None:
+    named = ["--show-search", "-l", "-i", "half", "lib-image:split"]
+    assert stacks("report", *named).stderr == stacks("report", *named[1:]).stderr
+    assert stacks("report", "-g", *named).stderr != stacks("report", "-g", *named[1:]).stderr
 
 
 def test_text_views(stacks: Xperf) -> None:
@@ -123,6 +137,12 @@ def test_info(stacks: Xperf) -> None:
     ("report -m threads", 2, "tgid"),
     ("report cpu:first", 2, "takes numbers"),
     ("report --format=csv", 2, "tsv"),
+    ("report --by=cpu", 2, "thread, rank"),
+    ("report --by=rank", 1, "mpirun"),
+    ("report --by=rank --tree", 2, "rank:3"),
+    ("report rank:0", 1, "not of a parallel job"),
+    ("report --time 2", 2, "FROM:TO"),
+    ("report --time 1d:", 1, "which lasted"),
     ("export --format=svg", 2, "folded"),
     ("info event:cycles", 2, "whole sessions"),
 ])
@@ -153,6 +173,23 @@ def test_threads_and_events_as_columns(xperf: Xperf, split: Path) -> None:
     assert len(threads) == 3
     assert (sum(total(xperf.rows("event:cpu-clock", f"tid:{tid}")) for tid in threads)
             == total(xperf.rows("event:CPU-CLOCK")))
+    assert ({row["thread"] for row in xperf.rows("--by=thread")}
+            == {f"split/{tid}" for tid in threads})
+
+
+def test_a_job_survives_one_unreadable_rank(xperf: Xperf, split: Path) -> None:
+    for rank in "0", "1":
+        launcher = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURM_PROCID": rank,
+                    "SLURM_NTASKS": "2"}
+        Xperf(xperf.directory, env=launcher)("record", split, 2)
+    assert {row["rank"] for row in xperf.rows("--by=rank")} == {"0", "1"}
+    kept = total(xperf.rows("rank:0"))
+    for file in xperf.directory.glob("oprofile_data/samples/job-*/rank-*1/*"):
+        if file.is_file():
+            file.write_text("spoilt")
+    document = json.loads(xperf("report", "--format=json").stdout)
+    assert document["partial"] and document["events"][0]["samples"] == kept
+    assert "Partial profile" in xperf("report").stdout
 
 
 def test_an_empty_profile_advises_what_works(xperf: Xperf, split: Path) -> None:

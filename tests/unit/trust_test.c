@@ -169,7 +169,7 @@ static void faults_of_the_session(void **state)
 	sketch_samples(&sketch, "[unknown]!?", 300);
 	sketch.profile->description.runs.items[0].lost_mappings = 2;
 	string_list_add(&sketch.profile->damage, "stacks: bad checksum");
-	assert_contains(doubts(&sketch), "damaged, so figures may be incomplete: stacks: bad");
+	assert_contains(doubts(&sketch), "the profile is partial: stacks: bad");
 	assert_contains(doubts(&sketch), "lost 2 records that may have described processes");
 	assert_contains(doubts(&sketch), "300 samples (30.0%) fell in no known mapping");
 	assert_contains(doubts(&sketch), "30.0% of stacks (300) are cut short");
