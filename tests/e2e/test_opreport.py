@@ -156,7 +156,7 @@ def test_xml_is_well_formed_and_adds_up(ours: Xperf, words: str) -> None:
     ("-l% -m all", "no nested rows", 0),
     ("--merge=lib -x", "meaningless with -x", 0),
     ("-l", "differ by event and by thread", 0),
-    ("-l event:cpu-clock { session:previous } {}", "the same columns", 0),
+    ("-l -m cpu event:cpu-clock { session:previous } {}", "the same columns", 0),
     ("event:cpu-clock { session:previous } {}", "meaningless without -l", 0),
     ("-c { session:previous } {}", "cannot go with", 2),
     ("-d { session:previous } {}", "cannot go with", 2),
