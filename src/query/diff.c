@@ -194,6 +194,9 @@ static void note_limits(struct profile *const profiles[SIDES], const struct diff
 			 "taken to vary "
 			 "as the other's runs do; record it with --repeat 5",
 			 side_names[diff->runs[NEW] == 1]);
+	else if (diff->runs[OLD] == 2 && diff->runs[NEW] == 2)
+		note_add(notes, "two runs say little of how much runs differ, so the margins are "
+				"wide; record both with --repeat 5");
 	if (diff->may_drift && !diff->steady_functions &&
 	    (diff->verdicts[VERDICT_SLOWER] || diff->verdicts[VERDICT_FASTER]))
 		note_add(notes,

@@ -9,6 +9,8 @@
 #define FALSE_ALARM_RATE 0.02
 /* Runs follow each other, and a machine's speed lingers: each tells only this much that is new. */
 #define NEWS_IN_A_RUN (1.0 / 3)
+/* A machine's drift does not slow all code equally: this much of a shift may be uneven. */
+#define UNEVEN_PART_OF_DRIFT 0.25
 /* In percent. With a wider margin, a small change is no evidence of sameness. */
 #define WIDEST_MARGIN_OF_SAME 25
 /* In percent of the total. A smaller function does not fail a build. */
@@ -159,12 +161,16 @@ static struct estimate estimate(const struct judge *judge, const struct series *
 	double margin = student_critical(false_alarm_rate, INFINITY) * sqrt(sampling);
 
 	if (observed > 0) {
-		double freedom =
-			fmin(observed * observed / unevenness, (double)(runs[OLD] + runs[NEW] - 2));
+		/* With as many runs on each side, unequal variances matter little. */
+		double freedom = (double)(runs[OLD] + runs[NEW] - 2);
 
+		if (runs[OLD] != runs[NEW])
+			freedom = fmin(freedom, observed * observed / unevenness);
 		margin = fmax(margin, student_critical(false_alarm_rate, fmax(freedom, 1)) *
 					      sqrt(observed));
 	}
+	if (judge->diff->may_drift)
+		margin = hypot(margin, UNEVEN_PART_OF_DRIFT * log(scale[NEW]) * pooled);
 	return (struct estimate){ after - before, margin };
 }
 
@@ -303,6 +309,7 @@ static void find_shift(struct judge *judge)
 	if (has_changed(&shift) && unmoved * 4 >= witnesses.count)
 		return;
 	diff->shift = shift;
+	diff->seems_shifted = fabs(shift.change) >= judge->options->least_effect;
 	diff->has_shifted = has_changed(&shift);
 	diff->steady_functions = steady;
 }
@@ -373,8 +380,8 @@ static void sum_minor_rows(struct diff *diff, double threshold)
 	struct diff_row *minor = &diff->minor;
 
 	vector_for_each(row, &diff->rows) {
-		diff->verdicts[row->verdict]++;
 		if (has_changed(row) || row->percent >= threshold) {
+			diff->verdicts[row->verdict]++;
 			diff->major_rows++;
 			continue;
 		}

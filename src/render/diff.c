@@ -63,7 +63,7 @@ static struct cell margin_cell(const struct diff_row *row)
 
 static void print_shift(FILE *out, const struct diff *diff)
 {
-	if (diff->has_shifted || (diff->steady_functions && diff->shift.verdict == VERDICT_UNSURE))
+	if (diff->seems_shifted)
 		fprintf(out, "All alike: %s (margin %s); %s\n",
 			change_cell(diff->shift.change).text, margin_cell(&diff->shift).text,
 			!diff->has_shifted ? "that is within the noise"
@@ -83,11 +83,12 @@ static void print_answer(FILE *out, const struct diff_report *report)
 		  cost_cell(diff, diff->total.cost[NEW]).text, diff->event);
 	line_end(&line, out);
 	print_shift(out, diff);
-	if (diff->verdicts[VERDICT_SLOWER] || diff->verdicts[VERDICT_FASTER])
-		fprintf(out, "Functions: %zu slower, %zu faster\n", diff->verdicts[VERDICT_SLOWER],
-			diff->verdicts[VERDICT_FASTER]);
-	else
-		fputs("Functions: none shows a change of its own\n", out);
+	fprintf(out, "Functions: %zu slower, %zu faster, %zu the same",
+		diff->verdicts[VERDICT_SLOWER], diff->verdicts[VERDICT_FASTER],
+		diff->verdicts[VERDICT_SAME]);
+	if (diff->verdicts[VERDICT_UNSURE])
+		fprintf(out, ", %zu unsure (more runs may tell)", diff->verdicts[VERDICT_UNSURE]);
+	fputc('\n', out);
 	for (int side = OLD; side < SIDES; side++) {
 		line_text(&line, "%s       %s, %zu run%s, %" PRIu64 " samples",
 			  side == OLD ? "Old:" : "New:", report->sessions[side], diff->runs[side],

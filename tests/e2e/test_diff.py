@@ -59,7 +59,7 @@ def test_sessions_go_by_name_or_directory(recorded: Xperf, xperf: Xperf, scratch
     assert rows(xperf, "-d", data, "session:previous", "session:current") == expected
     assert rows(xperf, "kept", data) == expected
     assert rows(xperf, "kept", "current", "-d", data) == expected
-    assert set(row["image"] for row in rows(recorded, "image:old,new").values()) == {"new"}
+    assert {row["image"] for row in rows(recorded, "lib-image:old,new").values()} == {"new"}
 
 
 def test_what_cannot_be_compared_is_explained(recorded: Xperf, xperf: Xperf, split: Path) -> None:

@@ -383,7 +383,7 @@ static void each_format_gives_the_answer(void **state)
 	assert_true(text_starts_with(text, "Total:     slower, +35.0%: 2601.0 ms -> 3511.0 ms"));
 	assert_contains(text, "\nAll alike: +20.0% (margin 2.2%); the machine may have drifted\n");
 	assert_contains(text,
-			"\nslower   1250.0 ms  1950.0 ms   +56.0%   +30.0%    3.5%  app    a\n");
+			"\nslower   1250.0 ms  1950.0 ms   +56.0%   +30.0%    6.3%  app    a\n");
 	assert_contains(text, "new          app    x\\x09\\x1by\n");
 	assert_contains(text, "(1 more, under the threshold)\n");
 	assert_contains(tsv, "image\tsymbol\told\tnew\tchange\tverdict\t");

@@ -54,12 +54,13 @@ struct diff {
 	 * machine's speed, and own changes are whole changes. */
 	struct diff_row shift;
 	size_t steady_functions;
-	bool has_shifted; /* beyond their margin of error and the least effect */
+	bool seems_shifted; /* by the least effect */
+	bool has_shifted; /* and beyond their margin of error */
 	bool is_drift; /* it has shifted, and by no more than a machine may drift */
 	VECTOR(struct diff_row) rows; /* slower, then faster, then the rest; the greatest first */
 	size_t major_rows; /* those after them are neither changed nor over the threshold */
 	struct diff_row minor; /* the sum of those */
-	size_t verdicts[VERDICT_FASTER + 1]; /* how many rows have each */
+	size_t verdicts[VERDICT_FASTER + 1]; /* how many major rows have each */
 	struct string_pool strings;
 };
 
