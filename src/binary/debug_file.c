@@ -13,6 +13,7 @@
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define READ_BLOCK (256 * KIB)
 #define LARGEST_MINI_DEBUG (256 * MIB)
+#define MINI_DEBUG_EXPANSION 100 /* the most that is believed; about 5 is usual */
 
 /* How to know the right file. */
 struct wanted {
@@ -242,12 +243,13 @@ struct elf_file *elf_file_open_supplement(struct elf_file *file, const struct de
 
 static bool inflate_xz(struct cursor packed, struct buffer *bytes)
 {
+	size_t limit = MIN(LARGEST_MINI_DEBUG, MIB + (uint64_t)packed.left * MINI_DEBUG_EXPANSION);
 	lzma_stream stream = LZMA_STREAM_INIT;
 	lzma_ret status = lzma_stream_decoder(&stream, LARGEST_MINI_DEBUG, 0);
 
 	stream.next_in = packed.next;
 	stream.avail_in = packed.left;
-	while (status == LZMA_OK && bytes->size < LARGEST_MINI_DEBUG) {
+	while (status == LZMA_OK && bytes->size < limit) {
 		stream.next_out = buffer_extend(bytes, READ_BLOCK);
 		stream.avail_out = READ_BLOCK;
 		status = lzma_code(&stream, LZMA_FINISH);

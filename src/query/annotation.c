@@ -222,6 +222,7 @@ struct error *query_annotation(struct profile *profile, const struct selection *
 		      ?: (options->mode == ANNOTATE_FILES ? list_files : list_functions)(
 				 annotator, &functions, annotation);
 	vector_clear(&functions);
+	binaries_note_doubts(annotator->binaries);
 	if (err)
 		return err;
 	resolver_add_notes(annotator->resolver);

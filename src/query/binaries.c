@@ -343,11 +343,16 @@ static void note_doubts(const struct binaries *binaries, const struct image *ima
 			 absences[absence_of(image, binary)].remedy);
 }
 
-void binaries_note_missing_sources(const struct binaries *binaries)
+void binaries_note_doubts(const struct binaries *binaries)
 {
 	for (size_t i = 0; i < binaries->profile->images.count; i++)
 		note_doubts(binaries, &binaries->profile->images.items[i], &binaries->of_image[i]);
 	note_fruitless_directories(binaries);
+}
+
+void binaries_note_missing_sources(const struct binaries *binaries)
+{
+	binaries_note_doubts(binaries);
 	note_bare_files(binaries);
 	for (enum absence absence = 0; absence < ABSENCE_NO_FILE; absence++) {
 		note_absence(binaries, absence, true);

@@ -46,5 +46,7 @@ bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
 size_t binaries_find_source(struct binaries *binaries, const struct frame *frame,
 			    const struct function *function, const struct source_frame **frames);
 
-/* Says which images were asked for names or lines and had none, and why. */
+/* Says which of the user's directions led nowhere, or to a file that may be wrong. */
+void binaries_note_doubts(const struct binaries *binaries);
+/* Says that, and which images were asked for names or lines and had none, and why. */
 void binaries_note_missing_sources(const struct binaries *binaries);
