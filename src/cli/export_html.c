@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "output_file.h"
+#include "xperf/base/text.h"
 #include "xperf/query/trust.h"
 #include "xperf/render/html.h"
 
@@ -14,6 +15,10 @@ void html_flags_table(struct html_flags *flags, struct poptOption table[HTML_TAB
 		  "html: embed the source of sampled lines", NULL },
 		{ "baseline", 0, POPT_ARG_STRING, &flags->baseline, 0,
 		  "html: show the change since this session", "NAME" },
+		{ "search-dirs", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &flags->search_dirs,
+		  0, NULL, "DIRS" },
+		{ "base-dirs", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &flags->base_dirs, 0,
+		  NULL, "DIRS" },
 		POPT_TABLEEND,
 	};
 
@@ -22,9 +27,13 @@ void html_flags_table(struct html_flags *flags, struct poptOption table[HTML_TAB
 
 struct error *html_flags_refuse(const struct html_flags *flags)
 {
-	if (!flags->source && !flags->baseline)
-		return NULL;
-	return error_new("%s needs --format=html", flags->source ? "--source" : "--baseline");
+	const char *given = flags->source	 ? "--source"
+			    : flags->baseline	 ? "--baseline"
+			    : flags->search_dirs ? "--search-dirs"
+			    : flags->base_dirs	 ? "--base-dirs"
+						 : NULL;
+
+	return given ? error_new("%s needs --format=html", given) : NULL;
 }
 
 /* The profile, or its baseline. */
@@ -48,7 +57,7 @@ static struct error *read_side(struct side *side, struct profile_input *input,
 	TRY(profile_input_load(input, SESSION_STACKS));
 	trust_notes(input->profile, &side->warnings);
 	side->shown = (struct html_side){ .cube = &side->cube,
-					  .info = { .sessions = &input->paths,
+					  .info = { .sessions = &input->chosen,
 						    .description = &input->profile->description,
 						    .warnings = &side->warnings } };
 	TRY(query_cube(input->profile, selection, options, with_lines, &side->cube, notes));
@@ -68,7 +77,7 @@ static void select_baseline(const struct profile_input *input, const char *word,
 		baseline->session_dir = input->directories.items[0];
 }
 
-int export_html(struct profile_input *input, const struct query_options *options,
+int export_html(struct profile_input *input, struct query_options *options,
 		const struct html_flags *flags, const char *output)
 {
 	scoped(string_list) notes = { 0 };
@@ -81,6 +90,10 @@ int export_html(struct profile_input *input, const struct query_options *options
 		return fail(error_set_remedy(error_new("a web page is of no use in a terminal"),
 					     "add -o profile.html"),
 			    EXIT_USAGE);
+	if (flags->search_dirs)
+		text_split(flags->search_dirs, ',', &options->search.source_directories);
+	if (flags->base_dirs)
+		text_split(flags->base_dirs, ',', &options->search.source_prefixes);
 
 	struct error *err =
 		read_side(&profile, input, &input->selection, options, flags->source, &notes);
@@ -90,7 +103,7 @@ int export_html(struct profile_input *input, const struct query_options *options
 	if (!err && flags->baseline) {
 		select_baseline(input, flags->baseline, &old_input);
 		err = read_side(&baseline, &old_input, &input->selection, options, false, &notes)
-			      ?: cube_check_baseline(&profile.cube, &baseline.cube, &notes);
+			      ?: cube_match_baseline(&profile.cube, &baseline.cube, &notes);
 	}
 	vector_for_each(warning, &baseline.warnings)
 		print_note("baseline: %s", *warning);

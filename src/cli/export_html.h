@@ -6,10 +6,12 @@
 struct html_flags {
 	const char *baseline;
 	int source;
+	const char *search_dirs;
+	const char *base_dirs;
 };
 
 enum {
-	HTML_TABLE_SIZE = 3
+	HTML_TABLE_SIZE = 5
 };
 
 /* Fills a popt table, for the command's own to include. */
@@ -18,5 +20,5 @@ void html_flags_table(struct html_flags *flags, struct poptOption table[HTML_TAB
 struct error *html_flags_refuse(const struct html_flags *flags);
 
 /* Loads the input, writes the page and returns the exit status. */
-int export_html(struct profile_input *input, const struct query_options *options,
+int export_html(struct profile_input *input, struct query_options *options,
 		const struct html_flags *flags, const char *output);

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "call_tree.h"
 #include "cube_lines.h"
 
@@ -21,20 +19,12 @@ static void add_events(struct cube *cube)
 {
 	struct query *query = cube->query;
 	scoped(table) table = { 0 };
-	scoped(id_map) seen = { 0 };
 
 	columns_assign(query, &table);
 	vector_for_each(column, &table.columns)
 		vector_push(&cube->events,
 			    (struct cube_event){ .label = column->event.label,
 						 .is_clock = column->event.event->is_clock });
-	vector_for_each(pick, &query->picks) {
-		const struct event_summary *entry =
-			&query->summary.events.items[pick->context->event];
-
-		if (!id_map_put(&seen, pick->context->event)->number++)
-			cube->events.items[pick->column].runs += entry->time.runs;
-	}
 }
 
 static uint32_t find_thread(struct cube *cube, struct indexes *indexes,
@@ -65,6 +55,7 @@ static uint32_t find_image(struct cube *cube, struct indexes *indexes, uint32_t 
 		struct cube_image entry = {
 			.name = resolver_image_name(query->resolver, image),
 			.path = stored->path,
+			.index = image,
 			.is_kernel = stored->kind == IMAGE_KERNEL || stored->kind == IMAGE_MODULE,
 		};
 
@@ -90,6 +81,7 @@ static uint32_t find_function(struct cube *cube, struct indexes *indexes, uint32
 			.name = resolver_symbol_name(resolver, index),
 			.image = find_image(cube, indexes, symbol->image),
 			.kind = kinds[symbol->kind],
+			.symbol = index,
 		};
 
 		vector_push(&cube->functions, function);
@@ -190,36 +182,4 @@ void cube_clear(struct cube *cube)
 	vector_clear(&cube->cells);
 	string_pool_clear(&cube->strings);
 	query_free(take(cube->query));
-}
-
-static bool has_event(const struct cube *cube, const char *label)
-{
-	vector_for_each(event, &cube->events)
-		if (strcmp(event->label, label) == 0)
-			return true;
-	return false;
-}
-
-struct error *cube_check_baseline(const struct cube *cube, const struct cube *baseline,
-				  struct string_list *notes)
-{
-	scoped(string_list) lacking = { 0 };
-
-	vector_for_each(event, &cube->events)
-		if (!has_event(baseline, event->label))
-			string_list_add(&lacking, "%s", event->label);
-
-	autofree char *names = string_list_join(&lacking, ", ");
-
-	if (lacking.count == cube->events.count)
-		return error_set_remedy(error_set_cause(error_new("the baseline lacks %s", names),
-							"it holds %s",
-							baseline->events.items[0].label),
-					"record both with the same -e");
-	if (lacking.count)
-		note_add(notes, "the baseline lacks %s, which the page leaves out", names);
-	if (cube->has_stacks != baseline->has_stacks)
-		note_add(notes, "only one of the two profiles has call stacks, so the page "
-				"compares them without; record both with -g");
-	return NULL;
 }

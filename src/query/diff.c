@@ -125,7 +125,7 @@ static void keep_event(struct query *query, uint32_t chosen, struct string_list 
 }
 
 /* A run with no sample counts if it had the event: it cost nothing. */
-static void number_repeats(struct diff_side *side)
+void diff_side_number_repeats(struct diff_side *side, const bool *events)
 {
 	const struct query *query = side->query;
 	const struct description *description = &query->profile->description;
@@ -135,13 +135,13 @@ static void number_repeats(struct diff_side *side)
 
 	side->repeats = xcalloc(description->runs.count, sizeof(uint32_t));
 	vector_for_each(pick, &query->picks)
-		is_sampled[pick->context->run] = true;
+		is_sampled[pick->context->run] |= events[pick->context->event];
 	for (size_t i = 0; i < description->runs.count; i++) {
 		const struct run *run = &description->runs.items[i];
 		const char *job = description->recordings.items[run->recording].job;
 
 		vector_for_each(tally, &run->tallies)
-			is_sampled[i] |= query->event_is_selected[tally->event];
+			is_sampled[i] |= events[tally->event];
 		if (!is_sampled[i])
 			continue;
 
@@ -227,7 +227,7 @@ struct error *query_diff(struct profile *const profiles[SIDES], const struct sel
 		if (!sides[side]->query->picks.count)
 			return on_side(side,
 				       error_new("the selection leaves no samples of the event"));
-		number_repeats(sides[side]);
+		diff_side_number_repeats(sides[side], sides[side]->query->event_is_selected);
 		diff->runs[side] = sides[side]->repeat_count;
 	}
 

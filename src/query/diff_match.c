@@ -34,8 +34,10 @@ struct matcher {
 	struct id_map builds[SIDES];
 };
 
-static void matcher_clear(struct matcher *matcher)
+void matcher_free(struct matcher *matcher)
 {
+	if (!matcher)
+		return;
 	string_pool_clear(&matcher->family_names);
 	string_pool_clear(&matcher->names);
 	vector_clear(&matcher->families);
@@ -44,6 +46,7 @@ static void matcher_clear(struct matcher *matcher)
 		id_map_clear(&matcher->by_symbol[side]);
 		id_map_clear(&matcher->builds[side]);
 	}
+	free(matcher);
 }
 
 /* "libz.so.1.2.13" and "libc-2.31.so" become "libz.so" and "libc.so". */
@@ -60,7 +63,7 @@ static char *without_version(const char *name)
 	return xasprintf("%.*s.so", (int)((is_version ? dash : suffix) - name), name);
 }
 
-static struct family *family_of(struct matcher *matcher, int side, uint32_t index)
+static struct family *find_family(struct matcher *matcher, int side, uint32_t index)
 {
 	const struct query *query = matcher->sides[side]->query;
 	const struct image *image = &query->profile->images.items[index];
@@ -71,9 +74,19 @@ static struct family *family_of(struct matcher *matcher, int side, uint32_t inde
 	uint32_t number = string_pool_number(&matcher->family_names, name);
 
 	if (number == matcher->families.count)
-		vector_push(&matcher->families, (struct family){ .renamed_to = number });
-	matcher->families.items[number].shown = resolver_image_name(query->resolver, index);
+		vector_push(&matcher->families,
+			    (struct family){ .shown = resolver_image_name(query->resolver, index),
+					     .renamed_to = number });
 	return &matcher->families.items[number];
+}
+
+/* The family then goes by this file's name. */
+static struct family *family_of(struct matcher *matcher, int side, uint32_t index)
+{
+	struct family *family = find_family(matcher, side, index);
+
+	family->shown = resolver_image_name(matcher->sides[side]->query->resolver, index);
+	return family;
 }
 
 /* Where the marks begin that compilers give to copies and pieces of a function. */
@@ -243,27 +256,52 @@ static void hand_out(struct matcher *matcher, int side, struct id_map *known,
 	}
 }
 
-void matches_find(struct diff_side *const sides[SIDES], struct string_pool *strings,
-		  struct matches *matches)
+struct matcher *matcher_new(struct diff_side *const sides[SIDES])
 {
-	scoped(matcher) matcher = { .sides = sides };
-	scoped(id_map) known = { 0 };
+	struct matcher *matcher = xcalloc(1, sizeof(*matcher));
 
+	matcher->sides = sides;
 	for (int side = OLD; side < SIDES; side++)
 		vector_for_each(image, &sides[side]->query->profile->images)
 			if (image->id.size)
-				id_map_put(&matcher.builds[side], build_key(image));
-	survey(&matcher, OLD);
-	survey(&matcher, NEW);
-	pair_by_functions(&matcher);
+				id_map_put(&matcher->builds[side], build_key(image));
+	survey(matcher, OLD);
+	survey(matcher, NEW);
+	pair_by_functions(matcher);
 
-	uint32_t before = main_application(&matcher, OLD);
-	uint32_t after = main_application(&matcher, NEW);
+	uint32_t before = main_application(matcher, OLD);
+	uint32_t after = main_application(matcher, NEW);
 
-	if (is_unpaired(&matcher, before, OLD) && is_unpaired(&matcher, after, NEW))
-		pair(&matcher, before, after);
-	hand_out(&matcher, OLD, &known, strings, matches);
-	hand_out(&matcher, NEW, &known, strings, matches);
+	if (is_unpaired(matcher, before, OLD) && is_unpaired(matcher, after, NEW))
+		pair(matcher, before, after);
+	return matcher;
+}
+
+const char *matcher_image_name(struct matcher *matcher, int side, uint32_t image)
+{
+	uint32_t family = find_family(matcher, side, image)->renamed_to;
+
+	return matcher->families.items[family].shown;
+}
+
+const char *matcher_symbol_name(struct matcher *matcher, int side, uint32_t index,
+				struct string_pool *strings)
+{
+	const struct symbol *symbol = resolver_symbol(matcher->sides[side]->query->resolver, index);
+	autofree char *text = lasting_text(matcher, side, symbol);
+	uint32_t family = find_family(matcher, side, symbol->image)->renamed_to;
+
+	return describe(matcher, family, string_pool_number(&matcher->names, text), strings).symbol;
+}
+
+void matches_find(struct diff_side *const sides[SIDES], struct string_pool *strings,
+		  struct matches *matches)
+{
+	owned(matcher) matcher = matcher_new(sides);
+	scoped(id_map) known = { 0 };
+
+	hand_out(matcher, OLD, &known, strings, matches);
+	hand_out(matcher, NEW, &known, strings, matches);
 }
 
 void matches_clear(struct matches *matches)

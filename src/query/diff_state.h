@@ -28,7 +28,21 @@ struct matches {
 	VECTOR(struct matched_function) functions;
 };
 
-/* diff_match.c: gives every pick to a function. The names are kept in `strings`. */
+/* diff.c: numbers the repeats of the runs that had any of the events, which are a flag each. */
+void diff_side_number_repeats(struct diff_side *side, const bool *events);
+
+/* diff_match.c: the names that images and functions of both sides go by. Borrows the sides. */
+struct matcher;
+
+NEVER_NULL struct matcher *matcher_new(struct diff_side *const sides[SIDES]);
+void matcher_free(struct matcher *matcher); /* accepts NULL */
+DEFINE_OWNED(matcher)
+const char *matcher_image_name(struct matcher *matcher, int side, uint32_t image);
+/* `index` is of a symbol that stands for code. The name is kept in `strings`. */
+const char *matcher_symbol_name(struct matcher *matcher, int side, uint32_t index,
+				struct string_pool *strings);
+
+/* Gives every pick to a function. The names are kept in `strings`. */
 void matches_find(struct diff_side *const sides[SIDES], struct string_pool *strings,
 		  struct matches *matches);
 void matches_clear(struct matches *matches);

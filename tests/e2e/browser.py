@@ -1,14 +1,15 @@
-"""Drives headless Chromium through its DevTools pipe, with real clicks and keys."""
+"""Drives headless Chromium through its DevTools pipe, with real clicks and keys.
+The benchmark uses it too, so it needs nothing beyond the standard library."""
 
 import fcntl
 import json
 import os
+import signal
 import subprocess
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Iterator
-
-from harness import need, start, wait_until
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-extensions",
@@ -77,9 +78,10 @@ class Page:
         self.call("Page.navigate", url=path.as_uri())
         while not self.announced("Page.loadEventFired"):
             self.events.append(self.receive())
-        wait_until(lambda: self.errors() or not self.text("#loading").startswith("Opening")
-                   or self.evaluate("document.getElementById('loading').hidden"))
-        assert not self.errors() and self.text("#status"), (self.errors(), self.text("#loading"))
+        while self.each("#loading", "!it.hidden && it.textContent.startsWith('Opening')")[0]:
+            assert not self.errors(), self.errors()
+            time.sleep(0.01)
+        assert not self.errors() and self.text("#total"), (self.errors(), self.text("#loading"))
 
     def each(self, selector: str, script: str) -> list[Any]:
         """The script's value for each element, which it knows as `it`."""
@@ -119,7 +121,7 @@ class Page:
 
 
 @contextmanager
-def open_browser(directory: Path) -> Iterator[Page]:
+def open_browser(program: str, directory: Path) -> Iterator[Page]:
     """Chromium keeps its files in the directory."""
     their_input, commands = os.pipe()
     replies, their_output = os.pipe()
@@ -130,15 +132,19 @@ def open_browser(directory: Path) -> Iterator[Page]:
             os.dup2(copy, number)
 
     sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
-    with open(commands, "wb") as stream, open(replies, "rb"), start(
-            need("chromium"), *FLAGS, *sandbox, f"--user-data-dir={directory}/chromium",
+    with open(commands, "wb") as stream, open(replies, "rb"), subprocess.Popen(
+            [program, *FLAGS, *sandbox, f"--user-data-dir={directory}/chromium"],
             env={**os.environ, "HOME": str(directory), "TMPDIR": str(directory)},
-            preexec_fn=place_pipes, close_fds=False, stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL) as process:
+            preexec_fn=place_pipes, close_fds=False, start_new_session=True,
+            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         os.close(their_input)
         os.close(their_output)
-        page = Page(stream, replies)
-        yield page
-        page.session = {}
-        page.call("Browser.close")
-        process.wait(60)
+        try:
+            page = Page(stream, replies)
+            yield page
+            page.session = {}
+            page.call("Browser.close")
+            process.wait(60)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -7,7 +7,7 @@
 struct cube_event {
 	const char *label;
 	bool is_clock; /* weights are nanoseconds */
-	uint64_t runs;
+	uint64_t runs; /* set only by cube_match_baseline() */
 };
 
 struct cube_thread {
@@ -18,6 +18,7 @@ struct cube_thread {
 struct cube_image {
 	const char *name;
 	const char *path;
+	uint32_t index; /* in the profile */
 	bool is_kernel;
 };
 
@@ -32,6 +33,7 @@ struct cube_function {
 	const char *name;
 	uint32_t image;
 	enum cube_kind kind;
+	uint32_t symbol; /* of the query */
 };
 
 /* A stack. Its index exceeds its parent's. */
@@ -92,6 +94,7 @@ struct error *query_cube(struct profile *profile, const struct selection *select
 			 struct string_list *notes);
 void cube_clear(struct cube *cube);
 
-/* Fails unless some event is in both. */
-struct error *cube_check_baseline(const struct cube *cube, const struct cube *baseline,
+/* Gives what is the same code in both the same name, and counts their runs. Fails unless some event
+ * is in both. */
+struct error *cube_match_baseline(struct cube *cube, struct cube *baseline,
 				  struct string_list *notes);

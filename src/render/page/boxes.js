@@ -1,16 +1,17 @@
 // The boxes of the flame graph. Each finds its children only when it is wide enough to be drawn.
-import { Costs } from "./costs.js";
+import { addCosts } from "./costs.js";
+import { NARROW_CALLS } from "./model.js";
 /** @import { Cost } from "./costs.js" */
 /** @import { Figures } from "./figures.js" */
 
 export class Box {
 	/** @type {Box[] | null} */
 	#children = null;
+	/** @type {Map<number, Box> | null} */
+	#bundles = null;
 	/** Where it was last laid out, in pixels. */
 	left = 0;
 	right = 0;
-	/** The stretch of the children that are too narrow to draw one by one. */
-	crumbs = { left: 0, right: 0 };
 
 	/**
 	 * @param {number} func @param {Cost} cost @param {Box | null} parent
@@ -32,6 +33,17 @@ export class Box {
 		return this.#children;
 	}
 
+	/** One box for the children from this one on, to zoom into. @param {number} first */
+	bundle(first) {
+		const members = this.children.slice(first);
+		const bundle = this.#bundles?.get(first)
+			?? new Box(NARROW_CALLS, addCosts(members.map(({ cost }) => cost)), this,
+				(box) => members.map(({ func, cost, expand }) => new Box(func, cost, box, expand)));
+
+		(this.#bundles ??= new Map()).set(first, bundle);
+		return bundle;
+	}
+
 	/** From the root to this one. */
 	get path() {
 		const path = [];
@@ -45,7 +57,7 @@ export class Box {
 	counterpart(other) {
 		let box = /** @type {Box} */ (this);
 
-		for (const { func } of other.path.slice(1)) {
+		for (const { func } of other.path.filter((step) => step.func > NARROW_CALLS)) {
 			const child = box.children.find((candidate) => candidate.func === func);
 
 			if (!child)
@@ -77,21 +89,21 @@ function calleeBox(figures, node, parent) {
  */
 function callerBoxes(figures, parent, leaves, nodes) {
 	const { tree } = figures.model;
-	/** @type {Map<number, {leaves: number[], callers: number[], costs: Costs}>} */
+	/** @type {Map<number, {leaves: number[], callers: number[]}>} */
 	const groups = new Map();
 
 	nodes.forEach((node, i) => {
 		if (node === 0)
 			return;
 
-		const group = groups.get(tree.functions[node]) ?? { leaves: [], callers: [], costs: new Costs(1) };
+		const group = groups.get(tree.functions[node]) ?? { leaves: [], callers: [] };
 
 		groups.set(tree.functions[node], group);
 		group.leaves.push(leaves[i]);
 		group.callers.push(tree.parents[node]);
-		group.costs.add(0, figures.self, leaves[i]);
 	});
-	return Array.from(groups, ([func, group]) => new Box(func, group.costs.at(0), parent,
+	return Array.from(groups, ([func, group]) => new Box(func,
+		addCosts(group.leaves.map((leaf) => figures.self.at(leaf))), parent,
 		(box) => callerBoxes(figures, box, group.leaves, group.callers)));
 }
 
@@ -106,34 +118,42 @@ export function rootBox(figures, inverted) {
 	return new Box(0, figures.total, null, (box) => callerBoxes(figures, box, leaves, leaves));
 }
 
-const NARROWEST_PIXELS = 1;
+const NARROWEST_PIXELS = 1.5;
+const LEAST_UNBUNDLED = 200;
 
-/**
- * The boxes to draw, in rows from left to right; the last is empty.
- * @param {Box} zoomed @param {number} width
- */
+/** @param {Box} box @param {number} leastWidth */
+function drawnChildren(box, leastWidth) {
+	const { children } = box;
+	const count = children.findIndex(({ cost }) => cost.width < leastWidth);
+	// A bundle gives up a few of its members however narrow, or zooming into it would lead nowhere.
+	const first = box.func === NARROW_CALLS ? Math.max(count, LEAST_UNBUNDLED) : count;
+
+	return count < 0 || first >= children.length ? children
+		: [...children.slice(0, first), box.bundle(first)];
+}
+
+/** The boxes to draw, in rows from left to right. @param {Box} zoomed @param {number} width */
 export function layOut(zoomed, width) {
-	const rows = zoomed.path.map((box) => [Object.assign(box,
-		{ left: 0, right: width, crumbs: { left: 0, right: 0 } })]);
+	const rows = zoomed.path.map((box) => [Object.assign(box, { left: 0, right: width })]);
 	const scale = width / zoomed.cost.width;
 
 	for (;;) {
 		const row = [];
 
 		for (const parent of rows[rows.length - 1]) {
-			const crumbs = parent.crumbs = { left: parent.left, right: parent.left };
+			let { left } = parent;
 
-			for (const child of parent.children) {
-				child.left = crumbs.right;
-				child.right = crumbs.right += child.cost.width * scale;
-				if (child.cost.width * scale >= NARROWEST_PIXELS) {
-					crumbs.left = child.right;
+			if (parent.func === NARROW_CALLS && parent !== zoomed)
+				continue;
+			for (const child of drawnChildren(parent, NARROWEST_PIXELS / scale)) {
+				child.left = left;
+				child.right = left += child.cost.width * scale;
+				if (child.right - child.left >= NARROWEST_PIXELS / 2)
 					row.push(child);
-				}
 			}
 		}
-		rows.push(row);
 		if (!row.length)
 			return rows;
+		rows.push(row);
 	}
 }

@@ -33,9 +33,9 @@ export class Controls {
 				() => view.filter({ [name]: Number(selectById(name).value) }));
 		byId("widths").addEventListener("change", () => view.filter({ widths: selectById("widths").value }));
 		for (const tab of TABS)
-			byId(`${tab}-tab`).addEventListener("click", () => view.choose({ tab }));
-		byId("top-down").addEventListener("click", () => view.choose({ inverted: false }));
-		byId("inverted").addEventListener("click", () => view.choose({ inverted: true }));
+			byId(`${tab}-tab`).addEventListener("click", () => this.goTo({ tab }));
+		byId("top-down").addEventListener("click", () => this.goTo({ tab: "flame", inverted: false }));
+		byId("inverted").addEventListener("click", () => this.goTo({ tab: "flame", inverted: true }));
 		byId("theme").addEventListener("click", () => this.switchTheme());
 		byId("show-help").addEventListener("click", () => this.showHelp());
 		byId("help").addEventListener("click", () => /** @type {HTMLDialogElement} */ (byId("help")).close());
@@ -51,16 +51,22 @@ export class Controls {
 			dispatchKey(event, { Enter: () => this.acceptSearch(), Escape: () => this.endSearch() });
 		else if (!(event.target instanceof HTMLSelectElement) && !byId("help").hasAttribute("open"))
 			dispatchKey(event, {
-				...Object.fromEntries(TABS.map((tab, i) => [i + 1, () => view.choose({ tab })])),
+				...Object.fromEntries(TABS.map((tab, i) => [i + 1, () => this.goTo({ tab })])),
 				"/": () => {
 					this.searchBox.focus();
 					this.searchBox.select();
 				},
 				"?": () => this.showHelp(),
-				i: () => view.choose({ tab: "flame", inverted: !view.inverted }),
+				i: () => this.goTo({ tab: "flame", inverted: !view.inverted }),
 				t: () => byId("timeline").focus(),
 				Escape: () => this.endSearch(),
 			});
+	}
+
+	/** @param {{tab: string, inverted?: boolean}} changes */
+	goTo(changes) {
+		this.view.choose(changes);
+		this.focusPanel();
 	}
 
 	acceptSearch() {

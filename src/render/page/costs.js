@@ -63,6 +63,20 @@ export class Costs {
 	}
 }
 
+/** @param {Cost[]} costs @returns {Cost} */
+export function addCosts(costs) {
+	const sum = { weight: 0, samples: 0, oldWeight: 0, oldSamples: 0, width: 0 };
+
+	for (const cost of costs) {
+		sum.weight += cost.weight;
+		sum.samples += cost.samples;
+		sum.oldWeight += cost.oldWeight;
+		sum.oldSamples += cost.oldSamples;
+		sum.width += cost.width;
+	}
+	return sum;
+}
+
 const CHANGE_RATIOS = [1.05, 1.25, 2];
 const STANDARD_ERRORS = 3;
 

@@ -12,6 +12,9 @@ import { isCode } from "./model.js";
  */
 
 export class Figures {
+	/** @type {{self: Costs, inclusive: Costs} | undefined} */
+	#functions;
+
 	/** @param {Model} model @param {Filter} filter */
 	constructor(model, filter) {
 		const { tree } = model;
@@ -83,7 +86,8 @@ export class Figures {
 	functions() {
 		const { functions } = this.model;
 
-		return this.split(functions.length, (func) => isCode(functions[func]) ? func : -1);
+		this.#functions ??= this.split(functions.length, (func) => isCode(functions[func]) ? func : -1);
+		return this.#functions;
 	}
 
 	images() {

@@ -26,7 +26,6 @@ export class FlameGraph {
 		this.figures = view.figures;
 		this.inverted = view.inverted;
 		this.root = this.zoomed = this.cursor = rootBox(view.figures, view.inverted);
-		this.self = view.figures.functions().self;
 
 		canvas.addEventListener("pointermove", (event) => this.hover(event));
 		canvas.addEventListener("pointerleave", () => this.hover(null));
@@ -68,7 +67,6 @@ export class FlameGraph {
 
 		if (figures !== this.figures || inverted !== this.inverted) {
 			this.root = rootBox(figures, inverted);
-			this.self = figures.functions().self;
 			this.zoomed = inverted === this.inverted ? this.root.counterpart(this.zoomed) : this.root;
 			this.cursor = this.zoomed;
 			this.hovered = null;
@@ -160,10 +158,11 @@ export class FlameGraph {
 		const { view } = this;
 		const entry = view.model.functions[box.func];
 		const { oldSamples, samples } = box.cost;
+		const self = view.figures.functions().self.at(box.func);
 
 		return [make("div", "code name", entry.name), imageLabel(view, entry.image),
 			costGrid(view, isCode(entry)
-				? [["This box", box.cost], ["Self, anywhere", this.self.at(box.func)]]
+				? [["This box", box.cost], ["Self, anywhere", self]]
 				: [["This box", box.cost]]),
 			view.model.isComparison && make("div", "muted", `${oldSamples} → ${samples} samples${
 				changeStep(box.cost) ? "" : ": under 5%, or within sampling error"}`)];

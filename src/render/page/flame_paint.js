@@ -1,13 +1,14 @@
 // Paints the rows of the flame graph that are in sight.
 import { ONE_SIDED, changeStep } from "./costs.js";
 import { formatChange, formatShare, shortName } from "./format.js";
-import { isCode } from "./model.js";
+import { NARROW_CALLS, isCode } from "./model.js";
+import { MATCH_COLOUR } from "./palette.js";
 /** @import { Box } from "./boxes.js" */
 /** @import { View } from "./view.js" */
 
 export const ROW_HEIGHT = 21;
 const LABEL_MARGIN = 5;
-const NARROWEST_LABEL = 26;
+const NARROWEST_LABEL = 34;
 
 export class FlamePainter {
 	/** @param {View} view @param {HTMLCanvasElement} canvas */
@@ -23,7 +24,7 @@ export class FlamePainter {
 	 */
 	paint(rows, sight, zoomed, outlined) {
 		const { canvas, context } = this;
-		const first = Math.max(Math.floor(sight.y / ROW_HEIGHT) - 1, 0);
+		const first = Math.floor(sight.y / ROW_HEIGHT);
 		const style = getComputedStyle(canvas);
 
 		canvas.width = Math.round(sight.width * devicePixelRatio);
@@ -34,7 +35,7 @@ export class FlamePainter {
 		context.font = `12px ${style.fontFamily}`;
 		context.letterSpacing = "0.01px"; // which keeps a font from turning 0x1 into 0×1
 		context.textBaseline = "middle";
-		for (const row of rows.slice(first, first + Math.ceil(sight.height / ROW_HEIGHT) + 2))
+		for (const row of rows.slice(first, first + Math.ceil(sight.height / ROW_HEIGHT) + 1))
 			for (const box of row)
 				this.paintBox(box, box.depth < zoomed.depth, style.color);
 		context.globalAlpha = 1;
@@ -66,19 +67,16 @@ export class FlamePainter {
 		const isTinted = !model.isComparison && (isCode(entry) || entry.kind === "image");
 		const isDimmed = matches ? !matches[box.func] : isAboveZoom;
 
-		context.globalAlpha = 0.4;
-		context.fillStyle = palette.neutral;
-		context.fillRect(box.crumbs.left, (box.depth + 1) * ROW_HEIGHT,
-			box.crumbs.right - box.crumbs.left, ROW_HEIGHT - 1);
-		context.globalAlpha = isDimmed ? 0.25 : 1;
-		context.fillStyle = isTinted ? palette.ofFunction(entry) : palette.ofChange(step);
+		context.globalAlpha = isDimmed ? 0.25 : box.func === NARROW_CALLS && !step ? 0.55 : 1;
+		context.fillStyle = !isTinted ? palette.ofChange(step)
+			: matches?.[box.func] ? MATCH_COLOUR : palette.ofFunction(entry);
 		this.trace(box, 0);
 		context.fill();
 		if (Math.abs(step) === ONE_SIDED)
 			this.hatch(box, step);
-		context.globalAlpha = isDimmed ? 0.6 : 1;
+		context.globalAlpha = isDimmed || box.func === NARROW_CALLS ? 0.6 : 1;
 		context.fillStyle = isTinted && !isDimmed ? "#17130e" : ink;
-		if (box.right - box.left >= NARROWEST_LABEL)
+		if (box.right - box.left >= NARROWEST_LABEL * (box.func === NARROW_CALLS ? 4 : 1))
 			this.label(box);
 	}
 

@@ -1,6 +1,9 @@
 // One tree of stacks for the profile and its baseline, and the tables that it refers to.
 /** @import { Side } from "./load.js" */
 
+/** The function of a box that stands for several. Function 0 is the root. */
+export const NARROW_CALLS = 1;
+
 /** A list that holds one item for each key. @template T */
 class Interned {
 	/** @type {T[]} */
@@ -45,13 +48,6 @@ function orderDepthFirst(parents, functions) {
 	return { tree, places };
 }
 
-/** The name of the side's only application, or "". @param {Side} side */
-function soleApplication(side) {
-	const all = side.functions.filter((entry) => entry.kind === "application");
-
-	return all.length === 1 ? all[0].name : "";
-}
-
 /** With a baseline, things are matched by name; without, all that the query kept apart stay so. */
 class ModelBuilder {
 	/** @type {Interned<Side["images"][0]>} */
@@ -67,9 +63,9 @@ class ModelBuilder {
 
 	/** @param {Side[]} sides */
 	constructor(sides) {
+		this.functions.add("narrow", { name: "Narrower calls", image: -1, kind: "narrow" });
 		this.byName = sides.length > 1;
 		this.hasStacks = sides.every((side) => side.hasStacks);
-		this.application = soleApplication(sides[0]);
 	}
 
 	/** @param {number} parent @param {number} func */
@@ -88,18 +84,13 @@ class ModelBuilder {
 
 	/** @param {Side} side */
 	addFunctions(side) {
-		const application = this.application && soleApplication(side);
-		const images = side.images.map((image, index) => {
-			const name = image.name === application ? this.application : image.name;
-
-			return this.images.add(this.byName ? name : index, image);
-		});
+		const images = side.images.map((image, index) =>
+			this.images.add(this.byName ? image.name : index, image));
 
 		return side.functions.map((entry, index) => {
 			const image = images[entry.image] ?? -1;
-			const name = entry.kind === "application" ? "" : entry.name;
 
-			return this.functions.add(this.byName ? `${entry.kind} ${image} ${name}` : index,
+			return this.functions.add(this.byName ? `${entry.kind} ${image} ${entry.name}` : index,
 				{ ...entry, image });
 		});
 	}

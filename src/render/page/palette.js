@@ -6,6 +6,7 @@ const IMAGE_HUES = [66, 185, 305, 135, 8, 100];
 const KERNEL_HUE = 250;
 const RISE_HUE = 50;
 const FALL_HUE = 248;
+export const MATCH_COLOUR = "#e879f9";
 
 export class Palette {
 	isDark = false;

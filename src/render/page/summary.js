@@ -26,7 +26,7 @@ function describeSide(side, title) {
 		make("div", "cards",
 			card(formatCount(side.samples), "samples"),
 			card(formatTime(side.coveredSeconds * 1e9),
-				side.cpuSeconds ? `covered, of ${formatTime(side.cpuSeconds * 1e9)} of CPU` : "covered"),
+				side.cpuSeconds ? `of ${formatTime(side.cpuSeconds * 1e9)} CPU covered` : "covered"),
 			card(`${side.namedPercent.toFixed(1)}%`, "in named functions"),
 			card(`${side.lostPercent.toFixed(1)}%`, "of samples lost"),
 			side.hasStacks && card(`${side.truncatedPercent.toFixed(1)}%`, "of stacks truncated")),

@@ -1,4 +1,5 @@
 // The cost of each slice of time, and choosing a range of them.
+import { addCosts } from "./costs.js";
 import { byId, clamp, dispatchKey, fill, hideTooltip, make, showTooltip } from "./dom.js";
 import { formatCounted, formatInstant } from "./format.js";
 /** @import { View } from "./view.js" */
@@ -94,11 +95,8 @@ export class Timeline {
 		return Array.from({ length: model.sliceCount }, (_, index) => {
 			const parts = palette.groupNames.map((_name, group) =>
 				costs.at(index * palette.groupCount + group));
-			/** @param {"weight" | "samples" | "oldWeight"} field */
-			const sum = (field) => parts.reduce((total, part) => total + part[field], 0);
 
-			return { weight: sum("weight"), samples: sum("samples"), oldWeight: sum("oldWeight"),
-				parts: parts.map((part) => part.weight) };
+			return { ...addCosts(parts), parts: parts.map((part) => part.weight) };
 		});
 	}
 

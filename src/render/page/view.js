@@ -1,6 +1,7 @@
 // What the user has chosen. The parts of the page read it, change it, and are then drawn again.
 import { Figures } from "./figures.js";
 import { formatWeight } from "./format.js";
+import { NARROW_CALLS } from "./model.js";
 import { Palette } from "./palette.js";
 /** @import { Filter } from "./figures.js" */
 /** @import { Model } from "./model.js" */
@@ -72,7 +73,7 @@ export class View {
 		const test = searchTest(text);
 
 		this.matches = text
-			? this.model.functions.map(({ name, kind }) => kind !== "root" && test(name)) : null;
+			? this.model.functions.map(({ name }, func) => func > NARROW_CALLS && test(name)) : null;
 		this.redraw();
 	}
 }

@@ -1,0 +1,268 @@
+"""The HTML export, used in a real browser. One test, so that there is one browser."""
+
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from browser import SHIFT, Page, open_browser
+from harness import WORKLOADS, Row, Word, Xperf, compile_program, need, run
+
+# The names that page_scene.c's functions are given, and how the page must show them.
+HOSTILE = {
+    "second": "</script><!--<img/src=x/onerror=alert(1)>{{facts}}&amp;\"'",
+    "third": "__proto__",
+    "fourth": os.fsdecode(b"bell\a\x1b[2J\xff\xe2\x80\xae"),
+}
+FOURTH_SHOWN = r"bell\x07\x1b[2J\xff\xe2\x80\xae"
+THREAD = "</select><b>\x01"
+SOURCE = "<i>scene.c"
+FAULTS = "event:page-faults"
+STACKS = "-g", "--unwind=fp"  # whose samples are so small that a burst loses none
+ROW = 21  # pixels of the flame graph
+
+
+def build_scene(directory: Path, name: str, **renames: str) -> Path:
+    source = shutil.copy(WORKLOADS / "page_scene.c", directory / SOURCE)
+    program = compile_program(source, directory / name, "-g", "-fno-omit-frame-pointer")
+    run(need("objcopy"), *(f"--redefine-sym={old}={new}" for old, new in renames.items()), program)
+    return program
+
+
+def record(xperf: Xperf, *words: Word) -> None:
+    xperf("record", *words, env={**xperf.env, "THREAD_NAME": THREAD})
+
+
+def show(page: Page, xperf: Xperf, *words: Word) -> None:
+    path = xperf.directory / "profile.html"
+    xperf("export", "--format=html", "-o", path, *words)
+    page.open(path)
+
+
+def table(page: Page, name: str) -> list[Row]:
+    page.click(f"#{name}s-tab" if name != "line" else "#source-tab")
+    page.press("End", "Home")
+    titles = page.texts(f"#{name}-table th")
+    return [dict(zip(titles, cells)) for cells in page.each(
+        f"#{name}-table tbody tr", "Array.from(it.cells, (cell) => cell.textContent)")]
+
+
+def shown_samples(page: Page, name: str) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for row in table(page, name):
+        totals[row[name.title()]] += int(row["Samples"].replace(",", ""))
+    return +totals
+
+
+def reported(rows: list[Row], key: str, column: str = "samples") -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for row in rows:
+        totals[FOURTH_SHOWN if row[key].startswith("bell") else row[key]] += int(row[column])
+    return +totals
+
+
+def search(page: Page, text: str) -> None:
+    page.press("/")
+    page.call("Input.insertText", text=text)
+    page.press("Enter")
+
+
+def choose_next(page: Page, select: str) -> None:
+    page.evaluate(f"document.querySelector('{select}').focus()")
+    page.press("ArrowDown")
+
+
+def current_box(page: Page) -> str:
+    return page.text("#status .code")
+
+
+def check_tables(page: Page, xperf: Xperf) -> None:
+    rows = xperf.rows("-l", "--inclusive", FAULTS)
+    own = reported(rows, "symbol")
+    inclusive = reported(rows, "symbol", "inclusive_samples")
+    total = sum(own.values())
+    assert own["first"] >= 400 and own[HOSTILE["second"]] >= 300 and own["__proto__"] >= 200
+    assert f"{total:,} samples" in page.text("#total")
+    assert shown_samples(page, "image") == reported(rows, "image")
+    assert shown_samples(page, "function") == own
+
+    shares = {row["Function"]: float(row["Inclusive"][:-1]) for row in table(page, "function")}
+    for name in "main", "descend", "first", FOURTH_SHOWN:
+        assert abs(shares[name] - 100 * inclusive[name] / total) < 0.006, name
+
+    page.click("#function-table th:nth-child(5) button")
+    names = page.texts("#function-table tbody .code")
+    assert names == sorted(names)
+    page.click("#function-table th:nth-child(1) button")
+
+    search(page, "^descend$")
+    assert page.texts("#function-table tbody .code") == ["descend"]
+    assert page.text("#matched") == f"{shares['descend']:.2f}%"
+    assert sorted(page.texts("#function-details section:first-of-type .item")) == [
+        "100.00%descend", "100.00%main"]
+    page.press("Escape")
+    page.click("#function-table tbody tr")
+    assert page.text("#function-details h2") == "first"
+    page.click("#function-details button.item")
+    assert page.text("#function-table .chosen .code") == "descend"
+
+
+def check_flame_graph(page: Page) -> None:
+    page.press("1")
+    search(page, "^main$")
+    assert current_box(page) == "main"
+    page.press("Escape", "ArrowDown")
+    assert current_box(page) == "descend" and not page.text("#matched")
+    page.press("ArrowRight")
+    assert current_box(page) == HOSTILE["second"]
+    page.press("Enter", "ArrowRight")
+    assert current_box(page) == HOSTILE["second"], "zoomed, it has no neighbour"
+    page.press("Backspace")
+    assert current_box(page) == "main"
+
+    page.click("#inverted")
+    assert current_box(page) == "All"
+    page.hover(page.point("#flame-canvas", 0.01, 1.5 * ROW))
+    assert page.text("#tooltip .name") == "first"
+    page.hover(page.point("#flame-canvas", 0.9, 2.5 * ROW))
+    assert page.text("#tooltip .name") != "descend"
+    page.click("#flame-canvas", 0.998, 1.5 * ROW)
+    assert current_box(page) == "Narrower calls"
+    page.press("ArrowDown")
+    assert page.text("#status").endswith(" 1 sample")
+    page.press("Escape")
+    page.click("#flame-canvas", 0.01, 1.5 * ROW)
+    page.hover(page.point("#flame-canvas", 0.91, 2.5 * ROW))
+    assert page.text("#tooltip .name") == "descend"
+    page.press("c")
+    assert page.text("#function-details h2") == "first"
+
+
+def check_selections(page: Page, xperf: Xperf) -> None:
+    everything = page.text("#total")
+    page.drag(page.point("#timeline", 0.3), page.point("#timeline", 0.999))
+    since = page.text("#range").split()[0]
+    assert shown_samples(page, "function") == reported(
+        xperf.rows("-l", FAULTS, f"--time={since}:"), "symbol")
+    page.press("t", "Home")
+    assert page.text("#total") != everything
+    page.press("End", modifiers=SHIFT)
+    assert page.text("#total") == everything
+    page.press("Escape")
+
+    label = page.texts("#thread option")[2]
+    assert label.startswith(r"</select><b>\x01 [")
+    choose_next(page, "#thread")
+    page.press("ArrowDown")
+    tid = label.split("[")[1].split("]")[0]
+    of_thread = shown_samples(page, "function")
+    assert of_thread[FOURTH_SHOWN] == reported(
+        xperf.rows("-l", FAULTS, f"tid:{tid}"), "symbol")[FOURTH_SHOWN] >= 100
+    assert "first" not in of_thread
+    page.evaluate("document.querySelector('#thread').focus()")
+    page.press("ArrowUp", "ArrowUp")
+
+    choose_next(page, "#event")
+    assert shown_samples(page, "function") == reported(
+        xperf.rows("-l", "event:cpu-clock"), "symbol")
+
+
+def check_source(page: Page) -> None:
+    hottest = table(page, "line")[0]
+    assert hottest["Text"] == "TOUCHER(first, 1) /* </script><!-- */"
+    assert hottest["Line"].startswith(f"{SOURCE}:")
+    assert page.text("#listing .chosen .code") == hottest["Text"]
+    assert "#include" not in page.text("#listing")
+
+
+def check_surroundings(page: Page, xperf: Xperf) -> None:
+    page.click("#trust button")
+    assert all(line.split(":", 1)[1].strip() in page.text("#summary")
+               for line in xperf("info").stdout.splitlines())
+    assert not page.texts("img, #page script, #page i:not(:empty), option *")
+
+    ground = "getComputedStyle(document.documentElement).backgroundColor"
+    page.prefer("light")
+    light = page.evaluate(ground)
+    page.prefer("dark")
+    assert page.evaluate(ground) != light
+    page.click("#theme")
+    assert page.evaluate(ground) == light
+
+    page.resize(360, 640)
+    for tab in "12345":
+        page.press(tab)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, tab
+    page.resize(1280, 800)
+
+    fetched = [event["request"]["url"] for event in page.announced("Network.requestWillBeSent")]
+    assert [url for url in fetched if not url.startswith("data:")] == [
+        (xperf.directory / "profile.html").as_uri()]
+    assert not page.errors()
+    assert page.evaluate("fetch('data:,').then(() => 'allowed', () => 'refused')") == "refused"
+
+
+def check_difference(page: Page, xperf: Xperf) -> None:
+    """Of a renamed program, in which one function has another name, against two runs."""
+    record(xperf, *STACKS, "-e", "page-faults:1", "--repeat", 2,
+           build_scene(xperf.directory, "old"), 400, 300, 200, 100)
+    record(xperf, *STACKS, "-e", "page-faults:1",
+           build_scene(xperf.directory, "new", third="newcomer", fourth="fourth.part.0"),
+           900, 100, 250, 100)
+    show(page, xperf, "--baseline=previous")
+    page.press("i", "ArrowDown")
+    walked = []
+    for _ in range(5):
+        walked.append((current_box(page), page.text("#status b")))
+        page.press("ArrowRight")
+    assert walked == [("first", "+125.0%"), ("second", "−66.7%"), ("newcomer", "new"),
+                      ("third", "gone"), ("fourth", "+0.0%")]
+
+    page.hover({"x": 0, "y": 0})
+    line = page.each("#flame-canvas",
+                     "Array.from(it.getContext('2d').getImageData(0, 23, it.width, 1).data)")[0]
+    risen, fallen = (line[int(len(line) / 4 * across) * 4:] for across in (0.2, 0.55))
+    assert risen[0] > risen[2] + 50 and fallen[2] > fallen[0] + 50, "orange, then blue"
+    assert [(row["Function"], row["Δ self"]) for row in table(page, "function")[:2]] == [
+        ("first", "+500"), ("newcomer", "+250")]
+    assert not page.errors()
+
+
+def check_flat_and_partial(page: Page, xperf: Xperf) -> None:
+    record(xperf, "-e", "page-faults:1", xperf.directory / "old", 40, 30, 20, 10)
+    next((xperf.directory / "oprofile_data/samples/current").glob("ld-*")).unlink()
+    show(page, xperf)
+    assert page.each("#partial, #functions-panel", "it.hidden") == [False, False]
+    assert shown_samples(page, "function") == reported(xperf.rows("-l"), "symbol")
+    page.press("1")
+    search(page, "second")
+    page.press("ArrowUp")
+    assert current_box(page) == "old"
+    page.press("4")
+    assert page.each("#no-source", "it.hidden") == [False] and not page.errors()
+
+
+def test_the_page_in_a_browser(xperf: Xperf) -> None:
+    record(xperf, *STACKS, "-t", "-e", "page-faults:1,cpu-clock:200000",
+           build_scene(xperf.directory, "<b>scene", **HOSTILE), 400, 300, 200, 100)
+    os.renames(xperf.directory / SOURCE, xperf.directory / "moved" / SOURCE)
+    with open_browser(need("chromium"), xperf.directory) as page:
+        show(page, xperf, "--source", "--search-dirs=moved", "--base-dirs", xperf.directory)
+        check_tables(page, xperf)
+        check_flame_graph(page)
+        check_source(page)
+        check_selections(page, xperf)
+        check_surroundings(page, xperf)
+        check_difference(page, xperf)
+        check_flat_and_partial(page, xperf)
+
+
+def test_a_baseline_must_exist_and_share_an_event(xperf: Xperf, split: Path) -> None:
+    xperf("record", "-e", "page-faults:1", split, 1)
+    assert "previous" in xperf("export", "-o", "p.html", "--baseline=previous", status=1).stderr
+    xperf("record", "-e", "cpu-clock:200000", split, 1)
+    errors = xperf("export", "-o", "p.html", "--baseline=previous", status=1).stderr
+    assert "the baseline lacks cpu-clock" in errors and "it holds page-faults" in errors
+    assert not (xperf.directory / "p.html").exists()
+    assert "--source needs --format=html" in xperf(
+        "export", "--format=folded", "--source", status=2).stderr
