@@ -32,6 +32,8 @@ struct perf_pipeline {
 	struct restated_losses *losses;
 	bool has_restated_losses;
 	bool has_times;
+	bool has_build_ids;
+	bool has_named_files;
 	uint64_t register_mask;
 	struct utsname here;
 
@@ -150,6 +152,7 @@ static void deliver(struct perf_pipeline *pipeline, struct record *record)
 			record->sample.register_abi = 0;
 	} else if (record->type == PERF_RECORD_MMAP) {
 		perf_header_identify(pipeline->header, record);
+		pipeline->has_build_ids |= record->mmap.build_id.left != 0;
 	} else if (record->type == PERF_RECORD_LOST_SAMPLES && record->source != NO_INDEX) {
 		bool is_restated =
 			!record->time_ns && (layouts[record->source].read_format & FORMAT_LOST);
@@ -230,6 +233,7 @@ static void count_nameless(struct perf_pipeline *pipeline)
 		const struct image *image = &profile->images.items[i];
 		bool is_kernel = image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE;
 
+		pipeline->has_named_files |= image->kind == IMAGE_FILE && image->functions.count;
 		if (!samples[i] || image->functions.count ||
 		    !(is_kernel || image->kind == IMAGE_FILE))
 			continue;
@@ -250,7 +254,7 @@ static int compare_most_first(const void *left, const void *right)
 	return COMPARE(b->number, a->number) ?: COMPARE(a->key, b->key);
 }
 
-static void note_nameless(struct perf_pipeline *pipeline)
+static void note_naming(struct perf_pipeline *pipeline)
 {
 	struct id_map *images = &pipeline->nameless_samples;
 	size_t shown = MIN(images->entries.count, MOST_NAMELESS_SHOWN);
@@ -262,11 +266,19 @@ static void note_nameless(struct perf_pipeline *pipeline)
 			      pipeline->nameless.strings.items[images->entries.items[i].key]);
 	if (images->entries.count > shown)
 		buffer_printf(&list, " and %zu more", images->entries.count - shown);
+	if (pipeline->has_named_files && !pipeline->has_build_ids)
+		note_add(pipeline->notes,
+			 "the recording has no build ids, so files were recognised "
+			 "by their inodes and times");
 	if (shown)
 		note_add(pipeline->notes,
 			 "no function names for %s: nothing here is known to be what was recorded; "
-			 "import where it was recorded, or unpack a 'perf archive' into ~/.debug",
-			 buffer_text(&list));
+			 "%s",
+			 buffer_text(&list),
+			 pipeline->has_build_ids ? "import where it was recorded, or unpack a "
+						   "'perf archive' into ~/.debug"
+						 : "it has no build ids, which 'perf record "
+						   "--buildid-mmap' always gives");
 	id_map_clear(images);
 }
 
@@ -298,6 +310,6 @@ uint64_t perf_pipeline_finish(struct perf_pipeline *pipeline)
 		if (tally && pipeline->has_restated_losses)
 			tally->lost_samples = losses->stated + losses->in_hardware;
 	}
-	note_nameless(pipeline);
+	note_naming(pipeline);
 	return folder_sample_count(pipeline->folder);
 }

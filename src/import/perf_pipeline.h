@@ -13,7 +13,7 @@ perf_pipeline_new(struct perf_header *header, const struct perf_import_options *
 		  const struct origin *origin, struct profile *profile, struct string_list *notes);
 void perf_pipeline_free(struct perf_pipeline *pipeline); /* accepts NULL */
 
-void perf_pipeline_take(struct perf_pipeline *pipeline, struct cursor record);
+void perf_pipeline_take(struct perf_pipeline *pipeline, struct cursor bytes);
 /* perf had read every ring once more. */
 void perf_pipeline_end_round(struct perf_pipeline *pipeline);
 

@@ -146,7 +146,7 @@ def test_names_come_only_from_the_recorded_file(xperf: Xperf, split: Path, scene
     (scratch / "killed.data").write_bytes(whole[:48] + bytes(8) + whole[56:])
     assert "perf did not finish" in xperf("import", "killed.data").stderr
     assert samples(xperf, "image")["prog"]
-    xperf("import", "bare.data")
+    assert "recognised by their inodes" in xperf("import", "bare.data").stderr
     assert functions(xperf)["half"]
 
     # The cache may hold a hard link to the program.
