@@ -67,7 +67,18 @@ const char *json_text(struct json_object *document, bool indented)
 
 	if (!text)
 		die_out_of_memory();
-	return text;
+
+	const char *next = text;
+
+	while (*next && (uint8_t)*next < 0x7f)
+		next++;
+	if (!*next)
+		return text;
+
+	char *harmless = text_harmless_json(text);
+
+	json_object_set_userdata(document, harmless, json_object_free_userdata);
+	return harmless;
 }
 
 static struct json_object *add(struct json_object *parent, const char *key,

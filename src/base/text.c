@@ -173,6 +173,23 @@ char *text_valid_utf8(const char *text)
 	return escape(text, false);
 }
 
+char *text_harmless_json(const char *json)
+{
+	struct buffer out = { 0 };
+
+	for (const uint8_t *next = (const uint8_t *)json; *next;) {
+		uint32_t code;
+		size_t length = decode_utf8(next, &code) ?: 1;
+
+		if (code >= ' ' && steers_terminal(code))
+			buffer_printf(&out, "\\u%04x", code);
+		else
+			buffer_put(&out, next, length);
+		next += length;
+	}
+	return buffer_take_text(&out);
+}
+
 char *text_hex(const uint8_t *bytes, size_t size)
 {
 	struct buffer out = { 0 };

@@ -50,10 +50,10 @@ static void add_seed(int dir_fd, uint32_t choice, bool compacted)
 	fuzz_require(disk_read(dir_fd, MANIFEST_NAME, MIB, &text) == 0);
 
 	owned(json_object) document = json_parse(text.bytes, text.size);
-	const char *manifest = compacted ? json_text(document, false) : "";
+	const char *compact = json_text(document, false);
 
 	buffer_put_le(&seed, choice, 4);
-	put_field(&seed, manifest, strlen(manifest));
+	put_field(&seed, compact, compacted ? strlen(compact) : 0);
 	for (size_t i = 0; i < ARRAY_SIZE(files) - 1; i++) {
 		scoped(buffer) contents = { 0 };
 
@@ -65,7 +65,7 @@ static void add_seed(int dir_fd, uint32_t choice, bool compacted)
 	}
 	if (!compacted) {
 		buffer_put_u8(&seed, CHUNK_COMMIT);
-		put_field(&seed, json_text(document, false), strlen(json_text(document, false)));
+		put_field(&seed, compact, strlen(compact));
 	}
 	fuzz_seed(seed.bytes, seed.size);
 }

@@ -11,7 +11,7 @@ struct json_object *json_parse(const void *text, size_t size); /* NULL unless it
 void json_object_free(struct json_object *document); /* accepts NULL */
 DEFINE_OWNED(json_object)
 
-/* Borrowed until the document changes. No final newline. */
+/* Safe to print. Borrowed until the next call or change. No final newline. */
 const char *json_text(struct json_object *document, bool indented);
 
 struct json_object *json_add_object(struct json_object *parent, const char *key);

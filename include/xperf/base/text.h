@@ -24,6 +24,8 @@ void text_split(const char *text, char separator, struct string_list *parts);
 NEVER_NULL char *text_printable(const char *text);
 /* Only bytes that are not UTF-8 become \xNN; for formats that escape the rest themselves. */
 NEVER_NULL char *text_valid_utf8(const char *text);
+/* The same JSON, with \uNNNN for the characters that it allows but a terminal would obey. */
+NEVER_NULL char *text_harmless_json(const char *json);
 NEVER_NULL char *text_hex(const uint8_t *bytes, size_t size);
 /* A NULL-terminated argument list, quoted so that a shell would read it back. */
 NEVER_NULL char *text_command_line(const char *const *argv);
