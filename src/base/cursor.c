@@ -17,14 +17,14 @@ static uint64_t read_groups(struct cursor *cursor, unsigned *bits)
 	return 0;
 }
 
-uint64_t cursor_uleb(struct cursor *cursor)
+uint64_t cursor_long_uleb(struct cursor *cursor)
 {
 	unsigned bits;
 
 	return read_groups(cursor, &bits);
 }
 
-int64_t cursor_sleb(struct cursor *cursor)
+int64_t cursor_long_sleb(struct cursor *cursor)
 {
 	unsigned bits;
 	uint64_t value = read_groups(cursor, &bits);

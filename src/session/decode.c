@@ -183,7 +183,8 @@ static void decode_count(struct decoder *decoder, struct columns *table)
 		count.callers = STACK_ROOT;
 	}
 	count.frame = profile_frame(profile, image, file_offset);
-	count.slice_start_ms = final_slice(profile, count.context, slice);
+	if (decoder->want_slices)
+		count.slice_start_ms = final_slice(profile, count.context, slice);
 	profile_count(profile, &count);
 }
 

@@ -181,6 +181,7 @@ void snapshot_decode(struct snapshot *snapshot, size_t first_segment, enum sessi
 	struct decoder fresh = {
 		.profile = profile,
 		.want_stacks = detail == SESSION_STACKS,
+		.want_slices = detail != SESSION_TOTALS,
 		.runs.first = profile->description.runs.count,
 		.events = &events,
 	};

@@ -84,6 +84,7 @@ void append_description(const struct description *from, struct description *to,
 struct decoder {
 	struct profile *profile;
 	bool want_stacks;
+	bool want_slices;
 	struct row_range runs; /* where the session's runs are in the profile */
 	const struct row_list *events; /* likewise, its events */
 

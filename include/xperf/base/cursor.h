@@ -88,8 +88,25 @@ DEFINE_CURSOR_READ(16)
 DEFINE_CURSOR_READ(32)
 DEFINE_CURSOR_READ(64)
 
-uint64_t cursor_uleb(struct cursor *cursor);
-int64_t cursor_sleb(struct cursor *cursor);
+uint64_t cursor_long_uleb(struct cursor *cursor);
+int64_t cursor_long_sleb(struct cursor *cursor);
+
+/* Most numbers take one byte. */
+static inline bool cursor_at_short_leb(const struct cursor *cursor)
+{
+	return cursor->left && cursor->next && *cursor->next < 0x80;
+}
+
+static inline uint64_t cursor_uleb(struct cursor *cursor)
+{
+	return cursor_at_short_leb(cursor) ? cursor_u8(cursor) : cursor_long_uleb(cursor);
+}
+
+static inline int64_t cursor_sleb(struct cursor *cursor)
+{
+	return cursor_at_short_leb(cursor) ? (cursor_u8(cursor) ^ 0x40) - 0x40
+					   : cursor_long_sleb(cursor);
+}
 
 /* A NUL-terminated string, borrowed; "" on failure. */
 const char *cursor_string(struct cursor *cursor);

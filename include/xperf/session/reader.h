@@ -18,6 +18,7 @@ struct error *session_locate(const char *session_dir, const char *name, char **p
 uint64_t session_memory_bytes(const char *path);
 
 enum session_detail {
+	SESSION_TOTALS, /* quickest: as the next, and every count is in the first slice */
 	SESSION_LEAVES, /* quicker: every count's callers are STACK_ROOT */
 	SESSION_STACKS,
 };
