@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "xperf/base/directory.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
@@ -44,19 +45,11 @@ struct error *confined_open(const char *directory, struct confined **tree)
 {
 	struct stat status;
 	struct stat root;
+	autoclose int fd = -1;
+	bool made;
 
-	for (const char *end = directory; *end;) {
-		end = strchrnul(end + 1, '/');
-
-		autofree char *ancestor = xstrndup(directory, (size_t)(end - directory));
-
-		if (stat(ancestor, &status) != 0 && mkdir(ancestor, 0777) != 0 && errno != EEXIST)
-			return error_from_errno(errno, "cannot make the directory %s", ancestor);
-	}
-
-	autoclose int fd = open(directory, DIRECTORY_FLAGS);
-
-	if (fd < 0 || fstat(fd, &status) != 0)
+	TRY(directory_make(directory, &fd, &made));
+	if (fstat(fd, &status) != 0)
 		return error_from_errno(errno, "cannot write in '%s'", directory);
 	if (stat("/", &root) == 0 && is_same_file(&status, &root))
 		return error_set_cause(

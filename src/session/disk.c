@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "xperf/base/directory.h"
 #include "xperf/base/file.h"
 #include "xperf/base/vector.h"
 #include "xperf/host/system.h"
@@ -47,6 +48,15 @@ static struct error *explain_write_failure(int errnum, const char *name)
 		error_set_remedy(err, "raise the limit on file size ('ulimit -f')");
 	else
 		error_set_remedy(err, "record somewhere else with --session-dir");
+	return err;
+}
+
+struct error *disk_make_top(const char *path, int *fd, bool *made)
+{
+	struct error *err = directory_make(path, fd, made);
+
+	if (err && !*error_remedy(err))
+		error_set_remedy(err, "give a directory that you can write to with --session-dir");
 	return err;
 }
 

@@ -8,6 +8,9 @@
 int disk_read(int dir_fd, const char *name, size_t limit, struct buffer *contents);
 NEVER_NULL struct error *disk_explain_unread(int errnum, const char *name, uint64_t limit);
 
+/* As directory_make(), for a session directory. */
+struct error *disk_make_top(const char *path, int *fd, bool *made);
+
 /* A private, empty file in place of any of that name. */
 struct error *disk_create(int dir_fd, const char *name, int *fd);
 struct error *disk_write(int fd, const char *name, const void *bytes, size_t size);

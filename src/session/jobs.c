@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "directory.h"
 #include "disk.h"
 #include "snapshot.h"
 #include "xperf/base/file.h"
@@ -42,7 +41,7 @@ struct error *rank_place_claim(const char *session_dir, const char *job_id, uint
 	autoclose int top_fd = -1;
 	bool made;
 
-	TRY(directory_make(session_dir, &top_fd, &made));
+	TRY(disk_make_top(session_dir, &top_fd, &made));
 
 	autofree char *samples = xasprintf("%s/samples", session_dir);
 	autofree char *rank_name = xasprintf(RANK_PREFIX "%" PRIu64, rank);

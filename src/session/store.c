@@ -9,7 +9,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "directory.h"
 #include "disk.h"
 #include "snapshot.h"
 #include "xperf/base/file.h"
@@ -45,7 +44,7 @@ static struct error *explain_unusable(int errnum, const struct session_store *st
 
 static struct error *open_directories(struct session_store *store)
 {
-	TRY(directory_make(store->path, &store->top_fd, &store->made_top));
+	TRY(disk_make_top(store->path, &store->top_fd, &store->made_top));
 	store->made_samples = mkdirat(store->top_fd, "samples", 0700) == 0;
 	if (!store->made_samples && errno != EEXIST)
 		return explain_unusable(errno, store);

@@ -11,7 +11,7 @@ NEVER_NULL char *path_confine(const char *path);
 
 struct confined;
 
-/* Creates the directory if need be. Its own path is trusted, but "/" is refused. */
+/* Opens it as directory_make() does, but refuses "/". */
 struct error *confined_open(const char *directory, struct confined **tree);
 void confined_free(struct confined *tree); /* accepts NULL */
 DEFINE_OWNED(confined)

@@ -1,4 +1,4 @@
-#include "directory.h"
+#include "xperf/base/directory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,8 +33,7 @@ static void walk_clear(struct walk *walk)
 
 static struct error *explain_failure(int errnum, const struct walk *walk)
 {
-	return error_set_remedy(error_from_errno(errnum, "cannot keep a profile in %s", walk->path),
-				"give a directory that you can write to with --session-dir");
+	return error_from_errno(errnum, "cannot write in '%s'", walk->path);
 }
 
 static struct error *explain_foreign_link(const struct walk *walk)
@@ -45,8 +44,7 @@ static struct error *explain_foreign_link(const struct walk *walk)
 			"the link '%s' is under the control of user %u, and leads to a directory "
 			"that is not",
 			walk->foreign_link, (unsigned)walk->stranger);
-	return error_set_remedy(
-		err, "if that is the place that you mean, give its real path with --session-dir");
+	return error_set_remedy(err, "if that is the place that you mean, give its real path");
 }
 
 static struct error *check_writable_by_stranger(const struct walk *walk)
