@@ -19,11 +19,23 @@ struct held_sample {
 	struct process *unnamed_process; /* until its application is known */
 };
 
+/* What the last record came to, if it was a flat sample in a file. The next is mostly alike. */
+struct streak {
+	const struct mapping *mapping; /* NULL if there is no streak */
+	uint64_t id;
+	uint32_t source;
+	uint32_t tid;
+	uint32_t cpu;
+	uint32_t context;
+};
+
 struct folder {
 	struct folder_options options;
 	struct tracker *tracker;
 	struct framer framer;
 	struct stacker stacker;
+	struct backlog backlog;
+	struct streak streak;
 
 	struct fold_run run;
 	uint32_t *tally_of; /* for each source: an index into the run's tallies, or NO_INDEX */
@@ -112,6 +124,7 @@ static void on_process_ending(void *context, struct process *process)
 
 	assign_application(folder, process);
 	/* Its files may be rewritten from now on. */
+	backlog_flush(&folder->backlog, &folder->framer);
 	framer_name_file_frames(&folder->framer);
 	framer_end_process(&folder->framer, process);
 }
@@ -151,6 +164,7 @@ void folder_free(struct folder *folder)
 {
 	if (!folder)
 		return;
+	backlog_clear(&folder->backlog, &folder->framer);
 	stacker_clear(&folder->stacker);
 	framer_clear(&folder->framer);
 	tracker_free(folder->tracker);
@@ -163,6 +177,7 @@ void folder_free(struct folder *folder)
 
 struct tracker *folder_tracker(struct folder *folder)
 {
+	folder->streak.mapping = NULL; /* the caller may change it */
 	return folder->tracker;
 }
 
@@ -291,6 +306,16 @@ static void hold(struct folder *folder, struct task *task, const struct record *
 		decide_race(folder, false);
 }
 
+static struct count count_of(struct folder *folder, const struct record *sample, uint32_t callers)
+{
+	return (struct count){
+		.callers = callers,
+		.slice_start_ms = slice_start_ms(folder, sample->time_ns),
+		.samples = 1,
+		.weight = sample->sample.period ?: folder->run.sources[sample->source].period,
+	};
+}
+
 static void take_sample(struct folder *folder, const struct record *sample)
 {
 	if (sample->source >= folder->run.source_count || !is_wanted(folder, sample))
@@ -303,22 +328,43 @@ static void take_sample(struct folder *folder, const struct record *sample)
 
 	struct placed_sample placed = stacker_place(&folder->stacker, task, sample,
 						    folder->run.sources[sample->source].flat);
-	struct count count = {
-		.frame = placed.frame,
-		.callers = placed.callers,
-		.slice_start_ms = slice_start_ms(folder, sample->time_ns),
-		.samples = 1,
-		.weight = sample->sample.period ? sample->sample.period
-						: folder->run.sources[sample->source].period,
-	};
+	struct count count = count_of(folder, sample, placed.callers);
 
 	if (racing(folder) || !task->process->application) {
+		count.frame = leaf_frame(&folder->framer, placed.leaf);
 		hold(folder, task, sample, &count, placed.quality);
 		return;
 	}
 	count.context = find_context(folder, task, sample, placed.quality);
-	profile_count(folder->run.profile, &count);
+	backlog_add(&folder->backlog, &folder->framer, &placed.leaf, &count);
 	folder->samples++;
+	if (placed.quality == STACK_FLAT)
+		folder->streak = (struct streak){ placed.mapping, sample->id,  sample->source,
+						  sample->tid,	  sample->cpu, count.context };
+}
+
+/* False if the record breaks it. */
+static bool continue_streak(struct folder *folder, const struct record *sample)
+{
+	const struct streak *streak = &folder->streak;
+	const struct mapping *mapping = streak->mapping;
+
+	if (!mapping || sample->type != PERF_RECORD_SAMPLE ||
+	    (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER ||
+	    sample->tid != streak->tid || sample->id != streak->id ||
+	    sample->source != streak->source || sample->cpu != streak->cpu ||
+	    sample->sample.ip < mapping->start || sample->sample.ip >= mapping->end)
+		return false;
+
+	struct count count = count_of(folder, sample, STACK_ROOT);
+	struct leaf leaf = { .image = mapping->image,
+			     .file_offset =
+				     sample->sample.ip - mapping->start + mapping->file_offset };
+
+	count.context = streak->context;
+	backlog_add(&folder->backlog, &folder->framer, &leaf, &count);
+	folder->samples++;
+	return true;
 }
 
 static void take_loss(struct folder *folder, const struct record *loss)
@@ -378,6 +424,9 @@ void folder_take(struct folder *folder, const struct record *record)
 	if (!folder->run.start_ns)
 		folder->run.start_ns = record->time_ns;
 	run->duration_ns = MAX(run->duration_ns, time_into_run(folder, record->time_ns));
+	if (continue_streak(folder, record))
+		return;
+	folder->streak.mapping = NULL;
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		take_sample(folder, record);
@@ -404,6 +453,8 @@ void folder_take(struct folder *folder, const struct record *record)
 
 void folder_settle(struct folder *folder, enum settlement reason)
 {
+	folder->streak.mapping = NULL;
+	backlog_flush(&folder->backlog, &folder->framer);
 	if (racing(folder))
 		decide_race(folder, reason == SETTLE_RUN);
 	/* An exec that is under way can wait for the next checkpoint. */

@@ -1,5 +1,7 @@
 #include "frames.h"
 
+#include "xperf/base/sort.h"
+
 void framer_start_afresh(struct framer *framer, struct profile *profile)
 {
 	framer->profile = profile;
@@ -52,7 +54,8 @@ uint32_t framer_file_frame(struct framer *framer, struct code_image *image, uint
 	/* The symbols are read now, while the file is still what was mapped. */
 	if (code_image_read_symbols(image))
 		vector_push(&framer->unnamed,
-			    (struct unnamed_frame){ file_offset, code_image_hold(image) });
+			    (struct unnamed_frame){ ((uint64_t)index << 32) + file_offset,
+						    file_offset, code_image_hold(image) });
 	else if (framer->live && image->kind == IMAGE_FILE)
 		note_add(framer->notes,
 			 "%s has no function names: it was gone, or could not be read, when xperf "
@@ -61,21 +64,13 @@ uint32_t framer_file_frame(struct framer *framer, struct code_image *image, uint
 	return frame;
 }
 
-static int compare_unnamed(const void *left, const void *right)
-{
-	const struct unnamed_frame *a = left;
-	const struct unnamed_frame *b = right;
-
-	return a->image != b->image ? COMPARE((uintptr_t)a->image, (uintptr_t)b->image)
-				    : COMPARE(a->file_offset, b->file_offset);
-}
-
 void framer_name_file_frames(struct framer *framer)
 {
 	uint32_t last_image = NO_INDEX;
 	struct function last = { 0 };
 
-	vector_sort(&framer->unnamed, compare_unnamed);
+	sort_by_leading_key(framer->unnamed.items, framer->unnamed.count,
+			    sizeof(struct unnamed_frame));
 	vector_for_each(frame, &framer->unnamed) {
 		uint32_t image = framer_image(framer, frame->image);
 

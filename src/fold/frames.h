@@ -6,9 +6,10 @@
 
 /* A frame whose function has yet to be looked up. */
 struct unnamed_frame {
+	uint64_t order; /* neighbours in it tend to share their function */
 	uint64_t file_offset;
 	struct code_image *image; /* a reference */
-};
+} __attribute__((aligned(8)));
 
 /* All zero but for the first five members is ready for use. */
 struct framer {

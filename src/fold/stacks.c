@@ -1,9 +1,9 @@
 #include "stacks.h"
 
+#include "xperf/base/prefetch.h"
 #include "xperf/track/process_files.h"
 
 #define PREFETCHED_BYTES (2 * KIB)
-#define CACHE_LINE_BYTES 64
 
 struct placing {
 	struct stacker *stacker;
@@ -23,16 +23,16 @@ static uint32_t user_frame(struct placing *placing, struct code_image *image, ui
 				      stacker->monotonic ? placing->sample->time_ns : 0);
 }
 
-static uint32_t sampled_frame(struct placing *placing)
+static struct leaf sampled_leaf(struct placing *placing, const struct mapping **file_mapping)
 {
 	struct framer *framer = placing->stacker->framer;
 	unsigned mode = placing->sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	uint64_t ip = placing->sample->sample.ip;
 
 	if (mode == PERF_RECORD_MISC_KERNEL)
-		return framer_kernel_frame(framer, ip);
+		return (struct leaf){ .frame = framer_kernel_frame(framer, ip) };
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL)
-		return framer_guest_kernel_frame(framer, ip);
+		return (struct leaf){ .frame = framer_guest_kernel_frame(framer, ip) };
 
 	const struct mapping *mapping =
 		mode == PERF_RECORD_MISC_USER
@@ -40,8 +40,14 @@ static uint32_t sampled_frame(struct placing *placing)
 			: NULL;
 
 	if (!mapping)
-		return framer_unknown_frame(framer, ip);
-	return user_frame(placing, mapping->image, ip - mapping->start + mapping->file_offset);
+		return (struct leaf){ .frame = framer_unknown_frame(framer, ip) };
+
+	uint64_t file_offset = ip - mapping->start + mapping->file_offset;
+
+	if (mapping->image->kind == IMAGE_GENERATED)
+		return (struct leaf){ .frame = user_frame(placing, mapping->image, file_offset) };
+	*file_mapping = mapping;
+	return (struct leaf){ .image = mapping->image, .file_offset = file_offset };
 }
 
 static bool locate(void *context, uint64_t ip, struct code_place *place)
@@ -176,20 +182,17 @@ static bool lacks_user_frames(const struct placing *placing, struct cursor user_
 	       task_has_ended(placing->task);
 }
 
-/* Another CPU wrote the copy; fetching it can overlap with looking up the sampled address. */
-static void prefetch(struct cursor stack)
-{
-	for (size_t i = 0; i < MIN(stack.left, PREFETCHED_BYTES); i += CACHE_LINE_BYTES)
-		__builtin_prefetch(stack.next + i);
-}
-
 struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
 				   const struct record *sample, bool flat)
 {
-	prefetch(sample->sample.stack);
+	/* Another CPU wrote the copy; fetching it can overlap with looking up the sampled address.
+	 */
+	prefetch_bytes(sample->sample.stack.next, MIN(sample->sample.stack.left, PREFETCHED_BYTES));
 
 	struct placing placing = { .stacker = stacker, .task = task, .sample = sample };
-	struct placed_sample placed = { .frame = sampled_frame(&placing), .quality = STACK_FLAT };
+	const struct mapping *mapping = NULL;
+	struct leaf leaf = sampled_leaf(&placing, &mapping);
+	struct placed_sample placed = { leaf, mapping, STACK_ROOT, STACK_FLAT };
 
 	if (stacker->mode == STACKS_NONE || flat)
 		return placed;

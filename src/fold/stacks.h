@@ -1,10 +1,11 @@
 /* From a sample to its frame and the stack of its callers. */
 #pragma once
 
-#include "frames.h"
+#include "backlog.h"
 
 struct placed_sample {
-	uint32_t frame;
+	struct leaf leaf;
+	const struct mapping *mapping; /* of the leaf, if that has an image */
 	uint32_t callers;
 	enum stack_quality quality;
 };

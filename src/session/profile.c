@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#include "xperf/base/prefetch.h"
+
+#define BATCH_LIMIT 32 /* more misses than this cannot overlap */
+
 static void plant_root(struct profile *profile)
 {
 	vector_push(&profile->stacks, (struct stack_node){ .frame = NO_INDEX });
@@ -93,9 +97,37 @@ uint32_t profile_dated_image(struct profile *profile, enum image_kind kind, cons
 			    (struct image){ .path = path, .mtime_s = mtime_s, .kind = kind });
 }
 
+/* Has the processor fetch the first slot of each search, and then the row that this names. */
+static void prefetch_rows(const struct hash_index *index, const uint32_t *hashes, size_t count,
+			  const void *rows, size_t row_size)
+{
+	for (size_t i = 0; i < count && index->capacity; i++)
+		prefetch(&index->slots[hashes[i] & (index->capacity - 1)]);
+	for (size_t i = 0; i < count && index->capacity; i++) {
+		uint32_t row = index->slots[hashes[i] & (index->capacity - 1)].row_plus_one;
+
+		prefetch((const char *)rows + (row - (row > 0)) * row_size);
+	}
+}
+
+static uint32_t hash_frame(uint32_t image, uint64_t file_offset)
+{
+	return (uint32_t)hash_mix(pair(image, 0), file_offset);
+}
+
+void profile_expect_frames(const struct profile *profile, const struct frame *frames, size_t count)
+{
+	uint32_t hashes[BATCH_LIMIT];
+
+	count = MIN(count, BATCH_LIMIT);
+	for (size_t i = 0; i < count; i++)
+		hashes[i] = hash_frame(frames[i].image, frames[i].file_offset);
+	prefetch_rows(&profile->frame_index, hashes, count, profile->frames.items, sizeof(*frames));
+}
+
 uint32_t profile_frame(struct profile *profile, uint32_t image, uint64_t file_offset)
 {
-	uint64_t hash = hash_mix(pair(image, 0), file_offset);
+	uint32_t hash = hash_frame(image, file_offset);
 
 	hash_index_for_each(row, &profile->frame_index, hash) {
 		const struct frame *known = &profile->frames.items[row];
@@ -159,10 +191,14 @@ uint32_t profile_context(struct profile *profile, const struct context *context)
 	return profile->contexts.count - 1;
 }
 
-void profile_count(struct profile *profile, const struct count *count)
+static uint32_t hash_count(const struct count *count)
 {
-	uint64_t hash = hash_mix(hash_mix(pair(count->context, 0), count->slice_start_ms),
-				 pair(count->frame, count->callers));
+	return (uint32_t)hash_mix(hash_mix(pair(count->context, 0), count->slice_start_ms),
+				  pair(count->frame, count->callers));
+}
+
+static inline void add_count(struct profile *profile, const struct count *count, uint32_t hash)
+{
 
 	hash_index_for_each(row, &profile->count_index, hash) {
 		struct count *known = &profile->counts.items[row];
@@ -177,6 +213,25 @@ void profile_count(struct profile *profile, const struct count *count)
 	}
 	hash_index_add(&profile->count_index, hash, profile->counts.count);
 	vector_push(&profile->counts, *count);
+}
+
+void profile_count(struct profile *profile, const struct count *count)
+{
+	add_count(profile, count, hash_count(count));
+}
+
+void profile_count_all(struct profile *profile, const struct count *counts, size_t count)
+{
+	for (size_t batch; (batch = MIN(count, BATCH_LIMIT)); counts += batch, count -= batch) {
+		uint32_t hashes[BATCH_LIMIT];
+
+		for (size_t i = 0; i < batch; i++)
+			hashes[i] = hash_count(&counts[i]);
+		prefetch_rows(&profile->count_index, hashes, batch, profile->counts.items,
+			      sizeof(*counts));
+		for (size_t i = 0; i < batch; i++)
+			add_count(profile, &counts[i], hashes[i]);
+	}
 }
 
 void profile_arc(struct profile *profile, const struct arc *arc)

@@ -6,6 +6,9 @@
 
 #define FIELDS_BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
 #define FIELDS_AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
+#define USUAL_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
+#define USUAL_BYTES (sizeof(struct perf_event_header) + 4 * sizeof(uint64_t))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define TIME_FORMATS (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 #define BRANCH_HW_INDEX (UINT64_C(1) << 17)
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)
@@ -84,7 +87,7 @@ struct cursor record_next(struct cursor *stream)
 	return cursor_part(stream, size);
 }
 
-static inline void read_header(struct cursor *bytes, struct record *record)
+static ALWAYS_INLINE void read_header(struct cursor *bytes, struct record *record)
 {
 	record->type = cursor_u32(bytes);
 	record->misc = cursor_u16(bytes);
@@ -93,14 +96,15 @@ static inline void read_header(struct cursor *bytes, struct record *record)
 	record->id = record->time_ns = 0;
 }
 
-static inline void read_task(struct cursor *bytes, struct record *record)
+static ALWAYS_INLINE void read_task(struct cursor *bytes, struct record *record)
 {
 	record->pid = cursor_u32(bytes);
 	record->tid = cursor_u32(bytes);
 }
 
 /* The fields from TID to CPU, which samples and the trailers of other records have alike. */
-static inline void read_identity(uint64_t fields, struct cursor *bytes, struct record *record)
+static ALWAYS_INLINE void read_identity(uint64_t fields, struct cursor *bytes,
+					struct record *record)
 {
 	if (fields & PERF_SAMPLE_TID)
 		read_task(bytes, record);
@@ -118,7 +122,8 @@ static inline void read_identity(uint64_t fields, struct cursor *bytes, struct r
 	}
 }
 
-static inline void read_sample_start(uint64_t fields, struct cursor *bytes, struct record *record)
+static ALWAYS_INLINE void read_sample_start(uint64_t fields, struct cursor *bytes,
+					    struct record *record)
 {
 	if (fields & PERF_SAMPLE_IDENTIFIER)
 		record->id = cursor_u64(bytes);
@@ -162,7 +167,9 @@ static void read_sample_rest(const struct record_layout *layout, struct cursor *
 {
 	uint64_t fields = layout->sample_type;
 
-	*sample = (struct sample_fields){ .ip = sample->ip };
+	/* One by one, since gcc would clear the whole with a slow string instruction. */
+	sample->period = sample->register_abi = 0;
+	sample->counters = sample->chain = sample->registers = sample->stack = (struct cursor){ 0 };
 	if (fields & PERF_SAMPLE_PERIOD)
 		sample->period = cursor_u64(bytes);
 	if (fields & PERF_SAMPLE_READ)
@@ -301,8 +308,29 @@ static const struct record_layout *find_layout(const struct record_sources *sour
 	return &sources->layouts.items[source == NO_INDEX ? 0 : source];
 }
 
-static inline void read_start(const struct record_sources *sources, struct cursor *bytes,
-			      struct record *record)
+/* For samples that begin as our own recorder's do. With all of it known, the compiler drops the
+ * checks of each field. */
+static ALWAYS_INLINE bool read_usual_start(const struct record_sources *sources,
+					   struct cursor *bytes, struct record *record)
+{
+	uint64_t fields = sources->layouts.items[0].sample_type;
+
+	if ((fields & (FIELDS_BEFORE_ID | TRAILER_FIELDS)) != USUAL_FIELDS || sources->mixed ||
+	    bytes->order != ORDER_HOST || bytes->left < USUAL_BYTES)
+		return false;
+
+	struct cursor start = cursor_over(bytes->next, USUAL_BYTES, ORDER_HOST);
+
+	read_header(&start, record);
+	if (record->type != PERF_RECORD_SAMPLE)
+		return false;
+	read_sample_start(USUAL_FIELDS, &start, record);
+	cursor_bytes(bytes, USUAL_BYTES);
+	return true;
+}
+
+static void read_start(const struct record_sources *sources, struct cursor *bytes,
+		       struct record *record)
 {
 	const struct record_layout *layout = &sources->layouts.items[0];
 
@@ -317,12 +345,14 @@ static inline void read_start(const struct record_sources *sources, struct curso
 
 void record_peek(const struct record_sources *sources, struct cursor bytes, struct record *record)
 {
-	read_start(sources, &bytes, record);
+	if (!read_usual_start(sources, &bytes, record))
+		read_start(sources, &bytes, record);
 }
 
 bool record_decode(const struct record_sources *sources, struct cursor bytes, struct record *record)
 {
-	read_start(sources, &bytes, record);
+	if (!read_usual_start(sources, &bytes, record))
+		read_start(sources, &bytes, record);
 
 	const struct id_entry *known = id_map_find(&sources->ids, record->id);
 

@@ -177,8 +177,11 @@ struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *pro
 static struct mapper mapper_of(const struct tracker *tracker, const struct task *task,
 			       uint64_t unix_ns)
 {
-	return (struct mapper){ task->process->pid, task->tid, task->process->parent_pid, unix_ns,
-				tracker->options.origin };
+	return (struct mapper){ .pid = task->process->pid,
+				.tid = task->tid,
+				.parent_pid = task->process->parent_pid,
+				.unix_ns = unix_ns,
+				.origin = tracker->options.origin };
 }
 
 static struct code_image *map(struct tracker *tracker, const struct task *task,
@@ -389,6 +392,9 @@ static bool follows_exec(struct tracker *tracker, const struct task *task,
 			 const struct record *record)
 {
 	struct mapper mapper = mapper_of(tracker, task, unix_time_of(tracker, record));
+
+	mapper.monotonic_ns = tracker->options.monotonic ? record->time_ns : 0;
+
 	struct code_image *image = image_cache_mapped(tracker->images, &mapper, &record->mmap);
 	bool is_program =
 		image->kind == IMAGE_FILE &&

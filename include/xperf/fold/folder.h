@@ -58,7 +58,7 @@ DEFINE_OWNED(folder)
 
 struct tracker *folder_tracker(struct folder *folder);
 
-/* What is known of processes carries over from run to run. */
+/* What is known of processes carries over from run to run. The last one must have been settled. */
 void folder_begin_run(struct folder *folder, const struct fold_run *run);
 void folder_take(struct folder *folder, const struct record *record);
 

@@ -116,6 +116,11 @@ uint32_t profile_context(struct profile *profile, const struct context *context)
 
 /* Each adds the samples and weight to the entry with the same key. */
 void profile_count(struct profile *profile, const struct count *count);
+
+/* For batches, whose cache misses can overlap: the first is only a hint that profile_frame() is
+ * about to be called for each, and the second is profile_count() for each. */
+void profile_expect_frames(const struct profile *profile, const struct frame *frames, size_t count);
+void profile_count_all(struct profile *profile, const struct count *counts, size_t count);
 void profile_arc(struct profile *profile, const struct arc *arc);
 
 /* Copies the name. The same function may be added again; a named one wins over an unnamed. */
