@@ -212,7 +212,7 @@ struct error *query_diff(struct profile *const profiles[SIDES], const struct sel
 	scoped(diff_side) after = { .query = query_new(profiles[NEW], selection, naming, notes) };
 	struct diff_side *const sides[SIDES] = { &before, &after };
 	scoped(matches) matches = { 0 };
-	uint32_t chosen[SIDES];
+	uint32_t chosen[SIDES] = { 0 };
 
 	for (int side = OLD; side < SIDES; side++) {
 		struct error *err = filter_counts(sides[side]->query, true);

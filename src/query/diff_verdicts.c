@@ -401,8 +401,9 @@ void diff_judge(const struct matches *matches, const struct diff_options *option
 
 	series_reset(&judge, &judge.total);
 	series_reset(&judge, &judge.steady);
-	vector_for_each(function, &matches->functions)
-		series_add(&judge.total, function);
+	series_reset(&judge, &judge.subject);
+	for (size_t i = 0; i < matches->functions.count; i++)
+		series_add(&judge.total, &matches->functions.items[i]);
 	find_shift(&judge);
 	for (size_t i = 0; i < matches->functions.count; i++)
 		vector_push(&diff->rows, judge_function(&judge, i));

@@ -31,8 +31,8 @@ def record(xperf: Path, program: Path) -> str:
     return session
 
 
-def compare(xperf: Path, old: str, new: str, *words: str) -> Any:
-    result = subprocess.run([xperf, "diff", "--format=json", "--fail-above=5", old, new, *words],
+def compare(xperf: Path, old: str, new: str) -> Any:
+    result = subprocess.run([xperf, "diff", "--format=json", "--fail-above=5", old, new],
                             capture_output=True, text=True)
     assert result.returncode in (0, 3), result.stderr
     return json.loads(result.stdout)
@@ -52,7 +52,8 @@ def print_row(title: str, diffs: list[Any], expected: list[tuple[str, str]]) -> 
     wrong = share([bool(set(changed(diff)) - set(expected)) for diff in diffs])
     failed = share([diff["regression"] for diff in diffs])
     totals = [diff["total"]["change"] for diff in diffs]
-    print(f"| {title} | {right} | {wrong} | {failed} | {min(totals):+.0f}% to {max(totals):+.0f}% |")
+    drift = f"{min(totals):+.0f}% to {max(totals):+.0f}%"
+    print(f"| {title} | {right} | {wrong} | {failed} | {drift} |")
 
 
 def run(xperf: Path, repeats: int) -> None:

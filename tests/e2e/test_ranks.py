@@ -42,7 +42,7 @@ def ranks_of(job: Path) -> list[str]:
 
 
 def test_open_mpi_just_works(xperf: Xperf, scratch: Path) -> None:
-    program = compile_program("imbalance.c", scratch / "imbalance", cc="mpicc.openmpi")
+    program = compile_program("mpi/imbalance.c", scratch / "imbalance", cc="mpicc.openmpi")
     result = mpirun(xperf, 4, "record", "-e", "cpu-clock", program)
     assert result.stdout == "6\n"
     assert result.stderr.count("xperf report -l") == 1, result.stderr
@@ -54,6 +54,7 @@ def test_open_mpi_just_works(xperf: Xperf, scratch: Path) -> None:
     each = [milliseconds(xperf.rows("-l", job / rank), symbol="uneven") for rank in ranks_of(job)]
     assert each[3] > 2 * each[0] > 0
     assert milliseconds(xperf.rows("-l"), symbol="uneven") == pytest.approx(sum(each))
+    assert ", 1 run, " in xperf("diff", "current").stdout
 
 
 @pytest.mark.parametrize("variables, name", [
