@@ -1,4 +1,5 @@
 // What the tables of functions and of images share.
+import { changeStep } from "./costs.js";
 import { changeLabel } from "./describe.js";
 import { button, make, withBar } from "./dom.js";
 import { formatChange, formatCount, formatDifference, formatShare } from "./format.js";
@@ -44,7 +45,7 @@ function comparisonColumns(view) {
 		difference("Δ self", "self"),
 		{ title: "Change", className: "number optional",
 			key: ({ self }) => self.samples + self.oldSamples ? self.weight / self.oldWeight : 1,
-			cell: (row) => formatChange(row.self) },
+			cell: ({ self }) => make("span", changeStep(self) ? "" : "muted", formatChange(self)) },
 		{ title: "Baseline", className: "number optional", key: (row) => row.self.oldWeight,
 			cell: (row) => view.amount(row.self.oldWeight) },
 		{ title: "Now", className: "number optional", key: (row) => row.self.weight,

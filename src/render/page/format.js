@@ -36,7 +36,7 @@ export function formatInstant(ms) {
 
 /** @param {number} weight @param {{isClock: boolean}} event */
 export function formatWeight(weight, event) {
-	return event.isClock ? formatTime(weight) : COMPACT.format(weight);
+	return event.isClock ? formatTime(weight) : COMPACT.format(weight).replace("B", "G");
 }
 
 /** @param {Cost} cost @param {{isClock: boolean}} event */

@@ -31,7 +31,8 @@ async function start() {
 	}
 
 	document.title = `${sides[0].command} · xperf`;
-	byId("command").textContent = byId("command").title = sides[0].command;
+	byId("command").textContent = byId("command").title =
+		sides.map(({ command }) => command).join("  against the baseline  ");
 	showSummary(view, notes);
 	prefersDark.addEventListener("change", redraw);
 	byId("loading").hidden = true;

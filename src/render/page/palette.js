@@ -62,7 +62,7 @@ export class Palette {
 	/** @param {number} step See changeStep(). */
 	ofChange(step) {
 		const size = Math.min(Math.abs(step), ONE_SIDED - 1);
-		const lightness = (this.isDark ? [0, 0.42, 0.48, 0.54] : [0, 0.89, 0.81, 0.71])[size];
+		const lightness = (this.isDark ? [0, 0.41, 0.48, 0.57] : [0, 0.89, 0.81, 0.71])[size];
 
 		return size ? `oklch(${lightness} ${0.01 + 0.045 * size} ${step > 0 ? RISE_HUE : FALL_HUE})`
 			: this.neutral;

@@ -25,7 +25,7 @@ function describeSide(side, title) {
 	return make("section", "", title && make("h2", "", title),
 		make("div", "cards",
 			card(formatCount(side.samples), "samples"),
-			card(formatTime(side.coveredSeconds * 1e9),
+			side.coveredSeconds > 0 && card(formatTime(side.coveredSeconds * 1e9),
 				side.cpuSeconds ? `of ${formatTime(side.cpuSeconds * 1e9)} CPU covered` : "covered"),
 			card(`${side.namedPercent.toFixed(1)}%`, "in named functions"),
 			card(`${side.lostPercent.toFixed(1)}%`, "of samples lost"),
@@ -51,5 +51,6 @@ export function showSummary(view, notes) {
 		+ "files could not be read. See the summary.";
 	fill(byId("trust"), [button(warnings ? "chip doubtful" : "chip sound",
 		() => view.choose({ tab: "summary" }),
-		warnings ? formatCounted(warnings, "warning") : "No warnings")]);
+		warnings ? formatCounted(warnings, "warning")
+			: notes.length ? formatCounted(notes.length, "note") : "No warnings")]);
 }
