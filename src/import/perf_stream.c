@@ -6,6 +6,9 @@
 #include "xperf/stream/record.h"
 
 #define READ_BYTES (128 * KIB)
+/* Large copies of an idle stack shrink by a few thousand. */
+#define LARGEST_EXPANSION 10000
+#define FREE_EXPANSION_BYTES (64 * MIB)
 #define HEADER_BYTES sizeof(struct perf_event_header)
 
 struct window {
@@ -27,6 +30,7 @@ struct perf_stream {
 	ZSTD_inBuffer packed; /* points into `stored` */
 	bool has_more_output;
 	struct window unpacked;
+	uint64_t unpacked_bytes;
 };
 
 struct perf_stream *perf_stream_new(const struct perf_input *input, uint64_t start, uint64_t end,
@@ -109,8 +113,11 @@ static void unpack_more(struct perf_stream *stream, struct string_list *notes)
 
 	bytes->size -= out.size - out.pos;
 	stream->has_more_output = out.pos == out.size;
+	stream->unpacked_bytes += out.pos;
 	if (ZSTD_isError(result))
 		end_at_damage(stream, "it cannot be decompressed", notes);
+	else if (stream->unpacked_bytes > FREE_EXPANSION_BYTES + LARGEST_EXPANSION * stream->offset)
+		end_at_damage(stream, "it expands more than any recording does", notes);
 }
 
 static struct error *read_more(struct perf_stream *stream, struct string_list *notes)

@@ -281,6 +281,13 @@ def test_a_cut_file_gives_what_it_holds(xperf: Xperf) -> None:
     assert "damaged" in xperf("info").stdout
 
 
+def test_endless_expansion_is_cut_off(xperf: Xperf) -> None:
+    made = perf_file.two_events()
+    run_of_128_kib = (131072 << 3 | 2).to_bytes(3, "little") + b"\xff"
+    made.data += made.record(81, b"\x28\xb5\x2f\xfd\x00\x58" + run_of_128_kib * 1000)
+    assert "expands more than any recording does" in import_bytes(xperf, made.as_pipe())
+
+
 def with_events(*events: Event) -> bytes:
     made = Recording(list(events))
     made.start_program()
