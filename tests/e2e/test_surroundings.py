@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 from pathlib import Path
 
@@ -78,16 +77,16 @@ def test_output_is_harmless_and_the_same_anywhere(recorded: Path, read_only: Xpe
     assert read_only(*words_of(command)).stdout == plain.stdout
 
 
-@pytest.mark.parametrize("command", [*READERS[::3], "help", "count --help", "--version"])
-@pytest.mark.parametrize("ignored", [False, True])
-def test_a_closed_pipe_ends_it_quietly(recorded: Path, command: str, ignored: bool) -> None:
+@pytest.mark.parametrize("command", [*READERS[::2], "help", "count --help", "--version"])
+def test_a_closed_pipe_ends_it_quietly(recorded: Path, command: str) -> None:
+    """Even where SIGPIPE is ignored, as it is under Python and systemd."""
     reader, writer = os.pipe()
     os.close(reader)
     words = words_of(command) if command in READERS else command.split()
     result = subprocess.run([Xperf(recorded).program, *words], cwd=recorded, stdout=writer,
-                            stderr=subprocess.PIPE, restore_signals=not ignored, timeout=120)
+                            stderr=subprocess.PIPE, restore_signals=False, timeout=120)
     os.close(writer)
-    assert result.returncode in (0, -signal.SIGPIPE), result.stderr
+    assert result.returncode == 0, result.stderr
     assert b"error:" not in result.stderr and b"pipe" not in result.stderr
 
 
@@ -130,3 +129,11 @@ def test_damage_is_named_and_the_rest_is_shown(damaged: Xperf, command: str) -> 
         assert json.loads(said.stdout)["partial"] is True
     elif command.startswith(("report", "info")) and "tsv" not in command:
         assert "partial" in said.stdout.lower()
+
+
+def test_a_library_that_is_truncated_while_it_is_open(xperf: Xperf, scenes: Path) -> None:
+    library = compile_program("scenes.c", xperf.directory / "cut.so", "-g", "-shared", "-fPIC")
+    script = f"{scenes} plugins {library} hot; truncate -s 5000 {library}"
+    xperf("record", "-g", "-e", "cpu-clock:u", "sh", "-c", script)
+    assert "cut.so" in xperf("report", "-lg", "--inline").stdout
+    assert xperf("annotate", "-sa", status=None).returncode in (0, 1)
