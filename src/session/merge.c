@@ -1,5 +1,6 @@
 #include "xperf/session/merge.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -52,9 +53,15 @@ void merger_free(struct merger *merger)
 	free(merger);
 }
 
+/* Such as r01c2, which means something else on each kind of CPU. */
+static bool is_raw_code(const char *name)
+{
+	return name[0] == 'r' && name[1] && !name[1 + strspn(name + 1, "0123456789abcdefABCDEF")];
+}
+
 /* In words, what must be the same for weights to add up. The rate need not be, since a weight is
  * the sum of periods. */
-static char *event_kind(const struct profile_event *event)
+static char *event_kind(const struct profile_event *event, const char *cpu_name)
 {
 	struct buffer kind = { 0 };
 
@@ -64,6 +71,8 @@ static char *event_kind(const struct profile_event *event)
 		buffer_printf(&kind, "%s with mask 0x%02" PRIx64, event->name, event->unit_mask);
 	else
 		buffer_printf(&kind, "%s", event->name);
+	if (is_raw_code(event->name))
+		buffer_printf(&kind, " of %s", cpu_name);
 	if (event->exclude_kernel != event->exclude_user)
 		buffer_printf(&kind, " in %s only",
 			      event->exclude_user ? "the kernel" : "user space");
@@ -76,7 +85,7 @@ static struct error *check_events(struct merger *merger, const struct descriptio
 	scoped(string_list) kinds = { 0 };
 
 	vector_for_each(event, &description->events) {
-		autofree char *kind = event_kind(event);
+		autofree char *kind = event_kind(event, description->recordings.items[0].cpu_name);
 
 		note_add(&kinds, "%s", kind);
 	}
@@ -139,13 +148,34 @@ static uint32_t add_image(struct merger *merger, const struct image *image)
 	return index;
 }
 
+/* Kernels that gave no build id go by their release, lest one lend its names to another. */
+static struct image identified(const struct image *image, const struct recording *recording)
+{
+	struct image result = *image;
+
+	if (image->id.size || !image->functions.count ||
+	    (image->kind != IMAGE_KERNEL && image->kind != IMAGE_MODULE))
+		return result;
+
+	autofree char *text =
+		xasprintf("%s %s %s", image->path, recording->kernel_release, recording->machine);
+	uint64_t hash = htole64(hash_text(text));
+
+	result.id = (struct binary_id){ .size = sizeof(hash), .is_content_hash = true };
+	memcpy(result.id.bytes, &hash, sizeof(hash));
+	return result;
+}
+
 static void add_code(struct merger *merger, const struct profile *part, struct places *places)
 {
 	struct profile *result = merger->result;
 
-	vector_for_each(image, &part->images)
-		add_functions(result, *vector_push(&places->images, add_image(merger, image)),
-			      image);
+	vector_for_each(stored, &part->images) {
+		struct image image = identified(stored, part->description.recordings.items);
+
+		add_functions(result, *vector_push(&places->images, add_image(merger, &image)),
+			      &image);
+	}
 	vector_for_each(frame, &part->frames)
 		vector_push(&places->frames,
 			    profile_frame(result, places->images.items[frame->image],
@@ -183,7 +213,7 @@ static void add_counts(struct profile *result, const struct profile *part, struc
 /* What could not be read is not in the result, which must go on saying so. */
 static void keep_damage(struct description *description, const struct string_list *damage)
 {
-	if (!damage->count || !description->recordings.count)
+	if (!damage->count)
 		return;
 
 	struct recording *last = vector_last(&description->recordings);
@@ -203,6 +233,8 @@ struct error *merger_add(struct merger *merger, const struct profile *part, cons
 	struct description *description = &merger->result->description;
 	scoped(places) places = { .first_run = description->runs.count };
 
+	if (!part->description.recordings.count)
+		return error_set_remedy(error_new("%s holds no recording", name), "leave it out");
 	TRY(check_events(merger, &part->description, name));
 	append_description(&part->description, description, &places.events);
 	if (description->events.count > STORED_EVENT_LIMIT)

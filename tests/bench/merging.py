@@ -15,7 +15,7 @@ DISTINCT = 5
 
 
 def cost(*words: object, **environment: str) -> tuple[float, float]:
-    """CPU seconds and peak megabytes."""
+    """CPU seconds, and peak megabytes: never fewer than Python's own, from before the exec."""
     with subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL,
                           stderr=subprocess.DEVNULL, env={**os.environ, **environment}) as process:
         _, status, usage = os.wait4(process.pid, 0)

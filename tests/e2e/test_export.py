@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, Row, Word, Xperf, compile_program, need, run
+from harness import BUILD, Row, Word, Xperf, cannot_run, compile_program, need, run
 
 
 @pytest.fixture(scope="module")
@@ -125,6 +125,24 @@ def test_opgprof_wants_one_event(scratch: Path, recorded: Path, split: Path) -> 
     assert {"half", "three_tenths", "fifth"} <= set(gprof_flat(split, scratch / "gmon.out"))
     opgprof(f"--session-dir={recorded}", "event:cpu-clock", "-t", "40%", "--output-filename=top")
     assert set(gprof_flat(split, scratch / "top")) == {"half"}
+
+
+def test_what_oprofile_recorded(scratch: Path) -> None:
+    packed = Path(os.environ.get("XPERF_TEST_DATA", "/none"), "oprofile", "session.tar.gz")
+    if not packed.exists():
+        cannot_run("XPERF_TEST_DATA has no OProfile session")
+    run("tar", "-xzf", packed, "--no-same-owner", "-C", scratch)
+    home = scratch / "home" / "user"
+    Xperf(home, BUILD / "opgprof")("--root", scratch, "session:previous", "./split")
+
+    expected = (home / "expected" / "callgraph.txt").read_text()
+    assert gprof_flat(home / "split", home / "gmon.out") == +Counter(
+        {name: int(samples)
+         for samples, name in re.findall(r"^(\d+) +\S+ +split +(\S+)$", expected, re.M)})
+    into_inner = re.search(r"^  (\d+) +\S+ +split +inner$\n.* outer \[self\]", expected, re.M)
+    assert into_inner and re.search(rf" {into_inner[1]}/{into_inner[1]} +inner \[",
+                                    run("gprof", "-b", "-q", "split", cwd=home).stdout)
+    assert "no build ids" in Xperf(home)("merge", "oprofile_data", "-o", "all", status=1).stderr
 
 
 @pytest.mark.parametrize("format", ["pprof", "gmon"])

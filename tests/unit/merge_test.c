@@ -213,6 +213,29 @@ static void repeated_functions_do_not_pile_up(void **state)
 		assert_in_range(image->functions.count, 8, 16);
 }
 
+static void kernels_with_no_build_id_go_by_release(void **state)
+{
+	(void)state;
+	static const char *const releases[] = { "2.6.32", "3.10", "2.6.32" };
+	owned(merger) merger = merger_new();
+
+	for (size_t i = 0; i < ARRAY_SIZE(releases); i++) {
+		owned(profile) part = profile_new();
+
+		description_add_recording(&part->description,
+					  &(struct recording){ .kernel_release = releases[i] });
+		profile_add_function(part, profile_image(part, IMAGE_KERNEL, "kallsyms", NULL),
+				     &(struct function){ .size = 16, .name = releases[i] });
+		assert_ok(merger_add(merger, part, "part"));
+	}
+
+	struct profile *result = merger_finish(merger);
+
+	assert_int_equal(result->images.count, 2);
+	assert_string_equal(profile_function_at(result, 0, 0)->name, "2.6.32");
+	assert_string_equal(profile_function_at(result, 1, 0)->name, "3.10");
+}
+
 static void events_must_measure_the_same(void **state)
 {
 	static const struct {
@@ -226,6 +249,7 @@ static void events_must_measure_the_same(void **state)
 		{ { .name = "cycles", .is_cycles = true, .exclude_kernel = true },
 		  "there sampled cycles in user space only" },
 		{ { .name = "l2_rqsts", .unit_mask = 0x3f }, "l2_rqsts with mask 0x3f" },
+		{ { .name = "r01c2" }, "r01c2 of Test CPU" },
 	};
 
 	(void)state;
@@ -250,6 +274,7 @@ int main(void)
 		cmocka_unit_test(order_and_grouping_do_not_matter),
 		cmocka_unit_test(the_result_reads_back),
 		cmocka_unit_test(repeated_functions_do_not_pile_up),
+		cmocka_unit_test(kernels_with_no_build_id_go_by_release),
 		cmocka_unit_test(events_must_measure_the_same),
 	};
 
