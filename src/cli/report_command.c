@@ -27,6 +27,15 @@ static void name_input(const struct profile_input *input, const char *role)
 		print_note("%s%s: %.200s", role, path, first->command);
 }
 
+static enum session_detail needed_detail(const struct query_options *options,
+					 const struct selection *selection)
+{
+	if (query_needs_stacks(options))
+		return SESSION_STACKS;
+	return options->by == BY_NOTHING && !selection->time.is_set ? SESSION_TOTALS
+								    : SESSION_LEAVES;
+}
+
 /* `role` goes before each note. */
 static struct error *make_table(const struct report_request *request, struct profile_input *input,
 				const char *role, struct table *table, struct string_list *notes)
@@ -34,8 +43,7 @@ static struct error *make_table(const struct report_request *request, struct pro
 	const struct query_options *options = &request->options;
 	size_t first = notes->count;
 
-	TRY(profile_input_load(input,
-			       query_needs_stacks(options) ? SESSION_STACKS : SESSION_LEAVES));
+	TRY(profile_input_load(input, needed_detail(options, &input->selection)));
 	if (request->format == FORMAT_TEXT && !request->flags.no_header && !options->as_oprofile)
 		name_input(input, role);
 	trust_notes(input->profile, notes);

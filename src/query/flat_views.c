@@ -34,11 +34,24 @@ void gather_symbols(struct table *table)
 {
 	const struct query *query = table->query;
 	scoped(row_set) set = { 0 };
+	const struct context *context = NULL;
+	struct row *row = NULL;
 
 	vector_for_each(pick, &query->picks) {
 		uint32_t symbol = resolver_leaf(query->resolver, pick->count->frame);
-		struct row_key key = row_key_for_symbol(table, pick->context->application, symbol);
-		struct row *row = row_set_charge(&set, table, key, &table->rows, pick);
+
+		/* Counts come in order of context and offset, so most go where the last went. */
+		if (row && row->key.symbol == symbol && pick->context == context)
+			figure_add(&row->self[pick->column], pick->count->samples,
+				   pick->count->weight);
+		else
+			row = row_set_charge(
+				&set, table,
+				row_key_for_symbol(table, pick->context->application, symbol),
+				&table->rows, pick);
+		context = pick->context;
+
+		struct row_key key = row->key;
 
 		key.frame = pick->count->frame;
 		if (table->options->view == VIEW_ADDRESSES)

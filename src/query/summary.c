@@ -53,23 +53,37 @@ static void run_figures_clear(struct run_figures *figures)
 	id_map_clear(&figures->weights);
 }
 
+struct context_total {
+	uint64_t samples;
+	uint64_t weight;
+};
+
+static void add_context(const struct context *context, struct context_total total,
+			struct summary *summary, struct run_figures *runs)
+{
+	struct event_summary *event = &summary->events.items[context->event];
+	uint64_t key = (uint64_t)context->run << 32 | context->event;
+
+	summary->samples += total.samples;
+	summary->stacks[context->quality] += total.samples;
+	event->samples += total.samples;
+	event->weight += total.weight;
+	id_map_put(&runs->samples, key)->number += total.samples;
+	id_map_put(&runs->weights, key)->number += total.weight;
+}
+
 static void add_counts(struct profile *profile, struct summary *summary, struct run_figures *runs)
 {
 	autofree uint64_t *frame_samples = xcalloc(profile->frames.count, sizeof(uint64_t));
+	autofree struct context_total *totals = xcalloc(profile->contexts.count, sizeof(*totals));
 
 	vector_for_each(count, &profile->counts) {
-		const struct context *context = &profile->contexts.items[count->context];
-		struct event_summary *event = &summary->events.items[context->event];
-		uint64_t key = (uint64_t)context->run << 32 | context->event;
-
-		summary->samples += count->samples;
-		summary->stacks[context->quality] += count->samples;
-		event->samples += count->samples;
-		event->weight += count->weight;
+		totals[count->context].samples += count->samples;
+		totals[count->context].weight += count->weight;
 		frame_samples[count->frame] += count->samples;
-		id_map_put(&runs->samples, key)->number += count->samples;
-		id_map_put(&runs->weights, key)->number += count->weight;
 	}
+	for (size_t i = 0; i < profile->contexts.count; i++)
+		add_context(&profile->contexts.items[i], totals[i], summary, runs);
 	for (size_t i = 0; i < profile->frames.count; i++) {
 		const struct frame *frame = &profile->frames.items[i];
 

@@ -18,13 +18,19 @@ static PRINTF_LIKE(2, 0) int put_printable(struct buffer *line, const char *form
 {
 	char brief[256];
 	va_list first_try;
+	const char *plain = brief;
 
 	va_copy(first_try, args);
-	int length = vsnprintf(brief, sizeof(brief), format, first_try);
+	if (strcmp(format, "%s") == 0)
+		plain = va_arg(first_try, const char *);
+	else if ((size_t)vsnprintf(brief, sizeof(brief), format, first_try) >= sizeof(brief))
+		plain = NULL;
 	va_end(first_try);
-	if ((size_t)length < sizeof(brief) && is_plain_ascii(brief)) {
-		buffer_put(line, brief, length);
-		return length;
+	if (plain && is_plain_ascii(plain)) {
+		size_t length = strlen(plain);
+
+		buffer_put(line, plain, length);
+		return (int)length;
 	}
 
 	autofree char *text = xvasprintf(format, args);

@@ -242,12 +242,14 @@ static void print_function(struct layout *layout, const struct row *row, bool is
 		line_field(line, FILE_WIDTH, "%s", row->image);
 	if (layout->with_application)
 		line_field(line, FILE_WIDTH, "%s", row->application);
-	line_text(line, "%s%s", branch,
-		  row->kind == ROW_APPLICATION ? row->application : row->symbol);
+	line_text(line, "%s", branch);
+	line_text(line, "%s", row->kind == ROW_APPLICATION ? row->application : row->symbol);
 	if (row->kind == ROW_PRUNED)
 		line_text(line, "[%u smaller callees]", row->pruned);
-	line_text(line, "%s%s%s", row->is_inlined ? " [inlined]" : "",
-		  row->is_recursive ? " [recursive]" : "", row->kind == ROW_SELF ? " [self]" : "");
+	if (row->is_inlined || row->is_recursive || row->kind == ROW_SELF)
+		line_text(line, "%s%s%s", row->is_inlined ? " [inlined]" : "",
+			  row->is_recursive ? " [recursive]" : "",
+			  row->kind == ROW_SELF ? " [self]" : "");
 	line_end(line, layout->out);
 }
 
