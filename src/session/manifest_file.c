@@ -164,5 +164,6 @@ struct error *manifest_load(int dir_fd, struct manifest *manifest, struct descri
 
 	autofree char *line = error_line(fault);
 
-	return error_set_remedy(error_new("%s, and it has no sound copy", line), RESTORE_REMEDY);
+	return error_set_remedy(error_new("%s, and it has no sound copy", line),
+				"restore it from a backup, or record again");
 }

@@ -4,8 +4,6 @@
 
 #include "manifest.h"
 
-#define RESTORE_REMEDY "restore it from a backup, or record again"
-
 /* The caller frees it. */
 char *manifest_copy_name(uint64_t generation);
 

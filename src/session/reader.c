@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "manifest_file.h"
 #include "snapshot.h"
 #include "xperf/base/file.h"
 
@@ -127,10 +126,6 @@ struct error *session_read(const char *path, enum session_detail detail, struct 
 	if (snapshot.journal_is_cut)
 		string_list_add(&snapshot.damage, JOURNAL_PREFIX "%" PRIu64 " is cut short",
 				snapshot.manifest.generation);
-	if (snapshot.damage.count && !snapshot.description.runs.count)
-		return error_set_remedy(error_set_cause(explain_unreadable(EIO, path), "%s",
-							snapshot.damage.items[0]),
-					RESTORE_REMEDY);
 	snapshot_decode(&snapshot, 0, detail, profile);
 	vector_for_each(line, &snapshot.damage)
 		string_list_add(&profile->damage, "%s: %s", path, *line);

@@ -137,3 +137,10 @@ def test_a_library_that_is_truncated_while_it_is_open(xperf: Xperf, scenes: Path
     xperf("record", "-g", "-e", "cpu-clock:u", "sh", "-c", script)
     assert "cut.so" in xperf("report", "-lg", "--inline").stdout
     assert xperf("annotate", "-sa", status=None).returncode in (0, 1)
+
+
+@pytest.mark.parametrize("command", ["report -l", "info", "annotate", "export --format=folded"])
+def test_damage_that_leaves_nothing_is_named(xperf: Xperf, command: str) -> None:
+    (xperf.directory / "journal.0").write_bytes(b"\x89xperf")
+    said = xperf(*command.split(), "--session-dir=.", status=None)
+    assert said.returncode in (0, 1) and "journal.0 is cut short" in said.stdout + said.stderr

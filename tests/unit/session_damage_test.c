@@ -195,7 +195,9 @@ static void a_newer_version_is_told_from_a_flipped_bit(void **state)
 	specimen_write("s/journal.0", "\x89xperf\r\n\x02\x00\xfd\xff", 12);
 	assert_fails(session_read("s", SESSION_LEAVES, profile), "version 2");
 	specimen_write("s/journal.0", "\x89xperf\r\n\x03\x00\xfe\xff", 12);
-	assert_fails(session_read("s", SESSION_LEAVES, profile), "journal.0 is damaged");
+	assert_ok(session_read("s", SESSION_LEAVES, profile));
+	assert_int_equal(profile->damage.count, 1);
+	assert_contains(profile->damage.items[0], "journal.0 is damaged");
 }
 
 static void only_bombs_expand_past_the_limit(void **state)
