@@ -1,7 +1,7 @@
 #include "profile_input.h"
 
-#include <errno.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -235,10 +235,4 @@ void profile_input_clear(struct profile_input *input)
 	string_list_clear(&input->paths);
 	profile_free(take(input->profile));
 	free(take(input->found_dir));
-}
-
-struct error *output_open(const char *path, FILE **out)
-{
-	*out = !path || strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
-	return *out ? NULL : error_from_errno(errno, "cannot write %s", path);
 }

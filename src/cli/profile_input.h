@@ -1,8 +1,5 @@
-/* What the commands that read profiles share: choosing sessions, loading them, and where the output
- * goes. */
+/* What the commands that read profiles share: choosing sessions, and loading them. */
 #pragma once
-
-#include <stdio.h>
 
 #include "query_flags.h"
 #include "xperf/session/reader.h"
@@ -31,6 +28,3 @@ struct error *profile_input_select(struct profile_input *input, const struct arg
 struct error *profile_input_locate(struct profile_input *input);
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail);
 void profile_input_clear(struct profile_input *input);
-
-/* Stdout if `path` is NULL or "-". */
-struct error *output_open(const char *path, FILE **out);

@@ -55,7 +55,8 @@ def without_libc_blocks(text: str) -> str:
 @pytest.mark.parametrize("name", EXPECTED)
 def test_output_is_oprofiles(specimen: Xperf, name: str) -> None:
     expected = specimen.directory / "expected"
-    commands = dict(line.split(None, 1) for line in (expected / "COMMANDS").read_text().splitlines())
+    lines = (expected / "COMMANDS").read_text().splitlines()
+    commands = dict(line.split(None, 1) for line in lines)
     assert {key for key, line in commands.items() if line.startswith("opreport")} == set(EXPECTED)
     result = specimen(*commands[name].split()[1:], "-p", ".")
     found = result.stdout.replace(" -p . ", " ").replace(' imagepath="."', "")
