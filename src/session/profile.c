@@ -288,27 +288,46 @@ void profile_sort_functions(struct profile *profile, uint32_t image)
 	owner->functions.count = owner->functions_sorted = kept;
 }
 
-const struct function *profile_function_at(struct profile *profile, uint32_t image,
-					   uint64_t file_offset)
+/* Frames mostly come in order of offset, so the last function found is tried first. */
+static const struct function *function_again(const struct image *image, uint64_t file_offset)
 {
-	struct image *owner = &profile->images.items[image];
+	if (image->function_last_found + 1 >= image->functions.count)
+		return NULL;
+
+	const struct function *last = &image->functions.items[image->function_last_found];
+
+	return last->file_offset <= file_offset && file_offset < last[1].file_offset ? last : NULL;
+}
+
+static const struct function *function_below(struct image *image, uint64_t file_offset)
+{
 	size_t low = 0;
 
-	profile_sort_functions(profile, image);
-	for (size_t high = owner->functions.count; low < high;) {
+	for (size_t high = image->functions.count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (owner->functions.items[middle].file_offset <= file_offset)
+		if (image->functions.items[middle].file_offset <= file_offset)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	if (!low)
 		return NULL;
+	image->function_last_found = low - 1;
+	return &image->functions.items[low - 1];
+}
 
-	const struct function *function = &owner->functions.items[low - 1];
+const struct function *profile_function_at(struct profile *profile, uint32_t image,
+					   uint64_t file_offset)
+{
+	struct image *owner = &profile->images.items[image];
 
-	return file_offset - function->file_offset < function->size ? function : NULL;
+	profile_sort_functions(profile, image);
+
+	const struct function *function =
+		function_again(owner, file_offset) ?: function_below(owner, file_offset);
+
+	return function && file_offset - function->file_offset < function->size ? function : NULL;
 }
 
 #define TABLE_BYTES(vector, index) \

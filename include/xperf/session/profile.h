@@ -27,6 +27,7 @@ struct image {
 	enum image_kind kind;
 	VECTOR(struct function) functions; /* the sampled ones; see profile_function_at() */
 	size_t functions_sorted;
+	size_t function_last_found;
 };
 
 /* A caller's offset lies inside its call instruction. */
