@@ -33,7 +33,7 @@ static struct error *choose_event(struct query *query, enum histogram_choice cho
 	scoped(string_list) labels = { 0 };
 
 	series_assign(query, &list);
-	if (list.count == 1 || choice == HISTOGRAM_CHOOSES) {
+	if (list.count < 2 || choice == HISTOGRAM_CHOOSES) {
 		series_keep_first(query);
 		return NULL;
 	}
@@ -44,7 +44,7 @@ static struct error *choose_event(struct query *query, enum histogram_choice cho
 	struct error *err = error_new("gprof takes one event");
 
 	error_set_cause(err, "there are samples of %s", listed);
-	return error_set_remedy(err, "choose one, as with event:%s", labels.items[0]);
+	return error_set_remedy(err, "choose one, as with event:%s", list.items[0].label);
 }
 
 /* The samples of each image. Programs come before their libraries, and files before the rest. */

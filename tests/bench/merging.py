@@ -56,7 +56,7 @@ def print_growth(xperf: Path, repeats: int, title: str, paths: list[Path], view:
                 trials.append((*cost(xperf, "merge", *paths[:size], "-o", merged),
                                cost(xperf, "export", merged)[1],
                                cost(xperf, "report", view, *paths[:size])[0]))
-        merge, memory, reading, report = map(statistics.median, zip(*trials))
+        merge, memory, reading, report = (statistics.median(part) for part in zip(*trials))
         least = least or [merge / size, report / size]
         print(f"| {size} | {merge:.2f} | {merge / size / least[0]:.2f} | {memory:.0f} | "
               f"{reading:.0f} | {report:.2f} | {report / size / least[1]:.2f} |")

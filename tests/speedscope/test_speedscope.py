@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from browser import Page, open_browser
-from harness import BUILD, Xperf, compile_program, wait_until
+from harness import BUILD, Xperf, compile_program, need, wait_until
 
 INDEX = BUILD / "speedscope" / "package" / "dist" / "release" / "index.html"
 
@@ -27,7 +27,7 @@ def test_exports_load(tmp_path: Path) -> None:
     xperf = Xperf(tmp_path)
     xperf("record", "-g", compile_program("split.c", tmp_path / "odd; name 7"), 10)
     reported = {row["symbol"]: float(row["percent"]) for row in xperf.rows("-l")}
-    with open_browser(tmp_path) as page:
+    with open_browser(need("chromium"), tmp_path) as page:
         for name in "profile.folded", "profile.pb.gz":
             xperf("export", "-o", name)
             shown = self_shares(page, tmp_path / name)
