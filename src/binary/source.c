@@ -191,13 +191,9 @@ static const char *text_of(const struct source_map *map, Dwarf_Die *die, unsigne
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static const char *function_name(const struct source_map *map, Dwarf_Die *die)
+static const char *linkage_name(const struct source_map *map, Dwarf_Die *die)
 {
-	const char *name = text_of(map, die, DW_AT_linkage_name);
-
-	if (!name)
-		name = text_of(map, die, DW_AT_MIPS_linkage_name);
-	return name ? name : text_of(map, die, DW_AT_name);
+	return text_of(map, die, DW_AT_linkage_name) ?: text_of(map, die, DW_AT_MIPS_linkage_name);
 }
 
 static const char *full_path(struct source_map *map, struct unit *unit, const char *path)
@@ -267,7 +263,8 @@ size_t source_map_find_vaddr(struct source_map *map, uint64_t vaddr,
 	for (uint32_t row = span ? span->row : NO_INDEX; row != NO_INDEX;) {
 		struct scope *scope = &unit->scopes.items[row];
 
-		frame.function = function_name(map, &scope->die);
+		frame.own_name = text_of(map, &scope->die, DW_AT_name);
+		frame.function = linkage_name(map, &scope->die) ?: frame.own_name;
 		vector_push(&map->frames, frame);
 		frame = call_site(map, unit, &scope->die);
 		row = scope->caller;

@@ -48,6 +48,12 @@ static bool add_private_symbols(struct symbol_table *table, const struct debug_s
 	return add_symbols(table, table->mini_debug, SHT_SYMTAB) || found;
 }
 
+bool symbols_go_beyond_exports(struct elf_file *file, const struct debug_search *search)
+{
+	return elf_file_section_of_type(file, SHT_SYMTAB) || elf_file_debug(file, search) ||
+	       elf_file_section(file, ".gnu_debugdata");
+}
+
 /* A .symtab has all of .dynsym too, unless it was stripped down to a few chosen names. */
 static bool repeats_exports(const struct elf_file *file)
 {

@@ -136,9 +136,7 @@ static void apply_objdump_params(const struct string_list *lists, int *syntax)
 		const char *value = text_starts_with(*word, "-M") ? *word + 2 : *word;
 
 		if (text_starts_with(*word, "--disassembler-options"))
-			value = *word + strlen("--disassembler-options");
-		if (**word && value != *word && *value == '=')
-			value++;
+			value = strchr(*word, '=') ? strchr(*word, '=') + 1 : "";
 		if (*value != '-' && strstr(value, "intel"))
 			*syntax = SYNTAX_INTEL;
 		else if (text_starts_with(value, "att"))
@@ -321,7 +319,7 @@ const struct command annotate_command = {
 	.name = "annotate",
 	.oprofile_name = "opannotate",
 	.summary = "Show the samples beside source lines or instructions",
-	.operands = "[FUNCTION] [PATH] [event:NAME] [session:NAME] ...",
+	.operands = "[FUNCTION] [PATH] [event:NAME] ...",
 	.example = "xperf annotate             # the hot lines of the hottest functions\n"
 		   "xperf annotate -sa parse   # one function's lines and instructions",
 	.run = run_annotate,

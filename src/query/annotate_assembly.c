@@ -4,8 +4,6 @@
 
 #include "annotator.h"
 
-#define CONTEXT_INSTRUCTIONS 4
-
 /* The function being listed. */
 struct subject {
 	struct annotator *annotator;
@@ -67,12 +65,12 @@ static void add_source(struct subject *subject, uint64_t vaddr)
 	const struct source_text *text =
 		source_files_find(annotator->sources, subject->image, source->file);
 
-	vector_push(&subject->listing->lines,
-		    { .file = source->file,
-		      .number = source->line,
-		      .text = source_text_line(text, source->line),
-		      .inlined_function =
-			      count > 1 ? annotator_demangle(annotator, source->function) : NULL });
+	vector_push(
+		&subject->listing->lines,
+		{ .file = source->file,
+		  .number = source->line,
+		  .text = source_text_line(text, source->line),
+		  .inlined_function = count > 1 ? annotator_brief_name(annotator, source) : NULL });
 }
 
 /* For each instruction, its samples or NULL. The caller frees the array. */
@@ -91,15 +89,6 @@ static struct figure **charge(const struct subject *subject, const struct disass
 	return figures;
 }
 
-static bool is_near_samples(struct figure *const *figures, size_t count, size_t index)
-{
-	for (size_t i = MAX(index, CONTEXT_INSTRUCTIONS) - CONTEXT_INSTRUCTIONS;
-	     i < MIN(index + CONTEXT_INSTRUCTIONS + 1, count); i++)
-		if (figures[i])
-			return true;
-	return false;
-}
-
 static void add_instructions(struct subject *subject, const struct disassembly *disassembly)
 {
 	enum annotation_mode mode = subject->annotator->options->mode;
@@ -109,11 +98,6 @@ static void add_instructions(struct subject *subject, const struct disassembly *
 	for (size_t i = 0; i < disassembly->count; i++) {
 		const struct disassembled *instruction = &disassembly->items[i];
 
-		if (mode == ANNOTATE_HOT_CODE && !is_near_samples(figures, disassembly->count, i)) {
-			if (!i || vector_last(&listing->lines)->kind != CODE_GAP)
-				vector_push(&listing->lines, { .kind = CODE_GAP });
-			continue;
-		}
 		if (mode != ANNOTATE_ASSEMBLY)
 			add_source(subject, instruction->vaddr);
 		vector_push(&listing->lines, { .kind = CODE_INSTRUCTION,

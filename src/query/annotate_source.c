@@ -3,13 +3,12 @@
 
 #include "annotator.h"
 
-#define CONTEXT_LINES 3
-
 /* The sampled lines of one file, or of one function in one file. */
 struct passage {
 	const char *file; /* both from the annotator's pool */
 	const char *inlined_function;
 	uint32_t image;
+	size_t depth; /* of inlining, where it was first met */
 	struct figure *total; /* NULL if only inlined calls here have samples */
 	struct figure *with_inlined;
 	VECTOR(struct code_line) lines;
@@ -37,14 +36,15 @@ static void tally_of_lines_clear(struct tally_of_lines *tally)
 }
 
 static struct passage *passage_of(struct tally_of_lines *tally, uint32_t image,
-				  const struct source_frame *frame, bool is_inlined)
+				  const struct source_frame *frame, size_t depth)
 {
 	struct annotator *annotator = tally->annotator;
 	struct passage key = { .file = string_pool_keep(&annotator->texts, frame->file),
-			       .image = image };
+			       .image = image,
+			       .depth = depth };
 
-	if (is_inlined && tally->by_function)
-		key.inlined_function = annotator_demangle(annotator, frame->function ?: "?");
+	if (depth && tally->by_function)
+		key.inlined_function = annotator_brief_name(annotator, frame);
 
 	uint64_t hash = hash_mix((uintptr_t)key.file, (uintptr_t)key.inlined_function);
 
@@ -91,7 +91,8 @@ static void charge_address(struct tally_of_lines *tally, uint32_t image, const s
 		if (!frames[level].file || repeats_earlier(frames, level))
 			continue;
 
-		struct passage *passage = passage_of(tally, image, &frames[level], level + 1 < count);
+		struct passage *passage =
+			passage_of(tally, image, &frames[level], count - 1 - level);
 		struct code_line *line = line_of(passage, frames[level].line);
 
 		annotator_add(annotator, level ? &line->inlined : &line->self, address->self);
@@ -111,10 +112,11 @@ static void charge_function(struct tally_of_lines *tally, const struct row *func
 
 static int compare_lines(const void *a, const void *b)
 {
-	return COMPARE(((const struct code_line *)a)->number, ((const struct code_line *)b)->number);
+	return COMPARE(((const struct code_line *)a)->number,
+		       ((const struct code_line *)b)->number);
 }
 
-/* A function's own lines come first. */
+/* A function's own lines come first, and a caller before an equally hot callee. */
 static int compare_passages(const void *left, const void *right, void *argument)
 {
 	const struct tally_of_lines *tally = argument;
@@ -126,7 +128,7 @@ static int compare_passages(const void *left, const void *right, void *argument)
 	return COMPARE(!!a->inlined_function, !!b->inlined_function)
 		       ?: (of_a && of_b ? annotator_compare(tally->annotator, of_a, of_b)
 					: COMPARE(!of_a, !of_b))
-		       ?: strcmp(a->file, b->file)
+		       ?: COMPARE(a->depth, b->depth) ?: strcmp(a->file, b->file)
 		       ?: strcmp(a->inlined_function ?: "", b->inlined_function ?: "");
 }
 
@@ -145,8 +147,8 @@ static void add_plain(struct listing *listing, const struct source_text *text, u
 		      uint64_t last)
 {
 	for (uint64_t number = first; text && number <= MIN(last, text->lines.count); number++)
-		vector_push(&listing->lines, { .number = (uint32_t)number,
-					       .text = text->lines.items[number - 1] });
+		vector_push(&listing->lines,
+			    { .number = (uint32_t)number, .text = text->lines.items[number - 1] });
 }
 
 static void add_sampled(struct listing *listing, const struct source_text *text,
@@ -171,17 +173,8 @@ static void add_excerpt(struct annotator *annotator, struct listing *listing,
 	vector_for_each(line, &passage->lines) {
 		uint64_t first = MAX(line->number, CONTEXT_LINES + 1) - CONTEXT_LINES;
 
-		if (!line->number) {
-			add_sampled(listing, text, line);
-			continue;
-		}
-		if (shown && text && first > shown + CONTEXT_LINES + 2) {
-			add_plain(listing, text, shown + 1, shown + CONTEXT_LINES);
-			vector_push(&listing->lines, { .kind = CODE_GAP });
-		} else if (shown) {
-			first = shown + 1;
-		}
-		add_plain(listing, text, first, line->number - 1);
+		if (line->number)
+			add_plain(listing, text, shown ? shown + 1 : first, line->number - 1);
 		add_sampled(listing, text, line);
 		shown = line->number;
 	}
@@ -205,11 +198,12 @@ void annotate_hot_lines(struct annotator *annotator, const struct row *function,
 static void mark_start(struct tally_of_lines *tally, struct row *function)
 {
 	struct annotator *annotator = tally->annotator;
-	struct source_frame start = resolver_symbol_source(annotator->resolver, function->key.symbol);
+	struct source_frame start =
+		resolver_symbol_source(annotator->resolver, function->key.symbol);
 
 	if (start.file && start.line) {
 		struct passage *passage =
-			passage_of(tally, annotator_image(annotator, function), &start, false);
+			passage_of(tally, annotator_image(annotator, function), &start, 0);
 
 		vector_push(&line_of(passage, start.line)->functions, function);
 	}
@@ -253,7 +247,8 @@ void annotate_files(struct annotator *annotator, const struct row_list *function
 			continue;
 		annotator_add(annotator, &passage->total, none);
 		if (annotator_admits_file(annotator, passage->file) &&
-		    annotator_reaches(annotator, passage->total, annotator->options->query.threshold))
+		    annotator_reaches(annotator, passage->total,
+				      annotator->options->query.threshold))
 			list_file(annotator, passage,
 				  vector_push(&annotation->listings, (struct listing){ 0 }));
 	}

@@ -97,6 +97,8 @@ static void list_function(struct annotator *annotator, const struct row *functio
 		annotate_hot_lines(annotator, function, listing);
 	else
 		listing->obstacle = annotate_assembly(annotator, function, listing);
+	if (mode == ANNOTATE_HOT_CODE || mode == ANNOTATE_HOT_LINES)
+		annotate_abridge(annotator, listing);
 	if (!listing->lines.count && !listing->obstacle)
 		listing->obstacle = explain_no_lines(annotator, function);
 }
@@ -125,8 +127,9 @@ static struct error *list_functions(struct annotator *annotator, const struct ro
 		list_function(annotator, *function, listing);
 		shown += !listing->obstacle;
 	}
-	if (options->only_hottest && annotation->listings.count < functions->count)
-		note_add(notes, "showing %zu of %zu functions; name others, or add -t 0 for all",
+	if (shown && options->only_hottest && annotation->listings.count < functions->count)
+		note_add(notes,
+			 "showing the hottest %zu of %zu functions; name others, or add -t 0",
 			 annotation->listings.count, functions->count);
 	if (!annotation->listings.count)
 		return error_new("no function reaches the threshold of %g%%",

@@ -1,6 +1,7 @@
 #include "annotator.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "xperf/base/text.h"
 
@@ -49,6 +50,22 @@ const char *annotator_demangle(struct annotator *annotator, const char *name)
 	autofree char *plain = name ? demangle(name, annotator->table_options.demangle) : NULL;
 
 	return string_pool_keep(&annotator->texts, plain);
+}
+
+const char *annotator_brief_name(struct annotator *annotator, const struct source_frame *frame)
+{
+	const char *name = frame->own_name;
+
+	if (!name || !*name)
+		return string_pool_keep(&annotator->texts, "?");
+
+	const char *rest = name + (text_starts_with(name, "operator<") ? strlen("operator") : 0);
+
+	rest += strspn(rest, "<");
+
+	autofree char *brief = xstrndup(name, (size_t)(strchrnul(rest, '<') - name));
+
+	return string_pool_keep(&annotator->texts, brief);
 }
 
 /* A glob may stand for the whole path, or for any one name in it. */

@@ -29,9 +29,13 @@ bool annotator_reaches(const struct annotator *annotator, const struct figure *f
 		       double percent);
 uint32_t annotator_image(const struct annotator *annotator, const struct row *function);
 const char *annotator_demangle(struct annotator *annotator, const char *name); /* NULL for NULL */
+/* Without template arguments, which for inlined C++ run to hundreds of characters. */
+const char *annotator_brief_name(struct annotator *annotator, const struct source_frame *frame);
 /* Whether --include-file and --exclude-file let the file through. */
 bool annotator_admits_file(const struct annotator *annotator, const char *path);
 void listing_clear(struct listing *listing);
+
+#define CONTEXT_LINES 3 /* shown on each side of a sampled one */
 
 /* annotate_names.c: those of the table's functions that the options name, in the table's order. */
 struct error *annotate_choose(struct annotator *annotator, struct row_list *functions);
@@ -47,3 +51,6 @@ void annotate_files(struct annotator *annotator, const struct row_list *function
 /* annotate_assembly.c */
 struct error *annotate_assembly(struct annotator *annotator, const struct row *function,
 				struct listing *listing);
+
+/* annotate_abridge.c: with `only_hottest`, lines with few samples go too. */
+void annotate_abridge(struct annotator *annotator, struct listing *listing);

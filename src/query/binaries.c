@@ -17,6 +17,7 @@ struct binary {
 	bool has_code; /* else it is a debug file, whose layout is not the binary's */
 	uint64_t kernel_start;
 	bool names_sought;
+	bool has_private_names;
 	struct symbol_table *symbols;
 	bool lines_sought;
 	struct source_map *lines;
@@ -171,9 +172,16 @@ bool binaries_find_vaddr(struct binaries *binaries, const struct frame *frame,
 bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
 			const struct function *stored, struct function *function)
 {
+	struct binary *binary = find_binary(binaries, frame->image);
 	uint64_t vaddr;
 
-	binaries->of_image[frame->image].names_sought = true;
+	if (!binary->names_sought && binary->found.file)
+		binary->has_private_names =
+			symbols_go_beyond_exports(binary->found.file, &binary->debug_search);
+	binary->names_sought = true;
+	/* Whoever stored the function's range had the exports too. */
+	if (stored && !binary->has_private_names)
+		return false;
 	if (!binaries_find_vaddr(binaries, frame, stored, &vaddr) ||
 	    !symbol_table_find_vaddr(binaries_symbols(binaries, frame->image), vaddr, function) ||
 	    vaddr - function->vaddr > frame->file_offset)

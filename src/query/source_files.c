@@ -184,10 +184,9 @@ void source_files_add_notes(const struct source_files *files)
 	autofree char *newer = list_some(&files->newer.strings);
 
 	if (*missing)
-		note_add(
-			files->notes,
-			"cannot read the source %s; annotate takes other places with --search-dirs",
-			missing);
+		note_add(files->notes,
+			 "cannot read the source %s; name other places with --search-dirs",
+			 missing);
 	if (*newer)
 		note_add(files->notes,
 			 "%s %s newer than the binary; if edited, its samples are on the wrong "

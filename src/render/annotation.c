@@ -140,6 +140,9 @@ static void print_listing(FILE *out, const struct table *table, const struct lis
 	line_end(&page.line, out);
 	vector_for_each(line, &listing->lines)
 		print_line(&page, line);
+	if (listing->left_out)
+		print_remark(&page, listing->left_out,
+			     "spread over other lines; name the function to see them");
 	if (listing->obstacle) {
 		autofree char *reason =
 			xasprintf("not shown: %s%s%s", error_cause(listing->obstacle),

@@ -269,6 +269,24 @@ static void whole_files_add_up_and_can_be_chosen(void **state)
 	assert_null(strstr(rig.output, "skid"));
 }
 
+static void the_default_sums_up_cold_lines(void **state)
+{
+	(void)state;
+	assemble("aarch64-linux-gnu-gcc", "", "",
+		 "mul x1, x2, x3\n.rept 20\nnop\n.endr\nmul x2, x2, x3\n.rept 20\nnop\n.endr\nmul "
+		 "x1, x2, x3");
+
+	scoped(rig) rig = rig_begin("code", IMAGE_FILE, "code");
+
+	sample_code(&rig, "\x41\x7c\x03\x9b", 4, 99);
+	sample_code(&rig, "\x42\x7c\x03\x9b", 4, 2);
+	assert_contains(annotate(&rig, ANNOTATE_HOT_CODE), "| mul x2, x2, x3\n");
+	rig.options.only_hottest = true;
+	assert_null(strstr(annotate(&rig, ANNOTATE_HOT_CODE), "mul x2"));
+	assert_contains(rig.output, "| nop\n... |\n");
+	assert_contains(rig.output, "| mul x1, x2, x3\n2 1.0000 | (spread over other lines");
+}
+
 static void functions_answer_to_the_names_that_people_type(void **state)
 {
 	static const struct {
@@ -357,6 +375,7 @@ int main(void)
 		cmocka_unit_test(stripped_arm_code_is_told_from_thumb),
 		cmocka_unit_test(inlined_code_is_charged_to_its_line_and_its_calls),
 		cmocka_unit_test(whole_files_add_up_and_can_be_chosen),
+		cmocka_unit_test(the_default_sums_up_cold_lines),
 		cmocka_unit_test(functions_answer_to_the_names_that_people_type),
 		cmocka_unit_test(the_kernel_is_read_from_its_own_vmlinux),
 		cmocka_unit_test(a_debug_file_alone_gives_lines),

@@ -7,6 +7,7 @@ struct source_frame {
 	const char *function; /* not demangled; NULL if unknown */
 	const char *file; /* as full a path as the debug info gives; NULL if unknown */
 	uint32_t line; /* 0 if unknown */
+	const char *own_name; /* of the function, without its class or namespace; NULL if unknown */
 };
 
 struct source_map;

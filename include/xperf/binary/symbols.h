@@ -10,6 +10,9 @@ struct function {
 	const char *name; /* as in the file, not demangled; NULL if only its range is known */
 };
 
+/* Whether any table but the dynamic one, which every copy of a build has, may name its code. */
+bool symbols_go_beyond_exports(struct elf_file *file, const struct debug_search *search);
+
 struct symbol_table;
 
 /* Uses the symbol tables, a separate debug file, MiniDebugInfo, PLT stubs and unwind ranges.

@@ -18,7 +18,7 @@ struct annotation_options {
 	struct query_options query; /* the threshold is for functions, or whole files */
 	enum annotation_mode mode;
 	enum x86_syntax syntax;
-	bool only_hottest; /* a few functions, in place of a threshold */
+	bool only_hottest; /* a few functions and their hotter lines, in place of a threshold */
 	struct string_list
 		names; /* of functions, inlined ones or source files, as people type them */
 	struct string_list included_files; /* globs */
@@ -31,7 +31,7 @@ enum code_kind {
 	CODE_SOURCE,
 	CODE_INSTRUCTION,
 	CODE_PLACE, /* says which file and function the lines after it are from */
-	CODE_GAP, /* stands for code with no samples */
+	CODE_GAP, /* stands for code with few samples or none */
 };
 
 /* Each array of figures has one for each column, and is NULL if there are no samples. */
@@ -56,6 +56,7 @@ struct listing {
 	int word_size; /* of its machine, likewise */
 	struct figure *total;
 	struct figure *unplaced; /* on no line of the text; may be NULL */
+	struct figure *left_out; /* on lines too cold to be shown; may be NULL */
 	struct error *obstacle; /* why a function has no lines, or NULL */
 	bool has_inlined;
 	VECTOR(struct code_line) lines;
