@@ -15,7 +15,8 @@
 #define AFTERLIFE_NS (2 * NS_PER_SECOND)
 #define REREAD_INTERVAL_NS NS_PER_SECOND
 enum {
-	TRIMS_PER_ROLL_CALL = 16
+	TRIMS_PER_ROLL_CALL = 16,
+	MOST_INHERITED_MAPPINGS = 1 << 23 /* a few records could ask for any number */
 };
 
 /* The pids that the kernel gives when it has none to give. */
@@ -33,6 +34,7 @@ struct tracker {
 	uint64_t layouts;
 	uint64_t layouts_at_trim;
 	uint64_t new_tasks;
+	size_t inherited_mappings;
 	uint32_t identities;
 	uint32_t trims;
 };
@@ -77,6 +79,7 @@ static void leave_process(struct tracker *tracker, struct task *task)
 		id_map_remove(&tracker->processes, process->pid);
 	address_space_empty(&process->space, tracker->images);
 	image_cache_release(tracker->images, process->application);
+	tracker->inherited_mappings -= process->inherited_mappings;
 	jit_files_free(process->jit);
 	free(process);
 }
@@ -319,6 +322,18 @@ void tracker_adopt(struct tracker *tracker, uint32_t pid)
 			find_task(tracker, pid, (uint32_t)tid);
 }
 
+static void inherit_mappings(struct tracker *tracker, struct process *child,
+			     const struct process *parent)
+{
+	if (tracker->inherited_mappings + parent->space.count <= MOST_INHERITED_MAPPINGS)
+		address_space_copy(&child->space, &parent->space);
+	else if (tracker->options.notes)
+		note_add(tracker->options.notes, "too many processes have too many mappings at "
+						 "once, so some of their samples have no image");
+	child->inherited_mappings = child->space.count;
+	tracker->inherited_mappings += child->space.count;
+}
+
 static void apply_fork(struct tracker *tracker, const struct record *record)
 {
 	struct task *parent = find_task(tracker, record->parent.pid, record->parent.tid);
@@ -332,7 +347,7 @@ static void apply_fork(struct tracker *tracker, const struct record *record)
 		process = add_process(tracker, record->pid, record->parent.pid);
 		process->application = code_image_hold(parent->process->application);
 		process->is_kernel_thread = parent->process->is_kernel_thread;
-		address_space_copy(&process->space, &parent->process->space);
+		inherit_mappings(tracker, process, parent->process);
 	}
 	rename_task(tracker, add_task(tracker, record->tid, process), name);
 }

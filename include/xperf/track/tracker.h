@@ -16,6 +16,7 @@ struct process {
 	struct jit_files *jit;
 	uint32_t tasks;
 	uint32_t living_tasks;
+	size_t inherited_mappings;
 	bool is_kernel_thread;
 	bool may_have_execed;
 	uint64_t layout; /* 0 since its last change */
