@@ -4,6 +4,7 @@
 #include "xperf/track/process_files.h"
 
 #define PREFETCHED_BYTES (2 * KIB)
+#define EXPECTED_FRAMES 32
 
 struct placing {
 	struct stacker *stacker;
@@ -94,35 +95,56 @@ static struct cursor split_chain(struct stacker *stacker, struct cursor chain)
 	return chain;
 }
 
+/* What an address in generated code means depends on the process and the time, so that has none. */
+static uint32_t lasting_image(struct framer *framer, struct code_image *image)
+{
+	return image->kind == IMAGE_GENERATED ? NO_INDEX : framer_image(framer, image);
+}
+
+/* Cuts the last stack back to what this one shares with it. */
+static void keep_shared_frames(struct stacker *stacker, const struct code_place *frames,
+			       size_t count)
+{
+	size_t known = stacker->recent_epoch == stacker->framer->epoch ? stacker->recent.count : 0;
+	size_t depth = 0;
+
+	for (; depth < MIN(count, known); depth++) {
+		const struct code_place *place = &frames[count - 1 - depth];
+		const struct recent_frame *recent = &stacker->recent.items[depth];
+
+		if (recent->file_offset != place->file_offset || recent->image == NO_INDEX ||
+		    recent->image != lasting_image(stacker->framer, place->image))
+			break;
+	}
+	stacker->recent.count = depth;
+	stacker->recent_epoch = stacker->framer->epoch;
+}
+
 /* Interns frames[count - 1], the root, down to frames[0]. */
 static uint32_t intern_user_frames(struct placing *placing, const struct code_place *frames,
 				   size_t count)
 {
 	struct stacker *stacker = placing->stacker;
 	struct framer *framer = stacker->framer;
-	uint32_t stack = STACK_ROOT;
+	struct frame expected[EXPECTED_FRAMES];
 
-	if (stacker->recent_epoch != framer->epoch)
-		stacker->recent.count = 0;
-	stacker->recent_epoch = framer->epoch;
-	for (size_t depth = 0; depth < count; depth++) {
-		const struct code_place *place = &frames[count - 1 - depth];
-		struct code_image *image = place->image;
-		/* What an address in generated code means depends on the process and the time. */
-		uint32_t index =
-			image->kind == IMAGE_GENERATED ? NO_INDEX : framer_image(framer, image);
+	keep_shared_frames(stacker, frames, count);
+	count -= stacker->recent.count;
+	for (size_t i = 0; i < MIN(count, EXPECTED_FRAMES); i++)
+		expected[i] = (struct frame){ frames[i].file_offset,
+					      lasting_image(framer, frames[i].image) };
+	profile_expect_frames(framer->profile, expected, MIN(count, EXPECTED_FRAMES));
 
-		if (depth < stacker->recent.count && index != NO_INDEX &&
-		    stacker->recent.items[depth].image == index &&
-		    stacker->recent.items[depth].file_offset == place->file_offset) {
-			stack = stacker->recent.items[depth].stack;
-			continue;
-		}
+	uint32_t stack = stacker->recent.count ? vector_last(&stacker->recent)->stack : STACK_ROOT;
+
+	while (count-- > 0) {
+		const struct code_place *place = &frames[count];
+
 		stack = profile_stack(framer->profile, stack,
-				      user_frame(placing, image, place->file_offset));
-		stacker->recent.count = depth;
+				      user_frame(placing, place->image, place->file_offset));
 		vector_push(&stacker->recent,
-			    (struct recent_frame){ index, stack, place->file_offset });
+			    (struct recent_frame){ lasting_image(framer, place->image), stack,
+						   place->file_offset });
 	}
 	return stack;
 }

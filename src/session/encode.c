@@ -117,22 +117,22 @@ static void encode_stack_chunk(struct chunk_writer *writer, const struct profile
 			       struct row_range rows)
 {
 	scoped(columns) table = { .writer = writer, .type = CHUNK_STACKS };
-	scoped(id_map) listed = { 0 };
+	autofree uint32_t *places = xcalloc(profile->frames.count, sizeof(*places)); /* from 1 */
+	uint32_t listed = 0;
 
 	put(&table, STACK_FIRST_ID, rows.first);
 	for (uint32_t row = rows.first; row < rows.end; row++) {
 		const struct stack_node *node = &profile->stacks.items[row];
-		struct id_entry *entry = id_map_put(&listed, node->frame);
 
-		if (!entry->number) {
+		if (!places[node->frame]) {
 			const struct frame *frame = &profile->frames.items[node->frame];
 
-			entry->number = listed.entries.count;
+			places[node->frame] = ++listed;
 			put(&table, STACK_FRAME_IMAGE, frame->image);
 			put_difference(&table, STACK_FRAME_OFFSET, frame->file_offset);
 		}
 		put(&table, STACK_CALLER, row - node->caller);
-		put(&table, STACK_FRAME, entry->number - 1);
+		put(&table, STACK_FRAME, places[node->frame] - 1);
 	}
 }
 

@@ -1,5 +1,9 @@
 #include "xperf/stream/order.h"
 
+#include "xperf/base/prefetch.h"
+
+#define PREFETCHED_BYTES 512 /* of the next record: all but its stack */
+
 struct entry {
 	uint64_t time_ns;
 	uint32_t offset;
@@ -286,7 +290,11 @@ static void step_on(struct orderer *orderer, struct heap *heap)
 		heap_replace_top(heap, heap->items[--heap->count]);
 		return;
 	}
-	heap->items[0].time_ns = block->entries.items[block->next].time_ns;
+
+	const struct entry *next = &block->entries.items[block->next];
+
+	prefetch_bytes(block->records.bytes + next->offset, MIN(next->size, PREFETCHED_BYTES));
+	heap->items[0].time_ns = next->time_ns;
 	if (!may_run_on(orderer, heap, heap->items[0].time_ns))
 		heap_replace_top(heap, heap->items[0]);
 }

@@ -1,7 +1,8 @@
 /* Replays the stream of a made-up machine through the recorder's pipeline, on one core. Each CPU
  * runs one thread of this process, at 4 kHz.
  * Usage: replay strict|order|flat|stacks CPUS SAMPLES DIRECTORY
- * Prints the samples counted, the frames in their stacks, and the CPU seconds that it all took. */
+ * Prints the samples counted, the frames in their stacks, and the CPU seconds of each of the
+ * recorder's two threads: for copying out of the rings, and for all the rest. */
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -52,7 +53,8 @@ struct pipeline {
 	struct session_writer *writer;
 	uint64_t ordered;
 	uint64_t frames;
-	uint64_t spent_ns;
+	uint64_t copying_ns;
+	uint64_t folding_ns;
 };
 
 static void must(struct error *error)
@@ -175,23 +177,24 @@ static void checkpoint(struct pipeline *pipeline, enum settlement reason)
 	must(session_writer_compact(pipeline->writer));
 }
 
-/* Making up the samples is the kernel's part, and is not timed; copying them out of the ring is. */
+/* Making up the samples is the kernel's part, and is not timed. */
 static void replay_round(struct machine *machine, struct pipeline *pipeline, bool is_last)
 {
 	size_t count = machine->specimens.size ? STACK_ROUND : FLAT_ROUND;
 	uint64_t second = machine->ticks * PERIOD_NS / NS_PER_SECOND;
 	autofree struct scripted_ring *rings = xcalloc(machine->cpus, sizeof(*rings));
+	autofree struct buffer *blocks = xcalloc(machine->cpus, sizeof(*blocks));
 
 	for (size_t cpu = 0; cpu < machine->cpus; cpu++)
 		fill_ring(machine, cpu, count, &rings[cpu]);
 	machine->ticks += count;
-	pipeline->spent_ns -= clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-	for (size_t cpu = 0; cpu < machine->cpus; cpu++) {
-		struct buffer block = { 0 };
-
-		buffer_put(&block, rings[cpu].bytes.bytes, rings[cpu].bytes.size);
-		orderer_add(pipeline->orderer, &block);
-	}
+	pipeline->copying_ns -= clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (size_t cpu = 0; cpu < machine->cpus; cpu++)
+		buffer_put(&blocks[cpu], rings[cpu].bytes.bytes, rings[cpu].bytes.size);
+	pipeline->copying_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	pipeline->folding_ns -= clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (size_t cpu = 0; cpu < machine->cpus; cpu++)
+		orderer_add(pipeline->orderer, &blocks[cpu]);
 	if (is_last)
 		orderer_release_all(pipeline->orderer);
 	else
@@ -201,7 +204,7 @@ static void replay_round(struct machine *machine, struct pipeline *pipeline, boo
 		checkpoint(pipeline, is_last ? SETTLE_RUN : SETTLE_TABLES);
 	else if (pipeline->folder && machine->ticks * PERIOD_NS / NS_PER_SECOND > second)
 		checkpoint(pipeline, SETTLE_CHECKPOINT);
-	pipeline->spent_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	pipeline->folding_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	for (size_t cpu = 0; cpu < machine->cpus; cpu++)
 		scripted_ring_clear(&rings[cpu]);
 }
@@ -234,8 +237,9 @@ int main(int argc, char **argv)
 	}
 	for (uint64_t round = 0; round <= rounds; round++)
 		replay_round(&machine, &pipeline, round == rounds);
-	printf("%" PRIu64 " %" PRIu64 " %f\n",
+	printf("%" PRIu64 " %" PRIu64 " %f %f\n",
 	       pipeline.folder ? folder_sample_count(pipeline.folder) : pipeline.ordered,
-	       pipeline.frames, (double)pipeline.spent_ns / NS_PER_SECOND);
+	       pipeline.frames, (double)pipeline.copying_ns / NS_PER_SECOND,
+	       (double)pipeline.folding_ns / NS_PER_SECOND);
 	return EXIT_SUCCESS;
 }
