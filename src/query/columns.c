@@ -197,12 +197,14 @@ static uint64_t pair_key(const struct context *context, uint32_t event_column)
 /* Splits the column of each event into one for each CPU. */
 static void cross_with_cpus(struct query *query, struct table *table)
 {
-	autofree struct column *events = table->columns.items;
+	autofree struct column *events = xcalloc(table->columns.count, sizeof(*events));
 	scoped(id_map) pairs = { 0 };
 	scoped(id_map) columns = { 0 };
 
 	table->axis = AXIS_CPU;
-	table->columns = (typeof(table->columns)){ 0 };
+	for (size_t i = 0; i < table->columns.count; i++)
+		events[i] = table->columns.items[i];
+	table->columns.count = 0;
 	vector_for_each(pick, &query->picks)
 		id_map_put(&pairs, pair_key(pick->context, pick->column));
 	vector_sort(&pairs.entries, compare_keys);

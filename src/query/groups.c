@@ -21,10 +21,10 @@ void group_list_split(const struct query *query,
 		vector_push(&groups->items[entry->number - 1].picks, *pick);
 	}
 	vector_for_each(pick, &query->arcs) {
-		const struct id_entry *entry = id_map_find(&numbers, key_of(query, pick->context));
+		uint64_t number = id_map_put(&numbers, key_of(query, pick->context))->number;
 
-		if (entry)
-			vector_push(&groups->items[entry->number - 1].arcs, *pick);
+		if (number)
+			vector_push(&groups->items[number - 1].arcs, *pick);
 	}
 	vector_sort(groups, compare_groups);
 }

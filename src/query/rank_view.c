@@ -93,7 +93,7 @@ static struct spread find_spread(const struct table *table, const struct row *fu
 	}
 	if (ranks < table->rank_count)
 		spread.least = 0;
-	spread.mean = (sum + table->rank_count / 2) / table->rank_count;
+	spread.mean = (sum + table->rank_count / 2) / MAX(table->rank_count, 1);
 	return spread;
 }
 
