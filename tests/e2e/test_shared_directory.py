@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import NOBODY, Xperf, need_root
+from harness import NOBODY, ROOT, Xperf, need_root
 
 RECORD = ("record", "-e", "cpu-clock")
 
@@ -88,6 +88,16 @@ def test_root_follows_no_strangers_link_to_its_own_files(scratch: Path, victim: 
     said = Xperf(scratch, env=rank)(*RECORD, "-d", directory, "true", status=125).stderr
     assert f"the link 'link' is under the control of user {NOBODY}" in said
     assert contents(victim) == before
+
+
+@pytest.mark.parametrize("command", ["merge", "archive"])
+def test_nor_does_what_copies_a_session(xperf: Xperf, victim: Path, command: str) -> None:
+    need_root("make a link for another user")
+    before = contents(victim)
+    plant(xperf.directory / "link", "directory", victim)
+    os.lchown(xperf.directory / "link", NOBODY, NOBODY)
+    said = xperf(command, ROOT / "tests/stored/version-1", "-o", "link/new", status=1).stderr
+    assert "under the control of user" in said and contents(victim) == before
 
 
 def test_root_follows_a_users_link_to_that_users_directory(xperf: Xperf, scratch: Path) -> None:

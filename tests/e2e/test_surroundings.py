@@ -22,7 +22,7 @@ READERS = [
     "report -lg --xml", "report -l --show-search -p .", "opreport -lf", "info",
     "info --format=json", "annotate", "annotate -sa", "annotate --whole-files", "opannotate -s",
     "opannotate -a", "export --format=folded", "export --format=html --source", "diff",
-    "diff --format=tsv", "diff --format=json",
+    "diff --format=tsv", "diff --format=json", "archive -l",
 ]
 
 
@@ -75,6 +75,16 @@ def test_output_is_harmless_and_the_same_anywhere(recorded: Path, read_only: Xpe
     assert not UNSAFE.findall(plain.stdout + plain.stderr)
     assert "html" in command or re.search(r"(x1b|u001b)\[2J", plain.stdout)
     assert read_only(*words_of(command)).stdout == plain.stdout
+
+
+@pytest.mark.parametrize("command", ["merge session:current", "archive", "annotate -s",
+                                     "export --format=pprof", "export --format=gmon"])
+def test_what_writes_files_needs_no_more_either(read_only: Xperf, scratch: Path,
+                                                command: str) -> None:
+    scratch.chmod(0o777)
+    said = read_only(*words_of(command), "-o", scratch / f"où {STEERING}")
+    assert not UNSAFE.findall(said.stdout + said.stderr)
+    assert any(path.is_file() and path.stat().st_size for path in scratch.rglob("*"))
 
 
 @pytest.mark.parametrize("command", [*READERS[::2], "help", "count --help", "--version"])
