@@ -10,7 +10,7 @@ void fuzz_seeds(void)
 	fuzz_seed_text("_ZNSt3mapIiiSt4lessIiESaISt4pairIKiiEEEixERS3_@plt");
 	fuzz_seed_text("_ZN4core3ptr13drop_in_place17h0123456789abcdefE.llvm.123");
 	fuzz_seed_text("_RNvNtCs1234_7mycrate3foo3bar");
-	fuzz_seed_text("\033[2J\xc2\x9b\xe2\x80\xae\xf0\x9f\x98\x80\xff");
+	fuzz_seed_text("\033[2J\xc2\x9b\xe2\x80\xae\xe2\x80\xac\xf0\x9f\x98\x80\xff");
 }
 
 void fuzz_one(struct cursor input)

@@ -171,6 +171,7 @@ static void a_checkpoint_that_is_being_written_is_no_damage(void **state)
 
 	owned(session_writer) writer = stored_sketch_write("s");
 
+	assert_non_null(writer);
 	specimen_run("truncate -s -5 s/journal.1");
 
 	scoped(reading) live = read_session();
