@@ -36,7 +36,7 @@ deps:
 	@scripts/install-packages build test
 
 deps-ci:
-	@scripts/install-packages build test ci
+	@scripts/install-packages build test cross ci
 
 lint: tidy
 	BUILD=$(BUILD) scripts/lint

@@ -112,7 +112,8 @@ class PretendMachine:
 
 @pytest.mark.parametrize("manager", ["apt-get", "dnf"])
 def test_deps_does_nothing_when_all_is_there(scratch: Path, manager: str) -> None:
-    assert PretendMachine(scratch, manager, [], uid=1000).install("build", "test", "ci") == []
+    machine = PretendMachine(scratch, manager, [], uid=1000)
+    assert machine.install("build", "test", "cross", "ci") == []
 
 
 def test_deps_installs_only_what_is_missing(scratch: Path) -> None:
