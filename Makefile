@@ -7,7 +7,8 @@
 #   TESTS='-k NAME'        for pytest, in `check`, `check-e2e` and `check-guests`
 
 BUILD ?= build
-CONFIGURED_TARGETS := all install uninstall demo check check-unit check-e2e test-programs tidy
+CONFIGURED_TARGETS := all install uninstall demo check check-unit check-e2e test-programs \
+	bench-programs tidy
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .PHONY: $(CONFIGURED_TARGETS) deps deps-ci lint format clean distclean
@@ -21,7 +22,7 @@ configure: configure.ac
 	autoconf --force
 
 # What was configured before, by make or by hand, keeps its options.
-$(BUILD)/config.mk: configure mk/config.mk.in
+$(BUILD)/config.mk: configure mk/config.mk.in mk/Makefile.in
 	@mkdir -p $(BUILD)
 	@if [ -x $(BUILD)/config.status ]; then \
 		cd $(BUILD) && ./config.status --quiet --recheck && ./config.status --quiet; \

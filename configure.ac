@@ -59,6 +59,7 @@ AS_IF([test -n "$missing"], [AC_MSG_ERROR([not found:$missing
 Run 'make deps' to install what is missing.])])
 
 dnl Run in the source directory, configure sets up build/; run elsewhere, that directory.
-AS_IF([test "$srcdir" = .], [output=build; rm -f build/config.status], [output=.])
+AS_IF([test "$srcdir" = .], [output=build; rm -f build/config.status],
+	[output=.; AC_CONFIG_FILES([Makefile:mk/Makefile.in])])
 AC_CONFIG_FILES([$output/config.mk:mk/config.mk.in])
 AC_OUTPUT

@@ -15,5 +15,3 @@ $(BUILD)/tests/bench/replay: $(addprefix $(BUILD)/tests/,bench/replay.o bench/sp
 	$(call say,LINK) $(LINK) $^ $(LIBS) -o $@
 
 bench-programs: all $(addprefix $(BUILD)/tests/bench/,floor measure replay)
-
--include $(BENCH_SOURCES:%.c=$(BUILD)/%.d)

@@ -1,7 +1,7 @@
 # Compiling, linking and installing. Run through the top-level Makefile.
 include $(BUILD)/config.mk
 
-.PHONY: all install uninstall demo tidy FORCE
+.PHONY: all install uninstall demo tidy clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -84,13 +84,20 @@ uninstall:
 demo: all
 	@scripts/with-profiling $(BUILD)/xperf scripts/demo $(BUILD)/xperf
 
-include mk/tests.mk
+include mk/tests.mk mk/bench.mk
 
 # A file is checked again only when its object is rebuilt.
-tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(TEST_SOURCES) $(WORKLOAD_SOURCES))
+STEMS := $(patsubst %.c,$(BUILD)/%,$(SOURCES) $(TEST_SOURCES) $(WORKLOAD_SOURCES))
+tidy: $(STEMS:=.tidy)
 
 $(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
 	$(call say,TIDY) clang-tidy --quiet $*.c -- $(LANGUAGE) -Itests $(CPPFLAGS) $(WARNINGS) \
 		>$@.log 2>&1 || { cat $@.log; exit 1; }; mv $@.log $@
 
--include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))
+# For a build directory of the user's choosing, which may hold other things.
+clean:
+	@rm -f $(foreach stem,$(STEMS),$(stem) $(stem).o $(stem).d $(stem).tidy) $(LIBRARY) \
+		$(GENERATED) $(addprefix $(BUILD)/,generated/page.js generated/sources.list xperf \
+		tests/xperf-scripted $(OPROFILE_TOOLS))
+
+-include $(STEMS:=.d)

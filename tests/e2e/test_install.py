@@ -3,30 +3,11 @@
 import os
 import shutil
 from pathlib import Path
-from typing import Any
 
 import pytest
 
-from harness import BUILD, ROOT, Result, Word, need, run
-
-OPROFILE_TOOLS = ["operf", "opreport", "opannotate", "ophelp", "ocount", "oparchive", "opgprof",
-                  "opimport"]
-
-
-def make(*words: Word, cwd: Path = ROOT, **options: Any) -> Result:
-    """Without what the make that started the tests has put in the environment."""
-    env = {"PATH": os.environ["PATH"]}
-    return run(need("make"), "-j1", *words, cwd=cwd, env=env, **options)
-
-
-def files_under(directory: Path) -> set[str]:
-    return {str(path.relative_to(directory)) for path in directory.rglob("*")
-            if path.is_file() or path.is_symlink()}
-
-
-def install_settings(stage: Path) -> list[str]:
-    # -o keeps the program that is being tested from being rebuilt.
-    return ["-f", "mk/build.mk", "-o", "all", f"BUILD={BUILD}", "prefix=/opt/x", f"DESTDIR={stage}"]
+from harness import ROOT, need, run
+from installing import OPROFILE_TOOLS, files_under, install_settings, make
 
 
 def test_install_and_uninstall_honour_prefix_and_destdir(scratch: Path) -> None:

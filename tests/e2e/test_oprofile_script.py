@@ -6,7 +6,7 @@ import struct
 from pathlib import Path
 
 from harness import Xperf, need, run
-from test_install import install_settings, make
+from installing import install_settings, make
 
 SCRIPT = r"""
 set -eu
