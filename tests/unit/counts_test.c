@@ -9,7 +9,9 @@ static void
 assert_rendered(void (*render)(FILE *, const struct count_table *, const struct count_heading *),
 		const struct count_table *table, uint64_t interval_ns, const char *expected)
 {
-	struct count_heading heading = { "app\033", interval_ns, 1798197668567 * NS_PER_MS };
+	struct count_heading heading = { .subject = "app\033",
+					 .interval_ns = interval_ns,
+					 .unix_ns = 1798197668567 * NS_PER_MS };
 	autofree char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
