@@ -137,8 +137,11 @@ static void add_rank(struct sketch *sketch, uint64_t rank, uint64_t rank_count)
 		.job = "job", .rank = rank, .rank_count = rank_count, .finished = true
 	};
 
-	if (!*description->recordings.items->job)
+	/* The first rank takes the place of the recording that a sketch begins with. */
+	if (!*description->recordings.items->job) {
+		vector_clear(&description->runs.items->tallies);
 		description->recordings.count = description->runs.count = 0;
+	}
 	sketch_run(sketch)->recording = description_add_recording(description, &recording);
 }
 
