@@ -407,9 +407,6 @@ static bool follows_exec(struct tracker *tracker, const struct task *task,
 			 const struct record *record)
 {
 	struct mapper mapper = mapper_of(tracker, task, unix_time_of(tracker, record));
-
-	mapper.monotonic_ns = tracker->options.monotonic ? record->time_ns : 0;
-
 	struct code_image *image = image_cache_mapped(tracker->images, &mapper, &record->mmap);
 	bool is_program =
 		image->kind == IMAGE_FILE &&

@@ -20,7 +20,6 @@ struct code_image {
 	uint32_t references;
 	uint64_t released_at; /* by the cache's count of releases */
 	uint32_t idle_trims;
-	uint64_t unchanged_ns; /* when its file was last seen to be */
 	struct binary_id id;
 	char *root; /* the process's root directory, if that is not ours */
 	struct elf_file *file;
@@ -35,7 +34,6 @@ struct mapper {
 	uint32_t parent_pid; /* shares its root, as a rule, and tends to live longer */
 	uint64_t unix_ns; /* 0 if unknown */
 	const struct origin *origin; /* of a recording that is not live; may be NULL */
-	uint64_t monotonic_ns; /* 0 if unknown */
 };
 
 struct image_cache;
