@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "task_table.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/text.h"
 #include "xperf/host/pseudo.h"
@@ -15,8 +16,7 @@
 #define AFTERLIFE_NS (2 * NS_PER_SECOND)
 #define REREAD_INTERVAL_NS NS_PER_SECOND
 enum {
-	TRIMS_PER_ROLL_CALL = 16,
-	MOST_INHERITED_MAPPINGS = 1 << 23 /* a few records could ask for any number */
+	TRIMS_PER_ROLL_CALL = 16
 };
 
 /* The pids that the kernel gives when it has none to give. */
@@ -27,15 +27,10 @@ struct tracker {
 	struct tracker_options options;
 	bool has_proc; /* it shows these very processes */
 	struct image_cache *images;
-	struct id_map tasks;
-	struct id_map processes;
+	struct task_table table;
 	uint64_t now_ns;
-	uint64_t losses;
 	uint64_t layouts;
 	uint64_t layouts_at_trim;
-	uint64_t new_tasks;
-	size_t inherited_mappings;
-	uint32_t identities;
 	uint32_t trims;
 };
 
@@ -46,61 +41,9 @@ struct tracker *tracker_new(const struct tracker_options *options)
 	tracker->options = *options;
 	tracker->has_proc = options->live && pseudo_has_our_pids();
 	tracker->images = image_cache_new(options->live);
+	tracker->table =
+		(struct task_table){ .options = &tracker->options, .images = tracker->images };
 	return tracker;
-}
-
-static struct process *add_process(struct tracker *tracker, uint32_t pid, uint32_t parent_pid)
-{
-	struct process *process = xmalloc(sizeof(*process));
-
-	*process = (struct process){ .pid = pid,
-				     .parent_pid = parent_pid,
-				     .losses_seen = tracker->losses };
-	id_map_put(&tracker->processes, pid)->pointer = process;
-	return process;
-}
-
-static void announce_end(struct tracker *tracker, struct process *process)
-{
-	if (tracker->options.process_ending)
-		tracker->options.process_ending(tracker->options.context, process);
-	jit_files_stop_looking(process->jit);
-}
-
-static void leave_process(struct tracker *tracker, struct task *task)
-{
-	struct process *process = take(task->process);
-
-	process->living_tasks -= !task->ended_ns;
-	if (--process->tasks)
-		return;
-	announce_end(tracker, process);
-	if (id_map_pointer(&tracker->processes, process->pid) == process)
-		id_map_remove(&tracker->processes, process->pid);
-	address_space_empty(&process->space, tracker->images);
-	image_cache_release(tracker->images, process->application);
-	tracker->inherited_mappings -= process->inherited_mappings;
-	jit_files_free(process->jit);
-	free(process);
-}
-
-static void join_process(struct tracker *tracker, struct task *task, struct process *process)
-{
-	process->tasks++;
-	process->living_tasks++;
-	if (task->process)
-		leave_process(tracker, task);
-	task->process = process;
-	task->ended_ns = 0;
-	task->identity = ++tracker->identities;
-}
-
-static void remove_task(struct tracker *tracker, struct task *task)
-{
-	id_map_remove(&tracker->tasks, task->tid);
-	leave_process(tracker, task);
-	id_map_clear(&task->event_ids);
-	free(task);
 }
 
 void tracker_free(struct tracker *tracker)
@@ -108,64 +51,9 @@ void tracker_free(struct tracker *tracker)
 	if (!tracker)
 		return;
 	tracker->options.process_ending = NULL;
-	while (tracker->tasks.entries.count)
-		remove_task(tracker, vector_last(&tracker->tasks.entries)->pointer);
-	id_map_clear(&tracker->tasks);
-	id_map_clear(&tracker->processes);
+	task_table_clear(&tracker->table);
 	image_cache_free(tracker->images);
 	free(tracker);
-}
-
-/* Takes the reference. */
-static void set_application(struct tracker *tracker, struct process *process,
-			    struct code_image *image)
-{
-	struct code_image *old = process->application;
-
-	process->application = image;
-	if (old && old != image && process->tasks > 1) {
-		id_map_for_each(entry, &tracker->tasks)
-			if (((struct task *)entry->pointer)->process == process)
-				((struct task *)entry->pointer)->identity = ++tracker->identities;
-	}
-	image_cache_release(tracker->images, old);
-	if (tracker->options.application_known)
-		tracker->options.application_known(tracker->options.context, process);
-}
-
-/* A kernel thread has no executable, and goes by its name: "kworker/3:1" is "[kworker]". */
-static void label_kernel_thread(struct tracker *tracker, struct task *task)
-{
-	autofree char *label = xasprintf("[%.*s]", (int)strcspn(task->name, "/"), task->name);
-
-	task->process->is_kernel_thread = true;
-	set_application(tracker, task->process,
-			image_cache_label(tracker->images, IMAGE_TASK, label));
-}
-
-static void rename_task(struct tracker *tracker, struct task *task, const char *name)
-{
-	snprintf(task->name, sizeof(task->name), "%.15s", name);
-	task->identity = ++tracker->identities;
-	if (task->process->is_kernel_thread)
-		label_kernel_thread(tracker, task);
-}
-
-/* A reused thread id means that its last owner has gone, whether or not we were told. */
-static struct task *add_task(struct tracker *tracker, uint32_t tid, struct process *process)
-{
-	struct task *task = id_map_pointer(&tracker->tasks, tid);
-
-	if (!task) {
-		task = xcalloc(1, sizeof(*task));
-		task->tid = tid;
-		id_map_put(&tracker->tasks, tid)->pointer = task;
-	}
-	id_map_clear(&task->event_ids);
-	task->active = true;
-	join_process(tracker, task, process);
-	tracker->new_tasks++;
-	return task;
 }
 
 struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *process)
@@ -218,7 +106,7 @@ static bool reread(struct tracker *tracker, struct task *task)
 	struct process *process = task->process;
 	scoped(process_maps) maps = { 0 };
 
-	process->losses_seen = tracker->losses;
+	process->losses_seen = tracker->table.losses;
 	process->next_reread_ns = tracker->now_ns + REREAD_INTERVAL_NS;
 	if (!tracker->has_proc || !process_maps_read(task->tid, &maps))
 		return false;
@@ -226,18 +114,18 @@ static bool reread(struct tracker *tracker, struct task *task)
 		struct code_image *image = map(tracker, task, mmap, 0);
 
 		if (maps.executable && strcmp(mmap->path, maps.executable) == 0)
-			set_application(tracker, process, image);
+			task_table_set_application(&tracker->table, process, image);
 		else
 			image_cache_release(tracker->images, image);
 	}
-	task->identity = ++tracker->identities;
+	task->identity = ++tracker->table.identities;
 	return true;
 }
 
 static void set_unknown_application(struct tracker *tracker, struct process *process)
 {
-	set_application(tracker, process,
-			image_cache_label(tracker->images, IMAGE_TASK, UNKNOWN_IMAGE));
+	task_table_set_application(&tracker->table, process,
+				   image_cache_label(tracker->images, IMAGE_TASK, UNKNOWN_IMAGE));
 }
 
 /* Among the lost records may have been an exec, so a process that cannot be asked is unknown. */
@@ -245,13 +133,13 @@ static void recover_from_loss(struct tracker *tracker, struct task *task)
 {
 	struct process *process = task->process;
 
-	if (process->losses_seen == tracker->losses || process->is_kernel_thread ||
+	if (process->losses_seen == tracker->table.losses || process->is_kernel_thread ||
 	    !tracker->has_proc || reread(tracker, task))
 		return;
 	address_space_empty(&process->space, tracker->images);
 	process->layout = 0;
 	set_unknown_application(tracker, process);
-	task->identity = ++tracker->identities;
+	task->identity = ++tracker->table.identities;
 }
 
 /* Inside a pid namespace, every task outside it has pid 0 as well. */
@@ -267,7 +155,7 @@ static const char *name_of_pid_0(const struct tracker *tracker)
 /* For a task whose beginning was not seen. */
 static struct task *discover(struct tracker *tracker, uint32_t pid, uint32_t tid)
 {
-	struct process *known = id_map_pointer(&tracker->processes, pid);
+	struct process *known = id_map_pointer(&tracker->table.processes, pid);
 	struct process_status status = { 0 };
 
 	if (pid == IDLE_PID || pid == REAPED_PID) {
@@ -278,12 +166,13 @@ static struct task *discover(struct tracker *tracker, uint32_t pid, uint32_t tid
 		process_read_status(pid, tid, &status);
 	}
 
-	struct task *task = add_task(tracker, tid,
-				     known ? known : add_process(tracker, pid, status.parent_pid));
+	struct task *task = task_table_add(
+		&tracker->table, tid,
+		known ? known : task_table_add_process(&tracker->table, pid, status.parent_pid));
 	struct process *process = task->process;
 
 	process->is_kernel_thread |= status.is_kernel_thread;
-	rename_task(tracker, task, status.name);
+	task_table_rename(&tracker->table, task, status.name);
 	if (!process->is_kernel_thread &&
 	    (!known || (process->application && !process->space.count)))
 		reread(tracker, task);
@@ -298,7 +187,7 @@ static struct task *find_task(struct tracker *tracker, uint32_t pid, uint32_t ti
 	if (tid == REAPED_PID || pid == REAPED_PID || pid == IDLE_PID)
 		tid = pid;
 
-	struct task *task = id_map_pointer(&tracker->tasks, tid);
+	struct task *task = id_map_pointer(&tracker->table.tasks, tid);
 
 	if (!task || task->process->pid != pid)
 		task = discover(tracker, pid, tid);
@@ -308,7 +197,8 @@ static struct task *find_task(struct tracker *tracker, uint32_t pid, uint32_t ti
 
 void tracker_expect_exec(struct tracker *tracker, uint32_t pid)
 {
-	add_task(tracker, pid, add_process(tracker, pid, (uint32_t)getpid()));
+	task_table_add(&tracker->table, pid,
+		       task_table_add_process(&tracker->table, pid, (uint32_t)getpid()));
 }
 
 void tracker_adopt(struct tracker *tracker, uint32_t pid)
@@ -322,18 +212,6 @@ void tracker_adopt(struct tracker *tracker, uint32_t pid)
 			find_task(tracker, pid, (uint32_t)tid);
 }
 
-static void inherit_mappings(struct tracker *tracker, struct process *child,
-			     const struct process *parent)
-{
-	if (tracker->inherited_mappings + parent->space.count <= MOST_INHERITED_MAPPINGS)
-		address_space_copy(&child->space, &parent->space);
-	else if (tracker->options.notes)
-		note_add(tracker->options.notes, "too many processes have too many mappings at "
-						 "once, so some of their samples have no image");
-	child->inherited_mappings = child->space.count;
-	tracker->inherited_mappings += child->space.count;
-}
-
 static void apply_fork(struct tracker *tracker, const struct record *record)
 {
 	struct task *parent = find_task(tracker, record->parent.pid, record->parent.tid);
@@ -344,29 +222,26 @@ static void apply_fork(struct tracker *tracker, const struct record *record)
 
 	memcpy(name, parent->name, sizeof(name));
 	if (record->pid != record->parent.pid) {
-		process = add_process(tracker, record->pid, record->parent.pid);
-		process->application = code_image_hold(parent->process->application);
-		process->is_kernel_thread = parent->process->is_kernel_thread;
-		inherit_mappings(tracker, process, parent->process);
+		process = task_table_add_process(&tracker->table, record->pid, record->parent.pid);
+		task_table_inherit(&tracker->table, process, parent->process);
 	}
-	rename_task(tracker, add_task(tracker, record->tid, process), name);
+	task_table_rename(&tracker->table, task_table_add(&tracker->table, record->tid, process),
+			  name);
 }
 
 static void end_task(struct tracker *tracker, struct task *task)
 {
 	if (task->ended_ns)
 		return;
-	task->ended_ns = MAX(tracker->now_ns, 1);
 	/* The kernel takes its events away between the exec and the first mapping. */
 	if (!task->process->application && *task->name && tracker->options.notes &&
-	    tracker->options.live && task->process->losses_seen == tracker->losses)
+	    tracker->options.live && task->process->losses_seen == tracker->table.losses)
 		note_add(tracker->options.notes,
 			 "'%s' is not in the profile: the kernel stops sampling at the exec of a "
-			 "program that is "
-			 "set-uid or unreadable; record the whole machine (-s) as root",
+			 "program that is set-uid or unreadable; record the whole machine (-s) as "
+			 "root",
 			 task->name);
-	if (!--task->process->living_tasks)
-		announce_end(tracker, task->process);
+	task_table_end(&tracker->table, task, tracker->now_ns);
 }
 
 static void begin_program(struct tracker *tracker, struct task *task)
@@ -377,7 +252,8 @@ static void begin_program(struct tracker *tracker, struct task *task)
 	id_map_clear(&task->event_ids);
 	/* The first samples of a launched command come before its exec is announced. */
 	if (old->application || old->space.count)
-		join_process(tracker, task, add_process(tracker, old->pid, old->parent_pid));
+		task_table_join(&tracker->table, task,
+				task_table_add_process(&tracker->table, old->pid, old->parent_pid));
 	task->process->is_starting = true;
 }
 
@@ -389,7 +265,7 @@ static void apply_name(struct tracker *tracker, const struct record *record)
 		begin_program(tracker, task);
 	else if (!tracker->options.marks_exec && record->pid == record->tid)
 		task->process->may_have_execed = true;
-	rename_task(tracker, task, record->comm);
+	task_table_rename(&tracker->table, task, record->comm);
 }
 
 static uint64_t unix_time_of(const struct tracker *tracker, const struct record *record)
@@ -453,7 +329,7 @@ static void apply_mapping(struct tracker *tracker, const struct record *record)
 
 	task->process->is_kernel_thread &= tracker->options.live;
 	if (is_application(tracker, task->process, image))
-		set_application(tracker, task->process, image);
+		task_table_set_application(&tracker->table, task->process, image);
 	else
 		image_cache_release(tracker->images, image);
 }
@@ -468,7 +344,7 @@ void tracker_apply(struct tracker *tracker, const struct record *record)
 		apply_fork(tracker, record);
 		break;
 	case PERF_RECORD_EXIT:
-		task = id_map_pointer(&tracker->tasks, record->tid);
+		task = id_map_pointer(&tracker->table.tasks, record->tid);
 		if (task)
 			end_task(tracker, task);
 		break;
@@ -486,7 +362,7 @@ void tracker_apply(struct tracker *tracker, const struct record *record)
 
 void tracker_note_loss(struct tracker *tracker)
 {
-	tracker->losses++;
+	tracker->table.losses++;
 }
 
 struct task *tracker_task(struct tracker *tracker, const struct record *sample)
@@ -499,7 +375,7 @@ struct task *tracker_task(struct tracker *tracker, const struct record *sample)
 	/* With no /proc to ask, what has a name but no mappings is taken for a kernel thread. */
 	if (!tracker->options.live && !task->process->space.count && *task->name &&
 	    task->process->application && !task->process->is_kernel_thread)
-		label_kernel_thread(tracker, task);
+		task_table_label_kernel_thread(&tracker->table, task);
 	return task;
 }
 
@@ -538,15 +414,15 @@ void tracker_trim(struct tracker *tracker)
 	bool roll_call = ++tracker->trims % TRIMS_PER_ROLL_CALL == 0 && tracker->options.live;
 
 	/* Backwards, since a removal moves the last entry. */
-	for (size_t i = tracker->tasks.entries.count; i-- > 0;) {
-		struct task *task = tracker->tasks.entries.items[i].pointer;
+	for (size_t i = tracker->table.tasks.entries.count; i-- > 0;) {
+		struct task *task = tracker->table.tasks.entries.items[i].pointer;
 
 		if (roll_call && !task->active && has_gone(task))
 			end_task(tracker, task);
 		if (roll_call)
 			task->active = false;
 		if (task->ended_ns && tracker->now_ns - task->ended_ns > AFTERLIFE_NS)
-			remove_task(tracker, task);
+			task_table_remove(&tracker->table, task);
 	}
 	if (image_cache_trim(tracker->images))
 		tracker->layouts_at_trim = tracker->layouts;
@@ -554,7 +430,7 @@ void tracker_trim(struct tracker *tracker)
 
 const struct task *tracker_any_living_task(const struct tracker *tracker)
 {
-	id_map_for_each(entry, &tracker->tasks) {
+	id_map_for_each(entry, &tracker->table.tasks) {
 		const struct task *task = entry->pointer;
 
 		if (!task->ended_ns && !task->process->is_kernel_thread && !has_gone(task))
@@ -565,8 +441,8 @@ const struct task *tracker_any_living_task(const struct tracker *tracker)
 
 uint64_t tracker_take_task_count(struct tracker *tracker)
 {
-	uint64_t count = tracker->new_tasks;
+	uint64_t count = tracker->table.new_tasks;
 
-	tracker->new_tasks = 0;
+	tracker->table.new_tasks = 0;
 	return count;
 }
