@@ -9,8 +9,9 @@
 #include "late_library.h"
 #include "xperf/unwind/x86_size.h"
 
-#define CAPSTONE_FUNCTIONS(each) \
-	each(cs_open) each(cs_close) each(cs_option) each(cs_malloc) each(cs_free) each(cs_disasm_iter)
+#define CAPSTONE_FUNCTIONS(each)                                                   \
+	each(cs_open) each(cs_close) each(cs_option) each(cs_malloc) each(cs_free) \
+		each(cs_disasm_iter)
 #define AS_TEXT(number) #number
 #define SONAME(major) "libcapstone.so." AS_TEXT(major)
 
@@ -209,8 +210,8 @@ static void describe_data(const struct disassembler *it, enum content content, s
 	out->size = (uint32_t)MIN(undecoded_size(it, content, code), code.left);
 	code.order = it->file->order;
 	if (it->arch != CS_ARCH_X86 && content != CONTENT_THUMB && out->size == 4)
-		buffer_printf(&text, "%s  0x%08" PRIx32, content == CONTENT_DATA ? ".word" : ".inst",
-			      cursor_u32(&code));
+		buffer_printf(&text, "%s  0x%08" PRIx32,
+			      content == CONTENT_DATA ? ".word" : ".inst", cursor_u32(&code));
 	else
 		for (size_t i = 0; i < out->size; i++)
 			buffer_printf(&text, "%s0x%02x", i ? "," : ".byte  ", cursor_u8(&code));

@@ -210,7 +210,8 @@ def test_a_board_is_read_with_the_workstations_files(xperf: Xperf, scratch: Path
     run(need("strip"), app)
     xperf("record", app)
     assert "no debug info" in xperf("annotate", "-s", "-x", status=1).stderr
-    assert re.search(r"app\+0x\w+, in .*\n(.*\n)* +\d+ +[\d.]+ +\w+ \| +\w", xperf("annotate").stdout)
+    instructions = xperf("annotate").stdout
+    assert re.search(r"app\+0x\w+, in .*\n(.*\n)* +\d+ +[\d.]+ +\w+ \| +\w", instructions)
     for words in ["-p", "built"], ["-R", "sysroot"]:
         assert HOT_LINE in xperf("annotate", "work", *words).stdout
     (scratch / "other").mkdir()
@@ -243,12 +244,14 @@ def debuginfod(files: dict[str, Path], asked: list[str]) -> Iterator[str]:
 def test_debuginfod_is_asked_only_on_request(xperf: Xperf, scratch: Path) -> None:
     app = record_own(xperf)
     strip(app, scratch / "served/debug")
-    files = {"debuginfo": scratch / "served/debug", "executable": app.rename(scratch / "served/app"),
+    files = {"debuginfo": scratch / "served/debug",
+             "executable": app.rename(scratch / "served/app"),
              "source": (scratch / "inlined.c").rename(scratch / "served/source")}
     asked: list[str] = []
 
     def client(url: str, cache: str) -> Xperf:
-        return Xperf(scratch, env={"DEBUGINFOD_URLS": url, "DEBUGINFOD_TIMEOUT": "1", "no_proxy": "*",
+        return Xperf(scratch, env={"DEBUGINFOD_URLS": url, "DEBUGINFOD_TIMEOUT": "1",
+                                   "no_proxy": "*",
                                    "DEBUGINFOD_CACHE_PATH": str(scratch / cache)})
 
     complaint = client("", "none")("annotate", "-x", "--debuginfod", status=1).stderr
