@@ -99,6 +99,8 @@ static struct error *gather(struct profile_input *input, const struct query_opti
 	scoped(string_list) notes = { 0 };
 
 	TRY(profile_input_load(input, SESSION_STACKS));
+	vector_for_each(line, &input->profile->damage)
+		print_note("the profile is partial: %s", *line);
 
 	struct error *err = query_needed_files(input->profile, &input->selection, options,
 					       &archive->files, &notes);

@@ -62,11 +62,10 @@ static struct code_line *line_of(struct passage *passage, uint32_t number)
 {
 	struct id_entry *row = id_map_put(&passage->rows, number);
 
-	if (!row->number) {
-		vector_push(&passage->lines, { .number = number });
-		row->number = passage->lines.count;
-	}
-	return &passage->lines.items[row->number - 1];
+	if (row->number && passage->lines.count)
+		return &passage->lines.items[row->number - 1];
+	row->number = passage->lines.count + 1;
+	return vector_push(&passage->lines, { .number = number });
 }
 
 /* With inlined recursion, one line is on the way to a sample more than once. */
