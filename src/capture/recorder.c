@@ -1,6 +1,6 @@
 #include "xperf/capture/recorder.h"
 
-#include "sampling_plan.h"
+#include "accounts.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/text.h"
 #include "xperf/host/priority.h"
@@ -44,8 +44,7 @@ struct recorder {
 	uint64_t session_started_ns;
 	uint64_t checkpoint_due_ns;
 	uint64_t sync_due_ns;
-	struct source_totals accounted[SOURCE_LIMIT]; /* in sessions rotated away */
-	uint64_t dropped[SOURCE_LIMIT]; /* by us rather than the kernel, in this run */
+	struct accounts accounts;
 };
 
 static struct description *description_of(const struct recorder *recorder)
@@ -97,28 +96,9 @@ static struct error *open_session(struct recorder *recorder, bool append)
 		TRY(session_store_stage(recorder->store, &dir_fd));
 	TRY(session_writer_open(dir_fd, recorder->options.memory_cap, &recorder->writer));
 
-	struct recording recording = {
-		.command = recorder->options.subject,
-		.hostname = plan->host.hostname,
-		.kernel_release = plan->host.kernel_release,
-		.machine = plan->host.machine,
-		.cpu_name = plan->host.cpu_name,
+	struct recording recording = sampling_plan_recording(plan, &recorder->options);
 
-		.cpu_khz = plan->host.cpu_khz,
-		.start_unix_ns = clock_read_ns(CLOCK_REALTIME),
-		.stack_mode = plan->stack_mode,
-		.stack_copy_bytes = plan->stack_copy_bytes,
-		.ring_bytes = recorder->rings.sizes.home_bytes,
-		.launched = !recorder->options.target,
-		.separate_threads = recorder->options.separate_threads,
-		.separate_cpus = recorder->options.separate_cpus,
-	};
-
-	if (recorder->options.place) {
-		recording.job = recorder->options.place->job;
-		recording.rank = recorder->options.rank->rank;
-		recording.rank_count = recorder->options.rank->rank_count;
-	}
+	recording.ring_bytes = recorder->rings.sizes.home_bytes;
 	description_add_recording(description_of(recorder), &recording);
 	store_notes(recorder);
 	recorder->session_started_ns = clock_monotonic_ns();
@@ -129,22 +109,10 @@ static struct error *open_session(struct recorder *recorder, bool append)
 static struct error *build_pipeline(struct recorder *recorder)
 {
 	struct sampling_plan *plan = &recorder->plan;
-	const struct target *target = recorder->options.target;
 	struct ring_diet diet = { .stack_field_bytes = plan->stack_copy_bytes,
 				  .stack_bytes_kept = plan->stack_copy_bytes,
 				  .id_offset = SAMPLE_ID_OFFSET };
-	struct folder_options folding = {
-		.machine = plan->host.machine,
-		.register_mask = plan->register_mask,
-		.stack_mode = plan->stack_mode,
-		.separate_threads = recorder->options.separate_threads,
-		.separate_cpus = recorder->options.separate_cpus,
-		.vmlinux = recorder->options.vmlinux,
-		.live = true,
-		.marks_exec = plan->features.comm_exec,
-		.monotonic = plan->features.clockid,
-		.may_sample_twice = target && target->kind == TARGET_PROCESSES,
-	};
+	struct folder_options folding = sampling_plan_folding(plan, &recorder->options);
 
 	recorder->sources.order = ORDER_HOST;
 	for (size_t i = 0; i < plan->source_count; i++) {
@@ -257,7 +225,9 @@ struct error *recorder_open_run(struct recorder *recorder, pid_t held_child)
 	if (recorder->runs_opened >= recorder->options.runs)
 		priority_favour_this_thread();
 	id_map_clear(&recorder->sources.ids);
-	memset(recorder->accounted, 0, sizeof(recorder->accounted));
+	recorder->accounts = (struct accounts){ .plan = &recorder->plan,
+						.sampler = &recorder->sampler,
+						.folder = recorder->folder };
 	if (held_child) {
 		TRY(sampler_follow_command(&recorder->sampler, held_child, sampling));
 		begin_run(recorder, true);
@@ -303,20 +273,6 @@ static void fold_released(struct recorder *recorder)
 	retire_loser(recorder);
 }
 
-static void count_dropped(struct recorder *recorder, const struct id_map *dropped)
-{
-	id_map_for_each(entry, dropped) {
-		uint32_t source = record_sources_find(&recorder->sources, entry->key);
-
-		if (source == NO_INDEX)
-			continue;
-		recorder->dropped[source] += entry->number;
-		folder_take(recorder->folder, &(struct record){ .type = PERF_RECORD_LOST_SAMPLES,
-								.source = source,
-								.lost = entry->number });
-	}
-}
-
 static void fold_queue(struct recorder *recorder, uint64_t until_ns)
 {
 	for (struct drain_round *round; (round = drain_take(recorder->drain));) {
@@ -326,7 +282,7 @@ static void fold_queue(struct recorder *recorder, uint64_t until_ns)
 				orderer_suspect_loss(recorder->orderer);
 		}
 		orderer_end_round(recorder->orderer);
-		count_dropped(recorder, &round->dropped);
+		accounts_drop(&recorder->accounts, &round->dropped);
 		drain_round_free(round);
 		fold_released(recorder);
 		if (clock_monotonic_ns() >= until_ns)
@@ -386,46 +342,19 @@ static struct error *checkpoint(struct recorder *recorder, bool durable)
 	return session_writer_compact(recorder->writer);
 }
 
-static uint64_t lost_in_run(const struct run *run)
-{
-	uint64_t lost = 0;
-
-	vector_for_each(tally, &run->tallies)
-		lost += tally->lost_samples;
-	return lost;
-}
-
-/* The kernel's own counts include the losses at the very end, which no record announces. */
 static void close_accounts(struct recorder *recorder)
 {
-	bool knows_losses = recorder->plan.features.lost_count;
 	struct run *run = current_run(recorder);
 
 	settle(recorder, SETTLE_RUN);
-	for (uint32_t source = 0; source < recorder->plan.source_count; source++) {
-		struct source_totals totals = sampler_totals(&recorder->sampler, source);
-		struct source_totals *before = &recorder->accounted[source];
-		struct tally *tally = folder_tally(recorder->folder, source);
-
-		if (tally) {
-			tally->counted = totals.counted - before->counted;
-			tally->running_ns = totals.running_ns - before->running_ns;
-		}
-		if (tally && knows_losses)
-			tally->lost_samples =
-				totals.lost - before->lost + recorder->dropped[source];
-		if (recorder->plan.to_fold[source].only_side_band && knows_losses)
-			run->lost_mappings = totals.lost - before->lost;
-		recorder->dropped[source] = 0;
-		*before = totals;
-	}
+	accounts_close(&recorder->accounts, run);
 	/* Until a command's end says better: the time for which the target ran while it was
 	 * sampled. */
 	if (!recorder->options.target || recorder->options.target->kind != TARGET_CPUS) {
 		vector_for_each(tally, &run->tallies)
 			run->user_ns = MAX(run->user_ns, tally->running_ns);
 	}
-	recorder->status.lost_samples += lost_in_run(run);
+	recorder->status.lost_samples += run_lost_samples(run);
 }
 
 void recorder_end_run(struct recorder *recorder, const struct command_end *end)
@@ -544,7 +473,7 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 
 	status.elapsed_ns = clock_monotonic_ns() - recorder->started_ns;
 	status.samples = folder_sample_count(recorder->folder);
-	status.lost_samples += lost_in_run(current_run(recorder));
+	status.lost_samples += run_lost_samples(current_run(recorder));
 	return status;
 }
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "trial.h"
+#include "xperf/base/clock.h"
 #include "xperf/capture/buffer_plan.h"
 #include "xperf/capture/negotiate.h"
 #include "xperf/unwind/unwind.h"
@@ -332,4 +333,47 @@ void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)
 		source->period = MAX((uint64_t)((double)source->event.period * factor), least);
 		plan->to_open[i].attr.sample_period = source->period;
 	}
+}
+
+struct recording sampling_plan_recording(const struct sampling_plan *plan,
+					 const struct recorder_options *options)
+{
+	struct recording recording = {
+		.command = options->subject,
+		.hostname = plan->host.hostname,
+		.kernel_release = plan->host.kernel_release,
+		.machine = plan->host.machine,
+		.cpu_name = plan->host.cpu_name,
+		.cpu_khz = plan->host.cpu_khz,
+		.start_unix_ns = clock_read_ns(CLOCK_REALTIME),
+		.stack_mode = plan->stack_mode,
+		.stack_copy_bytes = plan->stack_copy_bytes,
+		.launched = !options->target,
+		.separate_threads = options->separate_threads,
+		.separate_cpus = options->separate_cpus,
+	};
+
+	if (options->place) {
+		recording.job = options->place->job;
+		recording.rank = options->rank->rank;
+		recording.rank_count = options->rank->rank_count;
+	}
+	return recording;
+}
+
+struct folder_options sampling_plan_folding(const struct sampling_plan *plan,
+					    const struct recorder_options *options)
+{
+	return (struct folder_options){
+		.machine = plan->host.machine,
+		.register_mask = plan->register_mask,
+		.stack_mode = plan->stack_mode,
+		.separate_threads = options->separate_threads,
+		.separate_cpus = options->separate_cpus,
+		.vmlinux = options->vmlinux,
+		.live = true,
+		.marks_exec = plan->features.comm_exec,
+		.monotonic = plan->features.clockid,
+		.may_sample_twice = options->target && options->target->kind == TARGET_PROCESSES,
+	};
 }

@@ -26,3 +26,9 @@ struct error *sampling_plan_make(struct sampling_plan *plan, const struct record
 
 /* Gives each run another period, so that repeats of a short program sample other places in it. */
 void sampling_plan_vary(struct sampling_plan *plan, uint64_t run);
+
+/* The plan as a session that begins now describes it, and as the folder needs it. Both borrow. */
+struct recording sampling_plan_recording(const struct sampling_plan *plan,
+					 const struct recorder_options *options);
+struct folder_options sampling_plan_folding(const struct sampling_plan *plan,
+					    const struct recorder_options *options);
