@@ -193,7 +193,7 @@ static void begin_run(struct recorder *recorder, bool awaits_exec)
 				.race = plan->race };
 
 	/* A command's run begins with its first record. */
-	if (plan->features.clockid && !awaits_exec)
+	if (plan->monotonic && !awaits_exec)
 		run.start_ns = recorder->run_started_ns;
 	folder_begin_run(recorder->folder, &run);
 	plan->race.enough_samples = 0;

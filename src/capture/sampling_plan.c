@@ -7,6 +7,7 @@
 #include "xperf/base/clock.h"
 #include "xperf/capture/buffer_plan.h"
 #include "xperf/capture/negotiate.h"
+#include "xperf/host/pseudo.h"
 #include "xperf/unwind/unwind.h"
 
 /* A program that ends within 30 ms of CPU time is sampled five times as often. */
@@ -303,6 +304,7 @@ struct error *sampling_plan_make(struct sampling_plan *plan, const struct record
 		note_add(notes, "-F has no effect, since every event names its own count");
 	host_facts_gather(&plan->host);
 	kernel_features_probe(&plan->features);
+	plan->monotonic = plan->features.clockid && !pseudo_clock_shift_ns();
 
 	/* Where nothing can be opened, no feature is found; that is the failure to explain. */
 	owned(error) stack_failure = choose_stack_mode(plan, options->unwind, &stack_notes);
@@ -373,7 +375,7 @@ struct folder_options sampling_plan_folding(const struct sampling_plan *plan,
 		.vmlinux = options->vmlinux,
 		.live = true,
 		.marks_exec = plan->features.comm_exec,
-		.monotonic = plan->features.clockid,
+		.monotonic = plan->monotonic,
 		.may_sample_twice = options->target && options->target->kind == TARGET_PROCESSES,
 	};
 }

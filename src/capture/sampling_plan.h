@@ -11,6 +11,7 @@
 struct sampling_plan {
 	struct host_facts host;
 	struct kernel_features features;
+	bool monotonic; /* the times of records are those of our CLOCK_MONOTONIC */
 	enum stack_mode stack_mode;
 	uint64_t register_mask;
 	size_t stack_copy_bytes;

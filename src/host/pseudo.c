@@ -53,6 +53,20 @@ bool pseudo_has_our_pids(void)
 	return pseudo_number(0, "/proc/self/stat") == getpid();
 }
 
+int64_t pseudo_clock_shift_ns(void)
+{
+	static const char name[] = "monotonic";
+	autofree char *offsets = pseudo_text("/proc/self/timens_offsets");
+	char *rest = offsets ? strstr(offsets, name) : NULL;
+
+	if (!rest)
+		return 0;
+
+	int64_t seconds = strtoll(rest + strlen(name), &rest, 10);
+
+	return seconds * (int64_t)NS_PER_SECOND + strtoll(rest, NULL, 10);
+}
+
 char *pseudo_field(const char *text, const char *key)
 {
 	for (const char *line = text; line && *line;) {

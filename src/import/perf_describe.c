@@ -6,6 +6,7 @@
 #include "xperf/base/clock.h"
 #include "xperf/base/text.h"
 #include "xperf/events/identify.h"
+#include "xperf/host/pseudo.h"
 
 #define MODIFIER_LETTERS "ukhIGHpPSDWebRX"
 #define DWARF_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
@@ -177,7 +178,7 @@ struct recording perf_describe_recording(const struct perf_header *header)
 struct origin perf_describe_origin(const struct perf_header *header, const struct perf_input *input)
 {
 	uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
-	uint64_t awake_ns = clock_monotonic_ns();
+	uint64_t awake_ns = clock_monotonic_ns() - (uint64_t)pseudo_clock_shift_ns();
 	uint64_t boot_ns = now_ns - MAX(clock_read_ns(CLOCK_BOOTTIME), awake_ns);
 	struct origin origin = {
 		.host = HOST_UNNAMED,

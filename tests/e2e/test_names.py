@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Row, Xperf, cannot_run, compile_program, need, run, shares
+from harness import Row, Xperf, cannot_run, compile_program, need, need_root, run, shares
 
 ROUNDS = 10
 SPIN = "{ for (volatile long i = 0; i < 20000000; i++) ; }"
@@ -113,3 +113,14 @@ def test_names_outlive_the_binary(xperf: Xperf, scratch: Path) -> None:
     assert xperf.rows("-l") == rows
     program.unlink()
     assert xperf.rows("-l") == rows
+
+
+def test_a_time_namespace_does_not_make_a_new_file_seem_rewritten(xperf: Xperf,
+                                                                  scratch: Path) -> None:
+    ahead = ("unshare", "--time", "--monotonic", "100000", "--fork")
+    need_root("make namespaces")
+    if run(*ahead, "true", status=None).returncode != 0:
+        cannot_run("time namespaces are not allowed here")
+    program = compile_program("split.c", scratch / "app", "-Wl,--build-id=none")
+    run(*ahead, xperf.program, "record", program, ROUNDS, cwd=scratch)
+    assert_named(xperf.rows("-l"), "app")

@@ -12,6 +12,8 @@ bool pseudo_list(struct string_list *names, const char *format, ...) PRINTF_LIKE
 
 /* False if /proc is missing, or is another pid namespace's, where our pids mean other processes. */
 bool pseudo_has_our_pids(void);
+/* How far a time namespace puts our CLOCK_MONOTONIC ahead of the one in the kernel's records. */
+int64_t pseudo_clock_shift_ns(void);
 
 /* The value on the first "key: value" line of such a file, or NULL. The caller frees it. */
 char *pseudo_field(const char *text, const char *key);
