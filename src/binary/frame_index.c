@@ -1,6 +1,7 @@
 #include "frame_index.h"
 
 #include "frame_ranges.h"
+#include "xperf/base/bisect.h"
 
 /* Version 1 with the encodings that every linker uses: rows are signed 32-bit distances. */
 #define USUAL_START "\x01\x1b\x03\x3b"
@@ -83,16 +84,8 @@ static bool read_row(struct frame_index *index, uint32_t row, struct span *range
 
 static bool seek_row(struct frame_index *index, uint64_t vaddr, struct span *range)
 {
-	uint32_t rank = 0;
+	uint32_t rank = bisect(row, index->rows, cell(index, row, FUNCTION) <= vaddr);
 
-	for (uint32_t high = index->rows; rank < high;) {
-		uint32_t middle = rank + (high - rank) / 2;
-
-		if (cell(index, middle, FUNCTION) <= vaddr)
-			rank = middle + 1;
-		else
-			high = middle;
-	}
 	if (rank && read_row(index, rank - 1, range) && vaddr < span_end(range))
 		return true;
 	return rank < index->rows && read_row(index, rank, range);

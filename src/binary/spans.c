@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "xperf/base/bisect.h"
 #include "xperf/base/sort.h"
 
 static bool is_plausible(uint64_t start, uint64_t size)
@@ -131,17 +132,7 @@ void span_list_flatten(struct span_list *list)
 
 static size_t count_up_to(const struct span_list *list, uint64_t address)
 {
-	size_t low = 0;
-
-	for (size_t high = list->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(i, list->count, list->items[i].start <= address);
 }
 
 const struct span *span_list_below(const struct span_list *list, uint64_t address)

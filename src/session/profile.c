@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "xperf/base/bisect.h"
 #include "xperf/base/prefetch.h"
 
 #define BATCH_LIMIT 32 /* more misses than this cannot overlap */
@@ -301,16 +302,9 @@ static const struct function *function_again(const struct image *image, uint64_t
 
 static const struct function *function_below(struct image *image, uint64_t file_offset)
 {
-	size_t low = 0;
+	size_t low = bisect(i, image->functions.count,
+			    image->functions.items[i].file_offset <= file_offset);
 
-	for (size_t high = image->functions.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (image->functions.items[middle].file_offset <= file_offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low)
 		return NULL;
 	image->function_last_found = low - 1;

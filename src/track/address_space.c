@@ -1,19 +1,11 @@
 #include "xperf/track/address_space.h"
 
+#include "xperf/base/bisect.h"
+
 /* The index of the first mapping that ends after `address`. */
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0;
-
-	for (size_t high = space->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(i, space->count, space->items[i].end <= address);
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t ip)
