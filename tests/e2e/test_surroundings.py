@@ -49,7 +49,9 @@ def recorded(programs: Path) -> Path:
 
 
 def comma_locale(place: Path) -> dict[str, str]:
-    return {"PATH": os.environ["PATH"], "LOCPATH": str(place), "LC_ALL": "comma"}
+    """glibc's newlocale() leaks its copy of LOCPATH, so leaks are sought in the plain runs."""
+    return {"PATH": os.environ["PATH"], "LOCPATH": str(place), "LC_ALL": "comma",
+            "ASAN_OPTIONS": "detect_leaks=0"}
 
 
 def words_of(command: str) -> list[str]:
