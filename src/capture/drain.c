@@ -28,7 +28,7 @@ struct drain {
 	size_t ring_count;
 	struct ring_diet diet;
 	size_t queue_limit;
-	bool hides_side_band; /* among the samples, so any round may hold mappings */
+	bool is_hurried; /* atomic: nothing is left to gather */
 	int ready_fd;
 	int stop_fd;
 	int epoll_fd; /* of the rings and `stop_fd` */
@@ -173,7 +173,7 @@ static void *run(void *argument)
 		struct sweep_result found = sweep_twice(drain);
 		uint64_t now_ns = clock_monotonic_ns();
 
-		if (found.side_band || drain->hides_side_band)
+		if (found.side_band || __atomic_load_n(&drain->is_hurried, __ATOMIC_RELAXED))
 			side_band_ns = now_ns;
 		if (should_wake_reader(drain, found, now_ns - woken_ns, now_ns - side_band_ns)) {
 			eventfd_write(drain->ready_fd, 1);
@@ -201,10 +201,12 @@ static int start_thread(struct drain *drain)
 	if (drain->ready_fd < 0 || drain->stop_fd < 0 || drain->epoll_fd < 0 ||
 	    !watch(drain, drain->stop_fd))
 		return errno;
+	/* Without rings of their own, mappings may be in any round. */
+	drain->is_hurried = true;
 	for (size_t i = 0; i < drain->ring_count; i++) {
 		if (!watch(drain, drain->rings[i].fd))
 			return errno;
-		drain->hides_side_band &= !drain->rings[i].only_side_band;
+		drain->is_hurried &= !drain->rings[i].only_side_band;
 	}
 	return pthread_create(&drain->thread, NULL, run, drain);
 }
@@ -222,7 +224,6 @@ struct error *drain_start(struct drained_ring *rings, size_t count, const struct
 		.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.stop_fd = eventfd(0, EFD_CLOEXEC),
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
-		.hides_side_band = true,
 		.sweeping = PTHREAD_MUTEX_INITIALIZER,
 		.queueing = PTHREAD_MUTEX_INITIALIZER,
 		.end = &made->first,
@@ -293,6 +294,11 @@ void drain_round_free(struct drain_round *round)
 	vector_clear(&round->blocks);
 	id_map_clear(&round->dropped);
 	free(round);
+}
+
+void drain_hurry(struct drain *drain)
+{
+	__atomic_store_n(&drain->is_hurried, true, __ATOMIC_RELAXED);
 }
 
 void drain_flush(struct drain *drain)

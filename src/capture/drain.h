@@ -39,5 +39,8 @@ int drain_fd(const struct drain *drain);
 struct drain_round *drain_take(struct drain *drain);
 void drain_round_free(struct drain_round *round);
 
+/* From now on the reader is woken for every round, rather than when enough have gathered. */
+void drain_hurry(struct drain *drain);
+
 /* Queues all that is in the rings now, as two rounds so that it is all released. */
 void drain_flush(struct drain *drain);

@@ -271,6 +271,8 @@ static void fold_released(struct recorder *recorder)
 	while (orderer_next(recorder->orderer, &record))
 		folder_take(recorder->folder, &record);
 	retire_loser(recorder);
+	if (folder_follows_generated_code(recorder->folder))
+		drain_hurry(recorder->drain);
 }
 
 static void fold_queue(struct recorder *recorder, uint64_t until_ns)

@@ -475,6 +475,11 @@ void folder_forget_tables(struct folder *folder)
 	framer_start_afresh(&folder->framer, folder->run.profile);
 }
 
+bool folder_follows_generated_code(const struct folder *folder)
+{
+	return folder->framer.generated.entries.count;
+}
+
 uint64_t folder_sample_count(const struct folder *folder)
 {
 	return folder->samples;

@@ -78,5 +78,8 @@ void folder_settle(struct folder *folder, enum settlement reason);
 /* Call it when, after settling, the profile's tables have been emptied. */
 void folder_forget_tables(struct folder *folder);
 
+/* A perf map has no times, so such code is named as it is when its samples are folded. */
+bool folder_follows_generated_code(const struct folder *folder);
+
 /* Since the folder was made. */
 uint64_t folder_sample_count(const struct folder *folder);
