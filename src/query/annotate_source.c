@@ -62,7 +62,7 @@ static struct code_line *line_of(struct passage *passage, uint32_t number)
 {
 	struct id_entry *row = id_map_put(&passage->rows, number);
 
-	if (row->number && passage->lines.count)
+	if (row->number)
 		return &passage->lines.items[row->number - 1];
 	row->number = passage->lines.count + 1;
 	return vector_push(&passage->lines, { .number = number });
@@ -203,8 +203,9 @@ static void mark_start(struct tally_of_lines *tally, struct row *function)
 	if (start.file && start.line) {
 		struct passage *passage =
 			passage_of(tally, annotator_image(annotator, function), &start, 0);
+		struct code_line *line = line_of(passage, start.line);
 
-		vector_push(&line_of(passage, start.line)->functions, function);
+		vector_push(&line->functions, function);
 	}
 }
 

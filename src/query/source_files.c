@@ -112,7 +112,7 @@ static void list_places(const struct file_search *search, const char *path,
 {
 	const char *rest = without_prefix(&search->source_prefixes, path);
 
-	for (const char *tail = rest ?: path; tail; tail = rest ? NULL : strchr(tail, '/')) {
+	for (const char *tail = rest ?: path; *tail; tail = rest ? "" : strchrnul(tail, '/')) {
 		tail += strspn(tail, "/");
 		vector_for_each(directory, &search->source_directories)
 			string_list_add(places, "%s/%s", *directory, tail);
