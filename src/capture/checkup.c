@@ -237,9 +237,7 @@ static struct error *check_kernel_symbols(struct examination *it)
 		if (strtoull(strsep(&rest, "\n"), NULL, 16))
 			return NULL;
 	return error_set_remedy(
-		error_new("/proc/kallsyms hides its addresses (kernel.kptr_restrict is %" PRId64
-			  ")",
-			  pseudo_number(0, "/proc/sys/kernel/kptr_restrict")),
+		error_new("/proc/kallsyms hides its addresses from this user"),
 		"run 'sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'");
 }
 

@@ -19,6 +19,7 @@ struct annotate_flags {
 	int exclude_dependent;
 	const char *syntax;
 	const char *threshold;
+	const char *time;
 	const char *output_dir;
 	const char *demangle;
 	const char *session_dir;
@@ -67,6 +68,8 @@ static bool parse_flags(int argc, const char **argv, struct annotate_flags *flag
 		{ "session-dir", 0, POPT_ARG_STRING, &flags->session_dir, 0,
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, search, 0, NULL, NULL },
+		{ "time", 0, POPT_ARG_STRING, &flags->time, 0,
+		  "only this part of the run, such as 2:3.5", "FROM:TO" },
 		{ "base-dirs", 'b', POPT_ARG_STRING, &flags->base_dirs, OPTION_REPEATS,
 		  "drop these from a source's path first", "PREFIXES" },
 		{ "include-symbols", 'i', POPT_ARG_STRING, &flags->include_symbols, OPTION_REPEATS,
@@ -191,14 +194,7 @@ static struct error *choose_input(const struct annotate_flags *flags,
 				  const struct arguments *arguments, struct profile_input *input,
 				  struct string_list *undecided)
 {
-	autofree const char **operands = xcalloc(arguments->operand_count + 1, sizeof(*operands));
-	struct arguments decided = { .operands = operands, .as_oprofile = arguments->as_oprofile };
-
-	for (size_t i = 0; i < arguments->operand_count; i++)
-		if (!arguments->as_oprofile && may_name_code(arguments->operands[i]))
-			string_list_add(undecided, "%s", arguments->operands[i]);
-		else
-			operands[decided.operand_count++] = arguments->operands[i];
+	input->as_oprofile = arguments->as_oprofile;
 	input->session_dir = flags->session_dir;
 	input->using_ending = "session-dir";
 	input->selection.own_image_only = flags->exclude_dependent;
@@ -206,7 +202,20 @@ static struct error *choose_input(const struct annotate_flags *flags,
 		selection_add_symbols(&input->selection.symbols, *list);
 	vector_for_each(list, &flags->exclude_symbols)
 		selection_add_symbols(&input->selection.excluded_symbols, *list);
-	return profile_input_select(input, &decided);
+	for (size_t i = 0; i < arguments->operand_count; i++) {
+		const char *word = arguments->operands[i];
+
+		if (input->as_oprofile || !may_name_code(word))
+			TRY(profile_input_add_word(input, word));
+		else if (!profile_input_add_name(input, word))
+			string_list_add(undecided, "%s", word);
+	}
+	/* To record, -d is the session directory, and nobody who gives that one means another. */
+	vector_for_each(directory, &flags->search_dirs)
+		if (!input->as_oprofile && !input->session_dir && !input->directories.count &&
+		    holds_sessions(*directory))
+			input->session_dir = *directory;
+	return selection_set_time(&input->selection, flags->time);
 }
 
 static bool names_image(const struct profile *profile, const char *word)

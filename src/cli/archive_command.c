@@ -207,7 +207,7 @@ static int run_archive(int argc, const char **argv)
 		  "only list the files that would be copied", NULL },
 		{ "exclude-dependent", 'x', POPT_ARG_NONE, &exclude_dependent, 0,
 		  "leave out libraries and the kernel", NULL },
-		{ "session-dir", 0, POPT_ARG_STRING, &input.session_dir, 0,
+		{ "session-dir", 'd', POPT_ARG_STRING, &input.session_dir, 0,
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, search, 0, NULL, NULL },
 		POPT_TABLEEND,

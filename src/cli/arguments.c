@@ -54,6 +54,12 @@ static void add_row(struct option_rows *options, const struct poptOption *row)
 	copy->arg = NULL;
 	copy->val = FIRST_ROW + (int)options->rows.count;
 	vector_push(&options->rows, row);
+	/* OProfile gave -o another long name in each tool. */
+	if (row->shortName == 'o')
+		vector_push(&options->for_popt,
+			    { .longName = "output",
+			      .argInfo = row->argInfo,
+			      .val = FIRST_ROW + (int)options->rows.count - 1 });
 }
 
 static void flatten(const struct poptOption *table, struct option_rows *options)
@@ -124,6 +130,28 @@ static void gather_rows(const struct command *command, const struct poptOption *
 	vector_push(&options->for_popt, POPT_TABLEEND);
 }
 
+static struct error *suggest_equivalent(const struct command *command, const char *word,
+					struct error *err)
+{
+	static const struct {
+		const char *command;
+		const char *habit;
+		const char *remedy;
+	} equivalents[] = {
+		{ "record", "--call-graph", "-g records whole stacks, and --unwind chooses how" },
+		{ "record", "-o", "a profile is a directory; choose it with -d DIR" },
+		{ "report", "--children", "use --inclusive" },
+		{ "report", "--no-children", "use -l" },
+		{ "report", "--stdio", "leave it out: reports are always text" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(equivalents); i++)
+		if (strcmp(command->name, equivalents[i].command) == 0 &&
+		    text_starts_with(word, equivalents[i].habit))
+			error_set_remedy(err, "%s", equivalents[i].remedy);
+	return err;
+}
+
 static struct error *explain_bad_option(const struct command *command,
 					const struct option_rows *options, const char *word,
 					int code)
@@ -137,7 +165,8 @@ static struct error *explain_bad_option(const struct command *command,
 		find_completions(command, options, prefix, &names);
 	}
 	if (!names.count)
-		return error_new("%s: %s", word, poptStrerror(code));
+		return suggest_equivalent(command, word,
+					  error_new("%s: %s", word, poptStrerror(code)));
 
 	autofree char *listed = string_list_join(&names, ", ");
 

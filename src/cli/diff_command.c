@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "output_file.h"
 #include "profile_input.h"
 #include "xperf/base/text.h"
 #include "xperf/render/diff.h"
@@ -27,6 +28,7 @@ struct diff_flags {
 	const char *drift;
 	const char *threshold;
 	const char *event;
+	const char *output;
 	const char *session_dir;
 	struct naming_flags naming;
 };
@@ -70,6 +72,8 @@ static bool parse_flags(int argc, const char **argv, struct diff_flags *flags,
 		{ "event", 'e', POPT_ARG_STRING, &flags->event, 0,
 		  "compare this event (the first that both have)", "NAME" },
 		{ "format", 0, POPT_ARG_STRING, &flags->format, 0, "text, tsv or json", "FORMAT" },
+		{ "output-file", 'o', POPT_ARG_STRING, &flags->output, 0, "write to this file",
+		  "FILE" },
 		{ "session-dir", 'd', POPT_ARG_STRING, &flags->session_dir, 0,
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, naming, 0, NULL, NULL },
@@ -121,6 +125,13 @@ static struct error *read_operands(const struct arguments *arguments, const char
 	}
 	if (comparison->selection.archive || comparison->selection.excluded_sessions.count)
 		return error_new("diff takes each session by its name or its directory");
+	/* With nothing else to compare it to, one session directory means its last two. */
+	if (count == 1 && !session_dir && comparison->inputs[OLD].directories.count &&
+	    !holds_sessions(DEFAULT_SESSION_DIR)) {
+		session_dir = names[OLD];
+		string_list_clear(&comparison->inputs[OLD].directories);
+		count = 0;
+	}
 	if (count == 0)
 		string_list_add(&comparison->inputs[OLD].selection.sessions, "%s",
 				names[OLD] = "previous");
@@ -166,7 +177,7 @@ static void explain_regression(const struct diff *diff, const struct diff_row *r
 			   row->percent);
 }
 
-static int compare(struct comparison *comparison)
+static int compare(struct comparison *comparison, const char *path)
 {
 	static void (*const renderers[])(FILE *, const struct diff_report *) = {
 		[FORMAT_TEXT] = render_diff_text,
@@ -177,8 +188,10 @@ static int compare(struct comparison *comparison)
 						  comparison->inputs[NEW].profile };
 	scoped(string_list) notes = { 0 };
 	scoped(diff) diff = { 0 };
+	struct output_file output = { 0 };
 	struct error *err = query_diff(profiles, &comparison->selection, &comparison->naming,
-				       &comparison->options, &diff, &notes);
+				       &comparison->options, &diff, &notes)
+				    ?: output_file_open(path, &output);
 
 	if (err) {
 		print_notes(&notes);
@@ -198,9 +211,9 @@ static int compare(struct comparison *comparison)
 	if (diff.is_drift && !regression && diff.shift.change > comparison->fail_above)
 		note_add(&notes, "the shift may be the machine's, so it does not fail; on a steady "
 				 "machine, give --drift 0");
-	renderers[comparison->format](stdout, &report);
+	renderers[comparison->format](output.stream, &report);
 
-	int status = finish_output(stdout, "the output");
+	int status = output_file_finish(&output);
 
 	print_notes(&notes);
 	if (status || !regression)
@@ -224,7 +237,7 @@ static int run_diff(int argc, const char **argv)
 	if (err)
 		return fail_usage(&diff_command, err);
 	err = load(&comparison);
-	return err ? fail(err, EXIT_FAILURE) : compare(&comparison);
+	return err ? fail(err, EXIT_FAILURE) : compare(&comparison, flags.output);
 }
 
 const struct command diff_command = {

@@ -108,10 +108,27 @@ static int format_of_path(const char *path)
 	return FORMAT_FOLDED;
 }
 
+/* Folded stacks under such a name would only puzzle whatever opens them. */
+static struct error *refuse_foreign_name(const char *path)
+{
+	static const char *const patterns[] = { "*.svg", "*.png", "*.pdf", "*.json",
+						"*.xml", "*.csv", "*.tsv" };
+
+	for (size_t i = 0; path && i < ARRAY_SIZE(patterns); i++)
+		if (fnmatch(patterns[i], path, FNM_CASEFOLD) == 0)
+			return error_set_remedy(
+				error_new("export has no format for %s", patterns[i]),
+				"for a flame graph, use -o profile.html; for a table, 'xperf "
+				"report --format'");
+	return NULL;
+}
+
 static struct error *choose_format(struct export_flags *flags, bool as_oprofile, int *format)
 {
 	*format = as_oprofile ? FORMAT_GMON : format_of_path(flags->output);
 	TRY(option_choice("--format", flags->format, format_names, format));
+	if (!as_oprofile && !flags->format)
+		TRY(refuse_foreign_name(flags->output));
 	if (as_oprofile && !flags->output && *format == FORMAT_GMON)
 		flags->output = "gmon.out";
 	if (flags->threshold && *format != FORMAT_GMON)

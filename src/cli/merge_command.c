@@ -81,7 +81,7 @@ static struct error *publish(struct session_store *store, const char *output)
 
 static void announce(struct profile *result, size_t sessions, const char *output)
 {
-	const char *words[] = { "xperf", "report", "-d", output, NULL };
+	const char *words[] = { "xperf", "report", "-l", output, NULL };
 	autofree char *command = text_command_line(words);
 	scoped(summary) summary = { 0 };
 
@@ -130,10 +130,14 @@ static struct error *take_operands(struct profile_input *input, const struct arg
 	for (size_t i = 0; i < arguments->operand_count; i++) {
 		const char *word = arguments->operands[i];
 
+		if (text_starts_with(word, "archive:"))
+			word += strlen("archive:");
 		if (profile_input_add_directory(input, word)) {
 			TRY(unwrap_archive(input));
 			continue;
 		}
+		if (profile_input_add_name(input, word))
+			continue;
 		if (!text_starts_with(word, "session:") &&
 		    !text_starts_with(word, "session-exclude:"))
 			return error_set_remedy(
@@ -177,6 +181,6 @@ const struct command merge_command = {
 	.name = "merge",
 	.summary = "Join sessions from any hosts into one",
 	.operands = "DIR... -o DIR",
-	.example = "xperf merge node*/oprofile_data -o cluster && xperf report -d cluster",
+	.example = "xperf merge node*/oprofile_data -o cluster && xperf report -l cluster",
 	.run = run_merge,
 };

@@ -7,6 +7,7 @@
 
 #include "xperf/base/text.h"
 #include "xperf/import/oprofile.h"
+#include "xperf/import/perf.h"
 #include "xperf/session/jobs.h"
 
 #define SYSTEM_SESSION_DIR "/var/lib/oprofile"
@@ -28,15 +29,49 @@ bool profile_input_add_directory(struct profile_input *input, const char *word)
 		input->selection.archive = xstrdup(word);
 		return true;
 	}
-	string_list_add(&input->directories, "%s%s", strchr("./", *word) ? "" : "./", word);
+
+	int length = (int)strlen(word);
+
+	/* Completion in a shell leaves a slash. */
+	while (length > 1 && word[length - 1] == '/')
+		length--;
+	string_list_add(&input->directories, "%s%.*s", strchr("./", *word) ? "" : "./", length,
+			word);
+	return true;
+}
+
+bool profile_input_add_name(struct profile_input *input, const char *word)
+{
+	bool has_one_directory = !input->session_dir && input->directories.count == 1;
+	const char *place = has_one_directory ? input->directories.items[0] : input->session_dir;
+	autofree char *path = NULL;
+
+	if (input->as_oprofile || strchr("./", *word) || strpbrk(word, ":/"))
+		return false;
+
+	owned(error) absence = session_or_job_locate(place, word, &path);
+
+	if (absence && strcmp(word, "current") != 0 && strcmp(word, "previous") != 0)
+		return false;
+	string_list_add(&input->selection.sessions, "%s", word);
 	return true;
 }
 
 struct error *profile_input_add_word(struct profile_input *input, const char *word)
 {
-	return profile_input_add_directory(input, word)
-		       ? NULL
-		       : selection_add_word(&input->selection, word);
+	if (profile_input_add_directory(input, word) || profile_input_add_name(input, word))
+		return NULL;
+	if (text_ends_with(word, "/") && !strchr(word, ':'))
+		return error_new("there is no directory %s", word);
+	return selection_add_word(&input->selection, word);
+}
+
+bool holds_sessions(const char *directory)
+{
+	autofree char *path = NULL;
+	owned(error) absence = session_or_job_locate(directory, "current", &path);
+
+	return !absence;
 }
 
 struct error *profile_input_select(struct profile_input *input, const struct arguments *arguments)
@@ -181,14 +216,36 @@ static struct error *add_pattern(struct search *search, const char *pattern)
 	return matched ? NULL : add_name(search, pattern, true);
 }
 
+static struct error *refuse_perf_files(const struct string_list *words)
+{
+	vector_for_each(word, words)
+		if (perf_is_recording(*word))
+			return error_set_remedy(
+				error_new("%s is perf's, and must be imported first", *word),
+				"give it to 'xperf import', and leave it out here");
+	return NULL;
+}
+
+static struct error *add_default(struct search *search)
+{
+	struct error *err = add_name(search, "current", true);
+
+	if (err && !search->input->session_dir && perf_is_recording("perf.data"))
+		error_set_remedy(err, "to read the perf.data here, run 'xperf import' first");
+	return err;
+}
+
 struct error *profile_input_locate(struct profile_input *input)
 {
 	scoped(search) search = { .input = input };
 
+	TRY(refuse_perf_files(&input->selection.files));
+	TRY(refuse_perf_files(&input->selection.sessions));
+
 	place_directories(input);
 	TRY(choose_directory(input));
 	if (!input->selection.sessions.count)
-		TRY(add_name(&search, "current", true));
+		TRY(add_default(&search));
 	vector_for_each(pattern, &input->selection.sessions)
 		TRY(add_pattern(&search, *pattern));
 	print_notes(&search.notes);

@@ -20,7 +20,9 @@ struct profile_input {
 
 /* If the word names a directory, takes it as the path of a session. */
 bool profile_input_add_directory(struct profile_input *input, const char *word);
-/* Takes the word as such a directory, or else as part of a profile specification. */
+/* If the word is the name of a session, takes it. To OProfile's tools a bare word never is. */
+bool profile_input_add_name(struct profile_input *input, const char *word);
+/* Takes the word as either of those, or else as part of a profile specification. */
 struct error *profile_input_add_word(struct profile_input *input, const char *word);
 /* The same for every operand. Sets `as_oprofile`. */
 struct error *profile_input_select(struct profile_input *input, const struct arguments *arguments);
@@ -28,3 +30,5 @@ struct error *profile_input_select(struct profile_input *input, const struct arg
 struct error *profile_input_locate(struct profile_input *input);
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail);
 void profile_input_clear(struct profile_input *input);
+
+bool holds_sessions(const char *directory);

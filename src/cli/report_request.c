@@ -280,6 +280,15 @@ static struct error *add_operand(struct report_request *request, struct braces *
 	return NULL;
 }
 
+/* To record and most other commands, -d is --session-dir. */
+static void explain_details(int argc, const char **argv)
+{
+	for (int i = 1; i + 1 < argc; i++)
+		if (strcmp(argv[i], "-d") == 0 && holds_sessions(argv[i + 1]))
+			print_note("to report, -d means --details; %s is read without it too",
+				   argv[i + 1]);
+}
+
 static struct error *choose_inputs(struct report_request *request)
 {
 	struct braces braces = { 0 };
@@ -305,6 +314,8 @@ bool report_request_parse(const struct command *command, int argc, const char **
 {
 	if (!parse_flags(command, argc, argv, request, status))
 		return false;
+	if (!request->arguments.as_oprofile)
+		explain_details(argc, argv);
 
 	struct error *err = choose_inputs(request) ?: choose_options(request);
 

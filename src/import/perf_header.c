@@ -1,8 +1,12 @@
 #include "perf_header.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "perf_stream.h"
+#include "xperf/base/file.h"
+#include "xperf/import/perf.h"
 #include "xperf/session/description.h"
 
 #define LARGEST_SECTION (64 * MIB)
@@ -303,6 +307,14 @@ static bool is_magic(const uint8_t *bytes)
 		if (memcmp(bytes, known[i], MAGIC_BYTES) == 0)
 			return true;
 	return false;
+}
+
+bool perf_is_recording(const char *path)
+{
+	autoclose int fd = file_open_regular(AT_FDCWD, path, 0);
+	uint8_t start[MAGIC_BYTES];
+
+	return fd >= 0 && read(fd, start, sizeof(start)) == MAGIC_BYTES && is_magic(start);
 }
 
 struct error *perf_header_read(struct perf_header *header, struct perf_input *input,

@@ -27,6 +27,18 @@ static void keep_around(const struct listing *listing, size_t index, bool *is_ke
 		is_kept[i] = true;
 }
 
+/* Among instructions, a source line is only the heading of those after it. */
+static void drop_empty_headings(const struct listing *listing, bool *is_kept)
+{
+	bool is_needed = true;
+
+	for (size_t i = listing->lines.count; i--;)
+		if (listing->lines.items[i].kind == CODE_INSTRUCTION)
+			is_needed = is_kept[i];
+		else
+			is_kept[i] &= is_needed;
+}
+
 static void choose_lines(const struct annotator *annotator, const struct listing *listing,
 			 bool *is_kept)
 {
@@ -47,6 +59,7 @@ static void choose_lines(const struct annotator *annotator, const struct listing
 	/* A gap would take as much room as the one line that it stood for. */
 	for (size_t i = 1; i + 1 < listing->lines.count; i++)
 		is_kept[i] |= is_kept[i - 1] && is_kept[i + 1];
+	drop_empty_headings(listing, is_kept);
 }
 
 void annotate_abridge(struct annotator *annotator, struct listing *listing)

@@ -216,7 +216,7 @@ static const struct {
 	const char *remedy;
 } absences[ABSENCE_COUNT] = {
 	[ABSENCE_CHANGED] = { "changed since the recording",
-			      "give the recorded build's directory with -p" },
+			      "record again, or give the recorded build's directory with -p" },
 	[ABSENCE_OTHER_TIME] = { "the modification time is not the recorded one",
 				 "give the recorded build's directory with -p, or if the file was "
 				 "only copied, add --ignore-mtime" },

@@ -19,7 +19,7 @@ static struct error *count_ranks(struct table *table)
 		if (!*recording->job)
 			return error_set_remedy(
 				error_new("--by=rank needs the ranks of a parallel job, and "
-					  "'%.100s' is not one",
+					  "this is not one: %.100s",
 					  recording->command),
 				"record under the launcher: mpirun -np 4 xperf record PROGRAM");
 		if (filter_admits_rank(query, recording))

@@ -9,6 +9,8 @@
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
 
+#define MILLION 1e6
+
 enum {
 	DECIMALS = 2,
 	WIDEST_IMAGE = 24
@@ -30,8 +32,10 @@ static struct cell cost_cell(const struct diff *diff, double cost)
 {
 	struct cell cell;
 
-	if (!diff->is_clock)
+	if (!diff->is_clock && diff->total.cost[OLD] < 100 * MILLION)
 		snprintf(cell.text, sizeof(cell.text), "%.0f", cost);
+	else if (!diff->is_clock)
+		snprintf(cell.text, sizeof(cell.text), "%.1f M", cost / MILLION);
 	else if (diff->total.cost[OLD] < 10.0 * NS_PER_SECOND)
 		snprintf(cell.text, sizeof(cell.text), "%.1f ms", cost / NS_PER_MS);
 	else

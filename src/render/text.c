@@ -8,14 +8,16 @@ enum {
 	TITLE_WIDTH = 17
 };
 
-static void put_event(struct buffer *line, const struct table_event *counted)
+static void put_event(struct buffer *line, const struct table_event *counted, bool as_oprofile)
 {
 	const struct profile_event *event = counted->event;
 	const char *mask = *event->mask_description ? event->mask_description : event->mask_name;
 
-	line_text(line, "Counted %s%s%s events (%s) with a unit mask of 0x%02" PRIx64 " (%s)",
-		  event->pmu, *event->pmu ? "::" : "", event->name, event->description,
-		  event->unit_mask, *mask ? mask : "No unit mask");
+	line_text(line, "Counted %s%s%s events (%s)", event->pmu, *event->pmu ? "::" : "",
+		  event->name, event->description);
+	if (as_oprofile || event->unit_mask || *mask)
+		line_text(line, " with a unit mask of 0x%02" PRIx64 " (%s)", event->unit_mask,
+			  *mask ? mask : "No unit mask");
 	line_text(line, " count %" PRIu64, counted->period);
 	if (counted->period_is_mean)
 		line_text(line, " on average");
@@ -45,7 +47,7 @@ void render_preamble(const struct table *table, struct string_list *lines)
 		line_text(&line, ", speed %g MHz (estimated)", (double)recording->cpu_khz / 1000);
 	add_line(&line, lines);
 	vector_for_each(event, &table->events) {
-		put_event(&line, event);
+		put_event(&line, event, table->options->as_oprofile);
 		add_line(&line, lines);
 	}
 	if (table->is_partial)

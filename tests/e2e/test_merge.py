@@ -42,7 +42,7 @@ def files(directory: Path) -> dict[Path, bytes]:
 
 def test_one_build_is_one_image_wherever_it_ran(xperf: Xperf, hosts: Path) -> None:
     result = xperf("merge", hosts / "b", hosts / "a/samples/current/", hosts / "b", "-o", "all")
-    assert "merged 2 sessions" in result.stderr and "xperf report -d all" in result.stderr
+    assert "merged 2 sessions" in result.stderr and "xperf report -l all" in result.stderr
 
     apart = samples(xperf, hosts / "a", hosts / "b", by="image")
     joined = samples(xperf, "all", by="image")

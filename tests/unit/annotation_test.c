@@ -287,6 +287,20 @@ static void the_default_sums_up_cold_lines(void **state)
 	assert_contains(rig.output, "| mul x1, x2, x3\n2 1.0000 | (spread over other lines");
 }
 
+static void a_line_is_cut_with_the_instructions_that_it_heads(void **state)
+{
+	(void)state;
+	assemble("aarch64-linux-gnu-gcc", "", "",
+		 ".file 1 \"absent.c\"\n.loc 1 7\nmul x1, x2, x3\nnop\n.loc 1 8\n.rept "
+		 "20\nnop\n.endr");
+
+	scoped(rig) rig = rig_begin("code", IMAGE_FILE, "code");
+
+	sample_code(&rig, "\x41\x7c\x03\x9b", 4, 99);
+	assert_contains(annotate(&rig, ANNOTATE_HOT_CODE), "absent.c:7");
+	assert_null(strstr(rig.output, "absent.c:8"));
+}
+
 static void functions_answer_to_the_names_that_people_type(void **state)
 {
 	static const struct {
@@ -376,6 +390,7 @@ int main(void)
 		cmocka_unit_test(inlined_code_is_charged_to_its_line_and_its_calls),
 		cmocka_unit_test(whole_files_add_up_and_can_be_chosen),
 		cmocka_unit_test(the_default_sums_up_cold_lines),
+		cmocka_unit_test(a_line_is_cut_with_the_instructions_that_it_heads),
 		cmocka_unit_test(functions_answer_to_the_names_that_people_type),
 		cmocka_unit_test(the_kernel_is_read_from_its_own_vmlinux),
 		cmocka_unit_test(a_debug_file_alone_gives_lines),

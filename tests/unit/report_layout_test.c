@@ -8,7 +8,7 @@
 
 #define PREAMBLE                                         \
 	"CPU: Test CPU, speed 2445.41 MHz (estimated)\n" \
-	"Counted cpu-clock events (time) with a unit mask of 0x00 (No unit mask) count 1000\n"
+	"Counted cpu-clock events (time) count 1000\n"
 
 static const struct profile_event cpu_clock = { .requested = "cpu_clk_unhalted:100000",
 						.name = "cpu-clock",

@@ -16,6 +16,9 @@ struct perf_import_options {
 	void *context;
 };
 
+/* Whether it is a regular file that begins as perf's do. */
+bool perf_is_recording(const char *path);
+
 /* Makes it the session "current", and the old one "previous". A failure changes no session.
  * `notes` gets what was left out, and why. */
 struct error *perf_import(const struct perf_import_options *options, struct string_list *notes);
