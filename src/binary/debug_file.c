@@ -78,8 +78,10 @@ static struct elf_file *try_path(const char *path, const struct wanted *wanted,
 				 const struct debug_search *search)
 {
 	owned(elf_file) candidate = NULL;
-	const char *fault = elf_file_try(path, path, &candidate) ?: why_unfit(candidate, wanted);
+	const char *fault = elf_file_try(path, path, &candidate);
 
+	if (candidate)
+		fault = why_unfit(candidate, wanted);
 	debug_search_log(search, path, fault);
 	return fault ? NULL : take(candidate);
 }
