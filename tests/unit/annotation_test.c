@@ -291,7 +291,7 @@ static void a_line_is_cut_with_the_instructions_that_it_heads(void **state)
 {
 	(void)state;
 	assemble("aarch64-linux-gnu-gcc", "", "",
-		 ".file 1 \"absent.c\"\n.loc 1 7\nmul x1, x2, x3\nnop\n.loc 1 8\n.rept "
+		 ".file 1 \"absent.c\"\n.loc 1 7\nmul x1, x2, x3\nnop\nnop\n.loc 1 8\n.rept "
 		 "20\nnop\n.endr");
 
 	scoped(rig) rig = rig_begin("code", IMAGE_FILE, "code");
