@@ -3,15 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "xperf/base/directory.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
-#include "xperf/base/vector.h"
 
-#define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define COPY_BLOCK (256 * KIB)
 
 struct confined {
@@ -36,11 +33,6 @@ char *path_confine(const char *path)
 	return result.size ? buffer_take_text(&result) : xstrdup("/");
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 struct error *confined_open(const char *directory, struct confined **tree)
 {
 	struct stat status;
@@ -51,7 +43,7 @@ struct error *confined_open(const char *directory, struct confined **tree)
 	TRY(directory_make(directory, &fd, &made));
 	if (fstat(fd, &status) != 0)
 		return error_from_errno(errno, "cannot write in '%s'", directory);
-	if (stat("/", &root) == 0 && is_same_file(&status, &root))
+	if (stat("/", &root) == 0 && file_is_same(&status, &root))
 		return error_set_cause(
 			error_new("cannot write in %s", directory),
 			"under the root directory, copies would replace the originals");
@@ -82,13 +74,13 @@ static struct place place_find(const struct confined *tree, const char *path, bo
 	autofree char *steps = xstrdup(place.path + 1);
 
 	place.name = path_base_name(place.path);
-	place.directory_fd = openat(tree->fd, ".", DIRECTORY_FLAGS);
+	place.directory_fd = file_open_directory(tree->fd, ".", 0);
 	for (char *rest = steps; place.directory_fd >= 0 && strchr(rest, '/');) {
 		const char *step = strsep(&rest, "/");
 		autoclose int parent = take_fd(&place.directory_fd);
 
 		if (!make || mkdirat(parent, step, 0777) == 0 || errno == EEXIST)
-			place.directory_fd = openat(parent, step, DIRECTORY_FLAGS | O_NOFOLLOW);
+			place.directory_fd = file_open_directory(parent, step, O_NOFOLLOW);
 	}
 	return place;
 }
@@ -118,7 +110,7 @@ bool confined_holds(const struct confined *tree, const char *path, int fd)
 
 	return place.directory_fd >= 0 &&
 	       fstatat(place.directory_fd, place.name, &there, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       fstat(fd, &opened) == 0 && is_same_file(&there, &opened);
+	       fstat(fd, &opened) == 0 && file_is_same(&there, &opened);
 }
 
 /* Always a new file, since one that exists may have another name outside the tree. */
@@ -184,28 +176,9 @@ struct error *confined_copy(const struct confined *tree, const char *path, int f
 
 struct error *confined_remove(const struct confined *tree, const char *path)
 {
-	scoped(string_list) pending = { 0 };
+	scoped(place) place = place_find(tree, path, false);
+	bool gone = place.directory_fd < 0 ? errno == ENOENT
+					   : file_remove_tree(place.directory_fd, place.name);
 
-	string_list_add(&pending, "%s", path);
-	while (pending.count) {
-		scoped(place) place = place_find(tree, *vector_last(&pending), false);
-		scoped(string_list) names = { 0 };
-
-		if (place.directory_fd < 0)
-			return errno == ENOENT ? NULL : place_error(tree, &place);
-
-		autoclose int fd =
-			openat(place.directory_fd, place.name, DIRECTORY_FLAGS | O_NOFOLLOW);
-
-		if (fd >= 0 && file_list_directory(fd, &names) && names.count) {
-			vector_for_each(name, &names)
-				string_list_add(&pending, "%s/%s", place.path, *name);
-			continue;
-		}
-		if (unlinkat(place.directory_fd, place.name, fd >= 0 ? AT_REMOVEDIR : 0) != 0 &&
-		    errno != ENOENT)
-			return place_error(tree, &place);
-		free(pending.items[--pending.count]);
-	}
-	return NULL;
+	return gone ? NULL : place_error(tree, &place);
 }

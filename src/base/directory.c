@@ -4,8 +4,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "xperf/base/file.h"
 
 /* A kernel too old for O_PATH ignores it, and then asks for leave to read. */
 #define STEP_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
@@ -135,6 +136,6 @@ struct error *directory_make(const char *path, int *fd, bool *made)
 	while (*walk.rest)
 		TRY(step(&walk, made));
 	TRY(check_writable_by_stranger(&walk));
-	*fd = openat(walk.fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	*fd = file_open_directory(walk.fd, ".", 0);
 	return *fd >= 0 ? NULL : explain_failure(errno, &walk);
 }

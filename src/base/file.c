@@ -4,8 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "xperf/base/vector.h"
+
+enum {
+	DEEPEST_REMOVAL = 256
+};
 
 static bool is_regular(const struct stat *status)
 {
@@ -29,6 +34,35 @@ int file_open_regular(int dir_fd, const char *path, int flags)
 	if (fd < 0 || fstat(fd, &status) != 0 || !is_regular(&status))
 		return -1;
 	return take_fd(&fd);
+}
+
+int file_open_directory(int dir_fd, const char *path, int flags)
+{
+	return openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
+}
+
+bool file_is_directory(int dir_fd, const char *path)
+{
+	struct stat status;
+
+	return fstatat(dir_fd, path, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+const char *file_temporary_directory(const char *usual)
+{
+	const char *chosen = getenv("TMPDIR");
+
+	return chosen && *chosen ? chosen : usual;
+}
+
+int file_open_temporary(const char *directory)
+{
+	autofree char *path = xasprintf("%s/xperf-XXXXXX", directory);
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink(path);
+	return fd;
 }
 
 bool file_read_all(int fd, size_t limit, struct buffer *contents)
@@ -55,9 +89,22 @@ bool file_read_all(int fd, size_t limit, struct buffer *contents)
 	return false;
 }
 
+bool file_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+
+		if (put < 0)
+			return false;
+		done += (size_t)put;
+	}
+	return true;
+}
+
 bool file_list_directory(int dir_fd, struct string_list *names)
 {
-	autoclose int fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int fd = file_open_directory(dir_fd, ".", 0);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
 	if (!dir)
@@ -69,4 +116,29 @@ bool file_list_directory(int dir_fd, struct string_list *names)
 	closedir(dir);
 	string_list_sort(names);
 	return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
+static bool remove_tree(int dir_fd, const char *name, int depth)
+{
+	if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT)
+		return true;
+
+	int errnum = errno;
+	autoclose int fd = file_open_directory(dir_fd, name, O_NOFOLLOW);
+	scoped(string_list) entries = { 0 };
+
+	if (fd < 0 && (errno == ENOTDIR || errno == ELOOP)) {
+		errno = errnum;
+		return false;
+	}
+	if (fd >= 0 && depth < DEEPEST_REMOVAL && file_list_directory(fd, &entries))
+		vector_for_each(entry, &entries)
+			remove_tree(fd, *entry, depth + 1);
+	return unlinkat(dir_fd, name, AT_REMOVEDIR) == 0;
+}
+
+bool file_remove_tree(int dir_fd, const char *name)
+{
+	return remove_tree(dir_fd, name, 0);
 }

@@ -2,10 +2,10 @@
 #include "xperf/binary/jit.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "jit_formats.h"
+#include "xperf/base/file.h"
 
 #define LARGEST_MAP_GIB 1
 #define LARGEST_DUMP_GIB 16 /* it holds the code too, most of which is stepped over */
@@ -59,7 +59,7 @@ void jit_symbols_add_file(struct jit_symbols *jit, int fd, enum jit_format forma
 
 	fstat(fd, &status); /* a failure shows at the next update */
 	vector_for_each(file, &jit->files) {
-		if (file->status.st_dev == status.st_dev && file->status.st_ino == status.st_ino)
+		if (file_is_same(&file->status, &status))
 			return;
 		if (strcmp(file->path, path) == 0)
 			place = file;
@@ -150,9 +150,7 @@ static struct error *update_file(struct jit_file *file, bool finished, struct ji
 				       "it is larger than %u GiB", largest_gib);
 
 	bool grew = now.st_size > file->status.st_size;
-	bool touched = now.st_size != file->status.st_size ||
-		       now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
-		       now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec;
+	bool touched = file_was_touched(&file->status, &now);
 
 	if (!touched && !file->is_new && !finished)
 		return NULL;

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 
 #include "xperf/base/file.h"
@@ -140,7 +139,7 @@ static bool connect_to_recorder(int fd, int samples_fd)
 struct error *control_ask(const char *session_dir, enum control_request request, char **reply)
 {
 	autofree char *samples = xasprintf("%s/samples", session_dir);
-	autoclose int samples_fd = open(samples, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int samples_fd = file_open_directory(AT_FDCWD, samples, 0);
 
 	if (samples_fd < 0)
 		return explain_no_answer(errno, session_dir);

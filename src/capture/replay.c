@@ -6,8 +6,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "xperf/base/file.h"
 
 #define CHUNK_BYTES (64 * KIB)
 
@@ -34,15 +35,11 @@ struct replay {
 
 static struct error *open_spool(int *fd)
 {
-	const char *directory = getenv("TMPDIR");
-	autofree char *path = xasprintf("%s/xperf-input-XXXXXX", directory ? directory : "/tmp");
-
-	*fd = mkostemp(path, O_CLOEXEC);
+	*fd = file_open_temporary(file_temporary_directory("/tmp"));
 	if (*fd < 0)
 		return error_set_remedy(
 			error_from_errno(errno, "cannot keep the standard input for later runs"),
 			"set TMPDIR to a writable directory, or redirect the input from a file");
-	unlink(path);
 	return NULL;
 }
 
@@ -76,16 +73,13 @@ static void spool_input(struct replay *replay, size_t size)
 
 	if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
 		replay->input_ended = true;
-	for (ssize_t done = 0; done < got;) {
-		ssize_t put = write(replay->spool_fd, replay->chunk + done, (size_t)(got - done));
-
-		if (put < 0) {
-			replay->spool_errno = errno;
-			replay->input_ended = true;
-			return;
-		}
-		done += put;
-		replay->spooled += put;
+	if (got <= 0)
+		return;
+	if (file_write_all(replay->spool_fd, replay->chunk, (size_t)got)) {
+		replay->spooled += got;
+	} else {
+		replay->spool_errno = errno;
+		replay->input_ended = true;
 	}
 }
 

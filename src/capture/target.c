@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "xperf/base/file.h"
 #include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
 #include "xperf/host/limits.h"
@@ -96,7 +97,7 @@ struct error *target_from_cpus(const char *text, struct target *target)
 static int open_cgroup(const char *root, const char *path)
 {
 	autofree char *whole = xasprintf("%s%s", root, path);
-	autoclose int fd = open(whole, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int fd = file_open_directory(AT_FDCWD, whole, 0);
 	struct statfs system;
 
 	if (fd < 0 || fstatfs(fd, &system) != 0 ||

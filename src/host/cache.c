@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "xperf/base/file.h"
@@ -40,7 +39,7 @@ static int open_directory(bool create)
 	if (create)
 		mkdir(path, 0700);
 
-	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	autoclose int fd = file_open_directory(AT_FDCWD, path, O_NOFOLLOW);
 
 	if (fd < 0 || fstat(fd, &status) != 0 || status.st_uid != geteuid() ||
 	    (status.st_mode & (S_IWGRP | S_IWOTH)))
@@ -76,7 +75,7 @@ void cache_store(const char *name, const struct buffer *contents)
 
 	autoclose int fd = openat(dir_fd, staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (fd < 0 || write(fd, contents->bytes, contents->size) != (ssize_t)contents->size ||
+	if (fd < 0 || !file_write_all(fd, contents->bytes, contents->size) ||
 	    renameat(dir_fd, staged, dir_fd, name) != 0)
 		unlinkat(dir_fd, staged, 0);
 }

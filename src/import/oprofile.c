@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "oprofile_session.h"
@@ -29,25 +28,19 @@ static void oprofile_session_clear(struct oprofile_session *session)
 	cleanup_descriptor(&session->fd);
 }
 
-static bool has_directory(int fd, const char *name)
-{
-	struct stat status;
-
-	return fstatat(fd, name, &status, 0) == 0 && S_ISDIR(status.st_mode);
-}
-
 bool oprofile_is_session(const char *path)
 {
-	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int fd = file_open_directory(AT_FDCWD, path, 0);
 	scoped(string_list) names = { 0 };
 
 	if (fd < 0)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(top_directories); i++)
-		if (has_directory(fd, top_directories[i]))
+		if (file_is_directory(fd, top_directories[i]))
 			return true;
 	/* This is all that a run with no samples leaves. */
-	return has_directory(fd, "stats") && file_list_directory(fd, &names) && names.count == 1;
+	return file_is_directory(fd, "stats") && file_list_directory(fd, &names) &&
+	       names.count == 1;
 }
 
 static struct oprofile_layout read_layout(int session_fd)
@@ -107,8 +100,7 @@ static void read_part(struct oprofile_session *session, const char *path)
 /* Links to directories are not followed, and PATH_MAX bounds the depth. */
 static void visit(struct oprofile_session *session, const char *path, struct string_list *paths)
 {
-	autoclose int fd =
-		openat(session->fd, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	autoclose int fd = file_open_directory(session->fd, path, O_NOFOLLOW);
 	scoped(string_list) names = { 0 };
 
 	if (fd < 0 && (errno == ENOTDIR || errno == ELOOP)) {
@@ -126,7 +118,7 @@ static struct error *read_parts(struct oprofile_session *session)
 	scoped(string_list) paths = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(top_directories); i++)
-		if (has_directory(session->fd, top_directories[i]))
+		if (file_is_directory(session->fd, top_directories[i]))
 			string_list_add(&paths, "%s", top_directories[i]);
 	for (size_t i = 0; i < paths.count; i++) {
 		if (paths.count > MOST_PATHS)
@@ -140,7 +132,7 @@ static struct error *read_parts(struct oprofile_session *session)
 struct error *oprofile_session_read(const char *path, struct profile *profile)
 {
 	scoped(oprofile_session) session = { .path = path,
-					     .fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+					     .fd = file_open_directory(AT_FDCWD, path, 0),
 					     .profile = profile };
 	size_t damage_before = profile->damage.count;
 	uint32_t run;

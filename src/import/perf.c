@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "perf_describe.h"
@@ -96,8 +95,7 @@ static struct part *add_part(struct import *import, char *path)
 static struct error *open_main_part(struct import *import, const char *path)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
-	struct stat status;
-	bool is_directory = !is_stdin && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+	bool is_directory = !is_stdin && file_is_directory(AT_FDCWD, path);
 	struct part *part = add_part(import, xasprintf("%s%s", is_stdin ? "standard input" : path,
 						       is_directory ? "/data" : ""));
 	struct error *err = perf_input_adopt(&part->input,

@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "xperf/base/file.h"
 
 struct error *perf_input_adopt(struct perf_input *input, int fd, const char *name)
 {
@@ -17,8 +18,7 @@ struct error *perf_input_adopt(struct perf_input *input, int fd, const char *nam
 		return NULL;
 	input->size = (uint64_t)status.st_size;
 	input->owner = status.st_uid;
-	input->written_unix_ns =
-		(uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+	input->written_unix_ns = file_written_unix_ns(&status);
 	return NULL;
 }
 
@@ -61,24 +61,16 @@ static struct error *explain_no_room(const struct perf_input *input, const char 
 
 struct error *perf_input_spool(struct perf_input *input, const struct buffer *start)
 {
-	const char *directory = getenv("TMPDIR") ?: "/var/tmp";
-	autofree char *path = xasprintf("%s/xperf-XXXXXX", directory);
-	autoclose int fd = mkostemp(path, O_CLOEXEC);
+	const char *directory = file_temporary_directory("/var/tmp");
+	autoclose int fd = file_open_temporary(directory);
 	scoped(buffer) block = { 0 };
 
 	if (fd < 0)
 		return explain_no_room(input, directory);
-	unlink(path);
 	buffer_put(&block, start->bytes, start->size);
 	while (block.size) {
-		for (size_t done = 0; done < block.size;) {
-			ssize_t put = TEMP_FAILURE_RETRY(
-				write(fd, block.bytes + done, block.size - done));
-
-			if (put < 0)
-				return explain_no_room(input, directory);
-			done += (size_t)put;
-		}
+		if (!file_write_all(fd, block.bytes, block.size))
+			return explain_no_room(input, directory);
 		block.size = 0;
 		TRY(perf_input_read(input, 0, MIB, &block));
 	}

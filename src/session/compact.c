@@ -211,7 +211,7 @@ static void sweep(int dir_fd, const struct manifest *manifest)
 		     text_ends_with(*entry, MANIFEST_COPY_SUFFIX) ||
 		     text_ends_with(*entry, SAMPLES_SUFFIX)) &&
 		    string_pool_number(&named, *entry) >= named_count)
-			disk_remove(dir_fd, *entry);
+			file_remove_tree(dir_fd, *entry);
 }
 
 /* The writer's description is the snapshot's already, and others hold pointers into it. */
@@ -275,7 +275,7 @@ struct error *compact_session(int dir_fd, struct compaction how, struct profile 
 	/* What was written is of no use, and the disk is probably full. */
 	if (err) {
 		vector_for_each(file, &vector_last(&snapshot.manifest.segments)->files)
-			disk_remove(dir_fd, file->name);
+			file_remove_tree(dir_fd, file->name);
 		return err;
 	}
 	if (durable)

@@ -8,12 +8,7 @@
 
 #include "xperf/base/directory.h"
 #include "xperf/base/file.h"
-#include "xperf/base/vector.h"
 #include "xperf/host/system.h"
-
-enum {
-	DEEPEST_REMOVAL = 256
-};
 
 int disk_read(int dir_fd, const char *name, size_t limit, struct buffer *contents)
 {
@@ -101,24 +96,4 @@ struct error *disk_store(int dir_fd, const char *name, const void *bytes, size_t
 		TRY(disk_sync(fd, name));
 	/* NFS reports a full disk only now. */
 	return close(take_fd(&fd)) == 0 ? NULL : explain_write_failure(errno, name);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
-static void remove_tree(int dir_fd, const char *name, int depth)
-{
-	if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT || depth == DEEPEST_REMOVAL)
-		return;
-
-	autoclose int fd = openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	scoped(string_list) entries = { 0 };
-
-	if (fd >= 0 && file_list_directory(fd, &entries))
-		vector_for_each(entry, &entries)
-			remove_tree(fd, *entry, depth + 1);
-	unlinkat(dir_fd, name, AT_REMOVEDIR);
-}
-
-void disk_remove(int dir_fd, const char *name)
-{
-	remove_tree(dir_fd, name, 0);
 }

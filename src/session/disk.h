@@ -20,6 +20,3 @@ struct error *disk_rename(int dir_fd, const char *from, const char *to);
 /* Makes a whole file. */
 struct error *disk_store(int dir_fd, const char *name, const void *bytes, size_t size,
 			 bool durable);
-
-/* A file or a directory with all that it holds, as far as it can be removed. */
-void disk_remove(int dir_fd, const char *name);

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "disk.h"
@@ -15,7 +14,6 @@
 #define JOB_PREFIX "job-"
 #define RANK_PREFIX "rank-"
 #define SAID_PREFIX ".said-"
-#define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 enum {
 	MOST_RANGES_NAMED = 8
@@ -32,7 +30,7 @@ static int enter_shared(int dir_fd, const char *name)
 {
 	if (mkdirat(dir_fd, name, 0700) != 0 && errno != EEXIST)
 		return -1;
-	return openat(dir_fd, name, DIRECTORY_FLAGS | O_NOFOLLOW);
+	return file_open_directory(dir_fd, name, O_NOFOLLOW);
 }
 
 struct error *rank_place_claim(const char *session_dir, const char *job_id, uint64_t rank,
@@ -77,19 +75,19 @@ void rank_place_clear(struct rank_place *place)
 
 struct error *rank_place_open(const struct rank_place *place, int *dir_fd)
 {
-	*dir_fd = openat(place->job_fd, place->rank_name, DIRECTORY_FLAGS | O_NOFOLLOW);
+	*dir_fd = file_open_directory(place->job_fd, place->rank_name, O_NOFOLLOW);
 	return *dir_fd >= 0 ? NULL : explain_unusable(errno, place->job_path);
 }
 
 void rank_place_abandon(const struct rank_place *place)
 {
-	autoclose int fd = openat(place->job_fd, place->rank_name, DIRECTORY_FLAGS | O_NOFOLLOW);
+	autoclose int fd = file_open_directory(place->job_fd, place->rank_name, O_NOFOLLOW);
 	scoped(string_list) entries = { 0 };
 
 	if (fd >= 0)
 		file_list_directory(fd, &entries);
 	vector_for_each(entry, &entries)
-		disk_remove(fd, *entry);
+		file_remove_tree(fd, *entry);
 }
 
 bool rank_place_is_first_to_say(const struct rank_place *place, const char *text)
@@ -141,7 +139,7 @@ static bool has_begun(const char *path)
 
 static void list_ranks(const char *path, size_t most, struct rank_list *ranks)
 {
-	autoclose int fd = open(path, DIRECTORY_FLAGS);
+	autoclose int fd = file_open_directory(AT_FDCWD, path, 0);
 	scoped(string_list) entries = { 0 };
 	uint64_t rank;
 
@@ -172,7 +170,7 @@ struct glimpse {
  * imported or merged, or cannot be read. */
 static struct glimpse glimpse_session(const char *path, bool is_rank)
 {
-	autoclose int fd = open(path, DIRECTORY_FLAGS);
+	autoclose int fd = file_open_directory(AT_FDCWD, path, 0);
 	scoped(snapshot) snapshot = { 0 };
 	owned(error) err = snapshot_take(fd, &snapshot);
 	struct stat status = { 0 };
@@ -184,8 +182,7 @@ static struct glimpse glimpse_session(const char *path, bool is_rank)
 			return (struct glimpse){ last->start_unix_ns, last->rank_count };
 	}
 	stat(path, &status);
-	return (struct glimpse){ .made_unix_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND +
-						 (uint64_t)status.st_mtim.tv_nsec };
+	return (struct glimpse){ .made_unix_ns = file_written_unix_ns(&status) };
 }
 
 struct dated {

@@ -44,8 +44,8 @@ struct error *manifest_store(int dir_fd, bool durable, const struct manifest *ma
 	struct error *err = store_both(dir_fd, durable, copy_name, text);
 
 	if (err) {
-		disk_remove(dir_fd, copy_name);
-		disk_remove(dir_fd, STAGED_MANIFEST);
+		file_remove_tree(dir_fd, copy_name);
+		file_remove_tree(dir_fd, STAGED_MANIFEST);
 	}
 	return err;
 }

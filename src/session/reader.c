@@ -3,29 +3,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "snapshot.h"
 #include "xperf/base/file.h"
-
-static bool is_directory(int dir_fd, const char *path)
-{
-	struct stat status;
-
-	return fstatat(dir_fd, path, &status, 0) == 0 && S_ISDIR(status.st_mode);
-}
 
 void session_list(const char *session_dir, struct string_list *names)
 {
 	autofree char *path =
 		xasprintf("%s/samples", session_dir ? session_dir : DEFAULT_SESSION_DIR);
-	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int fd = file_open_directory(AT_FDCWD, path, 0);
 	scoped(string_list) entries = { 0 };
 
 	if (fd < 0 || !file_list_directory(fd, &entries))
 		return;
 	vector_for_each(entry, &entries)
-		if (**entry != '.' && is_directory(fd, *entry))
+		if (**entry != '.' && file_is_directory(fd, *entry))
 			string_list_add(names, "%s", *entry);
 }
 
@@ -61,7 +53,7 @@ static struct error *explain_missing(const char *session_dir, const char *name)
 /* Whether it holds a session's files, as a session that was moved out of samples/ does. */
 static bool is_session(const char *path)
 {
-	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int fd = file_open_directory(AT_FDCWD, path, 0);
 
 	return fd >= 0 && snapshot_is_possible(fd);
 }
@@ -82,7 +74,7 @@ struct error *session_locate(const char *session_dir, const char *name, char **p
 	autofree char *inside = xasprintf("%s/samples/%s", session_dir, name);
 
 	errno = ENOENT;
-	if (!*name || !is_directory(AT_FDCWD, inside))
+	if (!*name || !file_is_directory(AT_FDCWD, inside))
 		return errno == EACCES ? explain_unreadable(errno, inside)
 				       : explain_missing(session_dir, name);
 	*path = take(inside);
@@ -91,7 +83,7 @@ struct error *session_locate(const char *session_dir, const char *name, char **p
 
 uint64_t session_memory_bytes(const char *path)
 {
-	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int fd = file_open_directory(AT_FDCWD, path, 0);
 	scoped(snapshot) snapshot = { 0 };
 	uint64_t bytes = 0;
 
@@ -103,7 +95,7 @@ uint64_t session_memory_bytes(const char *path)
 
 struct error *session_read(const char *path, enum session_detail detail, struct profile *profile)
 {
-	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int fd = file_open_directory(AT_FDCWD, path, 0);
 	scoped(snapshot) snapshot = { 0 };
 
 	if (fd < 0)

@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "description_json.h"
 #include "disk.h"
 #include "manifest_file.h"
 #include "tables.h"
+#include "xperf/base/file.h"
 #include "xperf/base/text.h"
 
 bool snapshot_is_possible(int dir_fd)
@@ -27,7 +27,7 @@ void snapshot_announce_writer(int dir_fd)
 
 static bool may_grow(int dir_fd, const char *name, size_t size)
 {
-	autoclose int fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int fd = file_open_directory(dir_fd, ".", 0);
 	struct stat status;
 
 	return (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||

@@ -5,7 +5,6 @@
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -19,7 +18,6 @@
 #define STAGED_PREFIX ".staged-"
 #define DISCARDED_PREFIX ".discarded-"
 #define ROTATED_PATTERN "rotated-[0-9]*T[0-9]*Z-[0-9][0-9][0-9]"
-#define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 struct session_store {
 	char *path;
@@ -48,7 +46,7 @@ static struct error *open_directories(struct session_store *store)
 	store->made_samples = mkdirat(store->top_fd, "samples", 0700) == 0;
 	if (!store->made_samples && errno != EEXIST)
 		return explain_unusable(errno, store);
-	store->samples_fd = openat(store->top_fd, "samples", DIRECTORY_FLAGS | O_NOFOLLOW);
+	store->samples_fd = file_open_directory(store->top_fd, "samples", O_NOFOLLOW);
 	if (store->samples_fd >= 0)
 		return NULL;
 	if (errno == ELOOP || errno == ENOTDIR)
@@ -86,7 +84,7 @@ static void remove_leftovers(const struct session_store *store)
 	vector_for_each(entry, &entries)
 		if (text_starts_with(*entry, STAGED_PREFIX) ||
 		    text_starts_with(*entry, DISCARDED_PREFIX))
-			disk_remove(store->samples_fd, *entry);
+			file_remove_tree(store->samples_fd, *entry);
 }
 
 struct error *session_store_open(const char *session_dir, struct session_store **store)
@@ -111,7 +109,7 @@ void session_store_free(struct session_store *store)
 	if (!store)
 		return;
 	if (store->staged)
-		disk_remove(store->samples_fd, store->staged);
+		file_remove_tree(store->samples_fd, store->staged);
 	if (store->made_samples && store->lock_fd >= 0) {
 		unlinkat(store->samples_fd, LOCK_NAME, 0);
 		unlinkat(store->top_fd, "samples", AT_REMOVEDIR);
@@ -136,7 +134,7 @@ static struct error *refuse_append(const struct session_store *store, const char
 
 struct error *session_store_current(struct session_store *store, int *dir_fd)
 {
-	autoclose int fd = openat(store->samples_fd, "current", DIRECTORY_FLAGS | O_NOFOLLOW);
+	autoclose int fd = file_open_directory(store->samples_fd, "current", O_NOFOLLOW);
 	scoped(string_list) entries = { 0 };
 
 	if (fd < 0 && (errno == ELOOP || errno == ENOTDIR))
@@ -160,7 +158,7 @@ struct error *session_store_stage(struct session_store *store, int *dir_fd)
 	if (mkdirat(store->samples_fd, name, 0700) != 0)
 		return explain_unusable(errno, store);
 	store->staged = take(name);
-	*dir_fd = openat(store->samples_fd, store->staged, DIRECTORY_FLAGS | O_NOFOLLOW);
+	*dir_fd = file_open_directory(store->samples_fd, store->staged, O_NOFOLLOW);
 	return *dir_fd >= 0 ? NULL : explain_unusable(errno, store);
 }
 
@@ -177,7 +175,7 @@ static struct error *discard(struct session_store *store, const char *name)
 	autofree char *hidden = xasprintf(DISCARDED_PREFIX "%d-%s", (int)getpid(), name);
 
 	TRY(disk_rename(store->samples_fd, name, hidden));
-	disk_remove(store->samples_fd, hidden);
+	file_remove_tree(store->samples_fd, hidden);
 	return NULL;
 }
 

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "mapped_file.h"
 #include "xperf/base/clock.h"
@@ -65,7 +64,7 @@ static int open_tmp(uint32_t pid)
 
 	autofree char *tmp = xasprintf("%s/tmp", root);
 
-	return open(tmp, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+	return file_open_directory(AT_FDCWD, tmp, O_NOFOLLOW);
 }
 
 struct jit_files *jit_files_new(uint32_t pid, bool live)

@@ -79,11 +79,6 @@ bool mapped_file_has_inode(const struct mmap_fields *mmap, const struct stat *st
 	return !mmap->inode || (uint32_t)status->st_ino == (uint32_t)mmap->inode;
 }
 
-static uint64_t written_ns(const struct stat *status)
-{
-	return (uint64_t)status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
-}
-
 bool mapped_file_is_as_recorded(const struct origin *origin, const struct mmap_fields *mmap, int fd,
 				const struct stat *status)
 {
@@ -112,10 +107,11 @@ static bool is_same_file(const struct wanted_file *wanted, int fd)
 
 	if (origin)
 		return mapped_file_is_as_recorded(origin, wanted->mmap, fd, &status) &&
-		       written_ns(&status) <=
+		       file_written_unix_ns(&status) <=
 			       MIN(origin->ended_unix_ns, wanted->mapper->unix_ns ?: UINT64_MAX);
-	return !wanted->mapper->unix_ns || written_ns(&status) <= wanted->mapper->unix_ns ||
-	       written_ns(&status) > clock_read_ns(CLOCK_REALTIME);
+	return !wanted->mapper->unix_ns ||
+	       file_written_unix_ns(&status) <= wanted->mapper->unix_ns ||
+	       file_written_unix_ns(&status) > clock_read_ns(CLOCK_REALTIME);
 }
 
 static bool has_the_build_id(struct elf_file *file, struct cursor build_id)

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 
+#include "xperf/base/file.h"
 #include "xperf/host/pseudo.h"
 #include "xperf/host/system.h"
 
@@ -105,7 +105,7 @@ static bool differs_from_ours(uint32_t pid, const char *link)
 	struct stat ours;
 
 	return stat(their_path, &theirs) == 0 && stat(our_path, &ours) == 0 &&
-	       (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+	       !file_is_same(&theirs, &ours);
 }
 
 char *process_foreign_root(uint32_t pid)
