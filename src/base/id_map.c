@@ -33,3 +33,8 @@ void id_map_clear(struct id_map *map)
 	vector_clear(&map->entries);
 	hash_index_clear(&map->index);
 }
+
+int id_entry_compare_keys(const void *a, const void *b)
+{
+	return COMPARE(((const struct id_entry *)a)->key, ((const struct id_entry *)b)->key);
+}

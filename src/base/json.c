@@ -1,10 +1,12 @@
 #include "xperf/base/json.h"
 
+#include <inttypes.h>
 #include <json-c/json.h>
 #include <limits.h>
 #include <math.h>
 
 #include "xperf/base/text.h"
+#include "xperf/base/vector.h"
 
 enum {
 	FREE_OBJECTS = 1024,
@@ -106,6 +108,21 @@ void json_add_text(struct json_object *parent, const char *key, const char *text
 	add(parent, key, valid ? checked(json_object_new_string(valid)) : NULL);
 }
 
+void json_add_texts(struct json_object *parent, const char *key, const struct string_list *texts)
+{
+	struct json_object *array = json_add_array(parent, key);
+
+	vector_for_each(text, texts)
+		json_add_text(array, NULL, *text);
+}
+
+void json_add_hex(struct json_object *parent, const char *key, uint64_t value)
+{
+	autofree char *text = xasprintf("0x%" PRIx64, value);
+
+	json_add_text(parent, key, text);
+}
+
 void json_add_u64(struct json_object *parent, const char *key, uint64_t value)
 {
 	add(parent, key, checked(json_object_new_uint64(value)));
@@ -161,11 +178,6 @@ const char *json_get_text(struct json_object *object, const char *key)
 uint64_t json_get_u64(struct json_object *object, const char *key)
 {
 	return json_object_get_uint64(typed(object, key, json_type_int));
-}
-
-int64_t json_get_i64(struct json_object *object, const char *key)
-{
-	return json_object_get_int64(typed(object, key, json_type_int));
 }
 
 bool json_get_bool(struct json_object *object, const char *key)

@@ -40,6 +40,8 @@ static inline void *id_map_pointer(const struct id_map *map, uint64_t key)
 struct id_entry *id_map_put(struct id_map *map, uint64_t key);
 void id_map_remove(struct id_map *map, uint64_t key);
 void id_map_clear(struct id_map *map);
+/* For sorting `entries`, after which nothing can be found. */
+int id_entry_compare_keys(const void *a, const void *b);
 
 /* In order of insertion, as long as nothing was removed. */
 #define id_map_for_each(entry, map) vector_for_each(entry, &(map)->entries)

@@ -2,7 +2,7 @@
  * A parent owns its children. With a NULL key, the value is appended to an array. */
 #pragma once
 
-#include "xperf/base/alloc.h"
+#include "xperf/base/string_list.h"
 
 struct json_object;
 
@@ -17,6 +17,9 @@ const char *json_text(struct json_object *document, bool indented);
 struct json_object *json_add_object(struct json_object *parent, const char *key);
 struct json_object *json_add_array(struct json_object *parent, const char *key);
 void json_add_text(struct json_object *parent, const char *key, const char *text); /* NULL: null */
+void json_add_texts(struct json_object *parent, const char *key, const struct string_list *texts);
+/* As the text "0x...", since not every reader keeps 64 bits. */
+void json_add_hex(struct json_object *parent, const char *key, uint64_t value);
 void json_add_u64(struct json_object *parent, const char *key, uint64_t value);
 void json_add_i64(struct json_object *parent, const char *key, int64_t value);
 void json_add_bool(struct json_object *parent, const char *key, bool value);
@@ -30,5 +33,4 @@ struct json_object *json_item(struct json_object *array, size_t index);
 /* With a NULL key, these read `object` itself. */
 const char *json_get_text(struct json_object *object, const char *key);
 uint64_t json_get_u64(struct json_object *object, const char *key);
-int64_t json_get_i64(struct json_object *object, const char *key);
 bool json_get_bool(struct json_object *object, const char *key);

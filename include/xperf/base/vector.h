@@ -48,3 +48,13 @@ NEVER_NULL void *vector_grow(void *items, size_t *capacity, size_t needed, size_
 #define vector_for_each(item, vector)                            \
 	for (typeof(*(vector)->items) *(item) = (vector)->items; \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
+
+/* Keeps, in order, the items for which the condition holds. It sees each through `item`. */
+#define vector_keep_if(item, vector, condition)                     \
+	do {                                                        \
+		size_t kept_ = 0;                                   \
+		vector_for_each(item, vector)                       \
+			if (condition)                              \
+				(vector)->items[kept_++] = *(item); \
+		(vector)->count = kept_;                            \
+	} while (0)
