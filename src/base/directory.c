@@ -3,13 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "xperf/base/file.h"
 
 /* A kernel too old for O_PATH ignores it, and then asks for leave to read. */
-#define STEP_FLAGS (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define STEP_FLAGS (O_PATH | O_DIRECTORY | O_CLOEXEC)
 
 enum {
 	MOST_LINKS = 40
@@ -58,15 +60,24 @@ static struct error *check_writable_by_stranger(const struct walk *walk)
 	return explain_foreign_link(walk);
 }
 
-static bool enter(struct walk *walk, const char *name)
+static bool enter(struct walk *walk, const char *name, int flags)
 {
-	int fd = openat(walk->fd, name, STEP_FLAGS);
+	int fd = openat(walk->fd, name, STEP_FLAGS | flags);
 
 	if (fd < 0)
 		return false;
 	cleanup_descriptor(&walk->fd);
 	walk->fd = fd;
 	return true;
+}
+
+/* There, a link such as /proc/PID/root leads into another namespace, whatever its text says. */
+static bool is_in_proc(const struct walk *walk)
+{
+	autoclose int fd = file_open_directory(walk->fd, ".", 0);
+	struct statfs status;
+
+	return fd >= 0 && fstatfs(fd, &status) == 0 && status.f_type == PROC_SUPER_MAGIC;
 }
 
 static struct error *follow(struct walk *walk, const char *name, uid_t owner)
@@ -89,6 +100,9 @@ static struct error *follow(struct walk *walk, const char *name, uid_t owner)
 			walk->foreign_link = xstrdup(name);
 		walk->stranger = controller;
 	}
+
+	if (is_in_proc(walk))
+		return enter(walk, name, 0) ? NULL : explain_failure(errno, walk);
 
 	autofree char *rest = walk->rest;
 
@@ -124,7 +138,7 @@ static struct error *step(struct walk *walk, bool *made)
 		if (*made && !strstr(walk->rest, ".."))
 			free(take(walk->foreign_link));
 	}
-	return enter(walk, name) ? NULL : explain_failure(errno, walk);
+	return enter(walk, name, O_NOFOLLOW) ? NULL : explain_failure(errno, walk);
 }
 
 struct error *directory_make(const char *path, int *fd, bool *made)

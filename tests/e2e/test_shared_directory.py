@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import NOBODY, ROOT, Xperf, need_root
+from harness import NOBODY, ROOT, Xperf, await_ready, cannot_run, need_root, run, start
 
 RECORD = ("record", "-e", "cpu-clock")
 
@@ -108,6 +108,20 @@ def test_root_follows_a_users_link_to_that_users_directory(xperf: Xperf, scratch
         os.lchown(scratch / name, NOBODY, NOBODY)
     xperf(*RECORD, "-d", "link/theirs/new/data", "true")
     assert xperf.info("-d", "disk/theirs/new/data")["finished"]
+
+
+def test_a_path_through_proc_leads_into_the_container(xperf: Xperf, scratch: Path) -> None:
+    need_root("make namespaces")
+    if run("unshare", "--mount", "true", status=None).returncode != 0:
+        cannot_run("namespaces are not allowed here")
+    (scratch / "mount").mkdir()
+    with start("unshare", "--mount", "sh", "-ec", "mount -t tmpfs none mount; echo ready; cat",
+               cwd=scratch) as container:
+        await_ready(container)
+        inside = f"/proc/{container.pid}/root{scratch}/mount/data"
+        xperf(*RECORD, "-d", inside, "true")
+        assert not list((scratch / "mount").iterdir())
+        assert xperf.info("-d", inside)["finished"]
 
 
 def test_ctl_follows_no_link_to_another_socket(xperf: Xperf, scratch: Path) -> None:
