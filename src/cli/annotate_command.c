@@ -270,9 +270,13 @@ static int write_copies(const struct annotation *annotation, const char *directo
 	}
 	if (err)
 		return fail(err, EXIT_FAILURE);
-	if (!annotation->options->query.as_oprofile)
-		print_note("wrote %zu annotated file%s under %s", written, written == 1 ? "" : "s",
-			   directory);
+	if (annotation->options->query.as_oprofile)
+		return EXIT_SUCCESS;
+	if (!written)
+		return fail(error_new("no source could be read, so nothing was written"),
+			    EXIT_FAILURE);
+	print_note("wrote %zu annotated file%s under %s", written, written == 1 ? "" : "s",
+		   directory);
 	return EXIT_SUCCESS;
 }
 

@@ -71,6 +71,8 @@ static void select_baseline(const struct profile_input *input, const char *word,
 {
 	if (profile_input_add_directory(baseline, word))
 		return;
+	if (text_starts_with(word, "session:"))
+		word += strlen("session:");
 	string_list_add(&baseline->selection.sessions, "%s", word);
 	baseline->session_dir = input->session_dir;
 	if (!baseline->session_dir && input->directories.count == 1)

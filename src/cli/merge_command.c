@@ -130,8 +130,6 @@ static struct error *take_operands(struct profile_input *input, const struct arg
 	for (size_t i = 0; i < arguments->operand_count; i++) {
 		const char *word = arguments->operands[i];
 
-		if (text_starts_with(word, "archive:"))
-			word += strlen("archive:");
 		if (profile_input_add_directory(input, word)) {
 			TRY(unwrap_archive(input));
 			continue;

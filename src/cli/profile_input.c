@@ -10,6 +10,7 @@
 #include "xperf/import/perf.h"
 #include "xperf/session/jobs.h"
 
+#define ARCHIVE_TAG "archive:"
 #define SYSTEM_SESSION_DIR "/var/lib/oprofile"
 
 static bool is_directory(const char *path)
@@ -21,14 +22,16 @@ static bool is_directory(const char *path)
 
 bool profile_input_add_directory(struct profile_input *input, const char *word)
 {
-	autofree char *archived = xasprintf("%s" SYSTEM_SESSION_DIR "/samples", word);
+	bool is_tagged = text_starts_with(word, ARCHIVE_TAG) && word[strlen(ARCHIVE_TAG)];
+	const char *path = is_tagged ? word + strlen(ARCHIVE_TAG) : word;
+	autofree char *archived = xasprintf("%s" SYSTEM_SESSION_DIR "/samples", path);
 
-	if (!is_directory(word))
-		return false;
-	if (!input->selection.archive && is_directory(archived)) {
-		input->selection.archive = xstrdup(word);
+	if (!input->selection.archive && (is_tagged || is_directory(archived))) {
+		input->selection.archive = xstrdup(path);
 		return true;
 	}
+	if (!is_directory(word))
+		return false;
 
 	int length = (int)strlen(word);
 

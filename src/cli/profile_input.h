@@ -18,7 +18,8 @@ struct profile_input {
 	char *found_dir; /* `session_dir`, where it had to be worked out */
 };
 
-/* If the word names a directory, takes it as the path of a session. */
+/* If the word names a directory, takes it as the path of a session or, like archive:DIR, as an
+ * archive. */
 bool profile_input_add_directory(struct profile_input *input, const char *word);
 /* If the word is the name of a session, takes it. To OProfile's tools a bare word never is. */
 bool profile_input_add_name(struct profile_input *input, const char *word);

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Xperf
+from harness import ROOT, Xperf, compile_program
 
 READERS = ["report -l", "info", "export", "archive -l", "merge -o merged"]
 
@@ -86,7 +86,19 @@ def test_diff_of_one_directory(xperf: Xperf, scratch: Path) -> None:
     assert "Old:       kept," in said and " M a run of cycles" in said
 
 
-def test_merge_takes_an_archive_as_reports_do(xperf: Xperf, scratch: Path) -> None:
+@pytest.mark.parametrize("command", ["diff", "export -o page.html --baseline", "merge -o merged"])
+@pytest.mark.parametrize("word", ["monday", "session:monday", "packed", "archive:packed"])
+def test_every_way_to_name_a_second_profile(xperf: Xperf, scratch: Path, command: str,
+                                            word: str) -> None:
+    store(scratch / "oprofile_data", "current")
+    store(scratch / "oprofile_data", "monday")
     store(scratch / "packed/var/lib/oprofile", "current")
-    xperf("merge", "archive:packed", "-o", "merged")
-    assert xperf.info("merged")["samples"] == xperf.info("archive:packed")["samples"]
+    xperf(*command.split(), word)
+    assert xperf(*command.split(), word + "x", status=None).returncode in (1, 2)
+
+
+def test_annotate_fails_if_it_can_copy_no_source(xperf: Xperf, scratch: Path) -> None:
+    source = Path(shutil.copy(ROOT / "tests/workloads/split.c", scratch))
+    xperf("record", compile_program(source, scratch / "split", "-g"), 1)
+    source.unlink()
+    assert "nothing was written" in xperf("annotate", "-x", "-o", "out", status=1).stderr
