@@ -56,14 +56,20 @@ $(BUILD)/xperf: $(MAIN_OBJECT) $(if $(GLIBC_WRAPPED),$(GLIBC_OBJECT)) $(LIBRARY)
 
 MANUALS := $(filter-out $(if $(OPROFILE_LINKS),,man/opimport.1),$(wildcard man/*.1))
 DOCUMENTS = $(shell find LICENSE $(wildcard README.md doc contrib) -type f)
+COMPLETIONS = $(DESTDIR)$(datadir)/bash-completion/completions
 install_files = for file in $(1); do install -D -m 644 $(2)/$$file "$(DESTDIR)$(3)/$$file" || exit; done
 
 install: all
 	install -D -m 755 $(BUILD)/xperf "$(DESTDIR)$(bindir)/xperf"
 	$(call install_files,$(MANUALS:man/%=%),man,$(mandir)/man1)
 	$(call install_files,$(DOCUMENTS),.,$(docdir))
+	sed -i 's|/usr/local/bin/|$(bindir)/|' "$(DESTDIR)$(docdir)/contrib/xperf.service"
+	install -D -m 644 completion/xperf.bash "$(COMPLETIONS)/xperf"
 ifneq ($(OPROFILE_LINKS),)
-	for tool in $(OPROFILE_TOOLS); do ln -sf xperf "$(DESTDIR)$(bindir)/$$tool" || exit; done
+	for tool in $(OPROFILE_TOOLS); do \
+		ln -sf xperf "$(DESTDIR)$(bindir)/$$tool" && \
+		ln -sf xperf "$(COMPLETIONS)/$$tool" || exit; \
+	done
 	for pair in $(OPROFILE_MANUALS); do \
 		ln -sf "xperf-$${pair#*:}.1" "$(DESTDIR)$(mandir)/man1/$${pair%:*}.1" || exit; \
 	done
@@ -75,9 +81,11 @@ remove_our_link = case $$(readlink $(1)) in xperf*) rm -f $(1);; esac
 uninstall:
 	for tool in $(OPROFILE_TOOLS); do \
 		$(call remove_our_link,"$(DESTDIR)$(bindir)/$$tool"); \
+		$(call remove_our_link,"$(COMPLETIONS)/$$tool"); \
 		$(call remove_our_link,"$(DESTDIR)$(mandir)/man1/$$tool.1"); \
 	done
-	rm -f "$(DESTDIR)$(bindir)/xperf" $(MANUALS:man/%="$(DESTDIR)$(mandir)/man1/%")
+	rm -f "$(DESTDIR)$(bindir)/xperf" "$(COMPLETIONS)/xperf"
+	rm -f $(MANUALS:man/%="$(DESTDIR)$(mandir)/man1/%")
 	rm -f $(DOCUMENTS:%="$(DESTDIR)$(docdir)/%")
 	[ ! -d "$(DESTDIR)$(docdir)" ] || find "$(DESTDIR)$(docdir)" -type d -empty -delete
 

@@ -34,6 +34,8 @@ struct annotate_flags {
 	struct search_flags search;
 };
 
+static const char *const syntaxes[] = { [SYNTAX_ATT] = "att", [SYNTAX_INTEL] = "intel", NULL };
+
 static void annotate_flags_clear(struct annotate_flags *flags)
 {
 	string_list_clear(&flags->objdump_params);
@@ -57,6 +59,7 @@ static bool parse_flags(int argc, const char **argv, struct annotate_flags *flag
 		  "show instructions; with -s, under their lines", NULL },
 		{ "syntax", 0, POPT_ARG_STRING, &flags->syntax, 0, "att or intel, for x86",
 		  "NAME" },
+		OPTION_CHOICES(syntaxes),
 		{ "threshold", 't', POPT_ARG_STRING, &flags->threshold, 0,
 		  "show all that has at least this percentage", "PERCENT" },
 		{ "whole-files", 0, POPT_ARG_NONE, &flags->whole_files, 0,
@@ -84,8 +87,10 @@ static bool parse_flags(int argc, const char **argv, struct annotate_flags *flag
 		  "leave out libraries and the kernel", NULL },
 		{ "merge", 'm', POPT_ARG_STRING, &flags->merge, OPTION_REPEATS,
 		  "add up by cpu, tid, tgid, unitmask or all", "LIST" },
+		OPTION_CHOICES(merge_choices),
 		{ "demangle", 'D', POPT_ARG_STRING, &flags->demangle, 0,
 		  "none, normal, or smart for short STL names", "MODE" },
+		OPTION_CHOICES(demangle_choices),
 		{ "objdump-params", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN,
 		  &flags->objdump_params, OPTION_REPEATS, NULL, NULL },
 		POPT_TABLEEND,
@@ -152,9 +157,6 @@ static void apply_objdump_params(const struct string_list *lists, int *syntax)
 static struct error *choose_options(const struct annotate_flags *flags, bool as_oprofile,
 				    struct annotation_options *options)
 {
-	static const char *const syntaxes[] = {
-		[SYNTAX_ATT] = "att", [SYNTAX_INTEL] = "intel", NULL
-	};
 	struct query_options *query = &options->query;
 	int syntax = SYNTAX_ATT;
 

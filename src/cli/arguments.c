@@ -15,6 +15,7 @@ enum {
 	WANTS_HELP = 1,
 	WANTS_ALL_HELP,
 	WANTS_USAGE,
+	WANTS_LIST,
 	WANTS_VERSION,
 	FIRST_ROW
 };
@@ -24,6 +25,7 @@ static const struct poptOption common_options[] = {
 	{ NULL, '?', POPT_ARG_NONE, NULL, WANTS_HELP, NULL, NULL },
 	{ "help-all", 0, POPT_ARG_NONE, NULL, WANTS_ALL_HELP, NULL, NULL },
 	{ "usage", 0, POPT_ARG_NONE, NULL, WANTS_USAGE, NULL, NULL },
+	{ "list-options", 0, POPT_ARG_NONE, NULL, WANTS_LIST, NULL, NULL },
 	{ "version", 'v', POPT_ARG_NONE, NULL, WANTS_VERSION, NULL, NULL },
 };
 
@@ -46,8 +48,16 @@ static bool is_end(const struct poptOption *row)
 	return !row->longName && !row->shortName && !row->arg;
 }
 
+static const char *const *choices_in(const struct poptOption *row)
+{
+	return row->argInfo == POPT_ARG_ARGV ? row->arg : NULL;
+}
+
 static void add_row(struct option_rows *options, const struct poptOption *row)
 {
+	if (choices_in(row))
+		return;
+
 	struct poptOption *copy = vector_push(&options->for_popt, *row);
 
 	/* We store the values ourselves: popt leaks one that is given twice. */
@@ -173,15 +183,27 @@ static struct error *explain_bad_option(const struct command *command,
 	return error_set_remedy(error_new("%s: ambiguous option", word), "choose from %s", listed);
 }
 
+static void list_options(const struct command *command, const struct option_rows *options)
+{
+	vector_for_each(row, &options->rows)
+		usage_list_option(*row, choices_in(*row + 1), false, stdout);
+	for (size_t i = options->rows.count; i < options->unabbreviated; i++)
+		usage_list_option(&options->for_popt.items[i], NULL, true, stdout);
+	printf("operands %s\n", command->operands);
+}
+
 /* Returns the exit status. */
 static int answer(const struct command *command, const struct option_rows *options, int wanted)
 {
 	/* operf and ocount treat a call for help as bad usage. */
-	bool is_failure = oprofile_tool() && command->runs_command && wanted != WANTS_VERSION;
+	bool is_failure = oprofile_tool() && command->runs_command && wanted != WANTS_VERSION &&
+			  wanted != WANTS_LIST;
 	FILE *out = is_failure ? stderr : stdout;
 
 	if (wanted == WANTS_VERSION)
 		usage_print_version(out);
+	else if (wanted == WANTS_LIST)
+		list_options(command, options);
 	else if (wanted == WANTS_USAGE)
 		usage_print_synopsis(command, options->rows.items, options->rows.count, out);
 	else

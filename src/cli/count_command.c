@@ -31,6 +31,8 @@ struct count_options {
 	int verbose;
 };
 
+static const char *const formats[] = { "text", "json", NULL };
+
 static void count_options_clear(struct count_options *options)
 {
 	string_list_clear(&options->events);
@@ -77,6 +79,7 @@ static bool parse_options(int argc, const char **argv, struct count_options *opt
 		{ "brief-format", 'b', POPT_ARG_NONE, &options->brief, 0,
 		  "print comma-separated values", NULL },
 		{ "format", 0, POPT_ARG_STRING, &options->format, 0, "text or json", "FORMAT" },
+		OPTION_CHOICES(formats),
 		{ "output-file", 'f', POPT_ARG_STRING, &options->output, 0,
 		  "write the counts here, not to standard output", "FILE" },
 		{ "verbose", 'V', POPT_ARG_NONE, &options->verbose, 0,
@@ -114,7 +117,6 @@ static struct error *parse_interval(const char *text, struct count_job *job)
 
 static struct error *choose_layout(const struct count_options *options, struct count_job *job)
 {
-	static const char *const formats[] = { "text", "json", NULL };
 	bool has_tasks = job->target.pids.count > 0;
 	int json = 0;
 

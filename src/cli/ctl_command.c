@@ -54,6 +54,7 @@ static int run(int argc, const char **argv)
 		{ "session-dir", 'd', POPT_ARG_STRING, &session_dir, 0,
 		  "the recorder's directory (" DEFAULT_SESSION_DIR ")", "DIR" },
 		{ "format", 0, POPT_ARG_STRING, &format, 0, "text or json", "FORMAT" },
+		OPTION_CHOICES(formats),
 		POPT_TABLEEND,
 	};
 	scoped(arguments) arguments = { 0 };

@@ -43,6 +43,8 @@ struct comparison {
 	int format;
 };
 
+static const char *const formats[] = { "text", "tsv", "json", NULL };
+
 static void diff_flags_clear(struct diff_flags *flags)
 {
 	naming_flags_clear(&flags->naming);
@@ -72,6 +74,7 @@ static bool parse_flags(int argc, const char **argv, struct diff_flags *flags,
 		{ "event", 'e', POPT_ARG_STRING, &flags->event, 0,
 		  "compare this event (the first that both have)", "NAME" },
 		{ "format", 0, POPT_ARG_STRING, &flags->format, 0, "text, tsv or json", "FORMAT" },
+		OPTION_CHOICES(formats),
 		{ "output-file", 'o', POPT_ARG_STRING, &flags->output, 0, "write to this file",
 		  "FILE" },
 		{ "session-dir", 'd', POPT_ARG_STRING, &flags->session_dir, 0,
@@ -144,8 +147,6 @@ static struct error *read_operands(const struct arguments *arguments, const char
 static struct error *read_flags(const struct diff_flags *flags, const struct arguments *arguments,
 				struct comparison *comparison)
 {
-	static const char *const formats[] = { "text", "tsv", "json", NULL };
-
 	TRY(option_choice("--format", flags->format, formats, &comparison->format));
 	TRY(read_percentages(flags, comparison));
 	TRY(naming_flags_apply(&flags->naming, &comparison->naming));

@@ -103,6 +103,7 @@ static int run(int argc, const char **argv)
 	const char *session_dir = NULL; /* accepted by every command */
 	const struct poptOption table[] = {
 		{ "format", 0, POPT_ARG_STRING, &format, 0, "text or json", "FORMAT" },
+		OPTION_CHOICES(formats),
 		{ "session-dir", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &session_dir, 0,
 		  NULL, NULL },
 		POPT_TABLEEND,

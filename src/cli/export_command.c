@@ -155,6 +155,7 @@ static int run_export(int argc, const char **argv)
 	const struct poptOption table[] = {
 		{ "format", 0, POPT_ARG_STRING, &flags.format, 0,
 		  "html, folded, pprof or gmon (by the file's name)", "FORMAT" },
+		OPTION_CHOICES(format_names),
 		{ "output-file", 'o', POPT_ARG_STRING, &flags.output, 0, "write to this file",
 		  "FILE" },
 		{ "output-filename", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &flags.output, 0,

@@ -37,6 +37,8 @@ struct help_options {
 
 extern const struct command help_command;
 
+static const char *const formats[] = { "text", "json", "xml", NULL };
+
 static void help_options_clear(struct help_options *options)
 {
 	string_list_clear(&options->encode);
@@ -54,6 +56,7 @@ static bool read_options(int argc, const char **argv, struct help_options *optio
 		  "show what the kernel is asked for", "SPEC" },
 		{ "format", 0, POPT_ARG_STRING, &options->format_name, 0, "text, json or xml",
 		  "FORMAT" },
+		OPTION_CHOICES(formats),
 		{ "xml", 'X', POPT_ARG_NONE, &options->xml, 0, "the same as --format=xml", NULL },
 		{ "get-cpu-type", 'r', POPT_ARG_NONE, &options->get_cpu_type, 0,
 		  "print the CPU's name", NULL },
@@ -77,7 +80,6 @@ static bool read_options(int argc, const char **argv, struct help_options *optio
 
 static struct error *check_options(struct help_options *options)
 {
-	static const char *const formats[] = { "text", "json", "xml", NULL };
 	int takes_events = options->check_events + options->unit_mask + options->extra_mask;
 	int has_json = options->presets + (options->encode.count > 0);
 	int actions = takes_events + has_json + options->get_cpu_type + options->get_default_event;

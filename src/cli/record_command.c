@@ -44,6 +44,10 @@ struct record_options {
 	int lazy; /* operf's; there is no conversion to put off */
 };
 
+static const char *const unwind_methods[] = { "auto", "dwarf", "fp", NULL };
+static const char *const verbose_topics[] = { "debug", "record", "convert", "misc",
+					      "sfile", "arcs",	 "all",	    NULL };
+
 static void record_options_clear(struct record_options *options)
 {
 	string_list_clear(&options->events);
@@ -91,6 +95,7 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 		  "keep only the last N rotated sessions", "N" },
 		{ "unwind", 0, POPT_ARG_STRING, &options->unwind, 0,
 		  "auto, dwarf or fp; implies -g", "HOW" },
+		OPTION_CHOICES(unwind_methods),
 		{ "stack-size", 0, POPT_ARG_STRING, &options->stack_size, 0,
 		  "stack to copy for each sample (32K); implies -g", "SIZE" },
 		{ "vmlinux", 'k', POPT_ARG_STRING, &options->vmlinux, 0,
@@ -103,6 +108,7 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 		  "for the recorder's tables and backlog (256M)", "SIZE" },
 		{ "verbose", 'V', POPT_ARG_STRING, &options->verbose, OPTION_REPEATS,
 		  "with 'all', say how each event is encoded", "LIST" },
+		OPTION_CHOICES(verbose_topics),
 		{ "lazy-conversion", 'l', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &options->lazy,
 		  0, NULL, NULL },
 		POPT_TABLEEND,
@@ -124,10 +130,9 @@ static struct error *size_between(const char *option, const char *text, const ch
 static struct error *read_stack_options(const struct record_options *options,
 					struct recorder_options *recorder)
 {
-	static const char *const methods[] = { "auto", "dwarf", "fp", NULL };
 	int method = 0;
 
-	TRY(option_choice("--unwind", options->unwind, methods, &method));
+	TRY(option_choice("--unwind", options->unwind, unwind_methods, &method));
 	TRY(size_between("--stack-size", options->stack_size, "1K to 63K", KIB, LARGEST_STACK_COPY,
 			 &recorder->stack_copy_bytes));
 	recorder->stack_copy_bytes = roundup(recorder->stack_copy_bytes, sizeof(uint64_t));
@@ -168,15 +173,13 @@ static struct error *read_times(const struct record_options *options,
 
 static struct error *check_topics(const struct string_list *lists)
 {
-	static const char *const topics[] = { "debug", "record", "convert", "misc",
-					      "sfile", "arcs",	 "all",	    NULL };
 	scoped(string_list) words = { 0 };
 	int topic;
 
 	vector_for_each(list, lists)
 		text_split(*list, ',', &words);
 	vector_for_each(word, &words)
-		TRY(option_choice("--verbose", *word, topics, &topic));
+		TRY(option_choice("--verbose", *word, verbose_topics, &topic));
 	return NULL;
 }
 

@@ -158,6 +158,24 @@ void usage_print_synopsis(const struct command *command, const struct poptOption
 	fprintf(out, "%s\n", buffer_text(&page));
 }
 
+void usage_list_option(const struct poptOption *row, const char *const *choices, bool is_common,
+		       FILE *out)
+{
+	bool is_hidden = row->argInfo & POPT_ARGFLAG_DOC_HIDDEN;
+	bool takes_value = (row->argInfo & POPT_ARG_MASK) != POPT_ARG_NONE;
+	char short_name[] = { '-', row->shortName, '\0' };
+
+	fprintf(out, "%s %s %s%s %s",
+		is_common   ? "common"
+		: is_hidden ? "hidden"
+			    : "shown",
+		short_name, row->longName ? "--" : "-", row->longName ?: "",
+		takes_value ? row->argDescrip ?: "VALUE" : "-");
+	for (; choices && *choices; choices++)
+		fprintf(out, " %s", *choices);
+	fputc('\n', out);
+}
+
 void usage_print_version(FILE *out)
 {
 	if (oprofile_tool())

@@ -22,12 +22,16 @@ def test_install_and_uninstall_honour_prefix_and_destdir(scratch: Path) -> None:
         "opt/x/bin/xperf",
         *(f"opt/x/bin/{tool}" for tool in OPROFILE_TOOLS),
         *(f"opt/x/share/man/man1/{tool}.1" for tool in OPROFILE_TOOLS),
+        *(f"opt/x/share/bash-completion/completions/{tool}" for tool in ("xperf", *OPROFILE_TOOLS)),
         *(f"opt/x/share/man/man1/{name}" for name in files_under(ROOT / "man")),
         *(f"opt/x/share/doc/xperf/{name}" for name in documents)}
     assert run(stage / "opt/x/bin/xperf", "--version").stdout.startswith("xperf ")
     for tool in OPROFILE_TOOLS:
         assert run(stage / "opt/x/bin" / tool, "--version").stdout.startswith(f"{tool}: oprofile ")
         assert tool in (stage / f"opt/x/share/man/man1/{tool}.1").read_text()
+
+    service = stage / "opt/x/share/doc/xperf/contrib/xperf.service"
+    assert "\nExecStart=/opt/x/bin/xperf " in service.read_text()
 
     (stage / "opt/x/share/doc/xperf/mine").touch()
     make("uninstall", *settings)
