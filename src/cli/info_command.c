@@ -55,6 +55,7 @@ static int run_info(int argc, const char **argv)
 	const char *format = NULL;
 	const struct poptOption table[] = {
 		{ "format", 0, POPT_ARG_STRING, &format, 0, "text or json", "FORMAT" },
+		OPTION_CHOICES(formats),
 		{ "session-dir", 'd', POPT_ARG_STRING, &input.session_dir, 0,
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
 		POPT_TABLEEND,

@@ -38,6 +38,7 @@ void naming_flags_table(struct naming_flags *flags, struct poptOption table[NAMI
 		  "show inlined functions as frames of their own", NULL },
 		{ "demangle", 'D', POPT_ARG_STRING, &flags->demangle, 0,
 		  "none, normal, or smart for short STL names", "MODE" },
+		OPTION_CHOICES(demangle_choices),
 		{ "long-filenames", 'f', POPT_ARG_NONE, &flags->full_paths, 0, "show full paths",
 		  NULL },
 	};
@@ -124,23 +125,24 @@ void naming_flags_clear(struct naming_flags *flags)
 	search_flags_clear(&flags->search);
 }
 
+const char *const demangle_choices[] = {
+	[DEMANGLE_NONE] = "none", [DEMANGLE_NORMAL] = "normal", [DEMANGLE_SMART] = "smart", NULL
+};
+
 struct error *option_demangle(const char *text, enum demangle_mode *mode)
 {
-	static const char *const modes[] = { [DEMANGLE_NONE] = "none",
-					     [DEMANGLE_NORMAL] = "normal",
-					     [DEMANGLE_SMART] = "smart",
-					     NULL };
 	int choice = (int)*mode;
 
-	TRY(option_choice("--demangle", text, modes, &choice));
+	TRY(option_choice("--demangle", text, demangle_choices, &choice));
 	*mode = choice;
 	return NULL;
 }
 
+const char *const merge_choices[] = { "cpu",	 "tid",	     "tgid", "lib",
+				      "library", "unitmask", "all",  NULL };
+
 struct error *option_merge(const struct string_list *lists, unsigned *merge)
 {
-	static const char *const names[] = { "cpu",	"tid",	    "tgid", "lib",
-					     "library", "unitmask", "all",  NULL };
 	static const unsigned meanings[] = { MERGE_CPUS,
 					     MERGE_THREADS,
 					     MERGE_PROCESSES,
@@ -153,26 +155,27 @@ struct error *option_merge(const struct string_list *lists, unsigned *merge)
 
 	split_lists(lists, &words);
 	vector_for_each(word, &words) {
-		TRY(option_choice("--merge", *word, names, &choice));
+		TRY(option_choice("--merge", *word, merge_choices, &choice));
 		*merge |= meanings[choice];
 	}
 	return NULL;
 }
 
+const char *const sort_choices[] = {
+	[SORT_SAMPLE] = "sample", [SORT_IMAGE] = "image",  [SORT_APPLICATION] = "app-name",
+	[SORT_SYMBOL] = "symbol", [SORT_SOURCE] = "debug", [SORT_VADDR] = "vma",
+	[SORT_KEY_COUNT] = NULL,
+};
+
 struct error *option_sort(const struct string_list *lists, struct query_options *options)
 {
-	static const char *const names[] = {
-		[SORT_SAMPLE] = "sample", [SORT_IMAGE] = "image",  [SORT_APPLICATION] = "app-name",
-		[SORT_SYMBOL] = "symbol", [SORT_SOURCE] = "debug", [SORT_VADDR] = "vma",
-		[SORT_KEY_COUNT] = NULL,
-	};
 	bool used[SORT_KEY_COUNT] = { false };
 	scoped(string_list) words = { 0 };
 	int key = 0;
 
 	split_lists(lists, &words);
 	vector_for_each(word, &words) {
-		TRY(option_choice("--sort", *word, names, &key));
+		TRY(option_choice("--sort", *word, sort_choices, &key));
 		if (!used[key])
 			options->sort[options->sort_count++] = key;
 		used[key] = true;

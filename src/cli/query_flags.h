@@ -25,7 +25,7 @@ struct naming_flags {
 
 enum {
 	SEARCH_TABLE_SIZE = 8,
-	NAMING_TABLE_SIZE = 3 + SEARCH_TABLE_SIZE,
+	NAMING_TABLE_SIZE = 4 + SEARCH_TABLE_SIZE,
 };
 
 /* Each fills a popt table, for a command's own to include. */
@@ -40,6 +40,10 @@ void naming_flags_clear(struct naming_flags *flags);
 
 /* A NULL text leaves the result alone. */
 struct error *option_percent(const char *option, const char *text, double most, double *percent);
+
+extern const char *const demangle_choices[];
+extern const char *const merge_choices[];
+extern const char *const sort_choices[];
 
 /* These take the values of --demangle, --threshold, every --merge and every --sort. With none,
  * the result is left alone. */

@@ -7,6 +7,13 @@
 
 #define TREE_THRESHOLD 1.0
 
+static const char *const formats[] = { [FORMAT_TEXT] = "text",
+				       [FORMAT_TSV] = "tsv",
+				       [FORMAT_JSON] = "json",
+				       [FORMAT_XML] = "xml",
+				       NULL };
+static const char *const groupings[] = { "thread", "rank", NULL };
+
 static bool parse_flags(const struct command *command, int argc, const char **argv,
 			struct report_request *request, int *status)
 {
@@ -25,6 +32,7 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 		  NULL },
 		{ "by", 0, POPT_ARG_STRING, &flags->by, 0, "thread, or rank of a parallel job",
 		  "WHAT" },
+		OPTION_CHOICES(groupings),
 		{ "time", 0, POPT_ARG_STRING, &flags->time, 0,
 		  "only this part of the run, such as 2:3.5", "FROM:TO" },
 		{ "threshold", 't', POPT_ARG_STRING, &flags->threshold, 0,
@@ -35,6 +43,7 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 		  "only these functions", "NAMES" },
 		{ "format", 0, POPT_ARG_STRING, &flags->format, 0, "text, tsv, json or xml",
 		  "FORMAT" },
+		OPTION_CHOICES(formats),
 		{ "session-dir", 0, POPT_ARG_STRING, &flags->session_dir, 0,
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
 		{ "exclude-symbols", 'e', POPT_ARG_STRING, &flags->excluded, OPTION_REPEATS,
@@ -43,8 +52,10 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 		  "leave out libraries and the kernel", NULL },
 		{ "merge", 'm', POPT_ARG_STRING, &flags->merge, OPTION_REPEATS,
 		  "add up: cpu, tid, tgid, lib, unitmask, all", "LIST" },
+		OPTION_CHOICES(merge_choices),
 		{ "sort", 's', POPT_ARG_STRING, &flags->sort, OPTION_REPEATS,
 		  "by: sample, image, app-name, symbol, debug, vma", "LIST" },
+		OPTION_CHOICES(sort_choices),
 		{ "reverse-sort", 'r', POPT_ARG_NONE, &flags->reverse, 0, "reverse the order",
 		  NULL },
 		{ "show-address", 'w', POPT_ARG_NONE, &flags->vaddrs, 0, "show addresses", NULL },
@@ -67,15 +78,10 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 
 static struct error *choose_format(struct report_request *request)
 {
-	static const char *const names[] = { [FORMAT_TEXT] = "text",
-					     [FORMAT_TSV] = "tsv",
-					     [FORMAT_JSON] = "json",
-					     [FORMAT_XML] = "xml",
-					     NULL };
 	const struct report_flags *flags = &request->flags;
 	int format = flags->xml ? FORMAT_XML : FORMAT_TEXT;
 
-	TRY(option_choice("--format", flags->format, names, &format));
+	TRY(option_choice("--format", flags->format, formats, &format));
 	request->format = format;
 	if (flags->xml && format != FORMAT_XML)
 		return error_new("-X cannot go with --format=%s", flags->format);
@@ -89,12 +95,11 @@ static struct error *choose_format(struct report_request *request)
 
 static struct error *choose_grouping(struct report_request *request)
 {
-	static const char *const names[] = { "thread", "rank", NULL };
 	static const enum grouping meanings[] = { BY_THREAD, BY_RANK };
 	const struct report_flags *flags = &request->flags;
 	int choice = 0;
 
-	TRY(option_choice("--by", flags->by, names, &choice));
+	TRY(option_choice("--by", flags->by, groupings, &choice));
 	if (flags->by)
 		request->options.by = meanings[choice];
 	else if (request->format == FORMAT_XML)
