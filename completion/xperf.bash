@@ -58,7 +58,8 @@ _xperf_sessions() {
 	local finished path directory=${given[--session-dir]:-oprofile_data}
 	_xperf_finished_items "$@"
 	for path in "${directory/#\~\//"$HOME"/}"/samples/*; do
-		[[ ! -d $path ]] || _xperf_offer "$finished" "${path##*/}"
+		[[ ! -d $path || ${path##*/} == *[[:cntrl:]]* ]] ||
+			_xperf_offer "$finished" "${path##*/}"
 	done
 }
 

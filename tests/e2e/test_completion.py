@@ -13,7 +13,7 @@ from harness import BUILD, ROOT, Xperf, cannot_run, need, start
 from installing import OPROFILE_TOOLS
 
 LIBRARY = Path("/usr/share/bash-completion/bash_completion")
-HOSTILE = "z $(touch ran)`touch ran`;*'\x1b[2J"
+HOSTILE = "z $(touch ran)`touch ran`;*'!"
 
 # Ctrl-T shows the line as it stands between two markers, and empties it.
 SETUP = rf"""
@@ -49,7 +49,7 @@ def shell(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Shell]:
     if not LIBRARY.exists():
         cannot_run("bash-completion is not installed")
     home = tmp_path_factory.mktemp("home")
-    for name in "current", "previous", HOSTILE, "with space":
+    for name in "current", "previous", HOSTILE, "with space", "\x1b[2J":
         (home / "oprofile_data/samples" / name).mkdir(parents=True)
     (home / "other/samples/nightly").mkdir(parents=True)
     (home / "workload").touch(0o755)
@@ -119,10 +119,12 @@ def test_every_command_and_option_is_offered(shell: Shell, xperf: Xperf) -> None
 
 @pytest.mark.parametrize("start_of_word", ["report session:z", "diff z"])
 def test_hostile_names_stay_text(shell: Shell, start_of_word: str) -> None:
-    line = shell.line_after(f"xperf {start_of_word[:-1]}\t\t")
-    assert line == f"xperf {start_of_word[:-1]}"
     word = shell.line_after(f"xperf {start_of_word}\t").split(" ", 2)[2]
-    assert "\x1b" not in word
     shell.line_after(f"printf %s {word} >name\n")
     assert (shell.directory / "name").read_text().removeprefix("session:") == HOSTILE
     assert not (shell.directory / "ran").exists()
+
+
+def test_sessions_are_listed_but_for_those_with_control_characters(shell: Shell) -> None:
+    assert shlex.split(shell.line_after("xperf diff \x0f"))[2:] == [
+        "current", "previous", "with space", HOSTILE]
