@@ -282,8 +282,10 @@ static struct error *explain_nothing_left(const struct filter *filter, enum test
 	autofree char *candidates = list_candidates(filter, test);
 
 	if (test == TEST_IMAGE && filter->query->selection->files.count)
-		error_set_remedy(err, "a bare word names a binary or a session; for a function, "
-				      "use 'xperf report -i NAME', and for the output, -o FILE");
+		error_set_remedy(err,
+				 "'%s' was taken for a binary; for a function, use 'xperf report "
+				 "-i NAME', and for the output, -o FILE",
+				 filter->query->selection->files.items[0]);
 	if (*candidates)
 		return error_set_cause(err, "there are samples for %s", candidates);
 	if (test == TEST_RANK)

@@ -39,7 +39,7 @@ def test_a_pattern_chooses_functions(stacks: Xperf) -> None:
 
 
 def test_misplaced_words_are_explained(stacks: Xperf) -> None:
-    assert re.search("-i NAME.*-o FILE", stacks("report", "half", status=1).stderr)
+    assert re.search("'half' was.*-i NAME.*-o FILE", stacks("report", "half", status=1).stderr)
     for option in "-p", "--root":
         assert "takes a directory" in stacks("report", option, 1234, status=2).stderr
 
