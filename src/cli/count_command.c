@@ -82,6 +82,8 @@ static bool parse_options(int argc, const char **argv, struct count_options *opt
 		OPTION_CHOICES(formats),
 		{ "output-file", 'f', POPT_ARG_STRING, &options->output, 0,
 		  "write the counts here, not to standard output", "FILE" },
+		{ NULL, 'o', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->output, 0, NULL,
+		  "FILE" },
 		{ "verbose", 'V', POPT_ARG_NONE, &options->verbose, 0,
 		  "say how each event is encoded", NULL },
 		{ "session-dir", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN,

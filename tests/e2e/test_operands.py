@@ -102,3 +102,9 @@ def test_annotate_fails_if_it_can_copy_no_source(xperf: Xperf, scratch: Path) ->
     xperf("record", compile_program(source, scratch / "split", "-g"), 1)
     source.unlink()
     assert "nothing was written" in xperf("annotate", "-x", "-o", "out", status=1).stderr
+
+
+@pytest.mark.parametrize("option", ["-o", "--output", "--out", "-f"])
+def test_count_writes_where_the_others_do(xperf: Xperf, scratch: Path, option: str) -> None:
+    assert xperf("count", "-e", "page-faults", option, "out", "true").stdout == ""
+    assert "page-faults" in (scratch / "out").read_text()

@@ -1,0 +1,28 @@
+"""The manual's links lead somewhere, and the tutorial's program is as it describes."""
+
+import re
+
+from harness import ROOT, Xperf, compile_program, run
+
+
+def test_every_link_has_its_page_and_heading() -> None:
+    pages = [ROOT / "README.md", *(ROOT / "doc").glob("*.md")]
+    links = [(page, *link) for page in pages
+             for link in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8"))]
+    assert links
+    for page, path, heading in links:
+        target = page.parent / (path or page.name)
+        assert target.exists(), (page, path)
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def test_the_tutorial_quotes_its_program(xperf: Xperf) -> None:
+    source = ROOT / "doc/words.c"
+    lines = source.read_text().expandtabs().splitlines()
+    quoted = re.findall(r" (\d+) \| (.+)", (ROOT / "doc/tutorial.md").read_text("utf-8"))
+    assert quoted and all(lines[int(number) - 1] == text for number, text in quoted)
+
+    words = compile_program(source, xperf.directory / "words", "-Wall", "-Werror")
+    assert run(words, input="to be, to_do to").stdout.split()[:2] == ["2", "to"]
