@@ -74,6 +74,9 @@ void print_notes(struct string_list *notes); /* and empties the list */
 int fail(struct error *err, int status);
 int fail_usage(const struct command *command, struct error *err);
 
+/* "xperf WORDS", with --session-dir if that is needed. The caller frees it. */
+NEVER_NULL char *suggest_command(const char *words, const char *session_dir);
+
 /* What operf and ocount say on stdout once they have attached. */
 void print_stop_hint(const char *activity);
 

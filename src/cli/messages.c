@@ -1,11 +1,13 @@
 /* Notes and errors, on stderr. */
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "command.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
+#include "xperf/session/reader.h"
 
 static void print_line(const char *prefix, const char *text)
 {
@@ -55,6 +57,16 @@ int fail_usage(const struct command *command, struct error *err)
 	if (oprofile_tool())
 		return fail(err, EXIT_FAILURE);
 	return fail(err, command->runs_command ? EXIT_XPERF_FAILED : EXIT_USAGE);
+}
+
+char *suggest_command(const char *words, const char *session_dir)
+{
+	autofree char *quoted = text_command_line((const char *[]){ session_dir, NULL });
+	const char *prefix = oprofile_tool() && text_starts_with(words, "report") ? "op" : "xperf ";
+
+	if (strcmp(session_dir, DEFAULT_SESSION_DIR) == 0)
+		return xasprintf("%s%s", prefix, words);
+	return xasprintf("%s%s --session-dir %s", prefix, words, quoted);
 }
 
 void print_stop_hint(const char *activity)

@@ -49,16 +49,6 @@ void status_line_erase(struct status_line *line)
 	line->drawn = false;
 }
 
-char *suggest_command(const char *words, const char *session_dir)
-{
-	autofree char *quoted = text_command_line((const char *[]){ session_dir, NULL });
-	const char *prefix = oprofile_tool() && text_starts_with(words, "report") ? "op" : "xperf ";
-
-	if (strcmp(session_dir, DEFAULT_SESSION_DIR) == 0)
-		return xasprintf("%s%s", prefix, words);
-	return xasprintf("%s%s --session-dir %s", prefix, words, quoted);
-}
-
 void print_command_end(const struct command_end *end)
 {
 	if (end->signal)

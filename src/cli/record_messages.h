@@ -14,9 +14,6 @@ bool status_line_start(struct status_line *line);
 void status_line_draw(struct status_line *line, const char *subject, struct recorder_status status);
 void status_line_erase(struct status_line *line);
 
-/* "xperf WORDS", with --session-dir if that is needed. The caller frees it. */
-char *suggest_command(const char *words, const char *session_dir);
-
 void print_command_end(const struct command_end *end);
 /* Says what the session holds and how far it can be trusted. Unless it is given as `whole`, it is
  * read back, if it fits. */
