@@ -158,7 +158,6 @@ struct error *query_cube(struct profile *profile, const struct selection *select
 	vector_for_each(run, &profile->description.runs)
 		cube->duration_ns = MAX(cube->duration_ns, run->duration_ns);
 	cube->slice_ms = slice_length_ms(cube->duration_ns);
-	cube->is_partial = profile->damage.count > 0;
 	add_events(cube);
 	add_stacks(cube);
 	if (with_lines)

@@ -235,7 +235,7 @@ struct error *query_diff(struct profile *const profiles[SIDES], const struct sel
 
 	diff->event = string_pool_keep(&diff->strings,
 				       *event->event->pmu ? event->event->name : event->label);
-	diff->is_partial = profiles[OLD]->damage.count || profiles[NEW]->damage.count;
+	diff->is_partial = before.query->summary.partial || after.query->summary.partial;
 	diff->is_clock = event->event->is_clock;
 	diff->may_drift = event->event->is_clock || event->event->is_cycles;
 	matches_find(sides, &diff->strings, &matches);

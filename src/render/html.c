@@ -97,7 +97,7 @@ static void add_contexts(struct json_object *side, const struct cube *cube)
 	json_add_real(side, "durationMs", (double)cube->duration_ns / NS_PER_MS, 3);
 	json_add_u64(side, "sliceMs", cube->slice_ms);
 	json_add_bool(side, "hasStacks", cube->has_stacks);
-	json_add_bool(side, "isPartial", cube->is_partial);
+	json_add_bool(side, "isPartial", cube->summary->partial);
 }
 
 static void add_code(struct json_object *side, const struct cube *cube)

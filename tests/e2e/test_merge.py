@@ -1,5 +1,6 @@
 """`xperf merge` on real recordings."""
 
+import json
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -100,6 +101,7 @@ def test_damage_is_not_forgotten(xperf: Xperf, hosts: Path) -> None:
     lost.unlink()
     assert lost.name in xperf("merge", "a", hosts / "b", "-o", "all").stderr
     assert lost.name in xperf("report", "all").stderr
+    assert json.loads(xperf("diff", "--format=json", hosts / "b", "all").stdout)["partial"]
 
 
 def test_mistakes_are_explained(xperf: Xperf, hosts: Path) -> None:

@@ -80,7 +80,6 @@ struct cube {
 	uint64_t duration_ns; /* of the longest run; runs are laid over each other */
 	uint64_t slice_ms;
 	bool has_stacks;
-	bool is_partial; /* some of the profile could not be read */
 	const struct summary *summary; /* of the whole profile */
 
 	struct query_options options;
