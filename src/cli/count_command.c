@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <string.h>
 
 #include "command.h"
@@ -44,6 +43,7 @@ static void count_job_clear(struct count_job *job)
 	launcher_free(job->launcher);
 	counting_plan_clear(&job->plan);
 	target_clear(&job->target);
+	output_file_clear(&job->output);
 }
 
 static bool parse_options(int argc, const char **argv, struct count_options *options,
@@ -197,18 +197,14 @@ static struct error *prepare(struct count_options *options, struct count_job *jo
 	if (options->verbose)
 		note_encodings(&job->plan.events, &notes);
 	print_notes(&notes);
-	if (!options->output || strcmp(options->output, "-") == 0)
-		return NULL;
-	job->out_name = options->output;
-	job->out = fopen(options->output, "we");
-	return job->out ? NULL : error_from_errno(errno, "cannot write %s", options->output);
+	return output_file_open(options->output, &job->output);
 }
 
 static int run(int argc, const char **argv)
 {
 	scoped(arguments) arguments = { 0 };
 	scoped(count_options) options = { 0 };
-	scoped(count_job) job = { .runs = 1, .out = stdout, .out_name = "the output" };
+	scoped(count_job) job = { .runs = 1 };
 	int status;
 
 	if (!parse_options(argc, argv, &options, &arguments, &status))

@@ -24,6 +24,7 @@ struct counting {
 	struct count_table table;
 	unsigned stop_requests;
 	int status;
+	bool has_printed;
 	int write_errno;
 
 	/* Of the present run. */
@@ -59,11 +60,15 @@ static struct error *take_counts(struct counting *it)
 static void print_counts(struct counting *it)
 {
 	struct count_job *job = it->job;
+	FILE *out = job->output.stream;
 
 	job->heading.unix_ns = clock_read_ns(CLOCK_REALTIME);
-	job->render(job->out, &it->table, &job->heading);
-	if (fflush(job->out) != 0 || ferror(job->out))
+	job->render(out, &it->table, &job->heading);
+	if (fflush(out) != 0 || ferror(out))
 		it->write_errno = errno;
+	else
+		output_file_publish(&job->output);
+	it->has_printed = true;
 	count_table_clear(&it->table);
 }
 
@@ -221,7 +226,7 @@ int count_job_run(struct count_job *job)
 		print_counts(&it);
 	errno = it.write_errno; /* a stream remembers that it failed, but not why */
 
-	bool is_written = finish_output(job->out, job->out_name) == EXIT_SUCCESS;
+	bool is_written = !it.has_printed || output_file_finish(&job->output) == EXIT_SUCCESS;
 
 	if (job->as_ocount)
 		it.status = is_written && !err ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,6 +1,7 @@
 /* Carries out what the options of `xperf count` asked for. */
 #pragma once
 
+#include "output_file.h"
 #include "xperf/capture/counters.h"
 #include "xperf/capture/launch.h"
 #include "xperf/render/counts.h"
@@ -17,9 +18,9 @@ struct count_job {
 	struct count_heading heading;
 	void (*render)(FILE *out, const struct count_table *table,
 		       const struct count_heading *heading);
-	FILE *out;
-	const char *out_name;
+	struct output_file output;
 };
 
-/* Prints the results and any error, finishes the output, and returns the exit status. */
+/* Prints the results and any error, and returns the exit status. With no results, an existing
+ * output file stays as it was. */
 int count_job_run(struct count_job *job);

@@ -68,7 +68,7 @@ static int export_profile(int format, struct profile_input *input,
 	scoped(string_list) notes = { 0 };
 	scoped(string_list) warnings = { 0 };
 	scoped(export_result) result = { 0 };
-	struct output_file output = { 0 };
+	scoped(output_file) output = { 0 };
 	struct error *err = profile_input_load(input, SESSION_STACKS);
 
 	if (err)

@@ -86,7 +86,7 @@ int export_html(struct profile_input *input, struct query_options *options,
 	scoped(profile_input) old_input = { 0 };
 	scoped(side) profile = { 0 };
 	scoped(side) baseline = { 0 };
-	struct output_file file;
+	scoped(output_file) file = { 0 };
 
 	if (!output && isatty(STDOUT_FILENO))
 		return fail(error_set_remedy(error_new("a web page is of no use in a terminal"),

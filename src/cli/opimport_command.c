@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "output_file.h"
 #include "xperf/base/file.h"
 
 extern const struct command opimport_command;
@@ -21,6 +22,7 @@ static bool is_same_file(int fd, const char *path)
 static int copy(const char *from, const char *to)
 {
 	autoclose int fd = file_open_regular(AT_FDCWD, from, 0);
+	scoped(output_file) output = { 0 };
 	char block[16 * KIB];
 	ssize_t size;
 
@@ -29,17 +31,16 @@ static int copy(const char *from, const char *to)
 	if (is_same_file(fd, to))
 		return EXIT_SUCCESS;
 
-	FILE *out = fopen(to, "we");
+	struct error *err = output_file_open(to, &output);
 
-	if (!out)
-		return fail(error_from_errno(errno, "cannot write %s", to), EXIT_FAILURE);
-	while ((size = read(fd, block, sizeof(block))) > 0 && fwrite(block, (size_t)size, 1, out))
+	if (err)
+		return fail(err, EXIT_FAILURE);
+	while ((size = read(fd, block, sizeof(block))) > 0 &&
+	       fwrite(block, (size_t)size, 1, output.stream))
 		;
-
-	struct error *err = size < 0 ? error_from_errno(errno, "cannot read %s", from) : NULL;
-	int status = finish_output(out, to);
-
-	return err ? fail(err, EXIT_FAILURE) : status;
+	if (size < 0)
+		return fail(error_from_errno(errno, "cannot read %s", from), EXIT_FAILURE);
+	return output_file_finish(&output);
 }
 
 static int run(int argc, const char **argv)

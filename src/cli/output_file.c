@@ -44,16 +44,31 @@ struct error *output_file_open(const char *path, struct output_file *output)
 	return output->stream ? NULL : error_from_errno(errno, "cannot write %s", path);
 }
 
+void output_file_publish(struct output_file *output)
+{
+	if (output->staged && rename(output->staged, output->path) == 0)
+		free(take(output->staged));
+}
+
 int output_file_finish(struct output_file *output)
 {
-	autofree char *staged = take(output->staged);
 	int status =
 		finish_output(take(output->stream), output->path ? output->path : "the output");
 
-	if (staged && status == EXIT_SUCCESS && rename(staged, output->path) != 0)
+	if (status == EXIT_SUCCESS)
+		output_file_publish(output);
+	if (status == EXIT_SUCCESS && output->staged)
 		status = fail(error_from_errno(errno, "cannot write %s", output->path),
 			      EXIT_FAILURE);
-	if (staged && status != EXIT_SUCCESS)
-		unlink(staged);
 	return status;
+}
+
+void output_file_clear(struct output_file *output)
+{
+	if (output->stream && output->path)
+		fclose(output->stream);
+	if (output->staged)
+		unlink(output->staged);
+	free(output->staged);
+	*output = (struct output_file){ 0 };
 }

@@ -5,6 +5,7 @@
 
 #include "xperf/base/error.h"
 
+/* All zero is empty. */
 struct output_file {
 	FILE *stream;
 	const char *path; /* NULL for stdout */
@@ -14,5 +15,9 @@ struct output_file {
 /* Stdout if `path` is NULL or "-". Links, devices and pipes are written in place. */
 struct error *output_file_open(const char *path, struct output_file *output);
 
+/* Takes that place now, for output that is read as it grows. */
+void output_file_publish(struct output_file *output);
 /* Must follow a successful open. Says what went wrong, and returns the exit status. */
 int output_file_finish(struct output_file *output);
+/* Discards what was neither published nor finished. */
+void output_file_clear(struct output_file *output);

@@ -99,7 +99,7 @@ static int report(struct report_request *request, const char *title)
 	scoped(string_list) notes = { 0 };
 	scoped(table) older = { 0 };
 	scoped(table) table = { 0 };
-	struct output_file output = { 0 };
+	scoped(output_file) output = { 0 };
 	struct error *err = make_tables(request, &older, &table, &notes)
 				    ?: output_file_open(flags->output, &output);
 	FILE *out = output.stream;

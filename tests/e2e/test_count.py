@@ -265,3 +265,14 @@ def test_whole_cpus_are_refused_with_the_level_that_allows_them(xperf: Xperf) ->
 def test_bad_requests_are_explained(xperf: Xperf, words: str, said: str) -> None:
     result = xperf("count", *words.split(), status=125)
     assert said in result.stderr and not result.stdout
+
+
+def test_only_counts_replace_an_earlier_file(xperf: Xperf) -> None:
+    counts, unfit = xperf.directory / "counts", xperf.directory / "unfit"
+    counts.write_text("earlier")
+    unfit.write_text("#!/no/such/shell\n")
+    unfit.chmod(0o755)
+    assert xperf("count", "-f", counts, unfit, status=None).returncode in (126, 127)
+    assert counts.read_text() == "earlier"
+    xperf("count", "-f", counts, "-i", 1, "sh", "-c", "until grep -q Event counts; do :; done")
+    assert sorted(xperf.directory.iterdir()) == [counts, unfit]
