@@ -187,10 +187,16 @@ static int compare(struct comparison *comparison, const char *path)
 	};
 	struct profile *const profiles[SIDES] = { comparison->inputs[OLD].profile,
 						  comparison->inputs[NEW].profile };
+	const struct selection selections[SIDES] = {
+		selection_in_archive(&comparison->selection,
+				     comparison->inputs[OLD].selection.archive),
+		selection_in_archive(&comparison->selection,
+				     comparison->inputs[NEW].selection.archive),
+	};
 	scoped(string_list) notes = { 0 };
 	scoped(diff) diff = { 0 };
-	struct output_file output = { 0 };
-	struct error *err = query_diff(profiles, &comparison->selection, &comparison->naming,
+	scoped(output_file) output = { 0 };
+	struct error *err = query_diff(profiles, selections, &comparison->naming,
 				       &comparison->options, &diff, &notes)
 				    ?: output_file_open(path, &output);
 

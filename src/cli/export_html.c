@@ -38,6 +38,7 @@ struct error *html_flags_refuse(const struct html_flags *flags)
 
 /* The profile, or its baseline. */
 struct side {
+	struct selection selection; /* borrowed */
 	struct cube cube;
 	struct string_list warnings;
 	struct html_side shown;
@@ -60,7 +61,9 @@ static struct error *read_side(struct side *side, struct profile_input *input,
 					  .info = { .sessions = &input->chosen,
 						    .description = &input->profile->description,
 						    .warnings = &side->warnings } };
-	TRY(query_cube(input->profile, selection, options, with_lines, &side->cube, notes));
+	side->selection =
+		selection_in_archive(selection, input->selection.archive ?: selection->archive);
+	TRY(query_cube(input->profile, &side->selection, options, with_lines, &side->cube, notes));
 	side->shown.info.summary = side->cube.summary;
 	return NULL;
 }

@@ -204,12 +204,15 @@ static void note_limits(struct profile *const profiles[SIDES], const struct diff
 			 "a change in that would count as the program's");
 }
 
-struct error *query_diff(struct profile *const profiles[SIDES], const struct selection *selection,
+struct error *query_diff(struct profile *const profiles[SIDES],
+			 const struct selection selections[SIDES],
 			 const struct query_options *naming, const struct diff_options *options,
 			 struct diff *diff, struct string_list *notes)
 {
-	scoped(diff_side) before = { .query = query_new(profiles[OLD], selection, naming, notes) };
-	scoped(diff_side) after = { .query = query_new(profiles[NEW], selection, naming, notes) };
+	scoped(diff_side)
+		before = { .query = query_new(profiles[OLD], &selections[OLD], naming, notes) };
+	scoped(diff_side)
+		after = { .query = query_new(profiles[NEW], &selections[NEW], naming, notes) };
 	struct diff_side *const sides[SIDES] = { &before, &after };
 	scoped(matches) matches = { 0 };
 	uint32_t chosen[SIDES] = { 0 };

@@ -112,6 +112,7 @@ def test_an_archive_brings_its_own_binaries(specimen: Xperf, xperf: Xperf) -> No
     (kept / "home" / "user" / "oprofile_data").rename(kept / "var" / "lib" / "oprofile")
     for word in "archive:kept", "kept":
         assert xperf.rows("-l", word)[0]["symbol"] == "half"
+    assert "\thalf\t" in xperf("diff", "--format=tsv", "kept", "kept").stdout
     assert "is not an archive" in xperf("report", "archive:.", status=1).stderr
 
     os.utime(kept / "home" / "user" / "split", (1, 1))

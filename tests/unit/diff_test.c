@@ -62,8 +62,10 @@ static struct error *compare(struct pair *pair)
 {
 	struct profile *const profiles[SIDES] = { pair->sides[OLD].profile,
 						  pair->sides[NEW].profile };
+	const struct selection selections[SIDES] = { pair->sides[OLD].selection,
+						     pair->sides[OLD].selection };
 
-	return query_diff(profiles, &pair->sides[OLD].selection,
+	return query_diff(profiles, selections,
 			  &(struct query_options){ .demangle = DEMANGLE_NORMAL }, &pair->options,
 			  &pair->diff, &pair->notes);
 }

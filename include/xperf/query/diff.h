@@ -66,7 +66,8 @@ struct diff {
 
 /* Compares the first selected event that both have. Of `naming`, only the options that choose
  * names count. */
-struct error *query_diff(struct profile *const profiles[SIDES], const struct selection *selection,
+struct error *query_diff(struct profile *const profiles[SIDES],
+			 const struct selection selections[SIDES],
 			 const struct query_options *naming, const struct diff_options *options,
 			 struct diff *diff, struct string_list *notes);
 void diff_clear(struct diff *diff);

@@ -46,3 +46,13 @@ struct error *selection_set_time(struct selection *selection, const char *text);
 /* Takes a comma list for `symbols` or `excluded_symbols`. */
 void selection_add_symbols(struct string_list *symbols, const char *text);
 void selection_clear(struct selection *selection);
+
+/* The same choice of samples, for a profile whose files are elsewhere. Borrows both. */
+static inline struct selection selection_in_archive(const struct selection *selection,
+						    char *archive)
+{
+	struct selection moved = *selection;
+
+	moved.archive = archive;
+	return moved;
+}
