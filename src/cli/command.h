@@ -21,8 +21,7 @@ struct command {
 	/* NULL-terminated, or NULL if long options may not be abbreviated. These are the ones that
 	 * OProfile has; they win over the others, so that no new option breaks an old script. */
 	const char *const *abbreviated_first;
-	/* argv[0] is one of its names. Under OProfile's, main() turns EXIT_USAGE into 1 unless the
-	 * command runs another. */
+	/* argv[0] is one of its names. Returns the exit status. */
 	int (*run)(int argc, const char **argv);
 };
 

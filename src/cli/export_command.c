@@ -19,6 +19,12 @@ enum format {
 
 static const char *const format_names[] = { "folded", "pprof", "gmon", "html", NULL };
 
+static const char *const usual_files[] = {
+	[FORMAT_PPROF] = "profile.pb.gz",
+	[FORMAT_GMON] = "gmon.out",
+	[FORMAT_HTML] = "profile.html",
+};
+
 struct export_flags {
 	const char *format;
 	const char *output;
@@ -130,17 +136,16 @@ static struct error *choose_format(struct export_flags *flags, bool as_oprofile,
 	if (!as_oprofile && !flags->format)
 		TRY(refuse_foreign_name(flags->output));
 	if (as_oprofile && !flags->output && *format == FORMAT_GMON)
-		flags->output = "gmon.out";
+		flags->output = usual_files[FORMAT_GMON];
 	if (flags->threshold && *format != FORMAT_GMON)
 		return error_new("--threshold goes only with --format=gmon");
 	if (*format != FORMAT_HTML)
 		TRY(html_flags_refuse(&flags->html));
-	if ((*format == FORMAT_PPROF || *format == FORMAT_GMON) &&
-	    (!flags->output || strcmp(flags->output, "-") == 0) && isatty(STDOUT_FILENO))
+	if (*format != FORMAT_FOLDED && (!flags->output || strcmp(flags->output, "-") == 0) &&
+	    isatty(STDOUT_FILENO))
 		return error_set_remedy(
 			error_new("the %s format is not for a terminal", format_names[*format]),
-			"write it to a file with -o %s",
-			*format == FORMAT_GMON ? "gmon.out" : "profile.pb.gz");
+			"write it to a file with -o %s", usual_files[*format]);
 	return NULL;
 }
 

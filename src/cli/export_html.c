@@ -1,7 +1,6 @@
 #include "export_html.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "output_file.h"
 #include "xperf/base/text.h"
@@ -91,10 +90,6 @@ int export_html(struct profile_input *input, struct query_options *options,
 	scoped(side) baseline = { 0 };
 	scoped(output_file) file = { 0 };
 
-	if (!output && isatty(STDOUT_FILENO))
-		return fail(error_set_remedy(error_new("a web page is of no use in a terminal"),
-					     "add -o profile.html"),
-			    EXIT_USAGE);
 	if (flags->search_dirs)
 		text_split(flags->search_dirs, ',', &options->search.source_directories);
 	if (flags->base_dirs)

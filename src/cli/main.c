@@ -35,10 +35,7 @@ static int run_as_oprofile(const struct command *command, int argc, const char *
 {
 	argv[0] = command->oprofile_name;
 	program_invocation_short_name = (char *)command->oprofile_name;
-
-	int status = command->run(argc, argv);
-
-	return status == EXIT_USAGE && !command->runs_command ? EXIT_FAILURE : status;
+	return command->run(argc, argv);
 }
 
 int main(int argc, const char **argv)

@@ -145,10 +145,10 @@ def test_what_oprofile_recorded(scratch: Path) -> None:
     assert "no build ids" in Xperf(home)("merge", "oprofile_data", "-o", "all", status=1).stderr
 
 
-@pytest.mark.parametrize("format", ["pprof", "gmon"])
-def test_binary_formats_refuse_a_terminal(xperf: Xperf, recorded: Path, format: str) -> None:
+@pytest.mark.parametrize("format", ["pprof", "gmon", "html"])
+def test_only_folded_stacks_go_to_a_terminal(xperf: Xperf, recorded: Path, format: str) -> None:
     ours, theirs = pty.openpty()
-    result = subprocess.run([xperf.program, "export", f"--format={format}", recorded],
+    result = subprocess.run([xperf.program, "export", f"--format={format}", "-o-", recorded],
                             stdout=theirs, stderr=subprocess.PIPE, text=True, timeout=120)
     os.close(ours)
     os.close(theirs)
