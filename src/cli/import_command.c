@@ -25,15 +25,16 @@ static void show_progress(void *context, uint64_t done_bytes, uint64_t total_byt
 	struct progress *progress = context;
 	uint64_t now_ns = clock_monotonic_ns();
 
-	if (now_ns < progress->due_ns || !status_line_start(&progress->line))
+	if (now_ns < progress->due_ns)
 		return;
 	progress->due_ns = now_ns + PROGRESS_INTERVAL_NS;
-	status_line_erase(&progress->line);
-	fprintf(stderr, "importing: %" PRIu64 " MiB", done_bytes / MIB);
 	if (total_bytes)
-		fprintf(stderr, " of %" PRIu64 " (%" PRIu64 "%%)", total_bytes / MIB,
-			100 * done_bytes / total_bytes);
-	progress->line.drawn = true;
+		status_line_draw(&progress->line,
+				 "importing: %" PRIu64 " MiB of %" PRIu64 " (%" PRIu64 "%%)",
+				 done_bytes / MIB, total_bytes / MIB,
+				 100 * done_bytes / total_bytes);
+	else
+		status_line_draw(&progress->line, "importing: %" PRIu64 " MiB", done_bytes / MIB);
 }
 
 static void carry_on(int signal_number)

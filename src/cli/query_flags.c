@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "fetch_progress.h"
+#include "status_line.h"
 #include "xperf/base/text.h"
 
 void search_flags_table(struct search_flags *flags, struct poptOption table[SEARCH_TABLE_SIZE])
@@ -84,6 +84,19 @@ static struct error *apply_verbose(const struct string_list *lists, struct file_
 	return NULL;
 }
 
+static void show_fetch_progress(const char *name, uint64_t bytes, uint64_t total)
+{
+	struct status_line line = { .is_drawn = true };
+
+	if (!name)
+		status_line_erase(&line);
+	else if (total)
+		status_line_draw(&line, "asking debuginfod for %.28s: %.1f of %.1f MiB", name,
+				 (double)bytes / MIB, (double)total / MIB);
+	else
+		status_line_draw(&line, "asking debuginfod for %s", name);
+}
+
 struct error *search_flags_apply(const struct search_flags *flags, struct file_search *search)
 {
 	bool any_exists = false;
@@ -92,7 +105,7 @@ struct error *search_flags_apply(const struct search_flags *flags, struct file_s
 	search->vmlinux = flags->vmlinux;
 	search->debuginfod = flags->debuginfod;
 	search->show_search = flags->show_search;
-	search->show_progress = fetch_progress_on_terminal();
+	search->show_progress = status_line_is_possible() ? show_fetch_progress : NULL;
 	search->any_mtime = flags->ignore_mtime;
 	TRY(apply_verbose(&flags->verbose, search));
 	split_lists(&flags->image_paths, &search->directories);

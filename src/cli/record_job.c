@@ -26,6 +26,7 @@ struct job {
 	struct signal_watch *signals;
 	struct recorder *recorder; /* NULL once the recording is over */
 	struct control_socket *control;
+	bool shows_status;
 	struct status_line line;
 	int ready_fd;
 	pid_t child;
@@ -145,8 +146,9 @@ static bool should_stop(struct job *job, uint64_t now_ns)
 	if (job->child || now_ns < job->glance_ns)
 		return false;
 	job->glance_ns = now_ns + GLANCE_NS;
-	status_line_draw(&job->line, job->request->recorder.subject,
-			 recorder_status(job->recorder));
+	if (job->shows_status)
+		draw_recorder_status(&job->line, job->request->recorder.subject,
+				     recorder_status(job->recorder));
 	return job->request->recorder.target->pids.count &&
 	       target_has_ended(job->request->recorder.target);
 }
@@ -221,9 +223,11 @@ static void announce_start(struct job *job)
 		print_note("recording %s in the background, as process %d; '%s' ends it",
 			   options->subject, (int)getpid(), stop);
 		daemon_ready(&job->ready_fd, session_store_fd(recorder_store(job->recorder)));
-	} else if (!job->launcher && !job->place.job && !status_line_start(&job->line) &&
-		   !job->request->as_operf) {
-		print_note("recording %s; Ctrl-C or 'xperf ctl stop' ends it", options->subject);
+	} else if (!job->launcher && !job->place.job) {
+		job->shows_status = status_line_is_possible();
+		if (!job->shows_status && !job->request->as_operf)
+			print_note("recording %s; Ctrl-C or 'xperf ctl stop' ends it",
+				   options->subject);
 	}
 }
 

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #include "command.h"
 #include "xperf/base/json.h"
@@ -11,42 +10,16 @@
 #include "xperf/query/trust.h"
 #include "xperf/session/reader.h"
 
-#define ERASE_LINE "\r\033[K"
-
-bool status_line_start(struct status_line *line)
+void draw_recorder_status(struct status_line *line, const char *subject,
+			  struct recorder_status status)
 {
-	const char *terminal = getenv("TERM");
-
-	/* A job in the background must not draw over the shell. */
-	line->enabled =
-		tcgetpgrp(STDERR_FILENO) == getpgrp() && terminal && strcmp(terminal, "dumb") != 0;
-	return line->enabled;
-}
-
-void status_line_draw(struct status_line *line, const char *subject, struct recorder_status status)
-{
-	if (!line->enabled || tcgetpgrp(STDERR_FILENO) != getpgrp())
-		return;
-
-	struct winsize window = { 0 };
 	uint64_t seconds = status.elapsed_ns / NS_PER_SECOND;
-	autofree char *text = xasprintf("%s %" PRIu64 ":%02" PRIu64 ", %" PRIu64
-					" samples, %" PRIu64 " lost (Ctrl-C stops): %s",
-					status.paused ? "paused" : "recording", seconds / 60,
-					seconds % 60, status.samples, status.lost_samples, subject);
-	autofree char *safe = text_printable(text);
 
-	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-	/* A line that wrapped could not be erased. */
-	fprintf(stderr, ERASE_LINE "%.*s", (window.ws_col ? window.ws_col : 80) - 1, safe);
-	line->drawn = true;
-}
-
-void status_line_erase(struct status_line *line)
-{
-	if (line->drawn)
-		fputs(ERASE_LINE, stderr);
-	line->drawn = false;
+	status_line_draw(line,
+			 "%s %" PRIu64 ":%02" PRIu64 ", %" PRIu64 " samples, %" PRIu64
+			 " lost (Ctrl-C stops): %s",
+			 status.paused ? "paused" : "recording", seconds / 60, seconds % 60,
+			 status.samples, status.lost_samples, subject);
 }
 
 void print_command_end(const struct command_end *end)

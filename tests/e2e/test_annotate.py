@@ -264,6 +264,7 @@ def test_debuginfod_is_asked_only_on_request(xperf: Xperf, scratch: Path) -> Non
         patient("annotate", "-x", status=1)
         assert not asked
         terminal, stderr = pty.openpty()
+        patient.env["TERM"] = "xterm"
         with patient.start("annotate", "-x", "--debuginfod", stderr=stderr) as process:
             assert process.stdout and HOT_LINE in process.stdout.read()
             finish(process)
