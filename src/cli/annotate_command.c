@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "option_values.h"
 #include "profile_input.h"
 #include "xperf/base/confined.h"
 #include "xperf/base/file.h"
@@ -128,18 +129,12 @@ static enum annotation_mode choose_mode(const struct annotate_flags *flags, bool
 	return flags->source ? ANNOTATE_HOT_LINES : ANNOTATE_HOT_CODE;
 }
 
-static void split_lists(const struct string_list *lists, char separator, struct string_list *words)
-{
-	vector_for_each(list, lists)
-		text_split(*list, separator, words);
-}
-
 /* objdump is not run, so of its options only the choice of syntax has a meaning. */
 static void apply_objdump_params(const struct string_list *lists, int *syntax)
 {
 	scoped(string_list) words = { 0 };
 
-	split_lists(lists, ' ', &words);
+	option_words(lists, ' ', &words);
 	vector_for_each(word, &words) {
 		const char *value = text_starts_with(*word, "-M") ? *word + 2 : *word;
 
@@ -165,10 +160,10 @@ static struct error *choose_options(const struct annotate_flags *flags, bool as_
 	TRY(option_choice("--syntax", flags->syntax, syntaxes, &syntax));
 	options->syntax = syntax;
 	options->mode = choose_mode(flags, as_oprofile);
-	split_lists(&flags->include_files, ',', &options->included_files);
-	split_lists(&flags->exclude_files, ',', &options->excluded_files);
-	split_lists(&flags->search_dirs, ',', &query->search.source_directories);
-	split_lists(&flags->base_dirs, ',', &query->search.source_prefixes);
+	option_words(&flags->include_files, ',', &options->included_files);
+	option_words(&flags->exclude_files, ',', &options->excluded_files);
+	option_words(&flags->search_dirs, ',', &query->search.source_directories);
+	option_words(&flags->base_dirs, ',', &query->search.source_prefixes);
 	query->as_oprofile = as_oprofile;
 	query->demangle = DEMANGLE_NORMAL;
 	TRY(option_demangle(flags->demangle, &query->demangle));

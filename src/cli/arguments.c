@@ -1,12 +1,9 @@
 /* The home of popt. */
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "command.h"
 #include "usage.h"
-#include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
 
@@ -270,50 +267,4 @@ void arguments_clear(struct arguments *arguments)
 {
 	free(take(arguments->operands));
 	string_list_clear(&arguments->storage);
-}
-
-static struct error *bad_value(const char *option, const char *text)
-{
-	return error_new("%s cannot be '%s'", option, text);
-}
-
-struct error *option_number(const char *option, const char *text, uint64_t least, uint64_t most,
-			    uint64_t *value)
-{
-	if (!text || (text_to_u64(text, value) && *value >= least && *value <= most))
-		return NULL;
-	return error_set_remedy(bad_value(option, text),
-				"give a whole number from %" PRIu64 " to %" PRIu64, least, most);
-}
-
-struct error *option_duration(const char *option, const char *text, uint64_t *duration_ns)
-{
-	if (!text || text_to_duration(text, duration_ns))
-		return NULL;
-	return error_set_remedy(bad_value(option, text),
-				"give seconds, or a time such as 250ms, 10m, 2h or 7d");
-}
-
-struct error *option_size(const char *option, const char *text, uint64_t *bytes)
-{
-	if (!text || text_to_size(text, bytes))
-		return NULL;
-	return error_set_remedy(bad_value(option, text), "give a size such as 512K or 4M");
-}
-
-struct error *option_choice(const char *option, const char *text, const char *const *choices,
-			    int *choice)
-{
-	scoped(buffer) listed = { 0 };
-
-	if (!text)
-		return NULL;
-	for (int i = 0; choices[i]; i++) {
-		if (strcasecmp(text, choices[i]) == 0) {
-			*choice = i;
-			return NULL;
-		}
-		buffer_printf(&listed, "%s%s", i ? ", " : "", choices[i]);
-	}
-	return error_set_remedy(bad_value(option, text), "choose from %s", buffer_text(&listed));
 }

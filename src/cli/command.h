@@ -57,15 +57,6 @@ bool arguments_parse(const struct command *command, const struct poptOption *tab
 		     const char **argv, struct arguments *arguments, int *status);
 void arguments_clear(struct arguments *arguments);
 
-/* For the value of `option`. A NULL text leaves the result alone. */
-struct error *option_number(const char *option, const char *text, uint64_t least, uint64_t most,
-			    uint64_t *value);
-struct error *option_duration(const char *option, const char *text, uint64_t *duration_ns);
-struct error *option_size(const char *option, const char *text, uint64_t *bytes);
-/* `choices` is NULL-terminated; the result is an index into it. */
-struct error *option_choice(const char *option, const char *text, const char *const *choices,
-			    int *choice);
-
 /* These write to stderr, with untrusted text made harmless, behind the name that we were run by. */
 void print_note(const char *format, ...) PRINTF_LIKE(1, 2);
 void print_notes(struct string_list *notes); /* and empties the list */

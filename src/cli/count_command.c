@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "count_job.h"
+#include "option_values.h"
 #include "selection.h"
 #include "xperf/base/text.h"
 #include "xperf/events/listing.h"
@@ -29,8 +30,6 @@ struct count_options {
 	int strict;
 	int verbose;
 };
-
-static const char *const formats[] = { "text", "json", NULL };
 
 static void count_options_clear(struct count_options *options)
 {
@@ -79,7 +78,7 @@ static bool parse_options(int argc, const char **argv, struct count_options *opt
 		{ "brief-format", 'b', POPT_ARG_NONE, &options->brief, 0,
 		  "print comma-separated values", NULL },
 		{ "format", 0, POPT_ARG_STRING, &options->format, 0, "text or json", "FORMAT" },
-		OPTION_CHOICES(formats),
+		OPTION_CHOICES(text_or_json),
 		{ "output-file", 'f', POPT_ARG_STRING, &options->output, 0,
 		  "write the counts here, not to standard output", "FILE" },
 		{ NULL, 'o', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->output, 0, NULL,
@@ -108,7 +107,7 @@ static struct error *parse_interval(const char *text, struct count_job *job)
 		*interval_ns = 0;
 	if (*interval_ns < NS_PER_MS || *interval_ns > LONGEST_INTERVAL_MS * NS_PER_MS ||
 	    (limit && (!text_to_u64(limit, &job->interval_limit) || !job->interval_limit)))
-		return error_set_remedy(error_new("--time-interval cannot be '%s'", text),
+		return error_set_remedy(option_refusal("--time-interval", text),
 					"give whole milliseconds, from 1 up to a year, and perhaps "
 					"a number of intervals: 100, or 100:5");
 	if (job->as_ocount)
@@ -120,9 +119,9 @@ static struct error *parse_interval(const char *text, struct count_job *job)
 static struct error *choose_layout(const struct count_options *options, struct count_job *job)
 {
 	bool has_tasks = job->target.pids.count > 0;
-	int json = 0;
+	bool json = false;
 
-	TRY(option_choice("--format", options->format, formats, &json));
+	TRY(option_wants_json(options->format, &json));
 	if (json && options->brief)
 		return error_new("-b and --format=json cannot be used together");
 	if (options->separate_threads && !has_tasks)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "option_values.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
 #include "xperf/capture/control.h"
@@ -47,25 +48,24 @@ static int ask(const char *session_dir, enum control_request request, bool as_js
 
 static int run(int argc, const char **argv)
 {
-	static const char *const formats[] = { "text", "json", NULL };
 	const char *session_dir = DEFAULT_SESSION_DIR;
 	const char *format = NULL;
 	const struct poptOption table[] = {
 		{ "session-dir", 'd', POPT_ARG_STRING, &session_dir, 0,
 		  "the recorder's directory (" DEFAULT_SESSION_DIR ")", "DIR" },
 		{ "format", 0, POPT_ARG_STRING, &format, 0, "text or json", "FORMAT" },
-		OPTION_CHOICES(formats),
+		OPTION_CHOICES(text_or_json),
 		POPT_TABLEEND,
 	};
 	scoped(arguments) arguments = { 0 };
-	int as_json = 0;
+	bool as_json = false;
 	int request = 0;
 	int status;
 
 	if (!arguments_parse(&ctl_command, table, argc, argv, &arguments, &status))
 		return status;
 
-	struct error *err = option_choice("--format", format, formats, &as_json);
+	struct error *err = option_wants_json(format, &as_json);
 
 	if (!err && arguments.operand_count != 1)
 		err = error_new("give one of %s", ctl_command.operands);

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "option_values.h"
 #include "output_file.h"
 #include "profile_input.h"
 #include "xperf/base/text.h"

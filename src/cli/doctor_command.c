@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "command.h"
+#include "option_values.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
 #include "xperf/capture/checkup.h"
@@ -98,19 +99,18 @@ static void print_json(const struct checkup *checkup)
 
 static int run(int argc, const char **argv)
 {
-	static const char *const formats[] = { "text", "json", NULL };
 	const char *format = NULL;
 	const char *session_dir = NULL; /* accepted by every command */
 	const struct poptOption table[] = {
 		{ "format", 0, POPT_ARG_STRING, &format, 0, "text or json", "FORMAT" },
-		OPTION_CHOICES(formats),
+		OPTION_CHOICES(text_or_json),
 		{ "session-dir", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &session_dir, 0,
 		  NULL, NULL },
 		POPT_TABLEEND,
 	};
 	scoped(arguments) arguments = { 0 };
 	scoped(checkup) checkup = { 0 };
-	int json = 0;
+	bool json = false;
 	int status;
 
 	if (!arguments_parse(&doctor_command, table, argc, argv, &arguments, &status))
@@ -118,7 +118,7 @@ static int run(int argc, const char **argv)
 
 	struct error *err = arguments.operand_count
 				    ? error_new("'%s' is not an option", arguments.operands[0])
-				    : option_choice("--format", format, formats, &json);
+				    : option_wants_json(format, &json);
 
 	if (err)
 		return fail_usage(&doctor_command, err);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "export_html.h"
+#include "option_values.h"
 #include "output_file.h"
 #include "xperf/base/text.h"
 #include "xperf/query/trust.h"

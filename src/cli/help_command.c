@@ -6,6 +6,7 @@
 #include "command.h"
 #include "help_render.h"
 #include "operf.h"
+#include "option_values.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
 #include "xperf/events/availability.h"

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "option_values.h"
 #include "profile_input.h"
 #include "xperf/base/text.h"
 #include "xperf/query/trust.h"
@@ -49,25 +50,24 @@ static int show_info(struct profile_input *input, bool as_json)
 
 static int run_info(int argc, const char **argv)
 {
-	static const char *const formats[] = { "text", "json", NULL };
 	scoped(arguments) arguments = { 0 };
 	scoped(profile_input) input = { 0 };
 	const char *format = NULL;
 	const struct poptOption table[] = {
 		{ "format", 0, POPT_ARG_STRING, &format, 0, "text or json", "FORMAT" },
-		OPTION_CHOICES(formats),
+		OPTION_CHOICES(text_or_json),
 		{ "session-dir", 'd', POPT_ARG_STRING, &input.session_dir, 0,
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
 		POPT_TABLEEND,
 	};
-	int as_json = 0;
+	bool as_json = false;
 	int status;
 
 	if (!arguments_parse(&info_command, table, argc, argv, &arguments, &status))
 		return status;
 
-	struct error *err = option_choice("--format", format, formats, &as_json)
-				    ?: choose_sessions(&arguments, &input);
+	struct error *err =
+		option_wants_json(format, &as_json) ?: choose_sessions(&arguments, &input);
 
 	return err ? fail_usage(&info_command, err) : show_info(&input, as_json);
 }

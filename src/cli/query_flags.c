@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "option_values.h"
 #include "status_line.h"
 #include "xperf/base/text.h"
 
@@ -47,12 +48,6 @@ void naming_flags_table(struct naming_flags *flags, struct poptOption table[NAMI
 	search_flags_table(&flags->search, table + ARRAY_SIZE(rows));
 }
 
-static void split_lists(const struct string_list *lists, struct string_list *words)
-{
-	vector_for_each(list, lists)
-		text_split(*list, ',', words);
-}
-
 static bool is_directory(const char *path)
 {
 	struct stat status;
@@ -67,20 +62,15 @@ static struct error *need_directory(const char *option, const char *path)
 		       : error_new("%s takes a directory, and '%s' is not one", option, path);
 }
 
-/* Of OProfile's topics, only those about finding binaries have a counterpart. */
+/* Of OProfile's topics, only the first three, about finding binaries, have a counterpart. */
 static struct error *apply_verbose(const struct string_list *lists, struct file_search *search)
 {
 	static const char *const topics[] = { "all",   "debug", "bfd", "level1",
 					      "sfile", "stats", "xml", NULL };
-	const int last_about_binaries = 2;
-	scoped(string_list) words = { 0 };
-	int topic = 0;
+	unsigned chosen = 0;
 
-	split_lists(lists, &words);
-	vector_for_each(word, &words) {
-		TRY(option_choice("--verbose", *word, topics, &topic));
-		search->show_search |= topic <= last_about_binaries;
-	}
+	TRY(option_choice_set("--verbose", lists, topics, &chosen));
+	search->show_search |= chosen & 7;
 	return NULL;
 }
 
@@ -108,7 +98,7 @@ struct error *search_flags_apply(const struct search_flags *flags, struct file_s
 	search->show_progress = status_line_is_possible() ? show_fetch_progress : NULL;
 	search->any_mtime = flags->ignore_mtime;
 	TRY(apply_verbose(&flags->verbose, search));
-	split_lists(&flags->image_paths, &search->directories);
+	option_words(&flags->image_paths, ',', &search->directories);
 	vector_for_each(directory, &search->directories)
 		any_exists |= is_directory(*directory);
 	if (search->directories.count && !any_exists)
@@ -163,14 +153,12 @@ struct error *option_merge(const struct string_list *lists, unsigned *merge)
 					     MERGE_APPLICATIONS,
 					     MERGE_UNIT_MASKS,
 					     ~0U };
-	scoped(string_list) words = { 0 };
-	int choice = 0;
+	unsigned chosen = 0;
 
-	split_lists(lists, &words);
-	vector_for_each(word, &words) {
-		TRY(option_choice("--merge", *word, merge_choices, &choice));
-		*merge |= meanings[choice];
-	}
+	TRY(option_choice_set("--merge", lists, merge_choices, &chosen));
+	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
+		if (chosen & 1U << i)
+			*merge |= meanings[i];
 	return NULL;
 }
 
@@ -186,7 +174,7 @@ struct error *option_sort(const struct string_list *lists, struct query_options 
 	scoped(string_list) words = { 0 };
 	int key = 0;
 
-	split_lists(lists, &words);
+	option_words(lists, ',', &words);
 	vector_for_each(word, &words) {
 		TRY(option_choice("--sort", *word, sort_choices, &key));
 		if (!used[key])
@@ -196,19 +184,6 @@ struct error *option_sort(const struct string_list *lists, struct query_options 
 	options->sources |= used[SORT_SOURCE] && !options->as_oprofile;
 	options->vaddrs |= used[SORT_VADDR] && !options->as_oprofile;
 	return NULL;
-}
-
-struct error *option_percent(const char *option, const char *text, double most, double *percent)
-{
-	char *end;
-
-	if (!text)
-		return NULL;
-	*percent = strtod(text, &end);
-	if (end != text && (!*end || strcmp(end, "%") == 0) && *percent >= 0 && *percent <= most)
-		return NULL;
-	return error_set_remedy(error_new("%s cannot be '%s'", option, text),
-				"give a percentage from 0 to %.0f", most);
 }
 
 struct error *option_threshold(const char *text, double *threshold)

@@ -38,9 +38,6 @@ struct error *naming_flags_apply(const struct naming_flags *flags, struct query_
 void search_flags_clear(struct search_flags *flags);
 void naming_flags_clear(struct naming_flags *flags);
 
-/* A NULL text leaves the result alone. */
-struct error *option_percent(const char *option, const char *text, double most, double *percent);
-
 extern const char *const demangle_choices[];
 extern const char *const merge_choices[];
 extern const char *const sort_choices[];

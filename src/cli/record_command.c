@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "operf.h"
+#include "option_values.h"
 #include "record_job.h"
 #include "selection.h"
 #include "xperf/base/text.h"
@@ -117,24 +118,14 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 	return arguments_parse(&record_command, table, argc, argv, arguments, status);
 }
 
-static struct error *size_between(const char *option, const char *text, const char *range,
-				  uint64_t least, uint64_t most, uint64_t *bytes)
-{
-	TRY(option_size(option, text, bytes));
-	if (text && (*bytes < least || *bytes > most))
-		return error_set_remedy(error_new("%s cannot be '%s'", option, text),
-					"give a size from %s", range);
-	return NULL;
-}
-
 static struct error *read_stack_options(const struct record_options *options,
 					struct recorder_options *recorder)
 {
 	int method = 0;
 
 	TRY(option_choice("--unwind", options->unwind, unwind_methods, &method));
-	TRY(size_between("--stack-size", options->stack_size, "1K to 63K", KIB, LARGEST_STACK_COPY,
-			 &recorder->stack_copy_bytes));
+	TRY(option_size("--stack-size", options->stack_size, KIB, LARGEST_STACK_COPY,
+			&recorder->stack_copy_bytes));
 	recorder->stack_copy_bytes = roundup(recorder->stack_copy_bytes, sizeof(uint64_t));
 	if (options->call_graph || options->unwind || options->stack_size)
 		recorder->unwind = UNWIND_AUTO + method;
@@ -154,10 +145,10 @@ static struct error *read_times(const struct record_options *options,
 	TRY(option_duration("--rotate", options->rotate, &recorder->rotate_ns));
 	TRY(option_number("--keep", options->keep, 1, MOST_KEPT, &recorder->keep));
 	if (options->duration && !request->duration_ns)
-		return error_set_remedy(error_new("--duration cannot be '%s'", options->duration),
+		return error_set_remedy(option_refusal("--duration", options->duration),
 					"give a time above zero, or leave it out for no limit");
 	if (options->rotate && recorder->rotate_ns < SHORTEST_ROTATION_NS)
-		return error_set_remedy(error_new("--rotate cannot be '%s'", options->rotate),
+		return error_set_remedy(option_refusal("--rotate", options->rotate),
 					"give 100ms or more");
 	if (options->keep && !options->rotate)
 		return error_new("--keep needs --rotate");
@@ -171,22 +162,11 @@ static struct error *read_times(const struct record_options *options,
 	return NULL;
 }
 
-static struct error *check_topics(const struct string_list *lists)
-{
-	scoped(string_list) words = { 0 };
-	int topic;
-
-	vector_for_each(list, lists)
-		text_split(*list, ',', &words);
-	vector_for_each(word, &words)
-		TRY(option_choice("--verbose", *word, verbose_topics, &topic));
-	return NULL;
-}
-
 static struct error *read_request(const struct record_options *options,
 				  struct record_request *request)
 {
 	struct recorder_options *recorder = &request->recorder;
+	unsigned topics = 0; /* all mean the same */
 
 	recorder->session_dir = options->session_dir ? options->session_dir : DEFAULT_SESSION_DIR;
 	recorder->events_typed = options->events.count;
@@ -198,11 +178,11 @@ static struct error *read_request(const struct record_options *options,
 	if (!*recorder->session_dir)
 		return error_new("--session-dir cannot be empty");
 	TRY(option_number("-F", options->frequency, 1, HIGHEST_FREQUENCY, &recorder->frequency));
-	TRY(size_between("--buffer-size", options->buffer_size, "4K to 1G", 4 * KIB, 1024 * MIB,
-			 &recorder->ring_bytes));
-	TRY(size_between("--memory-cap", options->memory_cap, "4M to 2G", 4 * MIB, 2048 * MIB,
-			 &recorder->memory_cap));
-	TRY(check_topics(&options->verbose));
+	TRY(option_size("--buffer-size", options->buffer_size, 4 * KIB, 1024 * MIB,
+			&recorder->ring_bytes));
+	TRY(option_size("--memory-cap", options->memory_cap, 4 * MIB, 2048 * MIB,
+			&recorder->memory_cap));
+	TRY(option_choice_set("--verbose", &options->verbose, verbose_topics, &topics));
 	TRY(read_stack_options(options, recorder));
 	return read_times(options, request);
 }

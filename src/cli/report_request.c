@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "option_values.h"
 #include "xperf/base/text.h"
 
 #define TREE_THRESHOLD 1.0

@@ -1,7 +1,7 @@
 #include "xperf/query/histogram.h"
 
-#include "phrases.h"
 #include "series.h"
+#include "xperf/query/phrases.h"
 
 enum {
 	LISTED_LIMIT = 8

@@ -1,4 +1,4 @@
-#include "phrases.h"
+#include "xperf/query/phrases.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -38,6 +38,8 @@ struct phrase phrase_count(uint64_t count, const char *noun)
 
 struct phrase phrase_size(uint64_t bytes)
 {
+	if (bytes % (1024 * MIB) == 0 && bytes)
+		return phrase("%" PRIu64 "G", bytes / (1024 * MIB));
 	if (bytes % MIB == 0)
 		return phrase("%" PRIu64 "M", bytes / MIB);
 	return phrase("%" PRIu64 "K", (bytes + KIB - 1) / KIB);

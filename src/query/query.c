@@ -1,5 +1,5 @@
-#include "phrases.h"
 #include "rows.h"
+#include "xperf/query/phrases.h"
 
 struct query *query_new(struct profile *profile, const struct selection *selection,
 			const struct query_options *options, struct string_list *notes)

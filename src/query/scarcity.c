@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "event_labels.h"
-#include "phrases.h"
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
+#include "xperf/query/phrases.h"
 
 /* Less than any program takes from its exec to its exit. */
 #define INSTANT_NS (50 * NS_PER_US)

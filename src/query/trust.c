@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "event_labels.h"
-#include "phrases.h"
 #include "scarcity.h"
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
+#include "xperf/query/phrases.h"
 #include "xperf/session/merge.h"
 
 #define STACK_COPY_LIMIT (63 * KIB)
