@@ -8,6 +8,7 @@
 #include "xperf/base/confined.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
+#include "xperf/query/phrases.h"
 #include "xperf/query/trust.h"
 #include "xperf/render/annotation.h"
 
@@ -272,8 +273,7 @@ static int write_copies(const struct annotation *annotation, const char *directo
 	if (!written)
 		return fail(error_new("no source could be read, so nothing was written"),
 			    EXIT_FAILURE);
-	print_note("wrote %zu annotated file%s under %s", written, written == 1 ? "" : "s",
-		   directory);
+	print_note("wrote %s under %s", phrase_count(written, "annotated file").text, directory);
 	return EXIT_SUCCESS;
 }
 

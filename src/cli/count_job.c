@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "command.h"
+#include "record_messages.h"
 #include "xperf/base/clock.h"
 #include "xperf/capture/signals.h"
 
@@ -185,8 +185,7 @@ static struct error *count_runs(struct counting *it)
 	if (it->command)
 		print_note("the command, process %d, is still running", it->command);
 	else if (it->end.signal)
-		print_note("the command was ended by signal %d (%s)", it->end.signal,
-			   strsignal(it->end.signal));
+		print_command_end(&it->end);
 	else if (failures && it->job->runs > 1)
 		print_note("the command failed in %" PRIu64 " of the runs", failures);
 	it->status = exit_code;

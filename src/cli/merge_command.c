@@ -1,10 +1,10 @@
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "profile_input.h"
 #include "xperf/base/text.h"
 #include "xperf/import/oprofile.h"
+#include "xperf/query/phrases.h"
 #include "xperf/query/summary.h"
 #include "xperf/session/merge.h"
 #include "xperf/session/store.h"
@@ -86,8 +86,8 @@ static void announce(struct profile *result, size_t sessions, const char *output
 	scoped(summary) summary = { 0 };
 
 	summary_compute(result, &summary);
-	print_note("merged %zu session%s with %" PRIu64 " samples; see them with: %s", sessions,
-		   sessions == 1 ? "" : "s", summary.samples, command);
+	print_note("merged %s with %s; see them with: %s", phrase_count(sessions, "session").text,
+		   phrase_count(summary.samples, "sample").text, command);
 }
 
 static struct error *merge(struct profile_input *input, const char *output)

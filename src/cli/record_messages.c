@@ -7,6 +7,7 @@
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
 #include "xperf/capture/control.h"
+#include "xperf/query/phrases.h"
 #include "xperf/query/trust.h"
 #include "xperf/session/reader.h"
 
@@ -41,8 +42,8 @@ static void print_findings(struct profile *profile, const char *session_dir, con
 	trust_notes(profile, &notes);
 	print_notes(&notes);
 	if (samples)
-		print_note("%s holds %" PRIu64 " sample%s; to see them, run: %s", session_dir,
-			   samples, samples == 1 ? "" : "s", report);
+		print_note("%s holds %s; to see them, run: %s", session_dir,
+			   phrase_count(samples, "sample").text, report);
 }
 
 void print_recording_summary(const char *session_dir, uint64_t memory_cap, struct profile *whole)

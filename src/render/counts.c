@@ -5,6 +5,7 @@
 
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
+#include "xperf/query/phrases.h"
 
 #define TENTH_NS (NS_PER_SECOND / 10)
 
@@ -65,8 +66,8 @@ static void print_duration(FILE *out, const struct count_table *table)
 	else if (seconds < 60)
 		fprintf(out, "%.1f seconds", (double)duration_ns / NS_PER_SECOND);
 	else
-		fprintf(out, "%" PRIu64 " minute%s and %" PRIu64 " second%s", seconds / 60,
-			seconds / 60 == 1 ? "" : "s", seconds % 60, seconds % 60 == 1 ? "" : "s");
+		fprintf(out, "%s and %s", phrase_count(seconds / 60, "minute").text,
+			phrase_count(seconds % 60, "second").text);
 	if (table->runs > 1)
 		fprintf(out, ", the mean of %" PRIu64 " runs", table->runs);
 	fputs(".\n", out);

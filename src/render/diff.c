@@ -8,6 +8,7 @@
 #include "text_line.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
+#include "xperf/query/phrases.h"
 
 #define MILLION 1e6
 
@@ -94,9 +95,10 @@ static void print_answer(FILE *out, const struct diff_report *report)
 		fprintf(out, ", %zu unsure (more runs may tell)", diff->verdicts[VERDICT_UNSURE]);
 	fputc('\n', out);
 	for (int side = OLD; side < SIDES; side++) {
-		line_text(&line, "%s       %s, %zu run%s, %" PRIu64 " samples",
-			  side == OLD ? "Old:" : "New:", report->sessions[side], diff->runs[side],
-			  diff->runs[side] == 1 ? "" : "s", diff->total.samples[side]);
+		line_text(&line, "%s       %s, %s, %s",
+			  side == OLD ? "Old:" : "New:", report->sessions[side],
+			  phrase_count(diff->runs[side], "run").text,
+			  phrase_count(diff->total.samples[side], "sample").text);
 		line_end(&line, out);
 	}
 }

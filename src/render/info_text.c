@@ -3,6 +3,7 @@
 
 #include "text_line.h"
 #include "xperf/base/text.h"
+#include "xperf/query/phrases.h"
 #include "xperf/query/trust.h"
 #include "xperf/render/render.h"
 
@@ -90,11 +91,6 @@ static void print_event(FILE *out, const struct event_summary *entry)
 	print_item(out, "Event", "%s%s", entry->label, buffer_text(&text));
 }
 
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void print_runs(FILE *out, const struct summary *summary)
 {
 	scoped(buffer) text = { 0 };
@@ -102,15 +98,13 @@ static void print_runs(FILE *out, const struct summary *summary)
 
 	buffer_printf(&text, "%" PRIu64, is_job ? summary->ranks : summary->time.runs);
 	if (is_job)
-		buffer_printf(&text, " on %" PRIu64 " host%s", summary->rank_hosts,
-			      plural(summary->rank_hosts));
+		buffer_printf(&text, " on %s", phrase_count(summary->rank_hosts, "host").text);
 	if (is_job && summary->time.runs != summary->ranks)
 		buffer_printf(&text, ", %" PRIu64 " runs in all", summary->time.runs);
 	if (!summary->finished)
 		buffer_printf(&text, " (unfinished)");
 	if (summary->time.tasks || !summary->time.imported)
-		buffer_printf(&text, ", %" PRIu64 " thread%s", summary->time.tasks,
-			      plural(summary->time.tasks));
+		buffer_printf(&text, ", %s", phrase_count(summary->time.tasks, "thread").text);
 	print_item(out, is_job ? "Ranks" : "Runs", "%s", buffer_text(&text));
 }
 

@@ -1,4 +1,5 @@
 #include "text_symbols.h"
+#include "xperf/query/phrases.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -325,8 +326,8 @@ static void print_thread_heading(struct layout *layout, const struct row *thread
 	line_text(line, "Thread ");
 	line_thread(line, thread);
 	for (size_t i = 0; i < layout->table->columns.count; i++)
-		line_text(line, "%s %" PRIu64 " sample%s (%.2f%%)", i ? "," : ":",
-			  thread->self[i].samples, thread->self[i].samples == 1 ? "" : "s",
+		line_text(line, "%s %s (%.2f%%)", i ? "," : ":",
+			  phrase_count(thread->self[i].samples, "sample").text,
 			  thread->self[i].percent);
 	line_end(line, layout->out);
 }
