@@ -1,9 +1,9 @@
 #include <string.h>
 
+#include "capture_flags.h"
 #include "command.h"
 #include "count_job.h"
 #include "option_values.h"
-#include "selection.h"
 #include "xperf/base/text.h"
 #include "xperf/events/listing.h"
 

@@ -1,10 +1,10 @@
 #include <string.h>
 
+#include "capture_flags.h"
 #include "command.h"
 #include "operf.h"
 #include "option_values.h"
 #include "record_job.h"
-#include "selection.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
 #include "xperf/capture/buffer_plan.h"

@@ -1,4 +1,4 @@
-#include "selection.h"
+#include "capture_flags.h"
 
 #include <inttypes.h>
 #include <string.h>
