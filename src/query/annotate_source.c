@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "annotator.h"
+#include "rows.h"
 
 /* The sampled lines of one file, or of one function in one file. */
 struct passage {
@@ -125,7 +126,7 @@ static int compare_passages(const void *left, const void *right, void *argument)
 	const struct figure *of_b = tally->by_function ? b->with_inlined : b->total;
 
 	return COMPARE(!!a->inlined_function, !!b->inlined_function)
-		       ?: (of_a && of_b ? annotator_compare(tally->annotator, of_a, of_b)
+		       ?: (of_a && of_b ? figures_compare(tally->annotator->table, of_a, of_b)
 					: COMPARE(!of_a, !of_b))
 		       ?: COMPARE(a->depth, b->depth) ?: strcmp(a->file, b->file)
 		       ?: strcmp(a->inlined_function ?: "", b->inlined_function ?: "");

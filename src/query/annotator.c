@@ -20,15 +20,6 @@ void annotator_add(struct annotator *annotator, struct figure **sum, const struc
 	}
 }
 
-int annotator_compare(const struct annotator *annotator, const struct figure *a,
-		      const struct figure *b)
-{
-	for (size_t i = 0; i < annotator->table->columns.count; i++)
-		if (a[i].weight != b[i].weight)
-			return COMPARE(b[i].weight, a[i].weight);
-	return 0;
-}
-
 bool annotator_reaches(const struct annotator *annotator, const struct figure *figures,
 		       double percent)
 {

@@ -22,9 +22,6 @@ struct annotator {
 
 /* Adds a figure for each column to `*sum`, which is first made if it is NULL. */
 void annotator_add(struct annotator *annotator, struct figure **sum, const struct figure *more);
-/* Larger first, by the first column that differs. */
-int annotator_compare(const struct annotator *annotator, const struct figure *a,
-		      const struct figure *b);
 bool annotator_reaches(const struct annotator *annotator, const struct figure *figures,
 		       double percent);
 uint32_t annotator_image(const struct annotator *annotator, const struct row *function);

@@ -174,10 +174,7 @@ static void name_row(const struct table *table, struct row *row)
 		name_code(table, row);
 }
 
-/* Largest first. Threads and CPUs add up; of events, the first decides. OProfile looks at
- * the first column alone. */
-static int compare_figures(const struct table *table, const struct figure *a,
-			   const struct figure *b)
+int figures_compare(const struct table *table, const struct figure *a, const struct figure *b)
 {
 	uint64_t sum_a = 0;
 	uint64_t sum_b = 0;
@@ -194,13 +191,13 @@ static int compare_figures(const struct table *table, const struct figure *a,
 static int compare_by_key(const struct table *table, enum sort_key key, const struct row *a,
 			  const struct row *b)
 {
-	int by_self = key == SORT_SAMPLE ? compare_figures(table, a->self, b->self) : 0;
+	int by_self = key == SORT_SAMPLE ? figures_compare(table, a->self, b->self) : 0;
 
 	switch (key) {
 	case SORT_SAMPLE:
 		if ((by_self || table->options->as_oprofile) && !table->options->inclusive)
 			return by_self;
-		return compare_figures(table, a->inclusive, b->inclusive) ?: by_self;
+		return figures_compare(table, a->inclusive, b->inclusive) ?: by_self;
 	case SORT_IMAGE:
 		return strcmp(a->image, b->image);
 	case SORT_APPLICATION:
@@ -237,7 +234,7 @@ static int compare_rows(const void *left, const void *right, void *argument)
 	} else if (ordering->order == ORDER_BY_VADDR) {
 		result = COMPARE(a->vaddr, b->vaddr);
 	} else {
-		result = compare_figures(table, a->inclusive, b->inclusive);
+		result = figures_compare(table, a->inclusive, b->inclusive);
 	}
 	for (enum sort_key key = 0; !result && key < SORT_KEY_COUNT; key++)
 		result = compare_by_key(table, key, a, b);

@@ -35,6 +35,10 @@ bool weight_reaches_threshold(const struct table *table, size_t column, uint64_t
 bool row_reaches_threshold(const struct table *table, const struct row *row);
 void rows_apply_threshold(struct table *table);
 
+/* Largest first. Threads and CPUs add up; of events, the first decides. OProfile looks at
+ * the first column alone. */
+int figures_compare(const struct table *table, const struct figure *a, const struct figure *b);
+
 enum row_order {
 	ORDER_AS_ASKED,
 	ORDER_BY_VADDR,
