@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+/* With fewer picks than one for so many stacks, as in one thread of thousands, clearing an entry
+ * for every stack would take longer than all the rest. */
+#define SPARSE_STACKS 256
+
 /* The node for a stack of the profile, when followed from the node `start`. */
 struct shortcut {
 	uint32_t start_plus_one; /* 0: none yet */
@@ -13,7 +17,7 @@ struct builder {
 	struct call_tree_shape shape;
 	struct call_tree *tree;
 	struct hash_index node_index;
-	struct shortcut *shortcuts; /* by stack; nearly all are reached from one start only */
+	struct shortcut *shortcuts; /* by stack, or NULL; most are reached from one start only */
 	struct id_map other_shortcuts; /* by start and stack */
 	VECTOR(uint32_t) pending;
 	struct string_pool names;
@@ -123,7 +127,7 @@ static uint32_t recall(const struct builder *builder, uint32_t start, uint32_t s
 {
 	if (stack == STACK_ROOT)
 		return start;
-	if (builder->shortcuts[stack].start_plus_one == start + 1)
+	if (builder->shortcuts && builder->shortcuts[stack].start_plus_one == start + 1)
 		return builder->shortcuts[stack].node;
 
 	const struct id_entry *found =
@@ -134,7 +138,7 @@ static uint32_t recall(const struct builder *builder, uint32_t start, uint32_t s
 
 static void remember(struct builder *builder, uint32_t start, uint32_t stack, uint32_t node)
 {
-	if (builder->shortcuts[stack].start_plus_one)
+	if (!builder->shortcuts || builder->shortcuts[stack].start_plus_one)
 		id_map_put(&builder->other_shortcuts, (uint64_t)start << 32 | stack)->number = node;
 	else
 		builder->shortcuts[stack] = (struct shortcut){ start + 1, node };
@@ -171,13 +175,11 @@ static uint32_t enter_pick(struct builder *builder, const struct pick *pick)
 
 void call_tree_build(struct query *query, struct call_tree_shape shape, struct call_tree *tree)
 {
-	scoped(builder) builder = {
-		.query = query,
-		.shape = shape,
-		.tree = tree,
-		.shortcuts = xcalloc(query->profile->stacks.count, sizeof(struct shortcut)),
-	};
+	scoped(builder) builder = { .query = query, .shape = shape, .tree = tree };
+	size_t stacks = query->profile->stacks.count;
 
+	if (query->picks.count >= stacks / SPARSE_STACKS)
+		builder.shortcuts = xcalloc(stacks, sizeof(struct shortcut));
 	tree->node_of_pick = xcalloc(query->picks.count, sizeof(uint32_t));
 	for (size_t i = 0; i < query->picks.count; i++)
 		tree->node_of_pick[i] = enter_pick(&builder, &query->picks.items[i]);
