@@ -16,7 +16,7 @@ struct passage {
 	struct id_map rows; /* by line number, from 1 */
 };
 
-struct tally_of_lines {
+struct line_tally {
 	struct annotator *annotator;
 	bool by_function;
 	VECTOR(struct passage) passages;
@@ -24,7 +24,7 @@ struct tally_of_lines {
 	struct figure *unplaced;
 };
 
-static void tally_of_lines_clear(struct tally_of_lines *tally)
+static void line_tally_clear(struct line_tally *tally)
 {
 	vector_for_each(passage, &tally->passages) {
 		vector_for_each(line, &passage->lines)
@@ -36,7 +36,7 @@ static void tally_of_lines_clear(struct tally_of_lines *tally)
 	hash_index_clear(&tally->index);
 }
 
-static struct passage *passage_of(struct tally_of_lines *tally, uint32_t image,
+static struct passage *passage_of(struct line_tally *tally, uint32_t image,
 				  const struct source_frame *frame, size_t depth)
 {
 	struct annotator *annotator = tally->annotator;
@@ -79,7 +79,7 @@ static bool repeats_earlier(const struct source_frame *frames, size_t level)
 	return false;
 }
 
-static void charge_address(struct tally_of_lines *tally, uint32_t image, const struct row *address)
+static void charge_address(struct line_tally *tally, uint32_t image, const struct row *address)
 {
 	struct annotator *annotator = tally->annotator;
 	const struct source_frame *frames;
@@ -102,7 +102,7 @@ static void charge_address(struct tally_of_lines *tally, uint32_t image, const s
 	}
 }
 
-static void charge_function(struct tally_of_lines *tally, const struct row *function)
+static void charge_function(struct line_tally *tally, const struct row *function)
 {
 	uint32_t image = annotator_image(tally->annotator, function);
 
@@ -119,7 +119,7 @@ static int compare_lines(const void *a, const void *b)
 /* A function's own lines come first, and a caller before an equally hot callee. */
 static int compare_passages(const void *left, const void *right, void *argument)
 {
-	const struct tally_of_lines *tally = argument;
+	const struct line_tally *tally = argument;
 	const struct passage *a = left;
 	const struct passage *b = right;
 	const struct figure *of_a = tally->by_function ? a->with_inlined : a->total;
@@ -133,7 +133,7 @@ static int compare_passages(const void *left, const void *right, void *argument)
 }
 
 /* Nothing can be looked up afterwards. */
-static void put_in_order(struct tally_of_lines *tally)
+static void put_in_order(struct line_tally *tally)
 {
 	vector_for_each(passage, &tally->passages)
 		vector_sort(&passage->lines, compare_lines);
@@ -185,7 +185,7 @@ static void add_excerpt(struct annotator *annotator, struct listing *listing,
 void annotate_hot_lines(struct annotator *annotator, const struct row *function,
 			struct listing *listing)
 {
-	scoped(tally_of_lines) tally = { .annotator = annotator, .by_function = true };
+	scoped(line_tally) tally = { .annotator = annotator, .by_function = true };
 
 	charge_function(&tally, function);
 	put_in_order(&tally);
@@ -195,7 +195,7 @@ void annotate_hot_lines(struct annotator *annotator, const struct row *function,
 	listing->unplaced = tally.unplaced;
 }
 
-static void mark_start(struct tally_of_lines *tally, struct row *function)
+static void mark_start(struct line_tally *tally, struct row *function)
 {
 	struct annotator *annotator = tally->annotator;
 	struct source_frame start =
@@ -235,7 +235,7 @@ static void list_file(struct annotator *annotator, const struct passage *passage
 void annotate_files(struct annotator *annotator, const struct row_list *functions,
 		    struct annotation *annotation)
 {
-	scoped(tally_of_lines) tally = { .annotator = annotator };
+	scoped(line_tally) tally = { .annotator = annotator };
 	autofree struct figure *none = xcalloc(annotator->table->columns.count, sizeof(*none));
 
 	vector_for_each(function, functions) {

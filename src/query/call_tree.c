@@ -40,12 +40,8 @@ bool symbol_is_kernel(const struct query *query, uint32_t symbol)
 {
 	const struct symbol *known = resolver_symbol(query->resolver, symbol);
 
-	if (known->kind == SYMBOL_APPLICATION || known->kind == SYMBOL_TRUNCATED)
-		return false;
-
-	enum image_kind kind = query->profile->images.items[known->image].kind;
-
-	return kind == IMAGE_KERNEL || kind == IMAGE_MODULE;
+	return known->kind != SYMBOL_APPLICATION && known->kind != SYMBOL_TRUNCATED &&
+	       image_is_in_kernel(&query->profile->images.items[known->image]);
 }
 
 static uint32_t first_namesake(struct builder *builder, uint32_t symbol)

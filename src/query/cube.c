@@ -56,7 +56,7 @@ static uint32_t find_image(struct cube *cube, struct indexes *indexes, uint32_t 
 			.name = resolver_image_name(query->resolver, image),
 			.path = stored->path,
 			.index = image,
-			.is_kernel = stored->kind == IMAGE_KERNEL || stored->kind == IMAGE_MODULE,
+			.is_kernel = image_is_in_kernel(stored),
 		};
 
 		vector_push(&cube->images, entry);

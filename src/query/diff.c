@@ -32,8 +32,7 @@ static bool measure_the_same(const struct profile_event *a, const struct profile
 	if (a->is_cycles && b->is_cycles)
 		return true;
 	return strcasecmp(a->name, b->name) == 0 && a->unit_mask == b->unit_mask &&
-	       a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
-	       a->config2 == b->config2;
+	       events_share_encoding(a, b);
 }
 
 static const char *modes_of(const struct profile_event *event)
@@ -91,8 +90,7 @@ static struct error *choose_event(struct diff_side *const *sides, uint32_t chose
 			    !is_candidate(sides[NEW]->query, chosen[NEW]) ||
 			    !measure_the_same(a, b))
 				continue;
-			if (a->exclude_kernel == b->exclude_kernel &&
-			    a->exclude_user == b->exclude_user)
+			if (events_share_modes(a, b))
 				return NULL;
 			near[OLD] = a;
 			near[NEW] = b;

@@ -21,7 +21,7 @@ enum {
 };
 
 /* The cost of one function, or of several together. */
-struct series {
+struct costs {
 	double *weights[SIDES]; /* one for each run */
 	double sum[SIDES];
 	double sampling_variance[SIDES]; /* of the sum */
@@ -33,10 +33,10 @@ struct judge {
 	const struct diff_options *options;
 	struct diff *diff;
 	bool *is_steady; /* for each function */
-	struct series total;
-	struct series steady;
-	struct series subject;
-	struct series control;
+	struct costs total;
+	struct costs steady;
+	struct costs subject;
+	struct costs control;
 };
 
 /* In the old side's weights. */
@@ -45,12 +45,12 @@ struct estimate {
 	double margin;
 };
 
-static void series_reset(const struct judge *judge, struct series *series)
+static void costs_reset(const struct judge *judge, struct costs *costs)
 {
-	free(series->weights[OLD]);
-	free(series->weights[NEW]);
-	*series = (struct series){ .weights = { xcalloc(judge->diff->runs[OLD], sizeof(double)),
-						xcalloc(judge->diff->runs[NEW], sizeof(double)) } };
+	free(costs->weights[OLD]);
+	free(costs->weights[NEW]);
+	*costs = (struct costs){ .weights = { xcalloc(judge->diff->runs[OLD], sizeof(double)),
+					      xcalloc(judge->diff->runs[NEW], sizeof(double)) } };
 }
 
 static void judge_clear(struct judge *judge)
@@ -64,25 +64,25 @@ static void judge_clear(struct judge *judge)
 	free(judge->is_steady);
 }
 
-static void series_add(struct series *series, const struct matched_function *function)
+static void costs_add(struct costs *costs, const struct matched_function *function)
 {
 	for (int side = OLD; side < SIDES; side++) {
 		vector_for_each(charge, &function->charges[side]) {
 			double weight = (double)charge->weight;
 
-			series->weights[side][charge->repeat] += weight;
-			series->sum[side] += weight;
-			series->sampling_variance[side] +=
+			costs->weights[side][charge->repeat] += weight;
+			costs->sum[side] += weight;
+			costs->sampling_variance[side] +=
 				weight * weight / (double)MAX(charge->samples, 1);
-			series->samples[side] += charge->samples;
+			costs->samples[side] += charge->samples;
 		}
 	}
 }
 
-static void series_subtract(const struct judge *judge, const struct series *whole,
-			    const struct series *part, struct series *rest)
+static void costs_subtract(const struct judge *judge, const struct costs *whole,
+			   const struct costs *part, struct costs *rest)
 {
-	series_reset(judge, rest);
+	costs_reset(judge, rest);
 	for (int side = OLD; side < SIDES; side++) {
 		for (size_t run = 0; run < judge->diff->runs[side]; run++)
 			rest->weights[side][run] =
@@ -94,15 +94,15 @@ static void series_subtract(const struct judge *judge, const struct series *whol
 	}
 }
 
-static double mean(const struct judge *judge, const struct series *series, int side)
+static double mean(const struct judge *judge, const struct costs *costs, int side)
 {
-	return series->sum[side] / (double)judge->diff->runs[side];
+	return costs->sum[side] / (double)judge->diff->runs[side];
 }
 
 /* What one sample weighs. A few samples say little of that, so the profile's figure is a floor. */
-static double sample_weight(const struct judge *judge, const struct series *series, int side)
+static double sample_weight(const struct judge *judge, const struct costs *costs, int side)
 {
-	return fmax(series->sampling_variance[side] / fmax(series->sum[side], 1),
+	return fmax(costs->sampling_variance[side] / fmax(costs->sum[side], 1),
 		    judge->total.sampling_variance[side] / fmax(judge->total.sum[side], 1));
 }
 
@@ -112,8 +112,8 @@ static double percent(double part, double whole)
 }
 
 /* The variance between runs, around the mean or, with a control, around a fixed share of it. */
-static double spread(const struct judge *judge, const struct series *subject,
-		     const struct series *control, int side)
+static double spread(const struct judge *judge, const struct costs *subject,
+		     const struct costs *control, int side)
 {
 	size_t runs = judge->diff->runs[side];
 	double squares = 0;
@@ -129,8 +129,8 @@ static double spread(const struct judge *judge, const struct series *subject,
 
 /* Welch's interval, or that of sampling error if it is wider. With a control, the new side is
  * scaled so that the control has not changed. */
-static struct estimate estimate(const struct judge *judge, const struct series *subject,
-				const struct series *control, double false_alarm_rate)
+static struct estimate estimate(const struct judge *judge, const struct costs *subject,
+				const struct costs *control, double false_alarm_rate)
 {
 	const size_t *runs = judge->diff->runs;
 	double scale[SIDES] = { 1, control ? mean(judge, control, OLD) / mean(judge, control, NEW)
@@ -189,23 +189,23 @@ static enum verdict decide(const struct judge *judge, const struct diff_row *row
 	return row->change <= -least ? VERDICT_FASTER : VERDICT_UNSURE;
 }
 
-static struct diff_row describe(const struct judge *judge, const struct series *series)
+static struct diff_row describe(const struct judge *judge, const struct costs *costs)
 {
 	struct diff_row row = { .image = "", .symbol = "" };
 
 	for (int side = OLD; side < SIDES; side++) {
-		row.cost[side] = mean(judge, series, side);
-		row.samples[side] = series->samples[side];
-		row.percent = fmax(row.percent, percent(series->sum[side], judge->total.sum[side]));
+		row.cost[side] = mean(judge, costs, side);
+		row.samples[side] = costs->samples[side];
+		row.percent = fmax(row.percent, percent(costs->sum[side], judge->total.sum[side]));
 	}
 	row.change = percent(row.cost[NEW] - row.cost[OLD], row.cost[OLD]);
 	return row;
 }
 
-static struct diff_row conclude(const struct judge *judge, const struct series *series,
+static struct diff_row conclude(const struct judge *judge, const struct costs *costs,
 				struct estimate own)
 {
-	struct diff_row row = describe(judge, series);
+	struct diff_row row = describe(judge, costs);
 
 	row.own_difference = own.difference;
 	row.own_margin = own.margin;
@@ -215,9 +215,9 @@ static struct diff_row conclude(const struct judge *judge, const struct series *
 	return row;
 }
 
-static struct diff_row judge_alone(const struct judge *judge, const struct series *series)
+static struct diff_row judge_alone(const struct judge *judge, const struct costs *costs)
 {
-	return conclude(judge, series, estimate(judge, series, NULL, FALSE_ALARM_RATE));
+	return conclude(judge, costs, estimate(judge, costs, NULL, FALSE_ALARM_RATE));
 }
 
 static bool has_changed(const struct diff_row *row)
@@ -225,10 +225,10 @@ static bool has_changed(const struct diff_row *row)
 	return row->verdict == VERDICT_SLOWER || row->verdict == VERDICT_FASTER;
 }
 
-static const struct series *take_subject(struct judge *judge, size_t function)
+static const struct costs *take_subject(struct judge *judge, size_t function)
 {
-	series_reset(judge, &judge->subject);
-	series_add(&judge->subject, &judge->matches->functions.items[function]);
+	costs_reset(judge, &judge->subject);
+	costs_add(&judge->subject, &judge->matches->functions.items[function]);
 	return &judge->subject;
 }
 
@@ -259,7 +259,7 @@ static int by_ratio(const void *a, const void *b)
 static void call_witnesses(struct judge *judge, struct witnesses *witnesses)
 {
 	for (size_t i = 0; i < judge->matches->functions.count; i++) {
-		const struct series *it = take_subject(judge, i);
+		const struct costs *it = take_subject(judge, i);
 
 		if (MIN(it->samples[OLD], it->samples[NEW]) < WELL_MEASURED_SAMPLES ||
 		    !it->sum[OLD] || !it->sum[NEW])
@@ -297,7 +297,7 @@ static void find_shift(struct judge *judge)
 			continue;
 		}
 		judge->is_steady[witness->function] = true;
-		series_add(&judge->steady, &judge->matches->functions.items[witness->function]);
+		costs_add(&judge->steady, &judge->matches->functions.items[witness->function]);
 		steady++;
 	}
 	if (steady < 2 || steady * 2 <= witnesses.count)
@@ -316,14 +316,14 @@ static void find_shift(struct judge *judge)
 
 static struct diff_row judge_function(struct judge *judge, size_t index)
 {
-	const struct series *subject = take_subject(judge, index);
-	const struct series *control = judge->diff->steady_functions ? &judge->steady : NULL;
+	const struct costs *subject = take_subject(judge, index);
+	const struct costs *control = judge->diff->steady_functions ? &judge->steady : NULL;
 	double share = (subject->sum[OLD] / fmax(judge->total.sum[OLD], 1) +
 			subject->sum[NEW] / fmax(judge->total.sum[NEW], 1)) /
 		       2;
 
 	if (control && judge->is_steady[index]) {
-		series_subtract(judge, &judge->steady, subject, &judge->control);
+		costs_subtract(judge, &judge->steady, subject, &judge->control);
 		control = &judge->control;
 	}
 
@@ -348,7 +348,7 @@ static struct diff_row judge_total(struct judge *judge)
 			 fmax(ratio, 1 / ratio) <= 1 + judge->options->drift / 100;
 	if (!diff->may_drift || (diff->has_shifted && !diff->is_drift))
 		return judge_alone(judge, &judge->total);
-	series_subtract(judge, &judge->total, &judge->steady, &judge->subject);
+	costs_subtract(judge, &judge->total, &judge->steady, &judge->subject);
 
 	struct diff_row row =
 		conclude(judge, &judge->total,
@@ -399,11 +399,11 @@ void diff_judge(const struct matches *matches, const struct diff_options *option
 				.diff = diff,
 				.is_steady = xcalloc(matches->functions.count, sizeof(bool)) };
 
-	series_reset(&judge, &judge.total);
-	series_reset(&judge, &judge.steady);
-	series_reset(&judge, &judge.subject);
+	costs_reset(&judge, &judge.total);
+	costs_reset(&judge, &judge.steady);
+	costs_reset(&judge, &judge.subject);
 	for (size_t i = 0; i < matches->functions.count; i++)
-		series_add(&judge.total, &matches->functions.items[i]);
+		costs_add(&judge.total, &matches->functions.items[i]);
 	find_shift(&judge);
 	for (size_t i = 0; i < matches->functions.count; i++)
 		vector_push(&diff->rows, judge_function(&judge, i));

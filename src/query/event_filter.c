@@ -32,14 +32,6 @@ static bool event_matches(const struct event_summary *entry, const char *word)
 	return event->is_cycles && event_name_means_cycles(word);
 }
 
-static bool admits(const struct number_list *numbers, uint64_t value)
-{
-	vector_for_each(number, numbers)
-		if (*number == value)
-			return true;
-	return !numbers->count;
-}
-
 static struct error *list_events(const struct query *query, struct error *err, bool with_numbers)
 {
 	scoped(string_list) events = { 0 };
@@ -82,9 +74,10 @@ struct error *filter_events(struct query *query)
 				*word);
 	}
 	for (size_t i = 0; i < count; i++) {
-		selected[i] = (selected[i] || !selection->events.count) &&
-			      admits(&selection->periods, events[i].event->period) &&
-			      admits(&selection->unit_masks, events[i].event->unit_mask);
+		selected[i] =
+			(selected[i] || !selection->events.count) &&
+			number_list_admits(&selection->periods, events[i].event->period) &&
+			number_list_admits(&selection->unit_masks, events[i].event->unit_mask);
 		any |= selected[i];
 	}
 	return any ? NULL

@@ -11,21 +11,21 @@ bool events_are_siblings(const struct profile_event *a, const struct profile_eve
 	return a == b || (*a->pmu && *b->pmu && a->pmu != b->pmu && a->requested == b->requested);
 }
 
-static bool same_encoding(const struct profile_event *a, const struct profile_event *b)
+bool events_share_encoding(const struct profile_event *a, const struct profile_event *b)
 {
 	return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
 	       a->config2 == b->config2;
 }
 
-static bool same_modes(const struct profile_event *a, const struct profile_event *b)
+bool events_share_modes(const struct profile_event *a, const struct profile_event *b)
 {
 	return a->exclude_kernel == b->exclude_kernel && a->exclude_user == b->exclude_user;
 }
 
 static bool same_but_for_rate(const struct profile_event *a, const struct profile_event *b)
 {
-	return a->name == b->name && a->pmu == b->pmu && same_encoding(a, b) && same_modes(a, b) &&
-	       a->precise == b->precise;
+	return a->name == b->name && a->pmu == b->pmu && events_share_encoding(a, b) &&
+	       events_share_modes(a, b) && a->precise == b->precise;
 }
 
 static uint64_t run_key(uint64_t run, uint64_t event)
@@ -92,9 +92,9 @@ static struct differences find_differences(const struct summary *summary, uint32
 			continue;
 		if (other->pmu != event->pmu)
 			found.pmu = true;
-		else if (!same_encoding(other, event))
+		else if (!events_share_encoding(other, event))
 			*(other_mask ? &found.mask : &found.encoding) = true;
-		else if (!same_modes(other, event))
+		else if (!events_share_modes(other, event))
 			found.modes = true;
 		else if (other->precise != event->precise)
 			found.precision = true;

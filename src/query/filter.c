@@ -87,17 +87,9 @@ static struct image_verdict judge_image(const struct query *query, const char *p
 	};
 }
 
-static uint32_t recording_rank(const struct recording *recording)
-{
-	return *recording->job ? recording->rank : NO_INDEX;
-}
-
 static bool id_admitted(const struct number_list *ids, uint32_t id)
 {
-	vector_for_each(wanted, ids)
-		if (*wanted == id && id != NO_INDEX)
-			return true;
-	return !ids->count;
+	return id == NO_INDEX ? !ids->count : number_list_admits(ids, id);
 }
 
 bool filter_admits_rank(const struct query *query, const struct recording *recording)

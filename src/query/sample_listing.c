@@ -144,7 +144,7 @@ static uint32_t intern_origin(struct lister *lister, const struct context *conte
 		.pid = context->pid,
 		.tid = context->tid,
 		.cpu = context->cpu,
-		.rank = *recording->job ? (uint32_t)recording->rank : NO_INDEX,
+		.rank = recording_rank(recording),
 	};
 	uint64_t hash = hash_mix(hash_mix((uintptr_t)key.application, key.rank),
 				 (uintptr_t)key.thread_name);

@@ -54,6 +54,17 @@ static inline const struct recording *context_recording(const struct query *quer
 	return &description->recordings.items[description->runs.items[context->run].recording];
 }
 
+/* NO_INDEX unless it is of a parallel job. */
+static inline uint32_t recording_rank(const struct recording *recording)
+{
+	return *recording->job ? recording->rank : NO_INDEX;
+}
+
+static inline bool image_is_in_kernel(const struct image *image)
+{
+	return image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE;
+}
+
 static inline void figure_add(struct figure *sum, uint64_t samples, uint64_t weight)
 {
 	sum->samples += samples;

@@ -4,16 +4,14 @@
 
 #include <string.h>
 
+#include "source_line.h"
 #include "xperf/base/gzip.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
 
 #include "page.inc"
 
-enum {
-	TAB_COLUMNS = 8,
-	LONGEST_LINE_BYTES = 500
-};
+#define LONGEST_LINE_BYTES 500
 
 static void print_base64(FILE *out, const uint8_t *bytes, size_t size)
 {
@@ -127,15 +125,18 @@ static void add_code(struct json_object *side, const struct cube *cube)
 
 static void add_source_text(struct json_object *row, const char *text)
 {
-	scoped(buffer) spaced = { 0 };
+	size_t length = strnlen(text, LONGEST_LINE_BYTES);
+	scoped(buffer) line = { 0 };
 
-	for (; *text && spaced.size < LONGEST_LINE_BYTES; text++)
-		do
-			buffer_put_u8(&spaced, *text == '\t' ? ' ' : *text);
-		while (*text == '\t' && spaced.size % TAB_COLUMNS);
-	if (*text)
-		buffer_printf(&spaced, "...");
-	add_name(row, "text", buffer_text(&spaced));
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+
+	autofree char *start = xstrndup(text, length);
+
+	line_source(&line, start, TABS_EXPANDED);
+	if (text[length])
+		buffer_printf(&line, "...");
+	json_add_text(row, "text", buffer_text(&line));
 }
 
 static void add_sources(struct json_object *side, const struct cube *cube)

@@ -10,6 +10,15 @@ struct number_list {
 	size_t capacity;
 };
 
+/* An empty list admits every number. */
+static inline bool number_list_admits(const struct number_list *numbers, uint64_t value)
+{
+	vector_for_each(number, numbers)
+		if (*number == value)
+			return true;
+	return !numbers->count;
+}
+
 /* Since the start of each run. */
 struct time_range {
 	uint64_t from_ns;
