@@ -185,7 +185,7 @@ static bool may_name_code(const char *word)
 		return false;
 	if (strchr(word, '/') || *word == '.')
 		return access(inside, F_OK) != 0 && access(word, X_OK) != 0;
-	return access(sessions, F_OK) != 0 && access(archived, F_OK) != 0;
+	return !holds_sessions(word) && access(sessions, F_OK) != 0 && access(archived, F_OK) != 0;
 }
 
 static struct error *choose_input(const struct annotate_flags *flags,

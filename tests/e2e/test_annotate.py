@@ -138,6 +138,11 @@ def test_the_default_shows_hot_lines_and_their_calls(recorded: Path) -> None:
     assert "come close: work" in xperf("annotate", "wor", status=1).stderr
 
 
+def test_a_session_that_was_moved_is_no_function(recorded: Path, xperf: Xperf) -> None:
+    shutil.copytree(recorded / "oprofile_data/samples/current", xperf.directory / "kept")
+    assert HOT_LINE in xperf("annotate", "kept").stdout
+
+
 def test_odd_sources_behave(recorded: Path, scratch: Path) -> None:
     xperf = Xperf(recorded)
     text = (WORKLOADS / "inlined.c").read_bytes().replace(b"\n", b"\r\n")
