@@ -382,6 +382,18 @@ static void truncating_a_dwo_in_use_does_no_harm(void **state)
 	assert_string_equal(sources[1].function, "middle");
 }
 
+static void all_threads_decide_which_file_is_hottest(void **state)
+{
+	scoped(rig) rig = marked_program("");
+
+	(void)state;
+	rig.sketch.context.pid = rig.sketch.context.tid = 1;
+	sample_code(&rig, "OWN!", 4, 1);
+	rig.sketch.context.tid = 2;
+	sample_code(&rig, "LEAF", 4, 1);
+	assert_contains(strstr(annotate(&rig, ANNOTATE_FILES), "/leaf.h\n"), "/marked.c\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -389,6 +401,7 @@ int main(void)
 		cmocka_unit_test(stripped_arm_code_is_told_from_thumb),
 		cmocka_unit_test(inlined_code_is_charged_to_its_line_and_its_calls),
 		cmocka_unit_test(whole_files_add_up_and_can_be_chosen),
+		cmocka_unit_test(all_threads_decide_which_file_is_hottest),
 		cmocka_unit_test(the_default_sums_up_cold_lines),
 		cmocka_unit_test(a_line_is_cut_with_the_instructions_that_it_heads),
 		cmocka_unit_test(functions_answer_to_the_names_that_people_type),

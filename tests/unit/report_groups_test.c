@@ -129,6 +129,27 @@ static void threads_by_id(void **state)
 			"\t80.0000\tapp\tapp\tpool\t\n");
 }
 
+static void a_small_thread_among_many_stacks_has_its_tree(void **state)
+{
+	scoped(sketch) sketch = sketch_begin();
+
+	(void)state;
+	sketch_event(&sketch, faults);
+	sketch.context.quality = STACK_COMPLETE;
+	for (int i = 0; i < 1000; i++) {
+		autofree char *stack = xasprintf("main;f%d;work", i);
+
+		add_thread(&sketch, "busy", 8, stack, 1);
+	}
+	add_thread(&sketch, "small", 9, "main;f1;work", 3);
+	add_thread(&sketch, "small", 9, "main;f1;read", 1);
+	assert_contains(sketch_rows(&sketch,
+				    OPTIONS(.view = VIEW_TREE, .inclusive = true, .by = BY_THREAD)),
+			"4         100.000  0              0    f1\n"
+			"3         75.0000  3        75.0000    |- work\n"
+			"1         25.0000  1        25.0000    `- read\n");
+}
+
 /* Later samples belong to it. */
 static void add_rank(struct sketch *sketch, uint64_t rank, uint64_t rank_count)
 {
@@ -335,6 +356,7 @@ int main(void)
 		cmocka_unit_test(ranges_are_rounded_to_slices),
 		cmocka_unit_test(threads_by_name),
 		cmocka_unit_test(threads_by_id),
+		cmocka_unit_test(a_small_thread_among_many_stacks_has_its_tree),
 		cmocka_unit_test(ranks_that_never_ran_a_function_count_as_zero),
 		cmocka_unit_test(every_division_has_the_same_total),
 	};
