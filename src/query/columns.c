@@ -184,11 +184,6 @@ static void assign_ids(struct query *query, struct table *table)
 	}
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-	return COMPARE(((const struct id_entry *)a)->key, ((const struct id_entry *)b)->key);
-}
-
 static uint64_t pair_key(const struct context *context, uint32_t event_column)
 {
 	return (uint64_t)context->cpu << 32 | event_column;
@@ -207,7 +202,7 @@ static void cross_with_cpus(struct query *query, struct table *table)
 	table->columns.count = 0;
 	vector_for_each(pick, &query->picks)
 		id_map_put(&pairs, pair_key(pick->context, pick->column));
-	vector_sort(&pairs.entries, compare_keys);
+	vector_sort(&pairs.entries, id_entry_compare_keys);
 	id_map_for_each(pair, &pairs) {
 		id_map_put(&columns, pair->key)->number = table->columns.count;
 		vector_push(&table->columns, events[(uint32_t)pair->key])->id = pair->key >> 32;

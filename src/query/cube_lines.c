@@ -49,15 +49,10 @@ static uint32_t find_line(struct cube *cube, struct numbering *numbering, uint32
 	return line->number - 1;
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-	return COMPARE(((const struct id_entry *)left)->key, ((const struct id_entry *)right)->key);
-}
-
 /* Leaves the map of lines unusable. */
 static void add_excerpts(struct cube *cube, struct numbering *numbering)
 {
-	vector_sort(&numbering->lines.entries, compare_keys);
+	vector_sort(&numbering->lines.entries, id_entry_compare_keys);
 	id_map_for_each(entry, &numbering->lines) {
 		const struct cube_line *line = &cube->lines.items[entry->number - 1];
 		const struct source_text *text = numbering->texts.items[line->file];

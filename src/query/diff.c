@@ -103,7 +103,6 @@ static struct error *choose_event(struct diff_side *const *sides, uint32_t chose
 static void keep_event(struct query *query, uint32_t chosen, struct string_list *notes)
 {
 	const struct event_summary *events = query->summary.events.items;
-	size_t kept = 0;
 
 	for (size_t i = 0; i < query->summary.events.count; i++) {
 		bool adds = events[i].group == events[chosen].group ||
@@ -116,10 +115,7 @@ static void keep_event(struct query *query, uint32_t chosen, struct string_list 
 				 events[i].label);
 		query->event_is_selected[i] &= adds;
 	}
-	vector_for_each(pick, &query->picks)
-		if (query->event_is_selected[pick->context->event])
-			query->picks.items[kept++] = *pick;
-	query->picks.count = kept;
+	vector_keep_if(pick, &query->picks, query->event_is_selected[pick->context->event]);
 }
 
 /* A run with no sample counts if it had the event: it cost nothing. */

@@ -85,14 +85,20 @@ static struct error *explain_several_binaries(const struct query *query,
 	return error_set_remedy(err, "name one, such as %s", busiest);
 }
 
+static uint64_t count_samples(const struct pick_list *picks)
+{
+	uint64_t samples = 0;
+
+	vector_for_each(pick, picks)
+		samples += pick->count->samples;
+	return samples;
+}
+
 static struct error *choose_binary(struct binner *binner, enum histogram_choice choice)
 {
 	struct query *query = binner->query;
 	scoped(id_map) candidates = find_candidates(query);
 	struct id_entry busiest = { 0 };
-	uint64_t all = 0;
-	uint64_t inside = 0;
-	size_t kept = 0;
 
 	id_map_for_each(candidate, &candidates)
 		if (candidate->number >= busiest.number)
@@ -103,14 +109,13 @@ static struct error *choose_binary(struct binner *binner, enum histogram_choice 
 
 	if (candidates.entries.count > 1 && choice == HISTOGRAM_INSISTS)
 		return explain_several_binaries(query, &candidates, path);
-	vector_for_each(pick, &query->picks) {
-		all += pick->count->samples;
-		if (image_of(query, pick->count->frame) != binner->image)
-			continue;
-		inside += pick->count->samples;
-		query->picks.items[kept++] = *pick;
-	}
-	query->picks.count = kept;
+
+	uint64_t all = count_samples(&query->picks);
+
+	vector_keep_if(pick, &query->picks, image_of(query, pick->count->frame) == binner->image);
+
+	uint64_t inside = count_samples(&query->picks);
+
 	if (inside > INT32_MAX)
 		return error_set_remedy(error_new("%s has more samples than gprof can count", path),
 					"choose fewer sessions, or use --format=pprof");
@@ -147,21 +152,16 @@ static void apply_threshold(const struct binner *binner)
 	struct query *query = binner->query;
 	scoped(id_map) weights = { 0 };
 	uint64_t total = 0;
-	size_t kept = 0;
 
 	vector_for_each(pick, &query->picks) {
 		id_map_put(&weights, function_of(binner, pick->count->frame))->number +=
 			pick->count->weight;
 		total += pick->count->weight;
 	}
-	vector_for_each(pick, &query->picks) {
-		uint64_t weight =
-			id_map_put(&weights, function_of(binner, pick->count->frame))->number;
-
-		if (percent_of(weight, total) >= query->options->threshold)
-			query->picks.items[kept++] = *pick;
-	}
-	query->picks.count = kept;
+	vector_keep_if(
+		pick, &query->picks,
+		percent_of(id_map_put(&weights, function_of(binner, pick->count->frame))->number,
+			   total) >= query->options->threshold);
 }
 
 /* gprof gives a bin that two functions share to the second, so the first one's last byte moves. */

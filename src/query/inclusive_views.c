@@ -160,17 +160,6 @@ static void weigh(struct graph *graph)
 	}
 }
 
-static void keep_chosen_functions(struct table *table)
-{
-	size_t kept = 0;
-
-	vector_for_each(row, &table->rows)
-		if (filter_includes_symbol(table->query, (*row)->key.symbol) &&
-		    !filter_excludes_symbol(table->query, (*row)->key.symbol))
-			table->rows.items[kept++] = *row;
-	table->rows.count = kept;
-}
-
 /* OProfile gives each caller as a share of all callers, and each callee likewise. */
 static void share_among_themselves(struct table *table, struct row_list *calls,
 				   enum row_order order)
@@ -184,19 +173,12 @@ static void share_among_themselves(struct table *table, struct row_list *calls,
 	rows_finish(table, calls, order, sums);
 }
 
-static void drop_small_calls(const struct table *table, struct row_list *calls)
+static bool call_reaches_threshold(const struct table *table, const struct row *call)
 {
-	size_t kept = 0;
-
-	vector_for_each(call, calls) {
-		bool stays = (*call)->kind == ROW_APPLICATION;
-
-		for (size_t i = 0; i < table->columns.count; i++)
-			stays |= (*call)->inclusive[i].percent >= table->options->threshold;
-		if (stays)
-			calls->items[kept++] = *call;
-	}
-	calls->count = kept;
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (call->inclusive[i].percent >= table->options->threshold)
+			return true;
+	return call->kind == ROW_APPLICATION;
 }
 
 static void finish_side(struct table *table, const struct row *function, struct row_list *calls,
@@ -207,7 +189,7 @@ static void finish_side(struct table *table, const struct row *function, struct 
 	else
 		rows_finish(table, calls, order, function->inclusive);
 	if (table->options->as_oprofile)
-		drop_small_calls(table, calls);
+		vector_keep_if(call, calls, call_reaches_threshold(table, *call));
 }
 
 static void finish_calls(struct table *table, struct row *function)
@@ -239,7 +221,9 @@ void gather_inclusive(struct table *table)
 struct error *view_inclusive(struct table *table)
 {
 	gather_inclusive(table);
-	keep_chosen_functions(table);
+	vector_keep_if(row, &table->rows,
+		       filter_includes_symbol(table->query, (*row)->key.symbol) &&
+			       !filter_excludes_symbol(table->query, (*row)->key.symbol));
 	if (!table->rows.count)
 		return filter_no_symbol_error(table->query);
 	rows_apply_threshold(table);

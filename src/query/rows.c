@@ -125,12 +125,7 @@ bool row_reaches_threshold(const struct table *table, const struct row *row)
 
 void rows_apply_threshold(struct table *table)
 {
-	size_t kept = 0;
-
-	vector_for_each(row, &table->rows)
-		if (row_reaches_threshold(table, *row))
-			table->rows.items[kept++] = *row;
-	table->rows.count = kept;
+	vector_keep_if(row, &table->rows, row_reaches_threshold(table, *row));
 }
 
 static void name_code(const struct table *table, struct row *row)

@@ -44,15 +44,11 @@ void series_list_clear(struct series_list *list)
 void series_keep_first(struct query *query)
 {
 	scoped(series_list) list = { 0 };
-	size_t kept = 0;
 
 	series_assign(query, &list);
 	if (list.count < 2)
 		return;
-	vector_for_each(pick, &query->picks)
-		if (!pick->column)
-			query->picks.items[kept++] = *pick;
-	query->picks.count = kept;
+	vector_keep_if(pick, &query->picks, pick->column == 0);
 	note_add(query->notes, "exporting only %s; choose another event with event:NAME",
 		 list.items[0].label);
 }

@@ -68,16 +68,6 @@ static void swap_totals(struct table *table, struct row *thread)
 	}
 }
 
-static void drop_empty_threads(struct table *table)
-{
-	size_t kept = 0;
-
-	vector_for_each(row, &table->rows)
-		if ((*row)->parts.count)
-			table->rows.items[kept++] = *row;
-	table->rows.count = kept;
-}
-
 struct error *view_by_thread(struct table *table)
 {
 	scoped(group_list) groups = { 0 };
@@ -99,7 +89,7 @@ struct error *view_by_thread(struct table *table)
 		note_add(table->query->notes,
 			 "threads of one name are added up; record with -t to keep them apart");
 	make_labels_unique(table);
-	drop_empty_threads(table);
+	vector_keep_if(thread, &table->rows, (*thread)->parts.count);
 	rows_finish(table, &table->rows, ORDER_AS_ASKED, NULL);
 	return NULL;
 }
