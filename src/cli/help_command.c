@@ -4,12 +4,12 @@
 #include <strings.h>
 
 #include "command.h"
-#include "help_render.h"
 #include "operf.h"
 #include "option_values.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
 #include "xperf/events/availability.h"
+#include "xperf/render/help.h"
 
 enum format {
 	FORMAT_TEXT,
@@ -182,7 +182,8 @@ static struct error *answer_about_events(struct event_catalog *catalog,
 	TRY(parse_events(catalog, options, options->arguments.operands,
 			 options->arguments.operand_count, &events));
 	if (options->encode.count)
-		help_print_encodings(&events, options->format == FORMAT_JSON, stdout);
+		(options->format == FORMAT_JSON ? render_encodings_json
+						: render_encodings_text)(stdout, &events);
 	else if (options->check_events)
 		print_counters(&events, event_catalog_cpu(catalog).counter_count);
 	else
@@ -286,10 +287,10 @@ static void probe_rows(struct event_catalog *catalog, struct help_page *page,
 
 static struct error *list_events(struct event_catalog *catalog, const struct help_options *options)
 {
-	static void (*const printers[])(const struct help_page *, FILE *) = {
-		[FORMAT_TEXT] = help_print_text,
-		[FORMAT_JSON] = help_print_json,
-		[FORMAT_XML] = help_print_xml,
+	static void (*const printers[])(FILE *, const struct help_page *) = {
+		[FORMAT_TEXT] = render_help_text,
+		[FORMAT_JSON] = render_help_json,
+		[FORMAT_XML] = render_help_xml,
 	};
 	scoped(event_listing) listing = { 0 };
 	scoped(string_pool) reasons = { 0 };
@@ -303,7 +304,7 @@ static struct error *list_events(struct event_catalog *catalog, const struct hel
 		TRY(choose_by_meaning(catalog, &listing, &options->arguments, &page));
 	if (page.cpu.is_this_machine)
 		probe_rows(catalog, &page, &reasons);
-	printers[options->format](&page, stdout);
+	printers[options->format](stdout, &page);
 	vector_clear(&page.rows);
 	return NULL;
 }
@@ -314,7 +315,8 @@ static struct error *answer(struct event_catalog *catalog, const struct help_opt
 	    options->extra_mask)
 		return answer_about_events(catalog, options);
 	if (options->presets)
-		help_print_presets(catalog, options->format == FORMAT_JSON, stdout);
+		(options->format == FORMAT_JSON ? render_presets_json
+						: render_presets_text)(stdout, catalog);
 	else if (options->get_cpu_type)
 		puts(event_catalog_cpu(catalog).title);
 	else if (options->get_default_event)

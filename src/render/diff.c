@@ -244,11 +244,10 @@ void render_diff_json(FILE *out, const struct diff_report *report)
 		json_add_text(document, "shift", NULL);
 	}
 
-	struct json_object *warnings = json_add_array(document, "warnings");
+	json_add_texts(document, "warnings", report->warnings);
+
 	struct json_object *rows = json_add_array(document, "rows");
 
-	vector_for_each(warning, report->warnings)
-		json_add_text(warnings, NULL, *warning);
 	vector_for_each(row, &diff->rows) {
 		struct json_object *object = json_add_object(rows, NULL);
 

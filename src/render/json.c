@@ -1,26 +1,9 @@
-#include <inttypes.h>
 
-#include "records.h"
 #include "xperf/base/json.h"
+#include "records.h"
 #include "xperf/query/trust.h"
 #include "xperf/render/render.h"
 #include "xperf/session/reader.h"
-
-static void add_texts(struct json_object *parent, const char *key, const struct string_list *texts)
-{
-	struct json_object *array = json_add_array(parent, key);
-
-	vector_for_each(text, texts)
-		json_add_text(array, NULL, *text);
-}
-
-/* As text, since not every reader of JSON keeps 64 bits. */
-static void add_hex(struct json_object *parent, const char *key, uint64_t value)
-{
-	autofree char *text = xasprintf("0x%" PRIx64, value);
-
-	json_add_text(parent, key, text);
-}
 
 static void add_record(const struct flat_record *record, void *rows)
 {
@@ -33,7 +16,7 @@ static void add_record(const struct flat_record *record, void *rows)
 		else if (field->type == FIELD_PERCENT)
 			json_add_real(row, field->title, field->percent, PERCENT_DECIMALS);
 		else if (field->type == FIELD_ADDRESS)
-			add_hex(row, field->title, field->number);
+			json_add_hex(row, field->title, field->number);
 		else if (field->type == FIELD_ABSENT)
 			json_add_text(row, field->title, NULL);
 		else if (field->type == FIELD_FLAG)
@@ -48,9 +31,9 @@ void render_json(FILE *out, const struct table *table, const struct string_list 
 {
 	owned(json_object) document = json_new();
 
-	add_texts(document, "sessions", sessions);
+	json_add_texts(document, "sessions", sessions);
 	json_add_bool(document, "partial", table->is_partial);
-	add_texts(document, "warnings", notes);
+	json_add_texts(document, "warnings", notes);
 
 	struct json_object *events = json_add_array(document, "events");
 
@@ -76,7 +59,7 @@ static void add_event(struct json_object *events, const struct event_summary *en
 	json_add_text(object, "name", event->name);
 	json_add_text(object, "label", entry->label);
 	json_add_u64(object, "type", event->type);
-	add_hex(object, "config", event->config);
+	json_add_hex(object, "config", event->config);
 	json_add_u64(object, "unit_mask", event->unit_mask);
 	json_add_bool(object, "exclude_kernel", event->exclude_kernel);
 	json_add_bool(object, "exclude_user", event->exclude_user);
@@ -112,7 +95,7 @@ static void add_recordings(struct json_object *document, const struct descriptio
 		}
 	}
 	recorder_notes(description, &notes);
-	add_texts(document, "notes", &notes);
+	json_add_texts(document, "notes", &notes);
 }
 
 void render_info_json(FILE *out, const struct session_info *info)
@@ -122,7 +105,7 @@ void render_info_json(FILE *out, const struct session_info *info)
 	owned(json_object) document = json_new();
 
 	json_add_u64(document, "format_version", SESSION_FORMAT_VERSION);
-	add_texts(document, "sessions", info->sessions);
+	json_add_texts(document, "sessions", info->sessions);
 	json_add_text(document, "command", first ? first->command : "");
 	json_add_bool(document, "finished", summary->finished);
 	json_add_bool(document, "partial", summary->partial);
@@ -148,6 +131,6 @@ void render_info_json(FILE *out, const struct session_info *info)
 	json_add_u64(stacks, "inferred", summary->stacks[STACK_INFERRED]);
 	json_add_u64(stacks, "truncated", summary->stacks[STACK_TRUNCATED]);
 	add_recordings(document, info->description);
-	add_texts(document, "warnings", info->warnings);
+	json_add_texts(document, "warnings", info->warnings);
 	fprintf(out, "%s\n", json_text(document, true));
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "text_line.h"
+#include "xml_attribute.h"
 #include "xperf/base/id_map.h"
-#include "xperf/base/text.h"
 #include "xperf/events/oprofile_type.h"
 #include "xperf/render/render.h"
 
@@ -31,48 +31,16 @@ static void document_clear(struct document *document)
 	id_map_clear(&document->symbol_ids);
 }
 
-/* U+FFFE and U+FFFF are good UTF-8, but XML forbids them. */
-static bool is_noncharacter(const char *text)
-{
-	return text_starts_with(text, "\xef\xbf\xbe") || text_starts_with(text, "\xef\xbf\xbf");
-}
-
-static void put_text(FILE *out, const char *name, const char *text)
-{
-	autofree char *safe = text_printable(text);
-
-	fprintf(out, " %s=\"", name);
-	for (const char *next = safe; *next; next++) {
-		if (is_noncharacter(next)) {
-			fprintf(out, "\\xef\\xbf\\x%02x", (uint8_t)next[2]);
-			next += 2;
-			continue;
-		}
-
-		const char *entity = *next == '&'   ? "&amp;"
-				     : *next == '<' ? "&lt;"
-				     : *next == '>' ? "&gt;"
-				     : *next == '"' ? "&quot;"
-						    : NULL;
-
-		if (entity)
-			fputs(entity, out);
-		else
-			fputc(*next, out);
-	}
-	fputc('"', out);
-}
-
 static void put_unless_empty(FILE *out, const char *name, const char *text)
 {
 	if (text && *text)
-		put_text(out, name, text);
+		xml_print_attribute(out, name, text);
 }
 
 static void put_id(FILE *out, const char *name, uint32_t id)
 {
 	if (id == NO_INDEX)
-		put_text(out, name, "all");
+		xml_print_attribute(out, name, "all");
 	else
 		fprintf(out, " %s=\"%u\"", name, id);
 }
@@ -87,9 +55,9 @@ static void print_cpu(const struct document *document)
 	scoped(id_map) cpus = { 0 };
 	FILE *out = document->out;
 
-	put_text(out, "cputype", family ? family : recording->machine);
+	xml_print_attribute(out, "cputype", family ? family : recording->machine);
 	fputc('\n', out);
-	put_text(out, "processor", model ? model : recording->cpu_name);
+	xml_print_attribute(out, "processor", model ? model : recording->cpu_name);
 	fputc('\n', out);
 	vector_for_each(column, &table->columns)
 		id_map_put(&cpus, column->id);
@@ -125,7 +93,7 @@ static void print_setup(const struct document *document)
 		const struct table_event *event = &table->events.items[i];
 
 		fprintf(out, "<eventsetup  id=\"%zu\"", i);
-		put_text(out, "eventname", event->event->name);
+		xml_print_attribute(out, "eventname", event->event->name);
 		fprintf(out, " unitmask=\"%" PRIu64 "\" setupcount=\"%" PRIu64 "\"/>\n",
 			event->event->unit_mask, event->period);
 	}
@@ -173,7 +141,7 @@ static void print_counts(const struct document *document, const struct figure *f
 static void open_named(const struct document *document, const char *element, const char *name)
 {
 	fprintf(document->out, "<%s ", element);
-	put_text(document->out, "name", name);
+	xml_print_attribute(document->out, "name", name);
 	fputs(">\n", document->out);
 }
 
@@ -271,7 +239,7 @@ static void print_process(struct document *document, const struct row *process)
 
 	fputs("<process ", out);
 	put_id(out, "pid", process->task_id);
-	put_text(out, "name", process->application);
+	xml_print_attribute(out, "name", process->application);
 	fputs(">\n", out);
 	print_counts(document, process->self);
 	vector_for_each(thread, &process->parts) {
@@ -295,10 +263,10 @@ static void print_symbol_table(const struct document *document)
 		const struct row *row = document->symbols.items[id].row;
 
 		fprintf(out, "<symboldata  id=\"%zu\" ", id);
-		put_text(out, "name", row->symbol);
+		xml_print_attribute(out, "name", row->symbol);
 		if (*row->source_file) {
 			fputc(' ', out);
-			put_text(out, "file", row->source_file);
+			xml_print_attribute(out, "file", row->source_file);
 			fprintf(out, "  line=\"%u\"", row->source_line);
 		}
 		fprintf(out, "  startingaddr=\"%08" PRIx64 "\"/>\n", row->vaddr);
@@ -374,7 +342,7 @@ void render_xml(FILE *out, const struct table *table, const struct xml_heading *
 
 	fputs("<?xml version=\"1.0\" ?>\n<profile  schemaversion=\"3.1\"", out);
 	print_cpu(&document);
-	put_text(out, "title", heading->title);
+	xml_print_attribute(out, "title", heading->title);
 	fputs(">\n", out);
 	if (table->is_partial)
 		fputs("<!-- " PARTIAL_WARNING " -->\n", out);

@@ -1,4 +1,4 @@
-/* What `xperf help` prints. */
+/* What `xperf help` prints. The caller checks the stream for errors. */
 #pragma once
 
 #include <stdio.h>
@@ -19,12 +19,16 @@ struct help_page {
 	VECTOR(struct help_row) rows;
 };
 
-void help_print_text(const struct help_page *page, FILE *out);
-void help_print_json(const struct help_page *page, FILE *out);
-void help_print_xml(const struct help_page *page, FILE *out);
+void render_help_text(FILE *out, const struct help_page *page);
+void render_help_json(FILE *out, const struct help_page *page);
+void render_help_xml(FILE *out, const struct help_page *page);
 
-void help_print_presets(struct event_catalog *catalog, bool as_json, FILE *out);
-void help_print_encodings(const struct event_list *events, bool as_json, FILE *out);
+void render_presets_text(FILE *out, struct event_catalog *catalog);
+void render_presets_json(FILE *out, struct event_catalog *catalog);
+
+/* There is at least one event. */
+void render_encodings_text(FILE *out, const struct event_list *events);
+void render_encodings_json(FILE *out, const struct event_list *events);
 
 /* As ophelp gives it: a number, or the name if masks share that number. The caller frees it. */
 NEVER_NULL char *help_default_mask(const struct event_entry *event, bool in_hex);
