@@ -48,7 +48,7 @@ static struct error *add_tree(struct archive *archive, const char *original, con
 		if (!S_ISDIR(status.st_mode))
 			continue;
 
-		autoclose int fd = open(found_at, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		autoclose int fd = file_open_directory(AT_FDCWD, found_at, O_NOFOLLOW);
 
 		if (fd < 0 || !file_list_directory(fd, &names))
 			return error_from_errno(errno, "cannot read %s", found_at);

@@ -15,8 +15,7 @@ static bool is_same_file(int fd, const char *path)
 {
 	struct stat opened, named;
 
-	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
-	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && file_is_same(&opened, &named);
 }
 
 static int copy(const char *from, const char *to)

@@ -1,12 +1,13 @@
 #include "query_flags.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "option_values.h"
 #include "status_line.h"
+#include "xperf/base/file.h"
 #include "xperf/base/text.h"
 
 void search_flags_table(struct search_flags *flags, struct poptOption table[SEARCH_TABLE_SIZE])
@@ -48,16 +49,9 @@ void naming_flags_table(struct naming_flags *flags, struct poptOption table[NAMI
 	search_flags_table(&flags->search, table + ARRAY_SIZE(rows));
 }
 
-static bool is_directory(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 static struct error *need_directory(const char *option, const char *path)
 {
-	return is_directory(path)
+	return file_is_directory(AT_FDCWD, path)
 		       ? NULL
 		       : error_new("%s takes a directory, and '%s' is not one", option, path);
 }
@@ -100,7 +94,7 @@ struct error *search_flags_apply(const struct search_flags *flags, struct file_s
 	TRY(apply_verbose(&flags->verbose, search));
 	option_words(&flags->image_paths, ',', &search->directories);
 	vector_for_each(directory, &search->directories)
-		any_exists |= is_directory(*directory);
+		any_exists |= file_is_directory(AT_FDCWD, *directory);
 	if (search->directories.count && !any_exists)
 		return need_directory("--image-path", search->directories.items[0]);
 	if (flags->vmlinux && access(flags->vmlinux, R_OK) != 0)
