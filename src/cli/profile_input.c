@@ -1,10 +1,11 @@
 #include "profile_input.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "xperf/base/file.h"
 #include "xperf/base/text.h"
 #include "xperf/import/oprofile.h"
 #include "xperf/import/perf.h"
@@ -13,11 +14,10 @@
 #define ARCHIVE_TAG "archive:"
 #define SYSTEM_SESSION_DIR "/var/lib/oprofile"
 
-static bool is_directory(const char *path)
+/* As opposed to the name of a session. */
+static bool is_path(const char *word)
 {
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+	return *word == '.' || *word == '/';
 }
 
 bool profile_input_add_directory(struct profile_input *input, const char *word)
@@ -26,11 +26,11 @@ bool profile_input_add_directory(struct profile_input *input, const char *word)
 	const char *path = is_tagged ? word + strlen(ARCHIVE_TAG) : word;
 	autofree char *archived = xasprintf("%s" SYSTEM_SESSION_DIR "/samples", path);
 
-	if (!input->selection.archive && (is_tagged || is_directory(archived))) {
+	if (!input->selection.archive && (is_tagged || file_is_directory(AT_FDCWD, archived))) {
 		input->selection.archive = xstrdup(path);
 		return true;
 	}
-	if (!is_directory(word))
+	if (!file_is_directory(AT_FDCWD, word))
 		return false;
 
 	int length = (int)strlen(word);
@@ -38,8 +38,7 @@ bool profile_input_add_directory(struct profile_input *input, const char *word)
 	/* Completion in a shell leaves a slash. */
 	while (length > 1 && word[length - 1] == '/')
 		length--;
-	string_list_add(&input->directories, "%s%.*s", strchr("./", *word) ? "" : "./", length,
-			word);
+	string_list_add(&input->directories, "%s%.*s", is_path(word) ? "" : "./", length, word);
 	return true;
 }
 
@@ -49,7 +48,7 @@ bool profile_input_add_name(struct profile_input *input, const char *word)
 	const char *place = has_one_directory ? input->directories.items[0] : input->session_dir;
 	autofree char *path = NULL;
 
-	if (input->as_oprofile || strchr("./", *word) || strpbrk(word, ":/"))
+	if (input->as_oprofile || is_path(word) || strpbrk(word, ":/"))
 		return false;
 
 	owned(error) absence = session_or_job_locate(place, word, &path);
@@ -99,7 +98,7 @@ static void place_directories(struct profile_input *input)
 	bool has_names = false;
 
 	vector_for_each(name, &input->selection.sessions)
-		has_names |= !strchr("./", **name);
+		has_names |= !is_path(*name);
 	if (has_names && input->directories.count == 1 && !input->session_dir) {
 		input->session_dir = input->directories.items[0];
 		return;
@@ -114,11 +113,11 @@ static struct error *enter_archive(struct profile_input *input)
 	autofree char *given =
 		xasprintf("%s/%s/samples", archive, input->session_dir ? input->session_dir : "");
 
-	input->found_dir = input->session_dir && is_directory(given)
+	input->found_dir = input->session_dir && file_is_directory(AT_FDCWD, given)
 				   ? xasprintf("%s/%s", archive, input->session_dir)
 				   : xasprintf("%s" SYSTEM_SESSION_DIR, archive);
 	input->session_dir = input->found_dir;
-	if (is_directory(input->session_dir))
+	if (file_is_directory(AT_FDCWD, input->session_dir))
 		return NULL;
 
 	struct error *err = error_new("%s is not an archive", archive);
@@ -130,7 +129,7 @@ static struct error *enter_archive(struct profile_input *input)
 static bool names_only_paths(const struct selection *selection)
 {
 	vector_for_each(name, &selection->sessions)
-		if (!strchr("./", **name))
+		if (!is_path(*name))
 			return false;
 	return selection->sessions.count;
 }
@@ -195,7 +194,7 @@ static struct error *add_name(struct search *search, const char *name, bool as_t
 
 	if (is_excluded(&search->input->selection, name))
 		return NULL;
-	if (strchr("./", *name) && oprofile_is_session(name))
+	if (is_path(name) && oprofile_is_session(name))
 		return add_path(search, name);
 	TRY((as_typed ? session_or_job_locate : session_locate)(search->input->session_dir, name,
 								&path));
