@@ -98,6 +98,8 @@ include mk/tests.mk mk/bench.mk
 STEMS := $(patsubst %.c,$(BUILD)/%,$(SOURCES) $(TEST_SOURCES) $(WORKLOAD_SOURCES))
 tidy: $(STEMS:=.tidy)
 
+# Huge pages save the analyser several percent of its time.
+$(BUILD)/%.tidy: export GLIBC_TUNABLES = glibc.malloc.hugetlb=1
 $(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
 	$(call say,TIDY) clang-tidy --quiet $*.c -- $(LANGUAGE) -Itests $(CPPFLAGS) $(WARNINGS) \
 		>$@.log 2>&1 || { cat $@.log; exit 1; }; mv $@.log $@
