@@ -39,8 +39,7 @@ static uint32_t checksum_of(const struct elf_file *file)
 /* Build ids outrank the checksum, which packaging tools often leave out of date. */
 static const char *why_unfit(const struct elf_file *candidate, const struct wanted *wanted)
 {
-	if (wanted->owner && candidate->status.st_ino == wanted->owner->status.st_ino &&
-	    candidate->status.st_dev == wanted->owner->status.st_dev)
+	if (wanted->owner && file_is_same(&candidate->status, &wanted->owner->status))
 		return "it is the binary itself";
 	if (!elf_file_section_of_type(candidate, SHT_SYMTAB) &&
 	    !elf_file_section(candidate, ".debug_info") &&

@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "elf_private.h"
+#include "xperf/base/file.h"
 #include "xperf/base/hash.h"
 
 #define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
@@ -231,9 +232,7 @@ bool elf_file_changed(const struct elf_file *file)
 
 	if (file->memory)
 		return false;
-	return fstat(file->fd, &now) != 0 || now.st_size != file->status.st_size ||
-	       now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
-	       now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec;
+	return fstat(file->fd, &now) != 0 || file_was_touched(&file->status, &now);
 }
 
 bool elf_file_dynamic(const struct elf_file *file, uint64_t tag, uint64_t *value)

@@ -1,10 +1,10 @@
 #include "split_dwarf.h"
 
 #include <dwarf.h>
-#include <stdio.h>
 
 #include "dwarf_repair.h"
 #include "xperf/base/confined.h"
+#include "xperf/base/file.h"
 #include "xperf/base/text.h"
 
 static const char *dwo_name(Dwarf_Die *skeleton)
@@ -84,15 +84,16 @@ struct elf_file *split_dwarf_open(const struct elf_file *debug, Dwarf_Die *skele
 	return NULL;
 }
 
-/* libdw maps a .dwo, so it gets a copy that nobody can truncate. NULL on failure. */
-static FILE *private_copy(const struct elf_file *file)
+/* libdw maps a .dwo, so it gets a copy that nobody can truncate. -1 on failure. */
+static int private_copy(const struct elf_file *file)
 {
 	scoped(buffer) bytes = { 0 };
-	FILE *copy = elf_file_read(file, 0, file->size, &bytes).left ? tmpfile() : NULL;
+	autoclose int fd = file_open_temporary(file_temporary_directory("/tmp"));
 
-	if (copy && (fwrite(bytes.bytes, 1, bytes.size, copy) != bytes.size || fflush(copy) != 0))
-		fclose(take(copy));
-	return copy;
+	if (fd < 0 || !elf_file_read(file, 0, file->size, &bytes).left ||
+	    !file_write_all(fd, bytes.bytes, bytes.size))
+		return -1;
+	return take_fd(&fd);
 }
 
 bool split_dwarf_link(const struct elf_file *debug, Dwarf_Die *skeleton,
@@ -103,12 +104,10 @@ bool split_dwarf_link(const struct elf_file *debug, Dwarf_Die *skeleton,
 	if (!file)
 		return false;
 
-	FILE *copy = private_copy(file);
-	autofree char *path = xasprintf("/proc/self/fd/%d", copy ? fileno(copy) : file->fd);
+	autoclose int copy = private_copy(file);
+	autofree char *path = xasprintf("/proc/self/fd/%d", copy >= 0 ? copy : file->fd);
 
 	*full = (Dwarf_Die){ 0 };
 	dwarf_repair_split_unit(debug, skeleton, dwo_name(skeleton), path, full);
-	if (copy)
-		fclose(copy);
 	return full->addr;
 }
