@@ -131,15 +131,18 @@ static struct cursor cursor_of(const struct elf_symbols *symbols, const struct b
 	return cursor_over(bytes->bytes, bytes->size, symbols->file->order);
 }
 
-const char *elf_symbols_name(const struct elf_symbols *symbols, uint64_t index)
+size_t elf_symbols_count(const struct elf_symbols *symbols)
+{
+	return symbols->entries.size / entry_size(symbols->file);
+}
+
+const char *elf_symbols_get(const struct elf_symbols *symbols, uint64_t index, GElf_Sym *entry)
 {
 	struct cursor entries = cursor_of(symbols, &symbols->entries);
 
 	cursor_array(&entries, index, entry_size(symbols->file));
-
-	GElf_Sym entry = next_entry(symbols->file, &entries);
-
-	return entries.failed ? NULL : name_at(symbols, entry.st_name);
+	*entry = next_entry(symbols->file, &entries);
+	return entries.failed ? NULL : name_at(symbols, entry->st_name);
 }
 
 /* How many bytes of code lie between the symbol and the end of its section. */
@@ -236,11 +239,9 @@ void elf_symbols_add_code(const struct elf_symbols *symbols, uint64_t bias, stru
 void elf_symbols_add_marks(const struct elf_symbols *symbols, uint64_t bias,
 			   struct span_list *marks)
 {
-	struct cursor entries = cursor_of(symbols, &symbols->entries);
-
-	while (entries.left >= entry_size(symbols->file)) {
-		GElf_Sym entry = next_entry(symbols->file, &entries);
-		const char *name = name_at(symbols, entry.st_name);
+	for (size_t i = 0; i < elf_symbols_count(symbols); i++) {
+		GElf_Sym entry;
+		const char *name = elf_symbols_get(symbols, i, &entry);
 
 		if (name && name[0] == '$' && name[1] && strchr("atxd", name[1]) &&
 		    (!name[2] || name[2] == '.') && room_for(symbols->file, &entry))
@@ -254,11 +255,9 @@ uint64_t elf_file_kernel_start(struct elf_file *file, enum kernel_origin origin)
 	scoped(elf_symbols) symbols = { 0 };
 
 	if (origin == KERNEL_FIRST_BYTE && elf_symbols_read(&symbols, file, SHT_SYMTAB)) {
-		struct cursor entries = cursor_of(&symbols, &symbols.entries);
-
-		while (entries.left >= entry_size(file)) {
-			GElf_Sym entry = next_entry(file, &entries);
-			const char *name = name_at(&symbols, entry.st_name);
+		for (size_t i = 0; i < elf_symbols_count(&symbols); i++) {
+			GElf_Sym entry;
+			const char *name = elf_symbols_get(&symbols, i, &entry);
 
 			if (name && strcmp(name, "_text") == 0)
 				return entry.st_value;

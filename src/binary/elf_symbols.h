@@ -17,8 +17,9 @@ struct elf_symbols {
 bool elf_symbols_read(struct elf_symbols *symbols, struct elf_file *file, uint32_t type);
 void elf_symbols_clear(struct elf_symbols *symbols);
 
-/* NULL if there is no such symbol, or it has no name. */
-const char *elf_symbols_name(const struct elf_symbols *symbols, uint64_t index);
+size_t elf_symbols_count(const struct elf_symbols *symbols);
+/* Returns its name: NULL if it has none, or there is no such symbol. */
+const char *elf_symbols_get(const struct elf_symbols *symbols, uint64_t index, GElf_Sym *entry);
 /* Adds the symbols that lie in code, moved by `bias`. Those of ifuncs also go to `ifuncs`. */
 void elf_symbols_add_code(const struct elf_symbols *symbols, uint64_t bias, struct span_list *code,
 			  struct span_list *ifuncs);

@@ -209,10 +209,10 @@ static void name_stubs(struct plt_reader *reader, const GElf_Shdr *section)
 		if (!stub || entries.failed)
 			continue;
 
-		const char *target =
-			info == reader->machine->ifunc_relocation
-				? ifunc_name(reader, slot, addend)
-				: elf_symbols_name(&reader->imports, info >> type_bits);
+		const char *target = info == reader->machine->ifunc_relocation
+					     ? ifunc_name(reader, slot, addend)
+					     : elf_symbols_get(&reader->imports, info >> type_bits,
+							       &(GElf_Sym){ 0 });
 
 		if (target) {
 			autofree char *name =

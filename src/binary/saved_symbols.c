@@ -1,20 +1,16 @@
 #include "xperf/binary/saved_symbols.h"
 
-#include <fcntl.h>
-
-#include "elf_private.h"
-#include "kernel_text.h"
-#include "spans.h"
+#include "elf_symbols.h"
 #include "xperf/base/file.h"
 
 #define LARGEST_KALLSYMS (256 * MIB)
 
-struct kernel_symbols *kernel_symbols_read_copy(const char *path)
+struct kernel_symbols *kernel_symbols_read_copy(int fd)
 {
-	autoclose int fd = file_open_regular(AT_FDCWD, path, 0);
+	autoclose int copy = fd;
 	scoped(buffer) text = { 0 };
 
-	if (fd < 0 || !file_read_all(fd, LARGEST_KALLSYMS, &text))
+	if (copy < 0 || !file_read_all(copy, LARGEST_KALLSYMS, &text))
 		return NULL;
 	return kernel_symbols_parse(buffer_take_text(&text), NULL);
 }
@@ -24,33 +20,11 @@ struct code_listing {
 	struct span_list symbols;
 };
 
-static GElf_Sym read_symbol(const struct elf_file *file, struct cursor *table)
-{
-	GElf_Sym symbol = { .st_name = cursor_u32(table) };
-
-	if (file->word_size == 4) {
-		symbol.st_value = cursor_u32(table);
-		symbol.st_size = cursor_u32(table);
-	}
-	symbol.st_info = cursor_u8(table);
-	symbol.st_other = cursor_u8(table);
-	symbol.st_shndx = cursor_u16(table);
-	if (file->word_size == 8) {
-		symbol.st_value = cursor_u64(table);
-		symbol.st_size = cursor_u64(table);
-	}
-	return symbol;
-}
-
-static void add_symbol(struct code_listing *listing, const GElf_Sym *symbol, struct cursor names)
+static void add_symbol(struct code_listing *listing, const GElf_Sym *symbol, const char *name)
 {
 	const struct elf_file *file = listing->file;
 
-	cursor_bytes(&names, symbol->st_name);
-
-	const char *name = cursor_string(&names);
-
-	if (!*name || !symbol->st_shndx || symbol->st_shndx >= file->sections.count ||
+	if (!name || !symbol->st_shndx || symbol->st_shndx >= file->sections.count ||
 	    GELF_ST_TYPE(symbol->st_info) == STT_SECTION)
 		return;
 
@@ -71,20 +45,14 @@ struct error *code_listing_open(int fd, const char *path, struct code_listing **
 	*listing = xcalloc(1, sizeof(**listing));
 	(*listing)->file = file;
 
-	struct elf_section *section = elf_file_section_of_type(file, SHT_SYMTAB);
+	scoped(elf_symbols) symbols = { 0 };
 
-	if (!section || section->header.sh_link >= file->sections.count)
-		return NULL;
+	elf_symbols_read(&symbols, file, SHT_SYMTAB);
+	for (size_t i = 0; i < elf_symbols_count(&symbols); i++) {
+		GElf_Sym symbol;
+		const char *name = elf_symbols_get(&symbols, i, &symbol);
 
-	struct cursor table = elf_file_contents(file, section);
-	struct cursor names =
-		elf_file_contents(file, &file->sections.items[section->header.sh_link]);
-
-	while (table.left) {
-		GElf_Sym symbol = read_symbol(file, &table);
-
-		if (!table.failed)
-			add_symbol(*listing, &symbol, names);
+		add_symbol(*listing, &symbol, name);
 	}
 	span_list_sort(&(*listing)->symbols);
 	span_list_flatten(&(*listing)->symbols);

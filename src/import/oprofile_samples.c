@@ -1,5 +1,6 @@
 /* From the entries of sample files to images, frames, counts and arcs. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "oprofile_session.h"
@@ -55,7 +56,7 @@ static struct kernel_symbols *read_archived_kernel(const char *session_path)
 
 	autofree char *path = xasprintf("%s" KALLSYMS_PATH, root);
 
-	return kernel_symbols_read_copy(path);
+	return kernel_symbols_read_copy(file_open_regular(AT_FDCWD, path, 0));
 }
 
 /* A file's header speaks only of the sampled image, not of its application or its callee. */

@@ -77,9 +77,7 @@ static struct perf_input *main_input(const struct import *import)
 
 static struct error *refuse(const struct import *import, const char *cause, const char *remedy)
 {
-	struct error *err = error_new("cannot import %s", main_input(import)->name);
-
-	return error_set_remedy(error_set_cause(err, "%s", cause), "%s", remedy);
+	return error_set_remedy(perf_input_refuse(main_input(import), cause), "%s", remedy);
 }
 
 /* Takes `path`. */

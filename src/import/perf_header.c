@@ -39,16 +39,11 @@ void perf_header_clear(struct perf_header *header)
 	string_pool_clear(&header->strings);
 }
 
-static struct error *refuse(const struct perf_input *input, const char *cause)
-{
-	return error_set_cause(error_new("cannot import %s", input->name), "%s", cause);
-}
-
 static struct error *refuse_excess(const struct perf_input *input, const char *what, unsigned limit)
 {
-	return error_set_remedy(error_set_cause(error_new("cannot import %s", input->name),
-						"it has more than %u %s", limit, what),
-				"record fewer events");
+	autofree char *cause = xasprintf("it has more than %u %s", limit, what);
+
+	return error_set_remedy(perf_input_refuse(input, cause), "record fewer events");
 }
 
 /* A big-endian compiler lays bit fields out from the top. */
@@ -77,7 +72,7 @@ static struct error *add_event(struct perf_header *header, const struct perf_inp
 	struct cursor fields = cursor_part(bytes, MIN(size - sizeof(uint64_t), bytes->left));
 
 	if (size < PERF_ATTR_SIZE_VER0 || fields.left + sizeof(uint64_t) < PERF_ATTR_SIZE_VER0)
-		return refuse(input, "the description of an event is damaged");
+		return perf_input_refuse(input, "the description of an event is damaged");
 	if (header->attrs.count == STORED_EVENT_LIMIT)
 		return refuse_excess(input, "events", STORED_EVENT_LIMIT);
 	attr.config = cursor_u64(&fields);
@@ -169,12 +164,12 @@ static struct error *read_events(struct perf_header *header, const struct perf_i
 	struct cursor entries;
 
 	if (entry_bytes < PERF_ATTR_SIZE_VER0 + SECTION_BYTES)
-		return refuse(input, "its header is damaged");
+		return perf_input_refuse(input, "its header is damaged");
 	if (section.size / entry_bytes > STORED_EVENT_LIMIT)
 		return refuse_excess(input, "events", STORED_EVENT_LIMIT);
 	TRY(load(header, input, section, &storage, &entries));
 	if (entries.failed)
-		return refuse(input, "it ends before the list of its events does");
+		return perf_input_refuse(input, "it ends before the list of its events does");
 	for (uint64_t id_bytes = 0; entries.left >= entry_bytes;) {
 		struct cursor attr = cursor_part(&entries, entry_bytes - SECTION_BYTES);
 		struct cursor ids;
@@ -183,7 +178,7 @@ static struct error *read_events(struct perf_header *header, const struct perf_i
 		TRY(load(header, input, next_section(&entries), &id_storage, &ids));
 		id_bytes += ids.left;
 		if (ids.failed || id_bytes > input->size)
-			return refuse(input, "the list of its events is damaged");
+			return perf_input_refuse(input, "the list of its events is damaged");
 		TRY(add_ids(header, input, ids));
 	}
 	return NULL;
@@ -255,7 +250,7 @@ static struct error *read_file(struct perf_header *header, const struct perf_inp
 	TRY(load(header, input, (struct section){ PIPE_HEADER_BYTES, size - PIPE_HEADER_BYTES },
 		 &storage, &fields));
 	if (fields.failed)
-		return refuse(input, "it ends within its header");
+		return perf_input_refuse(input, "it ends within its header");
 
 	uint64_t entry_bytes = cursor_u64(&fields);
 	struct section events = next_section(&fields);
@@ -265,7 +260,7 @@ static struct error *read_file(struct perf_header *header, const struct perf_inp
 	TRY(read_event_types(header, input, next_section(&fields)));
 	header->data_start = data.offset;
 	if (__builtin_add_overflow(data.offset, data.size, &header->data_end))
-		return refuse(input, "its header is damaged");
+		return perf_input_refuse(input, "its header is damaged");
 	if (data.size)
 		return read_features(header, input, read_feature_bits(&fields), notes);
 	header->data_end = TO_THE_END;
@@ -290,13 +285,14 @@ static struct error *explain_other_format(const struct perf_input *input,
 	};
 
 	if (!start->size)
-		return refuse(input, "it is empty");
+		return perf_input_refuse(input, "it is empty");
 	for (size_t i = 0; i < ARRAY_SIZE(packers) && start->size >= MAGIC_BYTES; i++)
 		if (memcmp(start->bytes, packers[i].magic, strlen(packers[i].magic)) == 0)
-			return error_set_remedy(refuse(input, "it is a compressed file"), "%s",
-						packers[i].remedy);
-	return error_set_remedy(refuse(input, "it does not begin as a perf recording does"),
-				"give the file that 'perf record' wrote");
+			return error_set_remedy(perf_input_refuse(input, "it is a compressed file"),
+						"%s", packers[i].remedy);
+	return error_set_remedy(
+		perf_input_refuse(input, "it does not begin as a perf recording does"),
+		"give the file that 'perf record' wrote");
 }
 
 static bool is_magic(const uint8_t *bytes)
@@ -338,7 +334,7 @@ struct error *perf_header_read(struct perf_header *header, struct perf_input *in
 	if (size == PIPE_HEADER_BYTES)
 		return NULL;
 	if (size < OLD_HEADER_BYTES)
-		return refuse(input, "its header is damaged");
+		return perf_input_refuse(input, "its header is damaged");
 	if (input->is_pipe)
 		TRY(perf_input_spool(input, &start));
 	return read_file(header, input, MIN(size, FILE_HEADER_BYTES), notes);

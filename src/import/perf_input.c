@@ -28,6 +28,11 @@ void perf_input_clear(struct perf_input *input)
 	input->fd = -1;
 }
 
+struct error *perf_input_refuse(const struct perf_input *input, const char *cause)
+{
+	return error_set_cause(error_new("cannot import %s", input->name), "%s", cause);
+}
+
 struct error *perf_input_read(const struct perf_input *input, uint64_t offset, size_t size,
 			      struct buffer *bytes)
 {

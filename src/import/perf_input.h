@@ -17,6 +17,7 @@ struct perf_input {
 /* Takes the descriptor, even on failure. */
 struct error *perf_input_adopt(struct perf_input *input, int fd, const char *name);
 void perf_input_clear(struct perf_input *input);
+NEVER_NULL struct error *perf_input_refuse(const struct perf_input *input, const char *cause);
 
 /* Appends up to `size` bytes; fewer only at the end. A pipe gives what comes next, whatever the
  * offset. */

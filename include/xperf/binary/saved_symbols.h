@@ -4,8 +4,8 @@
 
 #include "xperf/binary/kernel_symbols.h"
 
-/* NULL if the file is missing, is too large, or has no addresses. */
-struct kernel_symbols *kernel_symbols_read_copy(const char *path);
+/* Takes the descriptor. NULL if that is -1, or the file is too large or has no addresses. */
+struct kernel_symbols *kernel_symbols_read_copy(int fd);
 
 struct code_listing;
 
