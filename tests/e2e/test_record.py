@@ -296,7 +296,8 @@ def test_a_lost_exec_gives_no_wrong_names(xperf: Xperf, scratch: Path, still_run
 
 
 def test_what_could_not_be_followed_is_said(xperf: Xperf, scenes: Path, scratch: Path) -> None:
-    with xperf.start("record", "sh", "-c", "sleep 60 >&- 2>&- & sleep 0.1") as recorder:
+    script = "sleep 60 >&- 2>&- & until grep -zqx sleep /proc/$!/cmdline; do :; done"
+    with xperf.start("record", "sh", "-c", script) as recorder:
         assert "'sleep' outlived the command" in finish(recorder)
     assert "outlived" not in xperf("record", scenes, "children", 3, 5).stderr
     shutil.copy(scenes, scratch / "secret")

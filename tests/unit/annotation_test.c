@@ -1,6 +1,7 @@
 /* Made-up samples on real binaries, so that every figure is known. */
 #include "xperf/render/annotation.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "support/profile_sketch.h"
@@ -49,7 +50,7 @@ static void add_samples(struct rig *rig, uint64_t offset, uint64_t samples)
 static void sample_code(struct rig *rig, const char *bytes, size_t size, uint64_t samples)
 {
 	uint8_t there[8];
-	int fd = elf_file_descriptor(rig->file);
+	autoclose int fd = open(elf_file_path(rig->file), O_RDONLY | O_CLOEXEC);
 	size_t found = 0;
 
 	for (off_t offset = 0; pread(fd, there, size, offset) == (ssize_t)size; offset++) {

@@ -26,7 +26,6 @@ DEFINE_OWNED(elf_file)
 
 const struct binary_id *elf_file_id(struct elf_file *file);
 const char *elf_file_path(const struct elf_file *file);
-int elf_file_descriptor(const struct elf_file *file); /* borrowed; -1 if it is in memory */
 uint64_t elf_file_mtime_s(const struct elf_file *file);
 unsigned int elf_file_word_size(const struct elf_file *file); /* 4 or 8 */
 enum byte_order elf_file_order(const struct elf_file *file);
