@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -107,6 +108,16 @@ STAND_IN(int, __wrap_poll, __real_poll, struct pollfd *fds, nfds_t count, int ti
 	update_mirrors();
 
 	int ready = __real_poll(fds, count, timeout_ms);
+
+	update_mirrors();
+	return ready;
+}
+
+/* The thread that reads the rings waits here. */
+STAND_IN(int, __wrap_epoll_wait, __real_epoll_wait, int fd, struct epoll_event *events, int count,
+	 int timeout_ms)
+{
+	int ready = __real_epoll_wait(fd, events, count, timeout_ms);
 
 	update_mirrors();
 	return ready;
