@@ -48,7 +48,8 @@ format:
 clean:
 	rm -rf $(BUILD)
 
+# A tarball keeps its configure.
 distclean: clean
-	rm -rf configure configure~ autom4te.cache config.log config.status
+	rm -rf $(if $(wildcard MANIFEST),,configure) configure~ autom4te.cache config.log config.status
 
 include $(wildcard mk/targets/*.mk)

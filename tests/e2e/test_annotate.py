@@ -163,8 +163,8 @@ def test_a_missing_source_or_another_build(xperf: Xperf, scratch: Path) -> None:
     xperf("annotate", "-d.", "-o", "a/b/out")
     assert [path.name for path in scratch.glob("a/b/out/*")] == ["\033gone"]
     compile_program("inlined.c", app, "-g", "-O1")
-    for words in [], ["-a"], ["--whole-files"]:
-        result = xperf("annotate", *words, status=1)
+    for words in "", "-a", "--whole-files":
+        result = xperf("annotate", *words.split(), status=1)
         assert "changed since the recording" in result.stderr and not result.stdout
 
 

@@ -93,8 +93,8 @@ def test_operf_tells_a_refusal_from_a_failure_to_save(xperf: Xperf) -> None:
 def test_operf_has_oprofiles_default_events(xperf: Xperf, name: str, flat: str,
                                             with_stacks: str) -> None:
     posing = machine(xperf, name, "pmu=works")
-    for flags, expected in ([], flat), (["-g"], with_stacks), (["-F", "999"], "cycles"):
-        posing("operf", *flags, "true")
+    for flags, expected in ("", flat), ("-g", with_stacks), ("-F 999", "cycles"):
+        posing("operf", *flags.split(), "true")
         assert xperf.info()["events"][0]["requested"] == expected
     posing("operf", "-e", posing("ophelp", "-d").stdout.strip(), "true")
 

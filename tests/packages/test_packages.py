@@ -1,6 +1,6 @@
 """Each way to install xperf gives one that works away from its sources, which are then gone.
 
-All three builds are unoptimized, since that is four times as quick and packs the same files."""
+All three builds are unoptimized, since that is quicker and packs the same files."""
 
 import os
 import shutil
@@ -59,6 +59,8 @@ def test_the_tarball_is_reproducible(tarball: Path, tmp_path: Path) -> None:
     (source / "README.md").touch()
     make("dist", cwd=source, path=path_without(tmp_path / "bin", "git", "autoconf"))
     assert (source / "build" / tarball.name).read_bytes() == tarball.read_bytes()
+    make("distclean", cwd=source)
+    assert (source / "configure").exists()
 
 
 def test_from_the_tarball_as_a_packager_would(tarball: Path, tmp_path: Path) -> None:

@@ -13,7 +13,7 @@ struct disassembled {
 	uint64_t vaddr;
 	uint32_t size;
 	bool has_target;
-	uint64_t target; /* of a call or jump, or an address that is counted from the instruction's */
+	uint64_t target; /* of a call or jump, or an address relative to the instruction */
 	char text[116];
 };
 
