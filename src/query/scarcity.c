@@ -179,6 +179,29 @@ static bool was_asleep(const struct event_summary *entry)
 	       !is_counted_by_kernel(entry->event);
 }
 
+/* On a busy machine any short program waits, so that must not hide a period that is too long. */
+static void explain_shortfall(struct buffer *note, const struct event_summary *entry)
+{
+	const struct profile_event *event = entry->event;
+	bool is_too_long = event->period && better_period(entry) <= event->period / 2;
+
+	if (is_too_long) {
+		buffer_printf(note, "the period of ");
+		put_amount(note, entry, event->period);
+		buffer_printf(note, " is too long for that");
+	}
+	if (was_asleep(entry))
+		buffer_printf(note,
+			      "%sthe program was asleep or waiting for a CPU for most of its %s, "
+			      "and only running code is sampled",
+			      is_too_long ? "; also, " : "",
+			      phrase_time(entry->time.duration_ns).text);
+	else if (!event->period && is_counted_by_kernel(event))
+		buffer_printf(note, "a frequency skips most of so few");
+	else if (!is_too_long)
+		buffer_printf(note, "the run was too short");
+}
+
 static void explain(struct buffer *note, const struct event_summary *entry)
 {
 	const struct profile_event *event = entry->event;
@@ -198,20 +221,8 @@ static void explain(struct buffer *note, const struct event_summary *entry)
 		buffer_printf(note, "the counter counts but its interrupt is dead; record with -e "
 				    "cpu-clock, and see 'xperf doctor'");
 		return;
-	} else if (was_asleep(entry)) {
-		buffer_printf(
-			note,
-			"the program was asleep or waiting for a CPU for most of its %s, and only "
-			"running code is sampled",
-			phrase_time(entry->time.duration_ns).text);
-	} else if (event->period && better_period(entry) <= event->period / 2) {
-		buffer_printf(note, "the period of ");
-		put_amount(note, entry, event->period);
-		buffer_printf(note, " is too long for that");
-	} else if (!event->period && is_counted_by_kernel(event)) {
-		buffer_printf(note, "a frequency skips most of so few");
 	} else {
-		buffer_printf(note, "the run was too short");
+		explain_shortfall(note, entry);
 	}
 	put_advice(note, entry);
 }

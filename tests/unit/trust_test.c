@@ -61,10 +61,17 @@ static const struct {
 	  { .user_ns = MS, .duration_ns = 1000 * MS },
 	  { .counted = MS },
 	  4,
-	  "only 4 samples of cpu-clock, so shares are rough: it counted 1.0 ms; the program "
+	  "only 4 samples of cpu-clock, so shares are rough: it counted 1.0 ms; the period of "
+	  "0.25 ms is too long for that; also, the program was asleep or waiting for a CPU for "
+	  "most of its 1.0 s, and only running code is sampled; record with -e cpu-clock:50000 "
+	  "--repeat 50\n" },
+	{ { CLOCK(50000) },
+	  { .user_ns = MS, .duration_ns = 1000 * MS },
+	  { .counted = MS },
+	  20,
+	  "only 20 samples of cpu-clock, so shares are rough: it counted 1.0 ms; the program "
 	  "was asleep or waiting for a CPU for most of its 1.0 s, and only running code is "
-	  "sampled; record with "
-	  "-e cpu-clock:50000 --repeat 50\n" },
+	  "sampled; record with --repeat 50\n" },
 	{ { CLOCK(50000) },
 	  { .user_ns = MS, .duration_ns = MS },
 	  { .counted = MS },
