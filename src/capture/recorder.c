@@ -8,6 +8,7 @@
 #include "xperf/session/writer.h"
 #include "xperf/stream/order.h"
 #include "xperf/track/tracker.h"
+#include "xperf/unwind/unwind.h"
 
 #define CHECKPOINT_NS NS_PER_SECOND
 /* A checkpoint survives a crash of ours at once, and a power cut once it has been synced. */
@@ -29,6 +30,7 @@ struct recorder {
 	struct ring_set rings;
 	struct record_sources sources;
 	struct sampler sampler;
+	struct stack_ends stack_ends;
 	struct drain *drain;
 	struct orderer *orderer;
 	struct folder *folder;
@@ -111,9 +113,13 @@ static struct error *build_pipeline(struct recorder *recorder)
 	struct sampling_plan *plan = &recorder->plan;
 	struct ring_diet diet = { .stack_field_bytes = plan->stack_copy_bytes,
 				  .stack_bytes_kept = plan->stack_copy_bytes,
-				  .id_offset = SAMPLE_ID_OFFSET };
+				  .id_offset = SAMPLE_ID_OFFSET,
+				  .stack_ends = &recorder->stack_ends,
+				  .registers_after_sp =
+					  unwind_registers_after_sp(plan->host.machine) };
 	struct folder_options folding = sampling_plan_folding(plan, &recorder->options);
 
+	folding.stack_ends = &recorder->stack_ends;
 	recorder->sources.order = ORDER_HOST;
 	for (size_t i = 0; i < plan->source_count; i++) {
 		const struct perf_event_attr *attr = &plan->to_open[i].attr;

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #define WORD sizeof(uint64_t)
+#define TID_OFFSET (2 * WORD + sizeof(uint32_t)) /* after the header, the address and the pid */
 
 static void copy_out(const struct ring *ring, uint32_t position, void *to, size_t size)
 {
@@ -32,6 +33,21 @@ struct ring_record {
 	size_t kept_size;
 };
 
+/* The registers come just before the size of the copy. */
+static uint64_t useful_bytes(const struct ring *ring, const struct ring_diet *diet,
+			     uint32_t position, const struct ring_record *record)
+{
+	uint64_t valid = MIN(word_at(ring, position + record->size - WORD),
+			     MIN(diet->stack_field_bytes, diet->stack_bytes_kept));
+	uint32_t sp_at = record->stack_at - (diet->registers_after_sp + 2) * WORD;
+	uint32_t tid;
+
+	if (!diet->stack_ends)
+		return valid;
+	copy_out(ring, position + TID_OFFSET, &tid, sizeof(tid));
+	return stack_ends_trim(diet->stack_ends, tid, word_at(ring, position + sp_at), valid);
+}
+
 static struct ring_record examine(const struct ring *ring, const struct ring_diet *diet,
 				  uint32_t position, uint32_t left)
 {
@@ -53,8 +69,7 @@ static struct ring_record examine(const struct ring *ring, const struct ring_die
 	} else if (field && record.size >= sizeof(record.header) + field + 2 * WORD &&
 		   word_at(ring, position + record.size - field - 2 * WORD) == field) {
 		record.stack_at = record.size - field - WORD;
-		record.valid = MIN(word_at(ring, position + record.size - WORD),
-				   MIN(field, diet->stack_bytes_kept));
+		record.valid = useful_bytes(ring, diet, position, &record);
 		record.kept_size =
 			record.stack_at + (record.valid ? roundup(record.valid, WORD) + WORD : 0);
 	}
@@ -77,28 +92,29 @@ static void copy_trimmed(const struct ring *ring, uint32_t position, struct ring
 static bool copy_each(const struct ring *ring, const struct ring_diet *diet, uint32_t tail,
 		      uint32_t filled, struct buffer *out, struct id_map *dropped)
 {
-	struct ring_record record;
+	VECTOR(struct ring_record) records = { 0 };
 	bool stack_was_cut = false;
 	size_t total = 0;
 
 	/* Measured first, since growing the buffer would copy the stacks again and again. */
-	for (uint32_t done = 0; done < filled; done += record.size) {
-		record = examine(ring, diet, tail + done, filled - done);
-		total += record.kept_size;
-	}
+	for (uint32_t done = 0; done < filled; done += vector_last(&records)->size)
+		total += vector_push(&records, examine(ring, diet, tail + done, filled - done))
+				 ->kept_size;
 
 	uint8_t *to = buffer_extend(out, total);
 
-	for (uint32_t done = 0; done < filled; done += record.size, to += record.kept_size) {
-		record = examine(ring, diet, tail + done, filled - done);
-		if (record.dropped)
-			id_map_put(dropped, word_at(ring, tail + done + diet->id_offset))->number++;
-		else if (record.stack_at)
-			copy_trimmed(ring, tail + done, record, to);
+	vector_for_each(record, &records) {
+		if (record->dropped)
+			id_map_put(dropped, word_at(ring, tail + diet->id_offset))->number++;
+		else if (record->stack_at)
+			copy_trimmed(ring, tail, *record, to);
 		else
-			copy_out(ring, tail + done, to, record.size);
-		stack_was_cut |= record.stack_at && record.valid == diet->stack_field_bytes;
+			copy_out(ring, tail, to, record->size);
+		stack_was_cut |= record->stack_at && record->valid == diet->stack_field_bytes;
+		tail += record->size;
+		to += record->kept_size;
 	}
+	vector_clear(&records);
 	return stack_was_cut;
 }
 

@@ -155,6 +155,7 @@ struct folder *folder_new(const struct folder_options *options, struct string_li
 		.mode = options->stack_mode,
 		.machine = options->machine,
 		.register_mask = options->register_mask,
+		.stack_ends = options->stack_ends,
 		.monotonic = options->monotonic,
 	};
 	return folder;

@@ -149,6 +149,17 @@ static uint32_t intern_user_frames(struct placing *placing, const struct code_pl
 	return stack;
 }
 
+static void teach_stack_end(const struct placing *placing, const struct unwound_stack *stack)
+{
+	struct stack_ends *ends = placing->stacker->stack_ends;
+	const struct task *task = placing->task;
+
+	if (ends && stack->root_sp)
+		stack_ends_learn(ends, task->tid, task->identity, stack->root_sp);
+	else if (ends && stack->outrun_copy_end)
+		stack_ends_doubt(ends, task->tid, stack->outrun_copy_end);
+}
+
 static void add_user_callers(struct placing *placing, struct cursor chain, bool leaf_is_user,
 			     struct placed_sample *placed)
 {
@@ -186,6 +197,7 @@ static void add_user_callers(struct placing *placing, struct cursor chain, bool 
 		placed->callers =
 			intern_user_frames(placing, stack.frames + skipped, stack.count - skipped);
 	placed->quality = qualities[stack.outcome];
+	teach_stack_end(placing, &stack);
 
 	/* Until an exec returns, the user registers are still the old program's. */
 	if (stack.count)

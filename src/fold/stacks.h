@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backlog.h"
+#include "xperf/stream/stack_ends.h"
 
 struct placed_sample {
 	struct leaf leaf;
@@ -17,12 +18,13 @@ struct recent_frame {
 	uint64_t file_offset;
 };
 
-/* All zero but for the first five members is ready for use. */
+/* All zero but for the first six members is ready for use. */
 struct stacker {
 	struct framer *framer;
 	enum stack_mode mode;
 	const char *machine;
 	uint64_t register_mask;
+	struct stack_ends *stack_ends;
 	bool monotonic;
 
 	struct unwinder *unwinder;

@@ -175,3 +175,16 @@ const struct register_roles *unwind_arch_registers(const struct unwind_arch *arc
 {
 	return &arch->registers;
 }
+
+unsigned unwind_registers_after_sp(const char *machine)
+{
+	const struct unwind_arch *widest =
+		unwind_arch_find(machine, PERF_SAMPLE_REGS_ABI_64)
+			?: unwind_arch_find(machine, PERF_SAMPLE_REGS_ABI_32);
+
+	if (!widest)
+		return 0;
+	return __builtin_popcountll(unwind_register_mask(machine) >>
+				    widest->perf_numbers[widest->registers.sp]) -
+	       1;
+}

@@ -19,6 +19,7 @@ struct unwinder {
 	struct registers registers;
 	struct stack_memory memory;
 	uint64_t word_mask;
+	uint64_t root_sp, outrun_copy_end; /* as in the result */
 	bool may_sprint;
 	bool has_sprinted;
 	bool sprint_lost_too_much; /* the walk has to be done again without it */
@@ -367,6 +368,11 @@ static enum unwind_outcome unwind_copy(struct unwinder *unwinder,
 
 	enum step step = step_to_end(unwinder, REACH_NEVER);
 
+	if (step == STEP_ROOT && !unwinder->registers.sp_is_bound)
+		unwinder->root_sp = values[roles->sp];
+	if (step == STEP_PAST_COPY)
+		unwinder->outrun_copy_end = unwinder->memory.copy.address + sample->stack.left;
+
 	if (step == STEP_PAST_COPY && unwinder->has_sprinted &&
 	    unwinder->memory.witness_count < WITNESS_LIMIT)
 		unwinder->sprint_lost_too_much = true;
@@ -385,6 +391,7 @@ static enum unwind_outcome walk_sample(struct unwinder *unwinder,
 			       .process = process,
 			       .places = unwinder->places };
 	unwinder->may_sprint = may_sprint;
+	unwinder->root_sp = unwinder->outrun_copy_end = 0;
 	unwinder->has_sprinted = unwinder->sprint_lost_too_much = false;
 	if (load_registers(unwinder, sample))
 		return unwind_copy(unwinder, sample);
@@ -398,5 +405,6 @@ struct unwound_stack unwind_stack(struct unwinder *unwinder, const struct unwind
 
 	if (unwinder->sprint_lost_too_much)
 		outcome = walk_sample(unwinder, sample, process, false);
-	return (struct unwound_stack){ unwinder->places, unwinder->walk.count, outcome };
+	return (struct unwound_stack){ unwinder->places, unwinder->walk.count, outcome,
+				       unwinder->root_sp, unwinder->outrun_copy_end };
 }

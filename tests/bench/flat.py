@@ -9,14 +9,17 @@ from rig import (COMMANDS, MB, PERF_RECORD, PERF_REPORT, Word, build_workloads, 
                  measure, median, output, ratio, row, session_megabytes, table)
 
 
+def recorders(xperf: Path) -> list[list[Word]]:
+    return [[xperf, "record"], PERF_RECORD, floor(xperf, stacks=False)]
+
+
 def compare_short_run(xperf: Path, repeats: int) -> None:
     table("record true", "xperf, s", "perf, s", "floor, s", "Ratio to perf (range)")
     times: list[list[float]] = []
     for _ in range(5 * repeats):
         shutil.rmtree("cache", ignore_errors=True)
-        recorders: list[list[Word]] = [[xperf, "record"], [xperf, "record"], PERF_RECORD,
-                                       floor(xperf, stacks=False)]
-        times.append([measure(xperf, *words, "true").seconds for words in recorders])
+        times.append([measure(xperf, *words, "true").seconds
+                      for words in recorders(xperf)[:1] + recorders(xperf)])
     cold, warm, perf, least = zip(*times)
     for name, ours in ("cold", cold), ("warm", warm):
         row(name, median(ours), median(perf), median(least), ratio(ours, perf))
@@ -26,10 +29,10 @@ def compare(xperf: Path, repeats: int, workload: str) -> None:
     trials = []
     lost = 0
     for _ in range(repeats):
-        ours, theirs, least = (measure(xperf, *words, *COMMANDS[workload]) for words in
-                               ([xperf, "record"], PERF_RECORD, floor(xperf, stacks=False)))
-        our_report, their_report = measure(xperf, xperf, "report", "-l"), measure(xperf,
-                                                                                  *PERF_REPORT)
+        ours, theirs, least = (measure(xperf, *words, *COMMANDS[workload])
+                               for words in recorders(xperf))
+        our_report = measure(xperf, xperf, "report", "-l")
+        their_report = measure(xperf, *PERF_REPORT)
         trials.append({
             "own CPU, s": (ours.cpu_seconds, theirs.cpu_seconds, least.cpu_seconds),
             "memory, MB": (ours.megabytes, theirs.megabytes, least.megabytes),

@@ -3,17 +3,18 @@
 from collections import Counter
 from pathlib import Path
 
-from rig import (COMMANDS, MB, PERF_RECORD, PERF_REPORT, floor, info, measure, median, output,
-                 ratio, row, session_megabytes, table)
+from rig import (COMMANDS, MB, PERF_RECORD, PERF_REPORT, Word, floor, info, measure, median,
+                 output, ratio, row, session_megabytes, table)
 
-PERF_STACKS = [*PERF_RECORD, "--call-graph", "dwarf"]
+PERF_STACKS: list[Word] = [*PERF_RECORD, "--call-graph", "dwarf"]
 
 
 def trial(xperf: Path, workload: str) -> dict[str, tuple[float, float, float]]:
-    ours, theirs, packed, least = (
-        measure(xperf, *words, *COMMANDS[workload]) for words in
-        ([xperf, "record", "-g"], PERF_STACKS, [*PERF_STACKS, "-z", "-o", "packed.data"],
-         floor(xperf, stacks=True)))
+    recorders: list[list[Word]] = [[xperf, "record", "-g"], PERF_STACKS,
+                                   [*PERF_STACKS, "-z", "-o", "packed.data"],
+                                   floor(xperf, stacks=True)]
+    ours, theirs, packed, least = (measure(xperf, *words, *COMMANDS[workload])
+                                   for words in recorders)
     our_fold = measure(xperf, xperf, "export", "--format=folded")
     their_fold = measure(xperf, *PERF_REPORT, "--no-inline", "--no-children", "-g", "folded")
     sizes = {path.name: path.stat().st_size / MB for path in Path().glob("*.data")}

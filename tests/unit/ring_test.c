@@ -90,6 +90,68 @@ static void only_the_valid_part_of_a_stack_is_kept(void **state)
 	}
 }
 
+static void a_copy_is_cut_only_just_past_its_own_threads_root(void **state)
+{
+	enum {
+		TID = 2,
+		ROOT = 0x100000,
+		END = ROOT + KIB,
+		ALL = 32 * KIB
+	};
+	autofree struct stack_ends *ends = xcalloc(1, sizeof(*ends));
+
+	(void)state;
+	assert_int_equal(stack_ends_trim(ends, TID, ROOT - 64, ALL), ALL);
+	stack_ends_learn(ends, TID, 1, ROOT);
+	assert_int_equal(stack_ends_trim(ends, TID, ROOT - 64, ALL), 64 + KIB);
+	assert_int_equal(stack_ends_trim(ends, TID, ROOT - 64, 100), 100);
+	assert_int_equal(stack_ends_trim(ends, TID, ROOT - ALL, ALL), ALL);
+	assert_int_equal(stack_ends_trim(ends, TID, ROOT + 8, ALL), ALL);
+	assert_int_equal(stack_ends_trim(ends, TID + STACK_END_SLOTS, ROOT - 64, ALL), ALL);
+
+	stack_ends_learn(ends, TID, 1, ROOT - 4096);
+	stack_ends_doubt(ends, TID, END - 8);
+	assert_int_equal(stack_ends_trim(ends, TID, ROOT - 8192, ALL), 8192 + KIB);
+
+	stack_ends_doubt(ends, TID, END);
+	stack_ends_learn(ends, TID, 1, ROOT);
+	assert_int_equal(stack_ends_trim(ends, TID, ROOT - 64, ALL), ALL);
+
+	stack_ends_learn(ends, TID, 2, ROOT - 4096);
+	assert_int_equal(stack_ends_trim(ends, TID, ROOT - 8192, ALL), 4096 + KIB);
+}
+
+static void the_drain_finds_a_samples_thread_and_stack_pointer(void **state)
+{
+	enum {
+		TID = 3,
+		SP = 0x7000,
+		COPY = 2 * KIB,
+		FOLLOWING = 2
+	};
+	static uint8_t data[8 * KIB];
+	uint64_t tail[4 + FOLLOWING + COPY / 8] = { PERF_SAMPLE_REGS_ABI_64, SP,
+						    [2 + FOLLOWING] = COPY,
+						    [3 + FOLLOWING + COPY / 8] = COPY };
+	autofree struct stack_ends *ends = xcalloc(1, sizeof(*ends));
+	struct ring_diet diet = { .stack_field_bytes = COPY,
+				  .stack_bytes_kept = COPY,
+				  .stack_ends = ends,
+				  .registers_after_sp = FOLLOWING };
+	scoped(scripted_ring) script = { 0 };
+	scoped(buffer) out = { 0 };
+
+	(void)state;
+	put_sample_with(&script, 1, 2, TID, PERF_RECORD_MISC_USER, 0x40, tail, ARRAY_SIZE(tail));
+	memcpy(data, script.bytes.bytes, script.bytes.size);
+	stack_ends_learn(ends, TID, 1, SP + 64);
+
+	struct perf_event_mmap_page control = { .data_head = script.bytes.size };
+
+	assert_false(ring_drain(&(struct ring){ &control, data, sizeof(data) }, &diet, &out, NULL));
+	assert_int_equal(out.size, script.bytes.size - COPY + 64 + KIB);
+}
+
 static void overload_drops_samples_but_keeps_mappings(void **state)
 {
 	scoped(scripted_ring) script = { .id = 77 };
@@ -231,6 +293,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(records_survive_every_wrap),
 		cmocka_unit_test(only_the_valid_part_of_a_stack_is_kept),
+		cmocka_unit_test(a_copy_is_cut_only_just_past_its_own_threads_root),
+		cmocka_unit_test(the_drain_finds_a_samples_thread_and_stack_pointer),
 		cmocka_unit_test(overload_drops_samples_but_keeps_mappings),
 		cmocka_unit_test(stack_rings_fit_an_ordinary_users_locked_memory),
 		cmocka_unit_test(every_rank_of_a_node_fits_its_locked_memory),

@@ -3,6 +3,7 @@
 
 #include "xperf/base/buffer.h"
 #include "xperf/stream/record.h"
+#include "xperf/stream/stack_ends.h"
 
 struct ring {
 	struct perf_event_mmap_page *control;
@@ -16,6 +17,8 @@ struct ring_diet {
 	size_t stack_bytes_kept;
 	bool drop_samples;
 	size_t id_offset; /* of a sample's id */
+	const struct stack_ends *stack_ends; /* may be NULL */
+	unsigned registers_after_sp; /* in a sample */
 };
 
 size_t ring_filled(const struct ring *ring);

@@ -4,6 +4,7 @@
 
 #include "xperf/session/profile.h"
 #include "xperf/stream/record.h"
+#include "xperf/stream/stack_ends.h"
 #include "xperf/track/origin.h"
 
 struct folder_options {
@@ -15,6 +16,7 @@ struct folder_options {
 	bool separate_cpus;
 	bool live; /* the processes and the kernel are this machine's, now */
 	const struct origin *origin; /* unless live; borrowed; with NULL, no file is read */
+	struct stack_ends *stack_ends; /* borrowed, to be taught; may be NULL */
 	bool marks_exec; /* the kernel tells an exec from a rename */
 	bool monotonic; /* times are CLOCK_MONOTONIC */
 	bool may_sample_twice; /* a thread may have events of its own as well as inherited ones */

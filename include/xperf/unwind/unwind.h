@@ -13,6 +13,8 @@ struct unwind_arch;
 const struct unwind_arch *unwind_arch_find(const char *machine, uint64_t abi);
 /* The sample_regs_user that serves every task of such a kernel; 0 if there is no table. */
 uint64_t unwind_register_mask(const char *machine);
+/* How many of those follow the stack pointer in a sample. */
+unsigned unwind_registers_after_sp(const char *machine);
 
 /* The unwind rules of one image, by file offset, each worked out once. */
 struct rule_cache;
@@ -64,6 +66,8 @@ struct unwound_stack {
 	const struct code_place *frames;
 	size_t count;
 	enum unwind_outcome outcome;
+	uint64_t root_sp; /* if the copy reached the root; else 0 */
+	uint64_t outrun_copy_end; /* where the copy ends, if more was needed; else 0 */
 };
 
 /* With no registers in the sample (then `arch` may be NULL), only its chain is used. */
