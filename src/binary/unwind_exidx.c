@@ -1,5 +1,7 @@
 #include "unwind_exidx.h"
 
+#include "xperf/base/bisect.h"
+
 enum {
 	ROW_SIZE = 8,
 	CANNOT_UNWIND = 1,
@@ -18,6 +20,13 @@ static uint32_t word_at(const struct elf_file *file, const struct buffer *index,
 
 	cursor_bytes(&bytes, offset);
 	return cursor_u32(&bytes);
+}
+
+static uint32_t function_of(const struct elf_file *file, const GElf_Phdr *segment,
+			    const struct buffer *index, size_t row)
+{
+	return relative(segment->p_vaddr + row * ROW_SIZE, word_at(file, index, row * ROW_SIZE)) &
+	       ~1u;
 }
 
 static void put_instructions(struct buffer *instructions, uint32_t word, unsigned count)
@@ -63,16 +72,10 @@ bool unwind_rule_from_exidx(const struct elf_file *file, struct buffer *index, u
 		buffer_clear(index);
 		return false;
 	}
-	size_t low = 0, high = index->size / ROW_SIZE;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2, row = middle * ROW_SIZE;
+	size_t low = bisect(row, index->size / ROW_SIZE,
+			    function_of(file, segment, index, row) <= vaddr);
 
-		if ((relative(segment->p_vaddr + row, word_at(file, index, row)) & ~1u) <= vaddr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low)
 		return false;
 	size_t offset = low * ROW_SIZE - 4;

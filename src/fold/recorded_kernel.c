@@ -1,10 +1,9 @@
 #include "recorded_kernel.h"
 
-#include "xperf/base/file.h"
 #include "xperf/base/text.h"
+#include "xperf/binary/saved_symbols.h"
 
 #define CORE_NAME "kallsyms"
-#define LARGEST_KALLSYMS (256 * MIB)
 
 /* Looking an address up takes a pass over them. */
 enum {
@@ -96,16 +95,6 @@ static struct kernel_range *latest_around(struct kernel_range *ranges, size_t co
 	return NULL;
 }
 
-static struct kernel_symbols *read_cached(const struct origin *origin, const struct binary_id *id)
-{
-	autoclose int fd = origin_open_cached(origin, id->bytes, id->size, CORE_NAME);
-	scoped(buffer) text = { 0 };
-
-	if (fd < 0 || !file_read_all(fd, LARGEST_KALLSYMS, &text))
-		return NULL;
-	return kernel_symbols_parse(buffer_take_text(&text), NULL);
-}
-
 /* With no build id, it must be from this boot, and lie just where it did. */
 static void try_running(struct recorded_kernel *kernel, const struct origin *origin,
 			struct kernel_range *range, uint64_t ip, struct string_list *notes)
@@ -142,7 +131,8 @@ static void seek_symbols(struct recorded_kernel *kernel, const struct origin *or
 		return;
 	try_running(kernel, origin, range, ip, &refusals);
 	if (!range->symbols && range == kernel->core.items) {
-		range->symbols = kernel->cached = read_cached(origin, &range->id);
+		range->symbols = kernel->cached = kernel_symbols_read_copy(
+			origin_open_cached(origin, range->id.bytes, range->id.size, CORE_NAME));
 		range->part = 0;
 	}
 	if (!range->symbols && refusals.count)
