@@ -4,6 +4,10 @@
 
 #include "xperf/base/vector.h"
 
+enum {
+	LONGEST_LEB = 10
+};
+
 void buffer_clear(struct buffer *buffer)
 {
 	free(buffer->bytes);
@@ -42,16 +46,22 @@ void buffer_put_le(struct buffer *buffer, uint64_t value, size_t width)
 
 void buffer_put_uleb(struct buffer *buffer, uint64_t value)
 {
+	uint8_t *next = buffer_extend(buffer, LONGEST_LEB);
+
 	for (; value >= 0x80; value >>= 7)
-		buffer_put_u8(buffer, (uint8_t)(value | 0x80));
-	buffer_put_u8(buffer, (uint8_t)value);
+		*next++ = (uint8_t)(value | 0x80);
+	*next++ = (uint8_t)value;
+	buffer->size = (size_t)(next - buffer->bytes);
 }
 
 void buffer_put_sleb(struct buffer *buffer, int64_t value)
 {
+	uint8_t *next = buffer_extend(buffer, LONGEST_LEB);
+
 	for (; value < -0x40 || value >= 0x40; value >>= 7)
-		buffer_put_u8(buffer, (uint8_t)(value | 0x80));
-	buffer_put_u8(buffer, value & 0x7f);
+		*next++ = (uint8_t)(value | 0x80);
+	*next++ = value & 0x7f;
+	buffer->size = (size_t)(next - buffer->bytes);
 }
 
 void buffer_put_string(struct buffer *buffer, const char *text)
