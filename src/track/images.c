@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "mapped_file.h"
+#include "xperf/base/clock.h"
 #include "xperf/base/text.h"
 #include "xperf/track/process_files.h"
 
@@ -132,6 +133,20 @@ static uint64_t file_key(const struct image_cache *cache, const struct mapper *m
 	return hash_mix(hash_text(path), identity);
 }
 
+/* Mappings come in batches, and one look at the file serves for all that were made before it. */
+static bool was_unchanged(struct code_image *image, const struct mapper *mapper)
+{
+	if (mapper->monotonic_ns && mapper->monotonic_ns < image->unchanged_ns)
+		return true;
+
+	uint64_t now_ns = clock_monotonic_ns();
+
+	if (!image->file || elf_file_changed(image->file))
+		return false;
+	image->unchanged_ns = now_ns;
+	return true;
+}
+
 static struct code_image *find_file(struct image_cache *cache, const struct mapper *mapper,
 				    const struct mmap_fields *mmap)
 {
@@ -140,7 +155,7 @@ static struct code_image *find_file(struct image_cache *cache, const struct mapp
 	uint64_t key = file_key(cache, mapper, mmap, path);
 	struct code_image *image = id_map_pointer(&cache->by_key, key);
 
-	if (image && (!cache->live || (image->file && !elf_file_changed(image->file))))
+	if (image && (!cache->live || was_unchanged(image, mapper)))
 		return reuse(cache, image);
 
 	owned(elf_file) file = mapped_file_open(mapper, mmap, path, cache->live);

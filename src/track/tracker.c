@@ -65,21 +65,30 @@ struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *pro
 	return process->jit;
 }
 
+/* `time_ns` is that of the mapping's record, or 0. */
 static struct mapper mapper_of(const struct tracker *tracker, const struct task *task,
-			       uint64_t unix_ns)
+			       uint64_t time_ns)
 {
-	return (struct mapper){ .pid = task->process->pid,
-				.tid = task->tid,
-				.parent_pid = task->process->parent_pid,
-				.unix_ns = unix_ns,
-				.origin = tracker->options.origin };
+	const struct tracker_options *options = &tracker->options;
+	struct mapper mapper = { .pid = task->process->pid,
+				 .tid = task->tid,
+				 .parent_pid = task->process->parent_pid,
+				 .origin = options->origin };
+
+	if (time_ns && options->origin) {
+		mapper.unix_ns = options->origin->clock_zero_unix_ns + time_ns;
+	} else if (time_ns && options->monotonic && options->live) {
+		mapper.unix_ns = time_ns - clock_monotonic_ns() + clock_read_ns(CLOCK_REALTIME);
+		mapper.monotonic_ns = time_ns;
+	}
+	return mapper;
 }
 
 static struct code_image *map(struct tracker *tracker, const struct task *task,
-			      const struct mmap_fields *mmap, uint64_t unix_ns)
+			      const struct mmap_fields *mmap, uint64_t time_ns)
 {
 	struct process *process = task->process;
-	struct mapper mapper = mapper_of(tracker, task, unix_ns);
+	struct mapper mapper = mapper_of(tracker, task, time_ns);
 	bool is_dump = jit_files_is_dump(mmap->path);
 	struct code_image *image =
 		is_dump ? image_cache_label(tracker->images, IMAGE_GENERATED, GENERATED_IMAGE)
@@ -268,21 +277,12 @@ static void apply_name(struct tracker *tracker, const struct record *record)
 	task_table_rename(&tracker->table, task, record->comm);
 }
 
-static uint64_t unix_time_of(const struct tracker *tracker, const struct record *record)
-{
-	if (tracker->options.origin && record->time_ns)
-		return tracker->options.origin->clock_zero_unix_ns + record->time_ns;
-	if (!tracker->options.monotonic || !tracker->options.live)
-		return 0;
-	return record->time_ns - clock_monotonic_ns() + clock_read_ns(CLOCK_REALTIME);
-}
-
 /* An older kernel reports an exec as a rename. What gives it away is that a program, as opposed to
  * a library, is mapped next; if the file cannot be read, that it has the new name. */
 static bool follows_exec(struct tracker *tracker, const struct task *task,
 			 const struct record *record)
 {
-	struct mapper mapper = mapper_of(tracker, task, unix_time_of(tracker, record));
+	struct mapper mapper = mapper_of(tracker, task, record->time_ns);
 	struct code_image *image = image_cache_mapped(tracker->images, &mapper, &record->mmap);
 	bool is_program =
 		image->kind == IMAGE_FILE &&
@@ -325,7 +325,7 @@ static void apply_mapping(struct tracker *tracker, const struct record *record)
 			begin_program(tracker, task);
 	}
 
-	struct code_image *image = map(tracker, task, &record->mmap, unix_time_of(tracker, record));
+	struct code_image *image = map(tracker, task, &record->mmap, record->time_ns);
 
 	task->process->is_kernel_thread &= tracker->options.live;
 	if (is_application(tracker, task->process, image))

@@ -20,6 +20,7 @@ struct code_image {
 	uint32_t references;
 	uint64_t released_at; /* by the cache's count of releases */
 	uint32_t idle_trims;
+	uint64_t unchanged_ns; /* when its file was last seen unchanged */
 	struct binary_id id;
 	char *root; /* the process's root directory, if that is not ours */
 	struct elf_file *file;
@@ -33,6 +34,7 @@ struct mapper {
 	uint32_t tid; /* /proc shows little of a process whose first thread has ended */
 	uint32_t parent_pid; /* shares its root, as a rule, and tends to live longer */
 	uint64_t unix_ns; /* 0 if unknown */
+	uint64_t monotonic_ns; /* likewise */
 	const struct origin *origin; /* of a recording that is not live; may be NULL */
 };
 
