@@ -174,6 +174,17 @@ struct error *confined_copy(const struct confined *tree, const char *path, int f
 	return err;
 }
 
+struct error *confined_move(const struct confined *tree, const char *from, const char *to)
+{
+	scoped(place) source = place_find(tree, from, false);
+	scoped(place) target = place_find(tree, to, true);
+
+	if (target.directory_fd < 0 ||
+	    renameat(source.directory_fd, source.name, target.directory_fd, target.name) != 0)
+		return place_error(tree, &target);
+	return NULL;
+}
+
 struct error *confined_remove(const struct confined *tree, const char *path)
 {
 	scoped(place) place = place_find(tree, path, false);

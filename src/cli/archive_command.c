@@ -111,9 +111,7 @@ static struct error *gather(struct profile_input *input, const struct query_opti
 	return err;
 }
 
-/* What is left of an earlier session of the same name would be mixed with the new one. */
-static struct error *remove_old_sessions(const struct archive *archive, const struct confined *tree,
-					 const char *directory)
+static struct error *refuse_own_sessions(const struct archive *archive, const char *directory)
 {
 	autofree char *real_directory = realpath(directory, NULL);
 	autofree char *samples = xasprintf("%s" ARCHIVED_SAMPLES "/", real_directory ?: directory);
@@ -123,31 +121,63 @@ static struct error *remove_old_sessions(const struct archive *archive, const st
 			return error_set_remedy(
 				error_new("%s is in that archive already", *original),
 				"give -o another directory");
+	return NULL;
+}
+
+/* Lists the paths of the files that it has copied to under `stage`. */
+static struct error *stage_files(const struct archive *archive, const struct confined *tree,
+				 const char *stage, struct string_list *staged, uint64_t *bytes)
+{
+	struct stat status;
+
+	vector_for_each(file, &archive->files) {
+		autoclose int fd = file_open_regular(AT_FDCWD, file->found_at, 0);
+		autofree char *copy = xasprintf("%s/%zu", stage, staged->count);
+
+		if (fd < 0 || fstat(fd, &status) != 0)
+			return error_from_errno(errno, "cannot read %s", file->found_at);
+		*bytes += (uint64_t)status.st_size;
+		if (confined_holds(tree, file->path, fd))
+			continue;
+		TRY(confined_copy(tree, copy, fd));
+		string_list_add(staged, "%s", file->path);
+	}
+	return NULL;
+}
+
+static struct error *place_files(const struct archive *archive, const struct confined *tree,
+				 const char *stage, const struct string_list *staged)
+{
+	/* What is left of an earlier session of the same name would be mixed with the new one. */
 	vector_for_each(name, &archive->sessions) {
 		autofree char *path = xasprintf(ARCHIVED_SAMPLES "/%s", *name);
 
 		TRY(confined_remove(tree, path));
 	}
+	for (size_t i = 0; i < staged->count; i++) {
+		autofree char *copy = xasprintf("%s/%zu", stage, i);
+
+		TRY(confined_move(tree, copy, staged->items[i]));
+	}
 	return NULL;
 }
 
+/* All is copied before anything is replaced, so a full disk leaves an earlier archive whole. */
 static struct error *write_archive(const struct archive *archive, const char *directory,
 				   uint64_t *bytes)
 {
+	autofree char *stage = xasprintf("/.staged-%d", getpid());
+	scoped(string_list) staged = { 0 };
 	owned(confined) tree = NULL;
-	struct stat status;
 
 	TRY(confined_open(directory, &tree));
-	TRY(remove_old_sessions(archive, tree, directory));
-	vector_for_each(file, &archive->files) {
-		autoclose int fd = file_open_regular(AT_FDCWD, file->found_at, 0);
+	TRY(refuse_own_sessions(archive, directory));
 
-		if (fd < 0 || fstat(fd, &status) != 0)
-			return error_from_errno(errno, "cannot read %s", file->found_at);
-		TRY(confined_copy(tree, file->path, fd));
-		*bytes += (uint64_t)status.st_size;
-	}
-	return NULL;
+	struct error *err = stage_files(archive, tree, stage, &staged, bytes)
+				    ?: place_files(archive, tree, stage, &staged);
+
+	error_free(confined_remove(tree, stage));
+	return err;
 }
 
 static void say_how_to_read(const struct archive *archive, const char *directory, uint64_t bytes)
@@ -159,8 +189,8 @@ static void say_how_to_read(const struct archive *archive, const char *directory
 				      strcmp(names, "current") == 0 ? NULL : sessions, NULL };
 	autofree char *command = text_command_line(words);
 
-	print_note("archived %zu files, %.1f MiB, without the sources; try: %s",
-		   archive->files.count, (double)bytes / MIB, command);
+	print_note("archived %zu files, %.*f MiB, without the sources; try: %s",
+		   archive->files.count, bytes < MIB ? 3 : 1, (double)bytes / MIB, command);
 }
 
 static int list_files(const struct archive *archive)

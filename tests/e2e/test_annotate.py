@@ -198,6 +198,18 @@ def test_an_archive_needs_no_original(xperf: Xperf, scratch: Path, kind: str) ->
     assert xperf("annotate", "archive:again").stdout == before
 
 
+def test_a_full_disk_leaves_the_earlier_archive_whole(recorded: Path, scratch: Path) -> None:
+    def contents() -> dict[Path, bytes]:
+        return {path: path.read_bytes() for path in scratch.rglob("*") if path.is_file()}
+
+    xperf = Xperf(recorded)
+    xperf("archive", "-x", "-o", scratch)
+    before = contents()
+    result = run("sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "-", xperf.program, "archive",
+                 "-x", "-o", scratch, cwd=recorded, status=1)
+    assert "cannot write" in result.stderr and contents() == before
+
+
 def test_an_archive_is_not_led_outside(recorded: Path, scratch: Path) -> None:
     (scratch / "outside").mkdir()
     (scratch / "kept").mkdir()

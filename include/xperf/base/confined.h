@@ -19,10 +19,11 @@ DEFINE_OWNED(confined)
 /* Whether that name is the very file that `fd` has open. */
 bool confined_holds(const struct confined *tree, const char *path, int fd);
 
-/* Both make the directories on the way, and put a new file in place of any of that name. */
+/* These make the directories on the way, and put a new file in place of any of that name. */
 struct error *confined_create(const struct confined *tree, const char *path, FILE **out);
 /* Keeps the permissions and the modification time. The original itself is left alone. */
 struct error *confined_copy(const struct confined *tree, const char *path, int fd);
+struct error *confined_move(const struct confined *tree, const char *from, const char *to);
 
 /* Removes a file, or a directory with all that is in it. Nothing there is no failure. */
 struct error *confined_remove(const struct confined *tree, const char *path);
