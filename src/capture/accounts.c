@@ -14,6 +14,16 @@ void accounts_drop(struct accounts *accounts, const struct id_map *dropped)
 	}
 }
 
+/* Some kernels also count samples that they never offered to the ring. No buffer would help there.
+ */
+static void settle_losses(const struct accounts *accounts, struct tally *tally, uint64_t lost)
+{
+	if (accounts->ring_was_full || tally->lost_samples)
+		tally->lost_samples = lost;
+	else
+		tally->withheld_samples = lost;
+}
+
 void accounts_close(struct accounts *accounts, struct run *run)
 {
 	const struct sampling_plan *plan = accounts->plan;
@@ -29,8 +39,8 @@ void accounts_close(struct accounts *accounts, struct run *run)
 			tally->running_ns = totals.running_ns - before->running_ns;
 		}
 		if (tally && knows_losses)
-			tally->lost_samples =
-				totals.lost - before->lost + accounts->dropped[source];
+			settle_losses(accounts, tally,
+				      totals.lost - before->lost + accounts->dropped[source]);
 		if (plan->to_fold[source].only_side_band && knows_losses)
 			run->lost_mappings = totals.lost - before->lost;
 		accounts->dropped[source] = 0;

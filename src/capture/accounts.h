@@ -12,6 +12,7 @@ struct accounts {
 
 	struct source_totals closed[SOURCE_LIMIT]; /* in earlier runs */
 	uint64_t dropped[SOURCE_LIMIT]; /* by us rather than the kernel, in this run */
+	bool ring_was_full; /* ever */
 };
 
 /* Takes the numbers of samples that the drain dropped, by event id. */

@@ -21,6 +21,7 @@ enum {
 	LONGEST_WAIT_MS = 40,
 	SHALLOW_STACK_BYTES = 1024,
 	LONG_RECORD_BYTES = 512,
+	LONG_CHAIN_BYTES = 8 * KIB,
 };
 
 struct drain {
@@ -86,6 +87,18 @@ static bool is_out_of_room(const struct drain *drain, const struct drained_ring 
 	       ring_filled(&ring->ring) + sample_bytes + LONG_RECORD_BYTES > ring->ring.size;
 }
 
+/* The kernel may have written on while the ring was being emptied from `old_tail`. */
+static bool may_have_been_full(const struct drain *drain, const struct drained_ring *drained,
+			       uint64_t old_tail)
+{
+	const struct ring *ring = &drained->ring;
+	uint32_t taken = (uint32_t)(ring->control->data_tail - old_tail);
+
+	return taken && !drained->only_side_band &&
+	       taken + ring_filled(ring) + drain->diet.stack_field_bytes + LONG_CHAIN_BYTES >
+		       ring->size;
+}
+
 static void sweep(struct drain *drain, struct sweep_result *result)
 {
 	struct drain_round *round = xcalloc(1, sizeof(*round));
@@ -97,6 +110,7 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		size_t pressure = backlog + round->bytes;
 		struct ring_diet diet = drain->diet;
 		struct buffer block = { 0 };
+		uint64_t old_tail = drain->rings[i].ring.control->data_tail;
 
 		/* Past the limit the rings fill up, and the kernel counts what it loses. */
 		if (pressure > drain->queue_limit)
@@ -108,6 +122,7 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		diet.drop_samples = pressure > drain->queue_limit / 4 * 3;
 		result->deep_stacks |=
 			ring_drain(&drain->rings[i].ring, &diet, &block, &round->dropped);
+		round->ring_was_full |= may_have_been_full(drain, &drain->rings[i], old_tail);
 		if (!block.size) {
 			buffer_clear(&block);
 			continue;

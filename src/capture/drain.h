@@ -21,6 +21,7 @@ struct drained_block {
 struct drain_round {
 	VECTOR(struct drained_block) blocks;
 	struct id_map dropped; /* samples, by id */
+	bool ring_was_full; /* or so nearly that it may have refused a sample */
 	size_t bytes;
 	struct drain_round *next;
 };

@@ -291,6 +291,7 @@ static void fold_queue(struct recorder *recorder, uint64_t until_ns)
 		}
 		orderer_end_round(recorder->orderer);
 		accounts_drop(&recorder->accounts, &round->dropped);
+		recorder->accounts.ring_was_full |= round->ring_was_full;
 		drain_round_free(round);
 		fold_released(recorder);
 		if (clock_monotonic_ns() >= until_ns)

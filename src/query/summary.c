@@ -36,6 +36,7 @@ static void add_runs(const struct description *description, struct summary *summ
 			event->throttles += tally->throttles;
 			event->throttled_ns += tally->throttled_ns;
 			summary->lost_samples += tally->lost_samples;
+			summary->withheld_samples += tally->withheld_samples;
 			summary->throttles += tally->throttles;
 		}
 	}

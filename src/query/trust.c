@@ -109,6 +109,13 @@ static void note_losses(const struct summary *summary, const struct settings *se
 			 phrase_share(summary->lost_samples, taken).text, buffer_text(&larger),
 			 buffer_text(&slower));
 	}
+	if (summary->withheld_samples > taken / 200)
+		note_add(notes,
+			 "the kernel withheld %s (%s) though there was room, so some code may be "
+			 "undercounted",
+			 phrase_count(summary->withheld_samples, "sample").text,
+			 phrase_share(summary->withheld_samples, taken + summary->withheld_samples)
+				 .text);
 	if (summary->lost_mappings)
 		note_add(notes,
 			 "lost %s that may have described processes and mappings, so samples may "

@@ -145,6 +145,10 @@ static void print_figures(FILE *out, const struct session_info *info)
 
 	print_item(out, "Samples", "%" PRIu64 ", %s; %" PRIu64 " lost (%.1f%%)", summary->samples,
 		   named, summary->lost_samples, summary->lost_percent);
+	if (summary->withheld_samples)
+		print_item(out, "Withheld",
+			   "%" PRIu64 " more, by the kernel, though there was room",
+			   summary->withheld_samples);
 	if (stacks[STACK_FLAT] == summary->samples)
 		print_item(out, "Stacks",
 			   has_arcs ? "only pairs of a caller and a callee" : "none");

@@ -114,6 +114,7 @@ void render_info_json(FILE *out, const struct session_info *info)
 	json_add_u64(document, "tasks", summary->time.tasks);
 	json_add_u64(document, "samples", summary->samples);
 	json_add_u64(document, "lost_samples", summary->lost_samples);
+	json_add_u64(document, "withheld_samples", summary->withheld_samples);
 	json_add_u64(document, "lost_mappings", summary->lost_mappings);
 	json_add_u64(document, "throttles", summary->throttles);
 	json_add_u64(document, "named_samples", summary->named_samples);

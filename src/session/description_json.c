@@ -80,6 +80,7 @@ static const struct field tally_fields[] = {
 	FIELD(tally, counted),
 	FIELD(tally, running_ns),
 	FIELD(tally, lost_samples),
+	FIELD(tally, withheld_samples),
 	FIELD(tally, throttles),
 	FIELD(tally, throttled_ns),
 	{ 0 },

@@ -8,6 +8,8 @@ from pathlib import Path
 from rig import (COMMANDS, MB, PERF_RECORD, PERF_REPORT, Word, build_workloads, floor, info,
                  measure, median, output, ratio, row, session_megabytes, table)
 
+MISSING = "lost_samples", "withheld_samples"
+
 
 def recorders(xperf: Path) -> list[list[Word]]:
     return [[xperf, "record"], PERF_RECORD, floor(xperf, stacks=False)]
@@ -27,7 +29,7 @@ def compare_short_run(xperf: Path, repeats: int) -> None:
 
 def compare(xperf: Path, repeats: int, workload: str) -> None:
     trials = []
-    lost = 0
+    missing: Counter[str] = Counter()
     for _ in range(repeats):
         ours, theirs, least = (measure(xperf, *words, *COMMANDS[workload])
                                for words in recorders(xperf))
@@ -40,12 +42,13 @@ def compare(xperf: Path, repeats: int, workload: str) -> None:
             "`report -l`, s": (our_report.seconds, their_report.seconds, 0),
             "`report -l`, MB": (our_report.megabytes, their_report.megabytes, 0),
         })
-        lost += info(xperf)["lost_samples"]
+        missing.update({key: info(xperf)[key] for key in MISSING})
     for name in trials[0]:
         mine, other, floors = zip(*(trial[name] for trial in trials))
         row(workload, name, median(mine), median(other), median(floors) if any(floors) else "",
             ratio(mine, other))
-    row(workload, "samples lost", lost, "", "", "")
+    row(workload, "samples lost; withheld", "; ".join(str(missing[key]) for key in MISSING), "", "",
+        "")
 
 
 def compare_shares(xperf: Path, workload: str) -> None:

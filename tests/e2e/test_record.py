@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import resource
 import shutil
 import signal
@@ -39,6 +40,15 @@ def test_split_comes_out_right(xperf: Xperf, split: Path, rounds: int, threads: 
     info = xperf.info()
     assert info["finished"] and info["lost_samples"] == 0
     assert info["events"][0]["requested"] == "cpu_clk_unhalted:100000"
+
+
+def test_what_the_kernel_withholds_is_not_blamed_on_the_buffer(xperf: Xperf, scenes: Path) -> None:
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 0):
+        cannot_run("this kernel keeps no count of lost samples")
+    said = xperf.scripted("pmu=works withheld=30")("record", "-F", 4000, scenes, "spin", 100).stderr
+    assert "the kernel withheld" in said and "--buffer-size" not in said
+    info = xperf.info()
+    assert info["lost_samples"] == 0 and info["withheld_samples"] >= 30
 
 
 def test_the_default_is_about_4_khz(xperf: Xperf, scenes: Path) -> None:

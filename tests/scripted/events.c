@@ -4,6 +4,7 @@
 
 #include "events.h"
 #include "xperf/host/probe.h"
+#include "xperf/stream/record.h"
 
 #define NEVER_NS (UINT64_C(1) << 50)
 
@@ -149,5 +150,7 @@ STAND_IN(ssize_t, __wrap_system_event_read, __real_system_event_read, int fd, vo
 
 		*running = *running * turns / rivals;
 	}
+	if (event->read_format & FORMAT_LOST)
+		values[got / sizeof(*values) - 1] += MAX(script.withheld, 0);
 	return got;
 }

@@ -87,6 +87,7 @@ static bool set_plain(const char *key, const char *value, struct script *script)
 		{ "max-rate", .number = &script->max_rate },
 		{ "locked", .number = &script->locked_kib },
 		{ "rarity", .number = &script->rarity },
+		{ "withheld", .number = &script->withheld },
 		{ "counters", .number = &script->counters },
 		{ "held", .number = &script->held },
 		{ "precise", .number = &script->precise },

@@ -22,6 +22,7 @@
  *   counters=N, held=N        events beyond the free counters read as if they had taken turns
  *   no-exclusion, no-guest    refuse exclude_user and exclude_kernel; refuse exclude_guest
  *   precise=N                 the greatest precision (0)
+ *   withheld=N                each event reads as if it had lost N more samples, unannounced
  *   missing-type=N            have no events of this type, such as 4 for raw ones
  *
  *   fail-at=N                 the Nth write, sync or rename and all later ones fail with ENOSPC;
@@ -73,6 +74,7 @@ struct script {
 
 	enum scripted_pmu pmu;
 	int64_t rarity;
+	int64_t withheld;
 	int64_t counters;
 	int64_t held;
 	bool no_exclusion;

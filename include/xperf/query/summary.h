@@ -37,6 +37,7 @@ struct summary {
 	uint64_t generated_samples;
 	uint64_t unnamed_generated_samples;
 	uint64_t lost_samples;
+	uint64_t withheld_samples;
 	uint64_t lost_mappings;
 	uint64_t late_records;
 	uint64_t bad_records;

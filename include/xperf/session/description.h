@@ -65,6 +65,7 @@ struct tally {
 	uint64_t counted; /* how often it occurred, sampled or not */
 	uint64_t running_ns; /* how long it was on a counter */
 	uint64_t lost_samples;
+	uint64_t withheld_samples; /* the kernel calls them lost, but no ring lacked room */
 	uint64_t throttles;
 	uint64_t throttled_ns;
 };
