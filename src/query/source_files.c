@@ -97,22 +97,22 @@ static bool try_path(struct source_files *files, struct source_file *file, const
 	return true;
 }
 
-/* What follows the first prefix that the path has, or NULL. */
-static const char *without_prefix(const struct string_list *prefixes, const char *path)
+/* Of the first prefix that the path has, or 0. */
+static size_t prefix_length(const struct string_list *prefixes, const char *path)
 {
 	vector_for_each(prefix, prefixes)
 		if (**prefix && text_starts_with(path, *prefix))
-			return path + strlen(*prefix);
-	return NULL;
+			return strlen(*prefix);
+	return 0;
 }
 
 /* Unless the user has said which part of the path to drop, ever more of it is. */
 static void list_places(const struct file_search *search, const char *path,
 			struct string_list *places)
 {
-	const char *rest = without_prefix(&search->source_prefixes, path);
+	size_t dropped = prefix_length(&search->source_prefixes, path);
 
-	for (const char *tail = rest ?: path; *tail; tail = rest ? "" : strchrnul(tail, '/')) {
+	for (const char *tail = path + dropped; *tail; tail = dropped ? "" : strchrnul(tail, '/')) {
 		tail += strspn(tail, "/");
 		vector_for_each(directory, &search->source_directories)
 			string_list_add(places, "%s/%s", *directory, tail);

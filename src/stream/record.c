@@ -6,6 +6,7 @@
 
 #define FIELDS_BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
 #define FIELDS_AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
+#define LEADING_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | TRAILER_FIELDS)
 #define USUAL_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
 #define USUAL_BYTES (sizeof(struct perf_event_header) + 4 * sizeof(uint64_t))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -315,7 +316,7 @@ static ALWAYS_INLINE bool read_usual_start(const struct record_sources *sources,
 {
 	uint64_t fields = sources->layouts.items[0].sample_type;
 
-	if ((fields & (FIELDS_BEFORE_ID | TRAILER_FIELDS)) != USUAL_FIELDS || sources->mixed ||
+	if ((fields & LEADING_FIELDS) != USUAL_FIELDS || sources->mixed ||
 	    bytes->order != ORDER_HOST || bytes->left < USUAL_BYTES)
 		return false;
 
