@@ -50,8 +50,7 @@ bool record_sources_reconcile(struct record_sources *sources)
 		     bytes_before_id(fields) != bytes_before_id(first->sample_type) ||
 		     bytes_after_id(fields) != bytes_after_id(first->sample_type)))
 			return false;
-		sources->mixed |= ((fields ^ first->sample_type) &
-				   (PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | TRAILER_FIELDS)) != 0;
+		sources->mixed |= ((fields ^ first->sample_type) & LEADING_FIELDS) != 0;
 	}
 	return true;
 }

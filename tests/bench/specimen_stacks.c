@@ -17,6 +17,8 @@ enum {
 	RING_BYTES = 256 * KIB,
 };
 
+extern void *__libc_stack_end;
+
 static void (*const steps[STEPS])(unsigned depth, uint64_t path);
 
 /* Each has a frame of its own size, and the path picks the next. */
@@ -78,7 +80,14 @@ void sample_own_stacks(unsigned depth, size_t count, struct record_layout *layou
 		err(EXIT_FAILURE, "cannot sample stacks");
 
 	struct ring ring = { (void *)pages, pages + getpagesize(), RING_BYTES };
-	struct ring_diet diet = { .stack_field_bytes = COPY_BYTES, .stack_bytes_kept = COPY_BYTES };
+	autofree struct stack_ends *ends = xcalloc(1, sizeof(*ends));
+	struct ring_diet diet = { .stack_field_bytes = COPY_BYTES,
+				  .stack_bytes_kept = COPY_BYTES,
+				  .stack_ends = ends,
+				  .registers_after_sp = unwind_registers_after_sp(host.machine) };
+
+	/* The recorder learns this from the thread's first sample. */
+	stack_ends_learn(ends, (uint32_t)getpid(), 1, (uintptr_t)__libc_stack_end);
 
 	for (uint64_t turn = 0; count; turn++) {
 		scoped(buffer) fresh = { 0 };
