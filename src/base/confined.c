@@ -138,14 +138,13 @@ static bool copy_bytes(int from, int to)
 {
 	autofree char *block = xmalloc(COPY_BLOCK);
 
-	/* After a short write the rest is simply read again. */
 	for (off_t offset = 0;;) {
 		ssize_t size = TEMP_FAILURE_RETRY(pread(from, block, COPY_BLOCK, offset));
 
-		if (size > 0)
-			size = TEMP_FAILURE_RETRY(write(to, block, (size_t)size));
 		if (size <= 0)
 			return size == 0;
+		if (!file_write_all(to, block, (size_t)size))
+			return false;
 		offset += size;
 	}
 }

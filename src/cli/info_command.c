@@ -37,7 +37,7 @@ static int show_info(struct profile_input *input, bool as_json)
 	if (err)
 		return fail(err, EXIT_FAILURE);
 	summary_compute(input->profile, &summary);
-	trust_notes(input->profile, &warnings);
+	trust_notes_from(input->profile, &summary, &warnings);
 
 	struct session_info info = { .sessions = &input->chosen,
 				     .description = &input->profile->description,

@@ -35,31 +35,37 @@ void print_command_end(const struct command_end *end)
 static void print_findings(struct profile *profile, const char *session_dir, const char *report)
 {
 	scoped(string_list) notes = { 0 };
-	uint64_t samples = 0;
+	scoped(summary) summary = { 0 };
 
-	vector_for_each(count, &profile->counts)
-		samples += count->samples;
-	trust_notes(profile, &notes);
+	summary_compute(profile, &summary);
+	trust_notes_from(profile, &summary, &notes);
 	print_notes(&notes);
-	if (samples)
+	if (summary.samples)
 		print_note("%s holds %s; to see them, run: %s", session_dir,
-			   phrase_count(samples, "sample").text, report);
+			   phrase_count(summary.samples, "sample").text, report);
 }
 
 void print_recording_summary(const char *session_dir, uint64_t memory_cap, struct profile *whole)
 {
 	autofree char *path = xasprintf("%s/samples/current", session_dir);
 	autofree char *report = suggest_command("report -l", session_dir);
-	owned(profile) profile = profile_new();
-	scoped(string_list) notes = { 0 };
 
-	if (!whole && session_memory_bytes(path) > memory_cap)
+	if (whole) {
+		print_findings(whole, session_dir, report);
+		return;
+	}
+	if (session_memory_bytes(path) > memory_cap) {
 		print_note("the profile is in %s; to see it, run: %s", session_dir, report);
-	else if (!whole)
-		note_error(&notes, session_read(path, SESSION_LEAVES, profile));
-	if (whole || (profile->description.runs.count && !notes.count))
-		print_findings(whole ?: profile, session_dir, report);
-	print_notes(&notes);
+		return;
+	}
+
+	owned(profile) profile = profile_new();
+	scoped(string_list) failure = { 0 };
+
+	note_error(&failure, session_read(path, SESSION_LEAVES, profile));
+	if (!failure.count)
+		print_findings(profile, session_dir, report);
+	print_notes(&failure);
 }
 
 void reply_with_status(int connection, const struct recorder_options *options,

@@ -245,13 +245,12 @@ static void note_merged_damage(const struct description *description, struct str
 			note_add(notes, "%s", *line);
 }
 
-void trust_notes(struct profile *profile, struct string_list *notes)
+void trust_notes_from(const struct profile *profile, const struct summary *summary,
+		      struct string_list *notes)
 {
 	struct settings settings = find_settings(&profile->description);
-	scoped(summary) summary = { 0 };
 
-	summary_compute(profile, &summary);
-	if (!summary.finished)
+	if (!summary->finished)
 		note_add(notes,
 			 "the session is unfinished: it is still being recorded, or the "
 			 "recorder was killed; it holds everything up to the last checkpoint");
@@ -259,16 +258,24 @@ void trust_notes(struct profile *profile, struct string_list *notes)
 		note_add(notes, "the profile is partial: %s", *line);
 	note_merged_damage(&profile->description, notes);
 	/* Its own words have the kinds of loss. */
-	if (is_from_oprofile(&settings) && summary.lost_samples)
+	if (is_from_oprofile(&settings) && summary->lost_samples)
 		recorder_notes(&profile->description, notes);
-	note_losses(&summary, &settings, notes);
-	vector_for_each(entry, &summary.events)
+	note_losses(summary, &settings, notes);
+	vector_for_each(entry, &summary->events)
 		note_throttling(entry, &settings, notes);
-	note_multiplexing(&summary, notes);
-	note_imageless(&summary, notes);
-	note_unnamed_generated(&summary, notes);
-	note_cut_stacks(&summary, &settings, notes);
-	scarcity_notes(&summary, notes);
+	note_multiplexing(summary, notes);
+	note_imageless(summary, notes);
+	note_unnamed_generated(summary, notes);
+	note_cut_stacks(summary, &settings, notes);
+	scarcity_notes(summary, notes);
+}
+
+void trust_notes(struct profile *profile, struct string_list *notes)
+{
+	scoped(summary) summary = { 0 };
+
+	summary_compute(profile, &summary);
+	trust_notes_from(profile, &summary, notes);
 }
 
 void recorder_notes(const struct description *description, struct string_list *notes)

@@ -146,16 +146,20 @@ const struct unwind_arch *unwind_arch_find(const char *machine, uint64_t abi)
 	return kernel && abi == PERF_SAMPLE_REGS_ABI_64 ? kernel->tasks_64 : NULL;
 }
 
-uint64_t unwind_register_mask(const char *machine)
+/* The kernel lays out every task's registers as this one's. May be NULL. */
+static const struct unwind_arch *widest_arch(const char *machine)
 {
 	const struct kernel *kernel = find_kernel(machine);
+
+	return kernel ? kernel->tasks_64 ?: kernel->tasks_32 : NULL;
+}
+
+uint64_t unwind_register_mask(const char *machine)
+{
+	const struct unwind_arch *widest = widest_arch(machine);
 	uint64_t mask = 0;
 
-	if (!kernel)
-		return 0;
-	const struct unwind_arch *widest = kernel->tasks_64 ?: kernel->tasks_32;
-
-	for (unsigned i = 0; i < widest->registers.count; i++)
+	for (unsigned i = 0; widest && i < widest->registers.count; i++)
 		mask |= REGISTER_BIT(widest->perf_numbers[i]);
 	return mask;
 }
@@ -178,9 +182,7 @@ const struct register_roles *unwind_arch_registers(const struct unwind_arch *arc
 
 unsigned unwind_registers_after_sp(const char *machine)
 {
-	const struct unwind_arch *widest =
-		unwind_arch_find(machine, PERF_SAMPLE_REGS_ABI_64)
-			?: unwind_arch_find(machine, PERF_SAMPLE_REGS_ABI_32);
+	const struct unwind_arch *widest = widest_arch(machine);
 
 	if (!widest)
 		return 0;
