@@ -67,6 +67,11 @@ class Page:
     def resize(self, width: int, height: int, scale: float = 1) -> None:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=scale, mobile=False)
+        self.await_frame()
+
+    def await_frame(self) -> None:
+        """A page hears of resizing and scrolling only when it is next drawn."""
+        self.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
     def prefer(self, scheme: str) -> None:
         self.call("Emulation.setEmulatedMedia",
@@ -100,6 +105,7 @@ class Page:
         return {"x": box["x"] + across * box["width"], "y": box["y"] + down}
 
     def hover(self, point: dict[str, float]) -> None:
+        self.await_frame()
         self.call("Input.dispatchMouseEvent", type="mouseMoved", **point)
 
     def drag(self, first: dict[str, float], last: dict[str, float]) -> None:

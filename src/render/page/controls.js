@@ -2,6 +2,7 @@
 import { describeCost } from "./describe.js";
 import { byId, dispatchKey, fill, hideTooltip, make } from "./dom.js";
 import { formatShare } from "./format.js";
+import { switchTheme } from "./theme.js";
 /** @import { FlameGraph } from "./flame.js" */
 /** @import { View } from "./view.js" */
 
@@ -91,7 +92,7 @@ export class Controls {
 	}
 
 	switchTheme() {
-		document.documentElement.dataset.theme = this.view.palette.isDark ? "light" : "dark";
+		switchTheme();
 		this.view.redraw();
 	}
 

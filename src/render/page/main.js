@@ -7,6 +7,7 @@ import { load } from "./load.js";
 import { buildModel } from "./model.js";
 import { SourcePanel } from "./source.js";
 import { showSummary } from "./summary.js";
+import { isDark, onSystemThemeChange } from "./theme.js";
 import { Timeline } from "./timeline.js";
 import { View } from "./view.js";
 
@@ -19,12 +20,9 @@ async function start() {
 	/** @type {Record<string, {draw: () => void} | undefined>} */
 	const panels = { flame, functions: new FunctionPanel(view), images: new ImagePanel(view),
 		source: new SourcePanel(view) };
-	const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 	function redraw() {
-		const { theme } = document.documentElement.dataset;
-
-		view.palette.isDark = theme ? theme === "dark" : prefersDark.matches;
+		view.palette.isDark = isDark();
 		controls.draw();
 		timeline.draw();
 		panels[view.tab]?.draw();
@@ -34,7 +32,7 @@ async function start() {
 	byId("command").textContent = byId("command").title =
 		sides.map(({ command }) => command).join("  against the baseline  ");
 	showSummary(view, notes);
-	prefersDark.addEventListener("change", redraw);
+	onSystemThemeChange(redraw);
 	byId("loading").hidden = true;
 	byId("page").hidden = false;
 	redraw();
