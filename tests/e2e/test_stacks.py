@@ -1,5 +1,6 @@
 """Call stacks of live programs whose true stacks are known."""
 
+import os
 import random
 import re
 from pathlib import Path
@@ -83,7 +84,11 @@ def test_sqlite_reaches_the_root(xperf: Xperf) -> None:
 
 
 def test_the_compiler_reaches_the_root(xperf: Xperf) -> None:
-    xperf("record", "-g", "-F", 4000, need("g++"), "-O2", "-c", WORKLOADS / "templates.cpp")
+    """Its deepest stacks are continued in the live process. On one CPU that cannot run ahead of
+    the recorder, so the result does not depend on how fast this build of xperf is."""
+    one_cpu = {max(os.sched_getaffinity(0))}
+    xperf("record", "-g", "-F", 4000, need("g++"), "-O2", "-c", WORKLOADS / "templates.cpp",
+          preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
     assert rooted_share(xperf) >= 0.99
 
 
