@@ -44,7 +44,7 @@ void buffer_put_le(struct buffer *buffer, uint64_t value, size_t width)
 		bytes[i] = (uint8_t)(value >> (8 * i));
 }
 
-void buffer_put_uleb(struct buffer *buffer, uint64_t value)
+void buffer_put_long_uleb(struct buffer *buffer, uint64_t value)
 {
 	uint8_t *next = buffer_extend(buffer, LONGEST_LEB);
 
@@ -54,7 +54,7 @@ void buffer_put_uleb(struct buffer *buffer, uint64_t value)
 	buffer->size = (size_t)(next - buffer->bytes);
 }
 
-void buffer_put_sleb(struct buffer *buffer, int64_t value)
+void buffer_put_long_sleb(struct buffer *buffer, int64_t value)
 {
 	uint8_t *next = buffer_extend(buffer, LONGEST_LEB);
 

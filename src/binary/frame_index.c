@@ -7,7 +7,7 @@
 #define USUAL_START "\x01\x1b\x03\x3b"
 #define HEADER_SIZE 12
 #define ROW_SIZE 8
-/* Past this many, and a thirty-second of all, reading them one at a time is the dearer way. */
+/* Past this many, and a 128th of all, reading them one at a time is the dearer way. */
 #define FEW_ROWS 256
 
 enum column {
@@ -73,7 +73,7 @@ static bool read_row(struct frame_index *index, uint32_t row, struct span *range
 {
 	uint64_t *size = &id_map_put(&index->size_by_row, row)->number;
 
-	if (!*size && (index->size_by_row.entries.count > MAX(index->rows / 32, FEW_ROWS) ||
+	if (!*size && (index->size_by_row.entries.count > MAX(index->rows / 128, FEW_ROWS) ||
 		       !read_size(index, row, size))) {
 		read_everything(index);
 		return false;

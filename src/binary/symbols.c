@@ -148,7 +148,8 @@ static bool find_span(struct symbol_table *table, uint64_t vaddr, struct span *f
 		return clip(span_list_find(stubs_of(table), vaddr), below->start, end, found);
 
 	/* Only .symtab spells out versions, and a name should not depend on which table gave it. */
-	const char *version = below->traits & SPAN_LOCAL ? NULL : strchr(below->name + 1, '@');
+	bool is_plain = table->only_exports || below->traits & SPAN_LOCAL;
+	const char *version = is_plain ? NULL : strchr(below->name + 1, '@');
 
 	clip(below, below->start, end, found);
 	if (version) {

@@ -244,8 +244,6 @@ struct error *drain_start(struct drained_ring *rings, size_t count, const struct
 		.end = &made->first,
 	};
 
-	ring_keep_freed_memory();
-
 	int errnum = start_thread(made);
 
 	if (errnum) {

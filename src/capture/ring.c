@@ -1,7 +1,5 @@
 #include "xperf/capture/ring.h"
 
-#include <malloc.h>
-
 #define WORD sizeof(uint64_t)
 #define TID_OFFSET (2 * WORD + sizeof(uint32_t)) /* after the header, the address and the pid */
 
@@ -152,12 +150,4 @@ bool ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	*(volatile __u64 *)&ring->control->data_tail = head;
 	return stack_was_cut;
-}
-
-void ring_keep_freed_memory(void)
-{
-#ifdef M_TRIM_THRESHOLD
-	mallopt(M_MMAP_THRESHOLD, 2 * MIB);
-	mallopt(M_TRIM_THRESHOLD, 8 * MIB);
-#endif
 }

@@ -53,6 +53,19 @@ void line_field(struct buffer *line, int width, const char *format, ...)
 	line_repeat(line, ' ', MAX(width - used, 1));
 }
 
+void line_number(struct buffer *line, int width, uint64_t number)
+{
+	char digits[sizeof("18446744073709551615")];
+	char *end = digits + sizeof(digits);
+	char *first = end;
+
+	do
+		*--first = (char)('0' + number % 10);
+	while (number /= 10);
+	buffer_put(line, first, end - first);
+	line_repeat(line, ' ', MAX(width - (end - first), 1));
+}
+
 void line_text(struct buffer *line, const char *format, ...)
 {
 	va_list args;

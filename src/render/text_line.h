@@ -10,6 +10,7 @@
 
 /* Adds text, made printable, and pads it to `width`; what overflows gets one space. */
 void line_field(struct buffer *line, int width, const char *format, ...) PRINTF_LIKE(3, 4);
+void line_number(struct buffer *line, int width, uint64_t number);
 /* Adds text, made printable. */
 void line_text(struct buffer *line, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds the name of a ROW_THREAD, with its id if that was kept. */

@@ -29,6 +29,8 @@ struct layout {
 	bool with_image;
 	bool with_application;
 	const struct row *first; /* of the functions */
+	double last_share;
+	struct percent_text last_share_text;
 };
 
 static void layout_clear(struct layout *layout)
@@ -150,7 +152,7 @@ static void put_cost(struct layout *layout, size_t column, uint64_t weight)
 	if (is_time(layout, column))
 		line_field(&layout->line, COST_WIDTH, "%.1f", (double)weight / NS_PER_MS);
 	else
-		line_field(&layout->line, COST_WIDTH, "%" PRIu64, weight);
+		line_number(&layout->line, COST_WIDTH, weight);
 }
 
 static void put_spread(struct layout *layout, size_t column, const struct spread *spread)
@@ -159,7 +161,7 @@ static void put_spread(struct layout *layout, size_t column, const struct spread
 	put_cost(layout, column, spread->mean);
 	put_cost(layout, column, spread->greatest);
 	if (spread->greatest)
-		line_field(&layout->line, RANK_WIDTH, "%" PRIu64, spread->greatest_rank);
+		line_number(&layout->line, RANK_WIDTH, spread->greatest_rank);
 	else
 		line_field(&layout->line, RANK_WIDTH, "-");
 }
@@ -168,13 +170,21 @@ static void put_gone(struct layout *layout, const struct change *change)
 {
 	struct buffer *line = &layout->line;
 
-	line_field(line, SAMPLES_WIDTH, "%" PRIu64, change->before.samples);
+	line_number(line, SAMPLES_WIDTH, change->before.samples);
 	if (layout->options->accumulated)
 		line_field(line, ACCUMULATED_SAMPLES_WIDTH, "---");
 	line_field(line, PERCENT_WIDTH, "---");
 	if (layout->options->accumulated)
 		line_field(line, ACCUMULATED_PERCENT_WIDTH, "---");
 	line_field(line, CHANGE_WIDTH, "---");
+}
+
+/* The rows are in order, and in a long table most have the share of the one before. */
+static void put_share(struct layout *layout, double percent)
+{
+	if (percent != layout->last_share || !*layout->last_share_text.text)
+		layout->last_share_text = percent_text(layout->last_share = percent);
+	line_field(&layout->line, PERCENT_WIDTH, "%s", layout->last_share_text.text);
 }
 
 static void put_figures(struct layout *layout, const struct row *row, size_t column, bool is_call)
@@ -190,19 +200,19 @@ static void put_figures(struct layout *layout, const struct row *row, size_t col
 		return;
 	}
 	if (options->inclusive) {
-		line_field(line, INCLUSIVE_WIDTH, "%" PRIu64, inclusive->samples);
+		line_number(line, INCLUSIVE_WIDTH, inclusive->samples);
 		line_field(line, PERCENT_WIDTH, "%s", percent_text(inclusive->percent).text);
 	}
 	if (row->kind == ROW_PRUNED) {
 		line_repeat(line, ' ', SAMPLES_WIDTH + PERCENT_WIDTH);
 		return;
 	}
-	line_field(line, SAMPLES_WIDTH, "%" PRIu64, main->samples);
+	line_number(line, SAMPLES_WIDTH, main->samples);
 	if (options->accumulated && is_call)
 		line_repeat(line, ' ', ACCUMULATED_SAMPLES_WIDTH);
 	else if (options->accumulated)
-		line_field(line, ACCUMULATED_SAMPLES_WIDTH, "%" PRIu64, accumulated->samples);
-	line_field(line, PERCENT_WIDTH, "%s", percent_text(main->percent).text);
+		line_number(line, ACCUMULATED_SAMPLES_WIDTH, accumulated->samples);
+	put_share(layout, main->percent);
 	if (options->accumulated)
 		line_field(line, ACCUMULATED_PERCENT_WIDTH, "%s",
 			   is_call ? "" : percent_text(accumulated->percent).text);

@@ -15,7 +15,7 @@
 #include "specimen_stacks.h"
 #include "support/stream_script.h"
 #include "xperf/base/clock.h"
-#include "xperf/capture/ring.h"
+#include "xperf/base/heap.h"
 #include "xperf/fold/folder.h"
 #include "xperf/session/writer.h"
 #include "xperf/stream/order.h"
@@ -222,7 +222,7 @@ int main(int argc, char **argv)
 	uint64_t rounds =
 		strtoull(argv[3], NULL, 10) / machine.cpus / (stacks ? STACK_ROUND : FLAT_ROUND);
 
-	ring_keep_freed_memory();
+	heap_prepare();
 	machine.tids = xcalloc(machine.cpus, sizeof(*machine.tids));
 	if (stacks)
 		sample_own_stacks(DEPTH, SPECIMENS, &layout, &machine.specimens);

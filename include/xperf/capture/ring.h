@@ -28,7 +28,3 @@ size_t ring_filled(const struct ring *ring);
  * filled its copy, and so probably goes on beyond it. */
 bool ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
 		struct id_map *dropped);
-
-/* For the whole process. Else what is drained into goes back to the kernel when it is freed, and
- * has to be faulted in again. */
-void ring_keep_freed_memory(void);

@@ -1,0 +1,46 @@
+#include "xperf/base/heap.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "xperf/base/macros.h"
+
+#define HUGE_PAGE_BYTES (2 * MIB)
+/* Enough for most profiles. Its pages are taken only when they are first used. */
+#define HUGE_HEAP_BYTES (30 * MIB)
+#define SPARE_BYTES (8 * MIB)
+
+#if defined(M_TRIM_THRESHOLD) && defined(MADV_HUGEPAGE)
+
+/* Page faults and TLB misses are a quarter of a report's time in a virtual machine. The allocator
+ * has no call for this, so it is made to grow by one block, which it then keeps. */
+static void advise_huge_pages(void)
+{
+	mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_BYTES + HUGE_PAGE_BYTES);
+
+	uint8_t *block = malloc(HUGE_HEAP_BYTES);
+
+	if (!block)
+		return;
+
+	size_t lead = -(uintptr_t)block % HUGE_PAGE_BYTES;
+	bool advised = madvise(block + lead, HUGE_HEAP_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE) == 0;
+
+	mallopt(M_TRIM_THRESHOLD, SPARE_BYTES + (advised ? HUGE_HEAP_BYTES : 0));
+	free(block);
+}
+
+void heap_prepare(void)
+{
+	advise_huge_pages();
+	mallopt(M_MMAP_THRESHOLD, 2 * MIB);
+}
+
+#else
+
+void heap_prepare(void)
+{
+}
+
+#endif
