@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include "novelty.h"
 #include "xperf/base/clock.h"
 #include "xperf/host/priority.h"
 
@@ -17,7 +18,7 @@ enum {
 	/* A stack deeper than its copy is continued in the live process, before that moves on. */
 	DEEP_STACK_WAIT_MS = 2,
 	/* Mapped files must be opened before they vanish. */
-	SIDE_BAND_WAIT_MS = 10,
+	NEW_MAPPINGS_WAIT_MS = 10,
 	LONGEST_WAIT_MS = 40,
 	SHALLOW_STACK_BYTES = 1024,
 	LONG_RECORD_BYTES = 512,
@@ -36,7 +37,8 @@ struct drain {
 	pthread_t thread;
 	bool started;
 
-	pthread_mutex_t sweeping; /* guards the rings, and this: */
+	pthread_mutex_t sweeping; /* guards the rings, and these: */
+	struct novelty novelty;
 	uint64_t shallow_until_ns;
 
 	pthread_mutex_t queueing; /* guards what follows */
@@ -47,7 +49,7 @@ struct drain {
 };
 
 struct sweep_result {
-	bool side_band;
+	bool new_mappings;
 	bool deep_stacks;
 };
 
@@ -134,7 +136,11 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		vector_push(&round->blocks,
 			    (struct drained_block){ block, is_side_band && was_full });
 		round->bytes += block.capacity;
-		result->side_band |= is_side_band;
+		if (is_side_band)
+			result->new_mappings |=
+				was_full |
+				novelty_in(&drain->novelty,
+					   cursor_over(block.bytes, block.size, ORDER_HOST));
 	}
 	enqueue(drain, round);
 }
@@ -152,7 +158,7 @@ static struct sweep_result sweep_twice(struct drain *drain)
 }
 
 /* The reader wakes with cold caches, so samples that can wait are left to gather: the longer, the
- * longer ago a process last mapped a file, whose symbols its first sample calls for. */
+ * longer ago a process last mapped a new file, whose symbols its first sample calls for. */
 static bool should_wake_reader(struct drain *drain, struct sweep_result found, uint64_t waited_ns,
 			       uint64_t settled_ns)
 {
@@ -179,24 +185,24 @@ static void *run(void *argument)
 {
 	struct drain *drain = argument;
 	autofree struct epoll_event *events = xcalloc(drain->ring_count + 1, sizeof(*events));
-	int wait_ms = SIDE_BAND_WAIT_MS / 2;
+	int wait_ms = NEW_MAPPINGS_WAIT_MS / 2;
 	uint64_t woken_ns = 0;
-	uint64_t side_band_ns = clock_monotonic_ns();
+	uint64_t new_mappings_ns = clock_monotonic_ns();
 
 	priority_favour_this_thread();
 	while (await_records(drain, events, wait_ms)) {
 		struct sweep_result found = sweep_twice(drain);
 		uint64_t now_ns = clock_monotonic_ns();
 
-		if (found.side_band || __atomic_load_n(&drain->is_hurried, __ATOMIC_RELAXED))
-			side_band_ns = now_ns;
-		if (should_wake_reader(drain, found, now_ns - woken_ns, now_ns - side_band_ns)) {
+		if (found.new_mappings || __atomic_load_n(&drain->is_hurried, __ATOMIC_RELAXED))
+			new_mappings_ns = now_ns;
+		if (should_wake_reader(drain, found, now_ns - woken_ns, now_ns - new_mappings_ns)) {
 			eventfd_write(drain->ready_fd, 1);
 			woken_ns = now_ns;
 		}
 
 		wait_ms = MIN(wait_ms + wait_ms / 2,
-			      found.side_band ? SIDE_BAND_WAIT_MS : LONGEST_WAIT_MS);
+			      found.new_mappings ? NEW_MAPPINGS_WAIT_MS : LONGEST_WAIT_MS);
 		if (found.deep_stacks)
 			wait_ms = DEEP_STACK_WAIT_MS;
 	}
@@ -226,7 +232,8 @@ static int start_thread(struct drain *drain)
 	return pthread_create(&drain->thread, NULL, run, drain);
 }
 
-struct error *drain_start(struct drained_ring *rings, size_t count, const struct ring_diet *diet,
+struct error *drain_start(struct drained_ring *rings, size_t count,
+			  const struct record_sources *sources, const struct ring_diet *diet,
 			  size_t queue_limit, struct drain **drain)
 {
 	struct drain *made = xmalloc(sizeof(*made));
@@ -235,6 +242,7 @@ struct error *drain_start(struct drained_ring *rings, size_t count, const struct
 		.rings = rings,
 		.ring_count = count,
 		.diet = *diet,
+		.novelty.sources = sources,
 		.queue_limit = queue_limit,
 		.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.stop_fd = eventfd(0, EFD_CLOEXEC),
@@ -267,6 +275,7 @@ void drain_free(struct drain *drain)
 	}
 	while (drain->first)
 		drain_round_free(drain_take(drain));
+	novelty_clear(&drain->novelty);
 	cleanup_descriptor(&drain->ready_fd);
 	cleanup_descriptor(&drain->stop_fd);
 	cleanup_descriptor(&drain->epoll_fd);

@@ -4,6 +4,7 @@
 
 #include "xperf/base/error.h"
 #include "xperf/capture/ring.h"
+#include "xperf/stream/record.h"
 
 struct drained_ring {
 	int fd;
@@ -28,8 +29,9 @@ struct drain_round {
 
 struct drain;
 
-/* Borrows the rings. `diet` is for when the reader keeps up. */
-struct error *drain_start(struct drained_ring *rings, size_t count, const struct ring_diet *diet,
+/* Borrows the rings and `sources`. `diet` is for when the reader keeps up. */
+struct error *drain_start(struct drained_ring *rings, size_t count,
+			  const struct record_sources *sources, const struct ring_diet *diet,
 			  size_t queue_limit, struct drain **drain);
 void drain_free(struct drain *drain); /* stops the thread; accepts NULL */
 

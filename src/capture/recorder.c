@@ -137,8 +137,9 @@ static struct error *build_pipeline(struct recorder *recorder)
 	recorder->orderer = orderer_new(&recorder->sources);
 	orderer_relax(recorder->orderer);
 	recorder->folder = folder_new(&folding, &recorder->findings);
-	return drain_start(recorder->rings.rings.items, recorder->rings.rings.count, &diet,
-			   recorder->options.memory_cap / 4, &recorder->drain);
+	return drain_start(recorder->rings.rings.items, recorder->rings.rings.count,
+			   &recorder->sources, &diet, recorder->options.memory_cap / 4,
+			   &recorder->drain);
 }
 
 struct error *recorder_new(const struct recorder_options *options, struct string_list *notes,

@@ -42,13 +42,21 @@ EACH_STEP(STEP)
 
 static void (*const steps[STEPS])(unsigned, uint64_t) = { EACH_STEP(STEP_NAME) };
 
-static size_t count_records(const struct buffer *records)
+/* Returns their number. The kernel may also have written notes of losses. */
+static size_t keep_samples(const struct buffer *records, struct buffer *samples)
 {
 	size_t count = 0;
 
-	for (struct cursor rest = cursor_over(records->bytes, records->size, ORDER_HOST); rest.left;
-	     record_next(&rest))
+	for (struct cursor rest = cursor_over(records->bytes, records->size, ORDER_HOST);
+	     rest.left;) {
+		struct cursor record = record_next(&rest);
+		struct cursor header = record;
+
+		if (cursor_u32(&header) != PERF_RECORD_SAMPLE)
+			continue;
+		buffer_put(samples, record.next, record.left);
 		count++;
+	}
 	return count;
 }
 
@@ -94,7 +102,9 @@ void sample_own_stacks(unsigned depth, size_t count, struct record_layout *layou
 
 		steps[0](depth - FRAMES_ABOVE, hash_mix(0, turn % PATHS));
 		ring_drain(&ring, &diet, &fresh, NULL);
-		buffer_put(records, fresh.bytes, fresh.size);
-		count -= MIN(count, count_records(&fresh));
+
+		size_t kept = keep_samples(&fresh, records);
+
+		count -= MIN(count, kept);
 	}
 }

@@ -97,5 +97,6 @@ struct cursor record_next(struct cursor *stream);
 bool record_decode(const struct record_sources *sources, struct cursor bytes,
 		   struct record *record);
 
-/* Quicker, for ordering: sets only the type, the task, the id and the time. */
+/* Quicker, for ordering: of a sample, sets only the type, the task, the id and the time.
+ * The source is not looked up. */
 void record_peek(const struct record_sources *sources, struct cursor bytes, struct record *record);
