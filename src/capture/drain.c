@@ -9,7 +9,7 @@
 #include "xperf/base/clock.h"
 #include "xperf/host/priority.h"
 
-#define FLAT_GATHERING_NS NS_PER_SECOND
+#define FLAT_GATHERING_NS (2 * NS_PER_SECOND) /* its checkpoints bring the reader sooner */
 #define STACK_GATHERING_NS (100 * NS_PER_MS)
 #define LARGEST_GATHERING (2 * MIB)
 #define SHALLOW_SPELL_NS (500 * NS_PER_MS)
@@ -40,6 +40,8 @@ struct drain {
 	pthread_mutex_t sweeping; /* guards the rings, and these: */
 	struct novelty novelty;
 	uint64_t shallow_until_ns;
+	uint64_t new_mappings_ns;
+	uint64_t delivered_ns; /* when the reader was last woken, or came by itself */
 
 	pthread_mutex_t queueing; /* guards what follows */
 	struct drain_round *first;
@@ -150,24 +152,54 @@ static struct sweep_result sweep_twice(struct drain *drain)
 {
 	struct sweep_result result = { 0 };
 
-	pthread_mutex_lock(&drain->sweeping);
 	sweep(drain, &result);
 	sweep(drain, &result);
-	pthread_mutex_unlock(&drain->sweeping);
 	return result;
 }
 
 /* The reader wakes with cold caches, so samples that can wait are left to gather: the longer, the
  * longer ago a process last mapped a new file, whose symbols its first sample calls for. */
-static bool should_wake_reader(struct drain *drain, struct sweep_result found, uint64_t waited_ns,
-			       uint64_t settled_ns)
+static bool is_reader_due(const struct drain *drain, uint64_t now_ns)
 {
 	uint64_t gathering_ns =
 		drain->diet.stack_field_bytes ? STACK_GATHERING_NS : FLAT_GATHERING_NS;
+
+	return __atomic_load_n(&drain->is_hurried, __ATOMIC_RELAXED) ||
+	       now_ns - drain->delivered_ns >=
+		       MIN(gathering_ns, (now_ns - drain->new_mappings_ns) / 2);
+}
+
+/* A few flat samples do best where they are, for a sweep costs about the same however few. */
+static bool rings_can_wait(const struct drain *drain)
+{
+	for (size_t i = 0; i < drain->ring_count; i++) {
+		const struct drained_ring *each = &drain->rings[i];
+		bool is_flat = !each->only_side_band && !drain->diet.stack_field_bytes;
+
+		if (ring_filled(&each->ring) > (is_flat ? each->ring.size / 8 : 0))
+			return false;
+	}
+	return true;
+}
+
+static struct sweep_result tend_rings(struct drain *drain)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+
+	if (!is_reader_due(drain, now_ns) && rings_can_wait(drain))
+		return (struct sweep_result){ 0 };
+
+	struct sweep_result found = sweep_twice(drain);
 	size_t backlog = queued_bytes(drain);
 
-	return backlog && (found.deep_stacks || waited_ns >= MIN(gathering_ns, settled_ns / 2) ||
-			   backlog >= MIN(drain->queue_limit / 8, LARGEST_GATHERING));
+	if (found.new_mappings)
+		drain->new_mappings_ns = now_ns;
+	if (backlog && (found.deep_stacks || is_reader_due(drain, now_ns) ||
+			backlog >= MIN(drain->queue_limit / 8, LARGEST_GATHERING))) {
+		eventfd_write(drain->ready_fd, 1);
+		drain->delivered_ns = now_ns;
+	}
+	return found;
 }
 
 /* False once the thread is to stop. Which rings woke it does not matter, since all are read. */
@@ -186,21 +218,14 @@ static void *run(void *argument)
 	struct drain *drain = argument;
 	autofree struct epoll_event *events = xcalloc(drain->ring_count + 1, sizeof(*events));
 	int wait_ms = NEW_MAPPINGS_WAIT_MS / 2;
-	uint64_t woken_ns = 0;
-	uint64_t new_mappings_ns = clock_monotonic_ns();
 
 	priority_favour_this_thread();
 	while (await_records(drain, events, wait_ms)) {
-		struct sweep_result found = sweep_twice(drain);
-		uint64_t now_ns = clock_monotonic_ns();
+		pthread_mutex_lock(&drain->sweeping);
 
-		if (found.new_mappings || __atomic_load_n(&drain->is_hurried, __ATOMIC_RELAXED))
-			new_mappings_ns = now_ns;
-		if (should_wake_reader(drain, found, now_ns - woken_ns, now_ns - new_mappings_ns)) {
-			eventfd_write(drain->ready_fd, 1);
-			woken_ns = now_ns;
-		}
+		struct sweep_result found = tend_rings(drain);
 
+		pthread_mutex_unlock(&drain->sweeping);
 		wait_ms = MIN(wait_ms + wait_ms / 2,
 			      found.new_mappings ? NEW_MAPPINGS_WAIT_MS : LONGEST_WAIT_MS);
 		if (found.deep_stacks)
@@ -243,6 +268,7 @@ struct error *drain_start(struct drained_ring *rings, size_t count,
 		.ring_count = count,
 		.diet = *diet,
 		.novelty.sources = sources,
+		.new_mappings_ns = clock_monotonic_ns(),
 		.queue_limit = queue_limit,
 		.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.stop_fd = eventfd(0, EFD_CLOEXEC),
@@ -325,5 +351,9 @@ void drain_hurry(struct drain *drain)
 
 void drain_flush(struct drain *drain)
 {
-	sweep_twice(drain);
+	pthread_mutex_lock(&drain->sweeping);
+	drain->delivered_ns = clock_monotonic_ns();
+	if (sweep_twice(drain).new_mappings)
+		drain->new_mappings_ns = drain->delivered_ns;
+	pthread_mutex_unlock(&drain->sweeping);
 }

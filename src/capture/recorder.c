@@ -452,6 +452,8 @@ uint64_t recorder_due_ns(const struct recorder *recorder)
 
 struct error *recorder_step(struct recorder *recorder)
 {
+	if (clock_monotonic_ns() >= recorder->checkpoint_due_ns)
+		drain_flush(recorder->drain);
 	fold_queue(recorder, clock_monotonic_ns() + LONGEST_STEP_NS);
 
 	uint64_t now_ns = clock_monotonic_ns();

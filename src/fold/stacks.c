@@ -3,7 +3,7 @@
 #include "xperf/base/prefetch.h"
 #include "xperf/track/process_files.h"
 
-#define PREFETCHED_BYTES (2 * KIB)
+#define PREFETCHED_BYTES (8 * KIB)
 #define EXPECTED_FRAMES 32
 
 struct placing {

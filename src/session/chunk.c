@@ -10,6 +10,7 @@ enum {
 	HEADER_BYTES = FIELD_BYTES + 4,
 	SMALLEST_COMPRESSED = 128,
 	COMPRESSION_LEVEL = 1,
+	QUICK_COMPRESSION_LEVEL = -1, /* with no entropy coding of literals */
 };
 
 static const uint8_t magic[8] = { 0x89, 'x', 'p', 'e', 'r', 'f', '\r', '\n' };
@@ -46,8 +47,9 @@ static void compress_payload(struct chunk_writer *writer, const void *payload, s
 	if (!writer->compressor && !(writer->compressor = ZSTD_createCCtx()))
 		die_out_of_memory();
 
-	size_t result = ZSTD_compressCCtx(writer->compressor, buffer_extend(packed, size - 1),
-					  size - 1, payload, size, COMPRESSION_LEVEL);
+	size_t result = ZSTD_compressCCtx(
+		writer->compressor, buffer_extend(packed, size - 1), size - 1, payload, size,
+		writer->is_temporary ? QUICK_COMPRESSION_LEVEL : COMPRESSION_LEVEL);
 
 	packed->size = ZSTD_isError(result) ? 0 : result;
 	if (packed->size)

@@ -21,6 +21,7 @@ enum chunk_type {
 struct chunk_writer {
 	struct buffer out;
 	struct ZSTD_CCtx_s *compressor;
+	bool is_temporary; /* so speed matters more than size */
 };
 
 void chunk_writer_start_file(struct chunk_writer *writer);

@@ -84,6 +84,7 @@ struct error *session_writer_open(int dir_fd, uint64_t memory_cap, struct sessio
 		.journal_fd = -1,
 		.memory_cap = memory_cap,
 		.profile = profile_new(),
+		.chunks.is_temporary = true,
 	};
 	TRY(resume(opened));
 	snapshot_announce_writer(dir_fd);

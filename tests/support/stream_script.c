@@ -79,6 +79,24 @@ void put_mmap(struct scripted_ring *ring, uint64_t time, uint32_t pid, uint64_t 
 	end_side_band(ring, first, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, time, pid);
 }
 
+void put_identified_mmap(struct scripted_ring *ring, uint64_t time, uint32_t pid, const char *path,
+			 uint64_t build_id)
+{
+	size_t first = begin(ring);
+	uint8_t identity[24] = { sizeof(build_id) };
+
+	memcpy(identity + 4, &build_id, sizeof(build_id));
+	put_pair(ring, pid, pid);
+	put_word(ring, 0x1000);
+	put_word(ring, 0x1000);
+	put_word(ring, 0);
+	buffer_put(&ring->bytes, identity, sizeof(identity));
+	put_word(ring, 0);
+	put_padded(ring, path);
+	end_side_band(ring, first, PERF_RECORD_MMAP2,
+		      PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_BUILD_ID, time, pid);
+}
+
 void put_comm(struct scripted_ring *ring, uint64_t time, uint32_t pid, uint32_t tid,
 	      const char *name, bool exec)
 {

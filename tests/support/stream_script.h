@@ -21,6 +21,8 @@ void put_sample_with(struct scripted_ring *ring, uint64_t time, uint32_t pid, ui
 void put_sample(struct scripted_ring *ring, uint64_t time, uint32_t pid, uint64_t ip);
 void put_mmap(struct scripted_ring *ring, uint64_t time, uint32_t pid, uint64_t start,
 	      uint64_t size, uint64_t file_offset, const char *path);
+void put_identified_mmap(struct scripted_ring *ring, uint64_t time, uint32_t pid, const char *path,
+			 uint64_t build_id);
 void put_comm(struct scripted_ring *ring, uint64_t time, uint32_t pid, uint32_t tid,
 	      const char *name, bool exec);
 void put_fork(struct scripted_ring *ring, uint64_t time, uint32_t parent, uint32_t pid,
