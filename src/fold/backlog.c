@@ -1,17 +1,5 @@
 #include "backlog.h"
 
-void backlog_add(struct backlog *backlog, struct framer *framer, const struct leaf *leaf,
-		 const struct count *count)
-{
-	/* The symbols are read now, while the file is still what was mapped. */
-	if (leaf->image)
-		code_image_read_symbols(code_image_hold(leaf->image));
-	backlog->leaves[backlog->count] = *leaf;
-	backlog->counts[backlog->count++] = *count;
-	if (backlog->count == BACKLOG_LIMIT)
-		backlog_flush(backlog, framer);
-}
-
 void backlog_flush(struct backlog *backlog, struct framer *framer)
 {
 	struct frame frames[BACKLOG_LIMIT];

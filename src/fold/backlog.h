@@ -25,9 +25,19 @@ struct backlog {
 	struct count counts[BACKLOG_LIMIT]; /* without their frames */
 };
 
-void backlog_add(struct backlog *backlog, struct framer *framer, const struct leaf *leaf,
-		 const struct count *count);
 /* Counts them all. */
 void backlog_flush(struct backlog *backlog, struct framer *framer);
 /* Drops them. */
 void backlog_clear(struct backlog *backlog, struct framer *framer);
+
+static inline void backlog_add(struct backlog *backlog, struct framer *framer,
+			       const struct leaf *leaf, const struct count *count)
+{
+	/* The symbols are read now, while the file is still what was mapped. */
+	if (leaf->image)
+		code_image_read_symbols(code_image_hold(leaf->image));
+	backlog->leaves[backlog->count] = *leaf;
+	backlog->counts[backlog->count++] = *count;
+	if (backlog->count == BACKLOG_LIMIT)
+		backlog_flush(backlog, framer);
+}

@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "xperf/base/prefetch.h"
 #include "xperf/base/sort.h"
+
+#define ROWS_AHEAD 16
 
 struct keyed_row {
 	uint64_t key;
@@ -36,6 +39,15 @@ static uint32_t *rank_frames(const struct profile *profile)
 	return ranks;
 }
 
+/* For going through the rows in order, which visits the counts at random. */
+static const struct count *count_at(const struct count_list *counts, const struct keyed_row *rows,
+				    size_t place)
+{
+	if (place + ROWS_AHEAD < counts->count)
+		prefetch(&counts->items[rows[place + ROWS_AHEAD].row]);
+	return &counts->items[rows[place].row];
+}
+
 /* Also rounds each count to its slice. */
 static struct keyed_row *order_counts(struct count_list *counts, const struct profile *profile)
 {
@@ -62,7 +74,7 @@ static struct keyed_row *order_counts(struct count_list *counts, const struct pr
 	}
 	sort_by_leading_key(rows, counts->count, sizeof(*rows));
 	for (size_t i = 0; i < counts->count; i++) {
-		const struct count *count = &counts->items[rows[i].row];
+		const struct count *count = count_at(counts, rows, i);
 
 		rows[i].key = (uint64_t)count->context << 32 | count->callers;
 	}
@@ -83,7 +95,7 @@ void count_list_settle(struct count_list *counts, const struct profile *profile)
 
 	vector_reserve(&settled, counts->count);
 	for (size_t i = 0; i < counts->count; i++) {
-		const struct count *count = &counts->items[rows[i].row];
+		const struct count *count = count_at(counts, rows, i);
 
 		if (settled.count && are_alike(vector_last(&settled), count)) {
 			vector_last(&settled)->samples += count->samples;

@@ -74,19 +74,6 @@ void record_sources_clear(struct record_sources *sources)
 	id_map_clear(&sources->ids);
 }
 
-struct cursor record_next(struct cursor *stream)
-{
-	struct cursor header = *stream;
-
-	cursor_bytes(&header, offsetof(struct perf_event_header, size));
-
-	uint16_t size = cursor_u16(&header);
-
-	if (size < sizeof(struct perf_event_header))
-		cursor_fail(stream);
-	return cursor_part(stream, size);
-}
-
 static ALWAYS_INLINE void read_header(struct cursor *bytes, struct record *record)
 {
 	record->type = cursor_u32(bytes);
@@ -343,14 +330,20 @@ static void read_start(const struct record_sources *sources, struct cursor *byte
 		read_side_band(layout, bytes, record);
 }
 
-void record_peek(const struct record_sources *sources, struct cursor bytes, struct record *record)
+void record_peek_at(const struct record_sources *sources, const uint8_t *start, size_t size,
+		    struct record *record)
 {
+	struct cursor bytes = cursor_over(start, size, sources->order);
+
 	if (!read_usual_start(sources, &bytes, record))
 		read_start(sources, &bytes, record);
 }
 
-bool record_decode(const struct record_sources *sources, struct cursor bytes, struct record *record)
+bool record_decode_at(const struct record_sources *sources, const uint8_t *start, size_t size,
+		      struct record *record)
 {
+	struct cursor bytes = cursor_over(start, size, sources->order);
+
 	if (!read_usual_start(sources, &bytes, record))
 		read_start(sources, &bytes, record);
 

@@ -91,12 +91,36 @@ struct record {
 };
 
 /* Steps over one record and returns it whole; a failed cursor if its size is impossible. */
-struct cursor record_next(struct cursor *stream);
+static inline struct cursor record_next(struct cursor *stream)
+{
+	struct cursor header = *stream;
+
+	cursor_bytes(&header, offsetof(struct perf_event_header, size));
+
+	uint16_t size = cursor_u16(&header);
+
+	if (size < sizeof(struct perf_event_header))
+		cursor_fail(stream);
+	return cursor_part(stream, size);
+}
+
+/* A cursor would be passed through memory, which costs a tenth of the time to fold a sample. */
+bool record_decode_at(const struct record_sources *sources, const uint8_t *start, size_t size,
+		      struct record *record);
+void record_peek_at(const struct record_sources *sources, const uint8_t *start, size_t size,
+		    struct record *record);
 
 /* False if it is malformed, or a sample from no known source. Unknown types give only a header. */
-bool record_decode(const struct record_sources *sources, struct cursor bytes,
-		   struct record *record);
+static inline bool record_decode(const struct record_sources *sources, struct cursor bytes,
+				 struct record *record)
+{
+	return record_decode_at(sources, bytes.next, bytes.left, record);
+}
 
 /* Quicker, for ordering: of a sample, sets only the type, the task, the id and the time.
  * The source is not looked up. */
-void record_peek(const struct record_sources *sources, struct cursor bytes, struct record *record);
+static inline void record_peek(const struct record_sources *sources, struct cursor bytes,
+			       struct record *record)
+{
+	record_peek_at(sources, bytes.next, bytes.left, record);
+}
