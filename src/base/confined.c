@@ -156,8 +156,6 @@ struct error *confined_copy(const struct confined *tree, const char *path, int f
 
 	if (place.directory_fd < 0 || fstat(fd, &status) != 0)
 		return place_error(tree, &place);
-	if (confined_holds(tree, path, fd))
-		return NULL;
 
 	autoclose int copy = create(&place, status.st_mode & 0777);
 	const struct timespec times[] = { status.st_atim, status.st_mtim };

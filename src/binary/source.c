@@ -237,8 +237,7 @@ static struct source_frame call_site(struct source_map *map, struct unit *unit, 
 	return frame;
 }
 
-size_t source_map_find_vaddr(struct source_map *map, uint64_t vaddr,
-			     const struct source_frame **frames)
+size_t source_map_find(struct source_map *map, uint64_t vaddr, const struct source_frame **frames)
 {
 	const struct span *span = span_list_find(&map->unit_spans, vaddr - map->bias);
 
@@ -271,17 +270,6 @@ size_t source_map_find_vaddr(struct source_map *map, uint64_t vaddr,
 	}
 	*frames = map->frames.items;
 	return map->frames.count;
-}
-
-size_t source_map_find(struct source_map *map, uint64_t file_offset,
-		       const struct source_frame **frames)
-{
-	uint64_t vaddr;
-
-	*frames = NULL;
-	return elf_file_to_vaddr(map->file, file_offset, &vaddr)
-		       ? source_map_find_vaddr(map, vaddr, frames)
-		       : 0;
 }
 
 void source_list_split_files(struct elf_file *debug, const struct debug_search *search,

@@ -54,7 +54,7 @@ static void add_source(struct subject *subject, uint64_t vaddr)
 	struct annotator *annotator = subject->annotator;
 	struct source_map *lines = binaries_lines(annotator->binaries, subject->image);
 	const struct source_frame *source;
-	size_t count = lines ? source_map_find_vaddr(lines, vaddr, &source) : 0;
+	size_t count = lines ? source_map_find(lines, vaddr, &source) : 0;
 
 	if (!count || !source->file || !source->line ||
 	    (source->line == subject->last_source.line &&

@@ -198,7 +198,7 @@ size_t binaries_find_source(struct binaries *binaries, const struct frame *frame
 
 	if (!lines || !binaries_find_vaddr(binaries, frame, function, &vaddr))
 		return 0;
-	return source_map_find_vaddr(lines, vaddr, frames);
+	return source_map_find(lines, vaddr, frames);
 }
 
 enum absence {

@@ -43,11 +43,15 @@ static void unwind_from(const struct elf_file *file, struct unwind_info *info, u
 	}
 }
 
-static void probe(struct symbol_table *symbols, struct source_map *sources, uint64_t offset)
+static void probe(const struct elf_file *file, struct symbol_table *symbols,
+		  struct source_map *sources, uint64_t offset)
 {
 	const struct source_frame *frames = NULL;
 	struct function function;
-	size_t depth = sources ? source_map_find(sources, offset, &frames) : 0;
+	uint64_t vaddr;
+	size_t depth = sources && elf_file_to_vaddr(file, offset, &vaddr)
+			       ? source_map_find(sources, vaddr, &frames)
+			       : 0;
 
 	/* Copying a name shows whether it ends inside its memory. */
 	if (symbol_table_find(symbols, offset, &function)) {
@@ -92,7 +96,7 @@ void fuzz_one(struct cursor input)
 	for (uint64_t i = 0; code && i < PROBES; i++) {
 		uint64_t offset = code->p_offset + code->p_filesz / PROBES * i;
 
-		probe(symbols, sources, offset);
+		probe(file, symbols, sources, offset);
 		if (i % 8 == 2)
 			unwind_from(file, info, offset);
 	}

@@ -375,11 +375,14 @@ static void truncating_a_dwo_in_use_does_no_harm(void **state)
 	owned(source_map) map = source_map_new(rig.file, NULL);
 	const struct frame *frames = rig.sketch.profile->frames.items;
 	const struct source_frame *sources;
+	uint64_t vaddrs[2];
 
 	(void)state;
-	assert_int_equal(source_map_find(map, frames[0].file_offset, &sources), 1);
+	for (size_t i = 0; i < ARRAY_SIZE(vaddrs); i++)
+		assert_true(elf_file_to_vaddr(rig.file, frames[i].file_offset, &vaddrs[i]));
+	assert_int_equal(source_map_find(map, vaddrs[0], &sources), 1);
 	specimen_run("truncate -c -s 0 marked*.dwo marked");
-	assert_int_equal(source_map_find(map, frames[1].file_offset, &sources), 3);
+	assert_int_equal(source_map_find(map, vaddrs[1], &sources), 3);
 	assert_string_equal(sources[1].function, "middle");
 }
 

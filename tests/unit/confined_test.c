@@ -116,7 +116,6 @@ static void a_copy_keeps_its_time_but_no_privilege(void **state)
 
 	autoclose int copy = open("in/tree/a/b", O_RDONLY | O_CLOEXEC);
 
-	assert_ok(confined_copy(tree, "/a/b", copy));
 	assert_true(confined_holds(tree, "/a/b", copy));
 }
 

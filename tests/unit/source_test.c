@@ -79,10 +79,10 @@ static void build(const struct variant *variant)
 }
 
 /* Adds the frames as addr2line -if prints them, and returns their number. */
-static size_t describe(struct source_map *map, uint64_t offset, struct buffer *text)
+static size_t describe(struct source_map *map, uint64_t vaddr, struct buffer *text)
 {
 	const struct source_frame *frames;
-	size_t count = source_map_find(map, offset, &frames);
+	size_t count = source_map_find(map, vaddr, &frames);
 
 	for (size_t i = 0; i < count; i++)
 		buffer_printf(text, "%s\n%s:%u\n", frames[i].function, frames[i].file,
@@ -109,11 +109,11 @@ static void agrees_with_addr2line(void **state)
 		    (strcmp(function.name, "main") != 0 && strcmp(function.name, "other") != 0))
 			continue;
 
-		size_t depth = describe(map, offset, &found);
+		uint64_t vaddr = function.vaddr + offset - function.file_offset;
+		size_t depth = describe(map, vaddr, &found);
 
 		deepest = MAX(deepest, depth);
-		buffer_printf(&addresses, " %" PRIx64,
-			      function.vaddr + offset - function.file_offset);
+		buffer_printf(&addresses, " %" PRIx64, vaddr);
 	}
 
 	autofree char *expected =
@@ -140,10 +140,8 @@ static void lines_outlive_what_names_the_functions(void **state)
 		owned(elf_file) file = specimen_open("a.bin");
 		owned(source_map) map = source_map_new(file, NULL);
 		const struct source_frame *frames;
-		uint64_t offset;
 
-		assert_true(elf_file_to_offset(file, strtoull(vaddr, NULL, 16), &offset));
-		assert_true(source_map_find(map, offset, &frames));
+		assert_true(source_map_find(map, strtoull(vaddr, NULL, 16), &frames));
 		assert_null(frames[0].function);
 		assert_true(frames[0].file && frames[0].line);
 		assert_int_equal(source_map_find(map, 0, &frames), 0);
@@ -168,12 +166,11 @@ static void discarded_code_lends_no_lines(void **state)
 	owned(elf_file) file = specimen_open("a.out");
 	owned(source_map) map = source_map_new(file, NULL);
 	const struct source_frame *frames;
-	uint64_t offset;
 	char *size;
+	uint64_t start = strtoull(symbol, &size, 16);
 
-	assert_true(elf_file_to_offset(file, strtoull(symbol, &size, 16), &offset));
 	for (uint64_t i = 0; i < strtoull(size, NULL, 16); i++) {
-		assert_int_equal(source_map_find(map, offset + i, &frames), 1);
+		assert_int_equal(source_map_find(map, start + i, &frames), 1);
 		assert_string_equal(frames[0].function, "main");
 		assert_int_equal(frames[0].line, 1);
 	}

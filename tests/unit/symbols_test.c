@@ -413,7 +413,7 @@ static size_t count_functions(struct elf_file *file, size_t size)
 		assert_true(found.vaddr - previous.vaddr >= previous.size);
 		assert_true(!found.name || *found.name);
 		if (map)
-			source_map_find(map, offset, &frames);
+			source_map_find(map, found.vaddr, &frames);
 		previous = found;
 		count++;
 	}

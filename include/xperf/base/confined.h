@@ -21,7 +21,7 @@ bool confined_holds(const struct confined *tree, const char *path, int fd);
 
 /* These make the directories on the way, and put a new file in place of any of that name. */
 struct error *confined_create(const struct confined *tree, const char *path, FILE **out);
-/* Keeps the permissions and the modification time. The original itself is left alone. */
+/* Keeps the permissions and the modification time. */
 struct error *confined_copy(const struct confined *tree, const char *path, int fd);
 struct error *confined_move(const struct confined *tree, const char *from, const char *to);
 

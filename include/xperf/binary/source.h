@@ -17,15 +17,11 @@ struct source_map *source_map_new(struct elf_file *file, const struct debug_sear
 void source_map_free(struct source_map *map); /* accepts NULL */
 DEFINE_OWNED(source_map)
 
-/* Gives the frames at an offset, innermost first, and returns their number: 0 if nothing is known,
+/* Gives the frames at an address, innermost first, and returns their number: 0 if nothing is known,
  * 1 if nothing is inlined there. Each later frame's line is that of the call. The array lasts until
  * the next call, the strings as long as the map. A compilation unit is indexed once, when needed.
  */
-size_t source_map_find(struct source_map *map, uint64_t file_offset,
-		       const struct source_frame **frames);
-/* The same by address, which works in a debug file too. */
-size_t source_map_find_vaddr(struct source_map *map, uint64_t vaddr,
-			     const struct source_frame **frames);
+size_t source_map_find(struct source_map *map, uint64_t vaddr, const struct source_frame **frames);
 
 /* For each .dwo that `debug` refers to, adds where it was found ("" if nowhere) and where the
  * compiler wrote it. */
