@@ -57,12 +57,21 @@ static void parse_line(struct jit_parser *parser, struct cursor line, struct jit
 		complain(parser, "lines that are not 'START SIZE NAME' in hex were ignored");
 }
 
+/* A CRLF then makes an empty line, which does no harm. */
+static const uint8_t *find_line_end(struct cursor text)
+{
+	for (const uint8_t *next; (next = cursor_bytes(&text, 1));)
+		if (*next == '\n' || *next == '\r')
+			return next;
+	return NULL;
+}
+
 uint64_t jit_parse_map(struct jit_parser *parser, struct cursor piece, struct jit_table *table)
 {
 	size_t size = piece.left;
 
 	while (piece.left) {
-		const uint8_t *newline = memchr(piece.next, '\n', piece.left);
+		const uint8_t *newline = find_line_end(piece);
 
 		if (!newline && piece.left < JIT_PIECE_SIZE)
 			break;

@@ -55,7 +55,7 @@ static void maps_are_read_as_runtimes_write_them(void **state)
 				   "nonsense\n"
 				   "10000000000000000 10 too wide\n"
 				   "ffffffffffffffff 10 wraps\n"
-				   "5000 10 last\n");
+				   "6000 10 old mac\r5000 10 last\n");
 
 	owned(jit_symbols) jit = follow("map", JIT_PERF_MAP);
 
@@ -66,6 +66,7 @@ static void maps_are_read_as_runtimes_write_them(void **state)
 	expect(jit, 0x3a1e, 0, "mono");
 	expect(jit, 0x4000, 0, "");
 	expect(jit, 0, 0, "");
+	expect(jit, 0x6000, 0, "old mac");
 	expect(jit, 0x5000, 0, "last");
 }
 
