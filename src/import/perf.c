@@ -296,9 +296,11 @@ static void describe_end(struct import *import)
 	struct recording *recording = vector_last(&description->recordings);
 	uint64_t duration_ns = vector_last(&description->runs)->duration_ns;
 	uint64_t written_ns = main_input(import)->written_unix_ns;
-	struct string_list stored = *import->notes;
+	scoped(string_list) stored = { 0 };
 
-	stored.count = MIN(stored.count, MOST_NOTES);
+	vector_for_each(note, import->notes)
+		if (stored.count < MOST_NOTES || text_starts_with(*note, DAMAGED_SOURCE))
+			string_list_add(&stored, "%s", *note);
 
 	autofree char *lines = string_list_join(&stored, "\n");
 

@@ -265,6 +265,7 @@ static struct error *read_file(struct perf_header *header, const struct perf_inp
 		return read_features(header, input, read_feature_bits(&fields), notes);
 	header->data_end = TO_THE_END;
 	note_add(notes,
+		 DAMAGED_SOURCE
 		 "perf did not finish %s: it was killed, or is still recording; what is there was "
 		 "imported, with no build ids",
 		 input->name);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <zstd.h>
 
+#include "xperf/session/description.h"
 #include "xperf/stream/record.h"
 
 #define READ_BYTES (128 * KIB)
@@ -95,7 +96,8 @@ uint64_t perf_stream_offset(const struct perf_stream *stream)
 
 static void end_at_damage(struct perf_stream *stream, const char *what, struct string_list *notes)
 {
-	note_add(notes, "%s is damaged near byte %" PRIu64 " (%s), so the rest is left out",
+	note_add(notes,
+		 DAMAGED_SOURCE "%s is damaged near byte %" PRIu64 " (%s), so the rest is left out",
 		 stream->input->name, perf_stream_offset(stream), what);
 	stream->ended = true;
 }
@@ -135,7 +137,8 @@ static struct error *read_more(struct perf_stream *stream, struct string_list *n
 	if (stream->ended && (kept || stream->payload_bytes || unused(&stream->unpacked) ||
 			      (stream->end != TO_THE_END && stream->offset < stream->end)))
 		note_add(notes,
-			 "%s is truncated at byte %" PRIu64 "; what comes before was imported",
+			 DAMAGED_SOURCE "%s is truncated at byte %" PRIu64
+					"; what comes before was imported",
 			 stream->input->name, stream->offset);
 	return NULL;
 }

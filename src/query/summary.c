@@ -4,7 +4,6 @@
 
 #include "event_labels.h"
 #include "xperf/base/id_map.h"
-#include "xperf/session/merge.h"
 
 static void add_run(struct run_totals *totals, const struct description *description,
 		    const struct run *run)
@@ -160,7 +159,7 @@ static void add_recordings(const struct description *description, struct summary
 
 	vector_for_each(recording, &description->recordings) {
 		summary->finished &= recording->finished;
-		summary->partial |= strstr(recording->notes, MERGED_DAMAGE) != NULL;
+		summary->partial |= strstr(recording->notes, DAMAGED_SOURCE) != NULL;
 		if (!*recording->job)
 			continue;
 		id_map_put(&ranks, recording->rank);

@@ -9,7 +9,6 @@
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
 #include "xperf/query/phrases.h"
-#include "xperf/session/merge.h"
 
 #define STACK_COPY_LIMIT (63 * KIB)
 
@@ -234,14 +233,14 @@ static void note_cut_stacks(const struct summary *summary, const struct settings
 		 summary->stack_percent[STACK_TRUNCATED], summary->stacks[STACK_TRUNCATED], remedy);
 }
 
-/* So that merging cannot hide it. */
-static void note_merged_damage(const struct description *description, struct string_list *notes)
+/* So that merging or importing cannot hide it. */
+static void note_damaged_sources(const struct description *description, struct string_list *notes)
 {
 	scoped(string_list) recorded = { 0 };
 
 	recorder_notes(description, &recorded);
 	vector_for_each(line, &recorded)
-		if (text_starts_with(*line, MERGED_DAMAGE))
+		if (text_starts_with(*line, DAMAGED_SOURCE))
 			note_add(notes, "%s", *line);
 }
 
@@ -256,7 +255,7 @@ void trust_notes_from(const struct profile *profile, const struct summary *summa
 			 "recorder was killed; it holds everything up to the last checkpoint");
 	vector_for_each(line, &profile->damage)
 		note_add(notes, "the profile is partial: %s", *line);
-	note_merged_damage(&profile->description, notes);
+	note_damaged_sources(&profile->description, notes);
 	/* Its own words have the kinds of loss. */
 	if (is_from_oprofile(&settings) && summary->lost_samples)
 		recorder_notes(&profile->description, notes);

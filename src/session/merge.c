@@ -223,7 +223,8 @@ static void keep_damage(struct description *description, const struct string_lis
 	vector_for_each(line, damage) {
 		bool in_line = notes.size && notes.bytes[notes.size - 1] != '\n';
 
-		buffer_printf(&notes, "%s" MERGED_DAMAGE "%s", in_line ? "\n" : "", *line);
+		buffer_printf(&notes, "%s" DAMAGED_SOURCE "merged from a damaged session: %s",
+			      in_line ? "\n" : "", *line);
 	}
 	last->notes = string_pool_keep(&description->strings, buffer_text(&notes));
 }

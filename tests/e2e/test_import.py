@@ -278,6 +278,7 @@ def test_a_cut_file_gives_what_it_holds(xperf: Xperf) -> None:
             (made.as_pipe()[:-5], "truncated", 4), (made.as_pipe() + bytes(64), "damaged", 5)]:
         assert warning in import_bytes(xperf, contents)
         assert samples(xperf, "image").total() == count
+        assert ("samples may be missing" in xperf("report").stderr) == (contents != whole[:-5])
     assert "damaged" in xperf("info").stdout
 
 

@@ -5,6 +5,9 @@
 #include "xperf/base/string_pool.h"
 #include "xperf/base/vector.h"
 
+/* Begins each line of a recording's notes that names damage in what it was made from. */
+#define DAMAGED_SOURCE "samples may be missing: "
+
 #define STORED_EVENT_LIMIT 4096 /* in one session, over all its recordings */
 
 /* An event as it was really sampled. */

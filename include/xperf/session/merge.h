@@ -4,9 +4,6 @@
 
 #include "xperf/session/profile.h"
 
-/* Begins each line of a recording's notes that names damage in the session that it came from. */
-#define MERGED_DAMAGE "merged from a damaged session, so figures may be incomplete: "
-
 struct merger;
 
 NEVER_NULL struct merger *merger_new(void);
