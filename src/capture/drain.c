@@ -11,6 +11,7 @@
 
 #define FLAT_GATHERING_NS (2 * NS_PER_SECOND) /* its checkpoints bring the reader sooner */
 #define STACK_GATHERING_NS (100 * NS_PER_MS)
+#define KNOWN_MAPPINGS_NS ((LONGEST_WAIT_MS - SIDE_BAND_WAIT_MS) * NS_PER_MS)
 #define LARGEST_GATHERING (2 * MIB)
 #define SHALLOW_SPELL_NS (500 * NS_PER_MS)
 
@@ -18,7 +19,7 @@ enum {
 	/* A stack deeper than its copy is continued in the live process, before that moves on. */
 	DEEP_STACK_WAIT_MS = 2,
 	/* Mapped files must be opened before they vanish. */
-	NEW_MAPPINGS_WAIT_MS = 10,
+	SIDE_BAND_WAIT_MS = 10,
 	LONGEST_WAIT_MS = 40,
 	SHALLOW_STACK_BYTES = 1024,
 	LONG_RECORD_BYTES = 512,
@@ -40,6 +41,7 @@ struct drain {
 	pthread_mutex_t sweeping; /* guards the rings, and these: */
 	struct novelty novelty;
 	uint64_t shallow_until_ns;
+	uint64_t side_band_ns; /* when the last was found */
 	uint64_t new_mappings_ns;
 	uint64_t delivered_ns; /* when the reader was last woken, or came by itself */
 
@@ -51,6 +53,7 @@ struct drain {
 };
 
 struct sweep_result {
+	bool side_band;
 	bool new_mappings;
 	bool deep_stacks;
 };
@@ -138,6 +141,7 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		vector_push(&round->blocks,
 			    (struct drained_block){ block, is_side_band && was_full });
 		round->bytes += block.capacity;
+		result->side_band |= is_side_band;
 		if (is_side_band)
 			result->new_mappings |=
 				was_full |
@@ -148,25 +152,39 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 }
 
 /* The second sweep lets the reader use what the first found without waiting for the next. */
-static struct sweep_result sweep_twice(struct drain *drain)
+static struct sweep_result sweep_twice(struct drain *drain, uint64_t now_ns)
 {
 	struct sweep_result result = { 0 };
 
 	sweep(drain, &result);
 	sweep(drain, &result);
+	if (result.side_band)
+		drain->side_band_ns = now_ns;
+	if (result.new_mappings)
+		drain->new_mappings_ns = now_ns;
 	return result;
 }
 
 /* The reader wakes with cold caches, so samples that can wait are left to gather: the longer, the
- * longer ago a process last mapped a new file, whose symbols its first sample calls for. */
+ * longer ago a process last mapped a file, whose symbols its first sample calls for. A file that
+ * was mapped lately is probably open already, so it may wait as long as any can when all is quiet.
+ */
 static bool is_reader_due(const struct drain *drain, uint64_t now_ns)
 {
-	uint64_t gathering_ns =
+	uint64_t longest_ns =
 		drain->diet.stack_field_bytes ? STACK_GATHERING_NS : FLAT_GATHERING_NS;
+	uint64_t shortest_ns = MIN((now_ns - drain->new_mappings_ns) / 2, KNOWN_MAPPINGS_NS);
+	uint64_t gathering_ns =
+		MIN(MAX((now_ns - drain->side_band_ns) / 2, shortest_ns), longest_ns);
 
 	return __atomic_load_n(&drain->is_hurried, __ATOMIC_RELAXED) ||
-	       now_ns - drain->delivered_ns >=
-		       MIN(gathering_ns, (now_ns - drain->new_mappings_ns) / 2);
+	       now_ns - drain->delivered_ns >= gathering_ns;
+}
+
+static void deliver(struct drain *drain, uint64_t now_ns)
+{
+	eventfd_write(drain->ready_fd, 1);
+	drain->delivered_ns = now_ns;
 }
 
 /* A few flat samples do best where they are, for a sweep costs about the same however few. */
@@ -189,16 +207,12 @@ static struct sweep_result tend_rings(struct drain *drain)
 	if (!is_reader_due(drain, now_ns) && rings_can_wait(drain))
 		return (struct sweep_result){ 0 };
 
-	struct sweep_result found = sweep_twice(drain);
+	struct sweep_result found = sweep_twice(drain, now_ns);
 	size_t backlog = queued_bytes(drain);
 
-	if (found.new_mappings)
-		drain->new_mappings_ns = now_ns;
 	if (backlog && (found.deep_stacks || is_reader_due(drain, now_ns) ||
-			backlog >= MIN(drain->queue_limit / 8, LARGEST_GATHERING))) {
-		eventfd_write(drain->ready_fd, 1);
-		drain->delivered_ns = now_ns;
-	}
+			backlog >= MIN(drain->queue_limit / 8, LARGEST_GATHERING)))
+		deliver(drain, now_ns);
 	return found;
 }
 
@@ -217,7 +231,7 @@ static void *run(void *argument)
 {
 	struct drain *drain = argument;
 	autofree struct epoll_event *events = xcalloc(drain->ring_count + 1, sizeof(*events));
-	int wait_ms = NEW_MAPPINGS_WAIT_MS / 2;
+	int wait_ms = SIDE_BAND_WAIT_MS / 2;
 
 	priority_favour_this_thread();
 	while (await_records(drain, events, wait_ms)) {
@@ -227,7 +241,7 @@ static void *run(void *argument)
 
 		pthread_mutex_unlock(&drain->sweeping);
 		wait_ms = MIN(wait_ms + wait_ms / 2,
-			      found.new_mappings ? NEW_MAPPINGS_WAIT_MS : LONGEST_WAIT_MS);
+			      found.side_band ? SIDE_BAND_WAIT_MS : LONGEST_WAIT_MS);
 		if (found.deep_stacks)
 			wait_ms = DEEP_STACK_WAIT_MS;
 	}
@@ -268,6 +282,7 @@ struct error *drain_start(struct drained_ring *rings, size_t count,
 		.ring_count = count,
 		.diet = *diet,
 		.novelty.sources = sources,
+		.side_band_ns = clock_monotonic_ns(),
 		.new_mappings_ns = clock_monotonic_ns(),
 		.queue_limit = queue_limit,
 		.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
@@ -284,7 +299,8 @@ struct error *drain_start(struct drained_ring *rings, size_t count,
 		drain_free(made);
 		return error_set_remedy(
 			error_from_errno(errnum, "cannot start the thread that reads samples"),
-			"raise the limits on processes and open files ('ulimit -u', 'ulimit -n')");
+			"raise the limits on processes, open files and memory ('ulimit -u', -n, "
+			"-v)");
 	}
 	made->started = true;
 	*drain = made;
@@ -352,8 +368,10 @@ void drain_hurry(struct drain *drain)
 void drain_flush(struct drain *drain)
 {
 	pthread_mutex_lock(&drain->sweeping);
-	drain->delivered_ns = clock_monotonic_ns();
-	if (sweep_twice(drain).new_mappings)
-		drain->new_mappings_ns = drain->delivered_ns;
+
+	uint64_t now_ns = clock_monotonic_ns();
+
+	sweep_twice(drain, now_ns);
+	deliver(drain, now_ns);
 	pthread_mutex_unlock(&drain->sweeping);
 }

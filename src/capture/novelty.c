@@ -1,11 +1,12 @@
 #include "novelty.h"
 
-/* No more than the tracker keeps open once they are unmapped. */
+/* About as many as the tracker keeps open once they are unmapped. */
 #define FILES_REMEMBERED 64
 
 static bool is_new(struct novelty *novelty, const struct mmap_fields *mmap)
 {
-	if (strcmp(mmap->path, "[vdso]") == 0)
+	/* Every exec brings these, the second on 32-bit ARM. */
+	if (strcmp(mmap->path, "[vdso]") == 0 || strcmp(mmap->path, "[sigpage]") == 0)
 		return false;
 	/* Nothing else shows that a file has not been rewritten in place. */
 	if (!mmap->build_id.left)

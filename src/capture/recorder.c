@@ -452,15 +452,14 @@ uint64_t recorder_due_ns(const struct recorder *recorder)
 
 struct error *recorder_step(struct recorder *recorder)
 {
-	if (clock_monotonic_ns() >= recorder->checkpoint_due_ns)
+	bool is_due = clock_monotonic_ns() >= recorder->checkpoint_due_ns;
+
+	if (is_due)
 		drain_flush(recorder->drain);
 	fold_queue(recorder, clock_monotonic_ns() + LONGEST_STEP_NS);
-
-	uint64_t now_ns = clock_monotonic_ns();
-
-	if (now_ns >= rotation_due_ns(recorder))
+	if (clock_monotonic_ns() >= rotation_due_ns(recorder))
 		return rotate(recorder);
-	if (now_ns < recorder->checkpoint_due_ns && !session_writer_is_full(recorder->writer))
+	if (!is_due && !session_writer_is_full(recorder->writer))
 		return NULL;
 	note_error(&recorder->findings, sampler_follow_hotplug(&recorder->sampler));
 	return checkpoint(recorder, false);
