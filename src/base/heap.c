@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "xperf/base/macros.h"
 
@@ -12,6 +13,13 @@
 #define SPARE_BYTES (8 * MIB)
 
 #if defined(M_TRIM_THRESHOLD) && defined(MADV_HUGEPAGE)
+
+static bool is_limited(int resource)
+{
+	struct rlimit limit;
+
+	return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
 
 /* Page faults and TLB misses are a quarter of a report's time in a virtual machine. The allocator
  * has no call for this, so it is made to grow by one block, which it then keeps. */
@@ -25,15 +33,17 @@ static void advise_huge_pages(void)
 		return;
 
 	size_t lead = -(uintptr_t)block % HUGE_PAGE_BYTES;
-	bool advised = madvise(block + lead, HUGE_HEAP_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE) == 0;
 
-	mallopt(M_TRIM_THRESHOLD, SPARE_BYTES + (advised ? HUGE_HEAP_BYTES : 0));
+	if (madvise(block + lead, HUGE_HEAP_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE) == 0)
+		mallopt(M_TRIM_THRESHOLD, SPARE_BYTES + HUGE_HEAP_BYTES);
 	free(block);
 }
 
 void heap_prepare(void)
 {
-	advise_huge_pages();
+	mallopt(M_TRIM_THRESHOLD, SPARE_BYTES);
+	if (!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA))
+		advise_huge_pages();
 	mallopt(M_MMAP_THRESHOLD, 2 * MIB);
 }
 
