@@ -5,6 +5,10 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "xperf/base/clock.h"
+
+#define ECHO_NS (100 * NS_PER_MS)
+
 static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 
 /* An ignored SIGCHLD would have the kernel discard the command's exit status. */
@@ -16,6 +20,8 @@ static const struct {
 struct signal_watch {
 	int fd;
 	unsigned stop_requests;
+	struct signalfd_siginfo last_request;
+	uint64_t last_request_ns;
 	sigset_t old_mask;
 	struct sigaction old_actions[ARRAY_SIZE(overrides)];
 };
@@ -80,6 +86,14 @@ static bool reached_command(const struct signalfd_siginfo *info, pid_t command)
 	       !(info->ssi_signo == SIGHUP && getsid(0) == getpid());
 }
 
+/* timeout(1) signals its child, and at once its whole group. */
+static bool is_echo(const struct signal_watch *watch, const struct signalfd_siginfo *info)
+{
+	return info->ssi_code == SI_USER && info->ssi_signo == watch->last_request.ssi_signo &&
+	       info->ssi_pid == watch->last_request.ssi_pid &&
+	       clock_monotonic_ns() - watch->last_request_ns < ECHO_NS;
+}
+
 unsigned signal_watch_take(struct signal_watch *watch, pid_t command)
 {
 	struct signalfd_siginfo info;
@@ -88,8 +102,11 @@ unsigned signal_watch_take(struct signal_watch *watch, pid_t command)
 		int number = (int)info.ssi_signo;
 
 		/* A script's background job ignores the keyboard, but `kill -INT` is meant. */
-		if (number == SIGCHLD || (info.ssi_code == SI_KERNEL && is_ignored(number)))
+		if (number == SIGCHLD || (info.ssi_code == SI_KERNEL && is_ignored(number)) ||
+		    is_echo(watch, &info))
 			continue;
+		watch->last_request = info;
+		watch->last_request_ns = clock_monotonic_ns();
 		watch->stop_requests++;
 		if (command > 0 && !reached_command(&info, command))
 			kill(command, number);
