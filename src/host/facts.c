@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -182,13 +183,25 @@ static void gather_settings(struct host_facts *host)
 	host->nmi_watchdog = pseudo_number(0, SYSCTL "nmi_watchdog") > 0;
 }
 
+/* Under linux32, uname() names a 32-bit machine, but the kernel still gives its own registers. */
+static void read_true_names(struct utsname *names)
+{
+	int persona = personality(UINT32_MAX);
+	bool is_lifted =
+		(persona & PER_MASK) == PER_LINUX32 && personality(persona & ~PER_MASK) >= 0;
+
+	uname(names);
+	if (is_lifted)
+		personality(persona);
+}
+
 void host_facts_gather(struct host_facts *host)
 {
 	struct utsname names = { 0 };
 	autofree char *release = pseudo_text(SYSCTL "osrelease");
 
 	*host = (struct host_facts){ 0 };
-	uname(&names);
+	read_true_names(&names);
 	COPY_TEXT(host->hostname, names.nodename);
 	COPY_TEXT(host->kernel_release, release ? release : names.release);
 	COPY_TEXT(host->machine, names.machine);

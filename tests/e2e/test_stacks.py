@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import WORKLOADS, Word, Xperf, compile_program, need
+from harness import WORKLOADS, Word, Xperf, compile_program, need, run
 
 Stacks = list[tuple[str, int]]
 
@@ -45,6 +45,14 @@ def test_hard_shapes(xperf: Xperf, scratch: Path, flags: str) -> None:
         stacks = [row for row in stacks if "_dl_" not in row[0] and "ld-linux" not in row[0]]
         assert weight(stacks, f"^_start;.*;main;{callers}[^;]*{leaf}") >= \
             0.98 * weight(stacks, leaf) > 0, stacks
+
+
+def test_under_a_32_bit_personality(xperf: Xperf, split: Path) -> None:
+    posing = [need("setarch"), "linux32"]
+    said = run(*posing, xperf.program, "record", "-g", "sh", "-c", f"uname -m; {split} 5",
+               cwd=xperf.directory)
+    assert said.stdout.startswith(run(*posing, "uname", "-m").stdout)
+    assert rooted_share(xperf) > 0.9
 
 
 def test_vdso(xperf: Xperf, scratch: Path) -> None:

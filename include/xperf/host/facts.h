@@ -7,7 +7,7 @@
 struct host_facts {
 	char hostname[65];
 	char kernel_release[65]; /* for display only */
-	char machine[65]; /* as uname -m */
+	char machine[65]; /* as uname -m, but never under a 32-bit personality */
 	char cpu_name[128];
 	uint32_t cpu_khz; /* 0 if unknown */
 	int paranoid;
