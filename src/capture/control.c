@@ -40,10 +40,12 @@ struct error *control_listen(int samples_fd, struct control_socket **control)
 	autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	struct sockaddr_un address = address_in(samples_fd);
 
+	if (dir_fd < 0 || fd < 0)
+		return error_from_errno(errno, "cannot make the socket for 'xperf ctl'");
 	unlinkat(samples_fd, SOCKET_NAME, 0);
 	/* The file gets the socket's mode, so it is private from the first moment. */
-	if (dir_fd < 0 || fd < 0 || fchmod(fd, 0600) != 0 ||
-	    bind(fd, (struct sockaddr *)&address, sizeof(address)) != 0 || listen(fd, BACKLOG) != 0)
+	if (fchmod(fd, 0600) != 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) != 0 ||
+	    listen(fd, BACKLOG) != 0)
 		return error_set_remedy(
 			error_from_errno(errno, "cannot make the socket for 'xperf ctl'"),
 			"mount /proc, or give a directory on a local disk with --session-dir");
