@@ -214,7 +214,9 @@ static void note_cut_stacks(const struct summary *summary, const struct settings
 
 	if (summary->stack_percent[STACK_TRUNCATED] < NOTABLE_TRUNCATED)
 		return;
-	if (is_from_perf(settings) && settings->stack_mode != STACKS_UNWOUND)
+	if (summary->partial)
+		remedy = "the damage may be the cause";
+	else if (is_from_perf(settings) && settings->stack_mode != STACKS_UNWOUND)
 		remedy = "they follow frame pointers, and their ends are known only where the "
 			 "binaries are at hand; try 'perf record --call-graph dwarf'";
 	else if (is_from_perf(settings))

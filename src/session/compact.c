@@ -240,7 +240,7 @@ static struct error *load(int dir_fd, const struct compaction *how, struct snaps
 
 	size_t first = manifest->segments.count - merged;
 
-	snapshot_fetch(snapshot, dir_fd, first, SESSION_STACKS);
+	snapshot_fetch(snapshot, dir_fd, first);
 	if (how->journaled)
 		add_to_tables(snapshot, first, profile);
 	else

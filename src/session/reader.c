@@ -113,7 +113,7 @@ struct error *session_read(const char *path, enum session_detail detail, struct 
 			return error_set_cause(outer, "%s%s%s", error_message(err),
 					       *error_cause(err) ? ": " : "", error_cause(err));
 		}
-	} while (!snapshot_fetch(&snapshot, fd, 0, detail));
+	} while (!snapshot_fetch(&snapshot, fd, 0));
 
 	if (snapshot.journal_is_cut)
 		string_list_add(&snapshot.damage, JOURNAL_PREFIX "%" PRIu64 " is cut short",

@@ -105,19 +105,12 @@ struct error *snapshot_take(int dir_fd, struct snapshot *snapshot)
 			       "it has neither " MANIFEST_NAME " nor %s", name);
 }
 
-static bool wanted(const struct stored_file *file, enum session_detail detail)
-{
-	return detail == SESSION_STACKS || !text_ends_with(file->name, STACKS_SUFFIX);
-}
-
-bool snapshot_fetch(struct snapshot *snapshot, int dir_fd, size_t first_segment,
-		    enum session_detail detail)
+bool snapshot_fetch(struct snapshot *snapshot, int dir_fd, size_t first_segment)
 {
 	for (size_t i = first_segment; i < snapshot->manifest.segments.count; i++)
 		vector_for_each(file, &snapshot->manifest.segments.items[i].files)
-			if (wanted(file, detail))
-				file->read_errno =
-					disk_read(dir_fd, file->name, file->size, &file->contents);
+			file->read_errno =
+				disk_read(dir_fd, file->name, file->size, &file->contents);
 	manifest_check_copy(dir_fd, &snapshot->manifest, &snapshot->damage);
 	return !compacted_since(snapshot, dir_fd);
 }
@@ -192,8 +185,7 @@ void snapshot_decode(struct snapshot *snapshot, size_t first_segment, enum sessi
 		scoped(decoder) decoder = fresh;
 
 		vector_for_each(file, &snapshot->manifest.segments.items[i].files)
-			if (wanted(file, detail))
-				decode_file(&decoder, file, &snapshot->damage);
+			decode_file(&decoder, file, &snapshot->damage);
 	}
 
 	scoped(decoder) decoder = fresh;

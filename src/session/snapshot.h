@@ -27,8 +27,7 @@ struct error *snapshot_take(int dir_fd, struct snapshot *snapshot);
 
 /* Reads the files of the segments from `first_segment` on. False if the session has been compacted
  * since the snapshot was taken, which must then be taken again. */
-bool snapshot_fetch(struct snapshot *snapshot, int dir_fd, size_t first_segment,
-		    enum session_detail detail);
+bool snapshot_fetch(struct snapshot *snapshot, int dir_fd, size_t first_segment);
 
 /* Adds the description, those segments and the journal to `profile`. */
 void snapshot_decode(struct snapshot *snapshot, size_t first_segment, enum session_detail detail,

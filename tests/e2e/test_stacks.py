@@ -135,3 +135,13 @@ def test_generated_trees_have_no_wrong_frame(xperf: Xperf, scratch: Path, seed: 
         if not stack.startswith("[truncated]"):
             assert re.fullmatch(f"_start(;[^;]+){{1,2}};{paths[stack.split(';')[-1]]}", stack)
     assert weight(stacks, "^_start") >= 0.99 * weight(stacks, "") > 0
+
+
+def test_every_view_names_a_damaged_stack_table(xperf: Xperf, split: Path, scratch: Path) -> None:
+    xperf("record", "-g", split, 5)
+    table, = scratch.glob("oprofile_data/samples/current/*.stacks")
+    table.write_bytes(table.read_bytes()[:-9] + bytes(9))
+    assert xperf.info()["partial"]
+    for view in "-l", "--tree":
+        said = xperf("report", view).stderr
+        assert f"{table.name} is damaged" in said and "--stack-size" not in said
