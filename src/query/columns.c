@@ -24,7 +24,8 @@ static struct table_event describe_group(const struct query *query, uint32_t gro
 			result = (struct table_event){ .event = entry->event,
 						       .label = entry->label,
 						       .period = entry->event->period };
-		result.period_is_mean |= !result.period || result.period != entry->event->period;
+		result.period_is_mean |= !result.period || result.period != entry->event->period ||
+					 entry->weight != entry->samples * result.period;
 		samples += entry->samples;
 		weight += entry->weight;
 	}

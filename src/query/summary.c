@@ -144,6 +144,8 @@ static void derive_ratios(struct summary *summary)
 	summary->cpu_seconds = (double)summary->time.cpu_ns / NS_PER_SECOND;
 	summary->covered_seconds = (double)summary->covered_ns / NS_PER_SECOND;
 	summary->elapsed_seconds = (double)summary->time.duration_ns / NS_PER_SECOND;
+	vector_for_each(event, &summary->events)
+		event->mean_period = event->weight / MAX(event->samples, 1);
 	summary->named_percent = percent_of(summary->named_samples, summary->samples);
 	summary->lost_percent =
 		percent_of(summary->lost_samples, summary->samples + summary->lost_samples);

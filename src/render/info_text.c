@@ -77,10 +77,12 @@ static void print_event(FILE *out, const struct event_summary *entry)
 {
 	const struct profile_event *event = entry->event;
 	scoped(buffer) text = { 0 };
+	bool was_varied = entry->samples && entry->mean_period != event->period;
 
 	if (event->period)
-		buffer_printf(&text, " every %" PRIu64 "%s", event->period,
-			      event->is_clock ? " ns" : "");
+		buffer_printf(&text, " every %" PRIu64 "%s%s",
+			      was_varied ? entry->mean_period : event->period,
+			      event->is_clock ? " ns" : "", was_varied ? " on average" : "");
 	else if (event->frequency)
 		buffer_printf(&text, " at %" PRIu64 " Hz", event->frequency);
 	if (event->exclude_kernel != event->exclude_user)

@@ -64,6 +64,7 @@ static void add_event(struct json_object *events, const struct event_summary *en
 	json_add_bool(object, "exclude_kernel", event->exclude_kernel);
 	json_add_bool(object, "exclude_user", event->exclude_user);
 	json_add_u64(object, "period", event->period);
+	json_add_u64(object, "mean_period", entry->mean_period);
 	json_add_u64(object, "frequency", event->frequency);
 	json_add_u64(object, "samples", entry->samples);
 	json_add_u64(object, "weight", entry->weight);

@@ -365,3 +365,12 @@ def test_shares_agree_with_perf_on_the_same_run(xperf: Xperf, scratch: Path) -> 
         share = theirs.get(image, 0) / total
         error = math.sqrt(2 * max(share * (1 - share), 1 / total) / total)
         assert ours.get(image, 0) / 100 == pytest.approx(share, abs=5 * error), image
+
+
+def test_varied_periods_are_given_as_their_mean(xperf: Xperf, split: Path) -> None:
+    xperf("record", "-e", "cpu-clock:100000", "--repeat", 2, split, 2)
+    event, = xperf.info()["events"]
+    mean = event["weight"] // event["samples"]
+    assert event["period"] == 100000 != event["mean_period"] == mean
+    assert f"count {mean} on average" in xperf("report").stdout
+    assert f"every {mean} ns on average" in xperf("info").stdout

@@ -21,6 +21,7 @@ struct event_summary {
 	uint32_t group; /* the first event that differs only in rate and shares no run with it */
 	uint64_t samples;
 	uint64_t weight;
+	uint64_t mean_period; /* repeated runs vary the event's own */
 	uint64_t counted;
 	uint64_t running_ns;
 	uint64_t lost_samples;
