@@ -120,6 +120,11 @@ static uint64_t tally_covered_ns(const struct description *description, uint64_t
 			  100);
 }
 
+static bool are_halves_of_a_clock(const struct profile_event *a, const struct profile_event *b)
+{
+	return a->is_clock && b->is_clock && a->exclude_kernel && b->exclude_user;
+}
+
 /* That of the event that covers most. */
 static uint64_t run_covered_ns(const struct description *description, size_t index,
 			       struct run_figures *runs)
@@ -132,7 +137,8 @@ static uint64_t run_covered_ns(const struct description *description, size_t ind
 		uint64_t covered = 0;
 
 		vector_for_each(other, &run->tallies)
-			if (events_are_siblings(&events[tally->event], &events[other->event]))
+			if (events_are_siblings(&events[tally->event], &events[other->event]) ||
+			    are_halves_of_a_clock(&events[tally->event], &events[other->event]))
 				covered += tally_covered_ns(description, index, other, runs);
 		most = MAX(most, covered);
 	}

@@ -48,6 +48,7 @@ static void print_recordings(FILE *out, const struct description *description)
 	const struct recording *first = description->recordings.items;
 	scoped(string_list) commands = { 0 };
 	scoped(string_list) sources = { 0 };
+	uint64_t start_ns = UINT64_MAX;
 	char date[64];
 	struct tm parts;
 
@@ -56,6 +57,7 @@ static void print_recordings(FILE *out, const struct description *description)
 	vector_for_each(recording, &description->recordings) {
 		if (*recording->command && commands.count <= COMMAND_LIMIT)
 			note_add(&commands, "%s", recording->command);
+		start_ns = MIN(start_ns, recording->start_unix_ns ?: UINT64_MAX);
 		if (*recording->source)
 			note_add(&sources, "%s", recording->source);
 	}
@@ -65,9 +67,9 @@ static void print_recordings(FILE *out, const struct description *description)
 		print_item(out, "Command", "%s",
 			   i < COMMAND_LIMIT ? commands.items[i] : "and others");
 
-	time_t start = (time_t)(first->start_unix_ns / NS_PER_SECOND);
+	time_t start = (time_t)(start_ns / NS_PER_SECOND);
 
-	if (start && localtime_r(&start, &parts) &&
+	if (start_ns != UINT64_MAX && localtime_r(&start, &parts) &&
 	    strftime(date, sizeof(date), "%F %T %Z", &parts))
 		print_item(out, "Started", "%s", date);
 	print_host(out, first);

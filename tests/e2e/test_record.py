@@ -374,3 +374,13 @@ def test_varied_periods_are_given_as_their_mean(xperf: Xperf, split: Path) -> No
     assert event["period"] == 100000 != event["mean_period"] == mean
     assert f"count {mean} on average" in xperf("report").stdout
     assert f"every {mean} ns on average" in xperf("info").stdout
+
+
+def test_a_clock_split_by_mode_covers_the_sum(xperf: Xperf) -> None:
+    need_root("sample the kernel")
+    xperf("record", "-e", "cpu-clock:u,cpu-clock:k", "dd", "if=/dev/zero", "of=/dev/null", "bs=1",
+          "count=200000")
+    info = xperf.info()
+    weights = [event["weight"] for event in info["events"]]
+    assert min(weights) > 0
+    assert info["covered_seconds"] == pytest.approx(sum(weights) / 1e9, abs=1e-5)
