@@ -179,6 +179,19 @@ static void explain_regression(const struct diff *diff, const struct diff_row *r
 			   row->percent);
 }
 
+/* Work that is missing looks like a gain, so a check that passes on it would mean nothing. */
+static int refuse_to_pass(const struct diff *diff)
+{
+	struct error *err = error_new("cannot tell whether there is a regression");
+
+	error_set_cause(err,
+			diff->is_partial
+				? "a session is partial"
+				: "the command fails in the new session, and did not in the old");
+	return fail(error_set_remedy(err, "record it again, or leave out --fail-above"),
+		    EXIT_FAILURE);
+}
+
 static int compare(struct comparison *comparison, const char *path)
 {
 	static void (*const renderers[])(FILE *, const struct diff_report *) = {
@@ -219,11 +232,17 @@ static int compare(struct comparison *comparison, const char *path)
 	if (diff.is_drift && !regression && diff.shift.change > comparison->fail_above)
 		note_add(&notes, "the shift may be the machine's, so it does not fail; on a steady "
 				 "machine, give --drift 0");
+	if (!regression && diff_has_only_moved(&diff, comparison->fail_above))
+		note_add(&notes, "what is slower does not fail, since other functions are faster "
+				 "by as much");
 	renderers[comparison->format](output.stream, &report);
 
 	int status = output_file_finish(&output);
 
 	print_notes(&notes);
+	if (!status && !regression && isfinite(comparison->fail_above) &&
+	    (diff.is_partial || diff.newly_fails))
+		return refuse_to_pass(&diff);
 	if (status || !regression)
 		return status;
 	explain_regression(&diff, regression, comparison->fail_above);

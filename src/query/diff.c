@@ -233,6 +233,8 @@ struct error *query_diff(struct profile *const profiles[SIDES],
 	diff->event = string_pool_keep(&diff->strings,
 				       *event->event->pmu ? event->event->name : event->label);
 	diff->is_partial = before.query->summary.partial || after.query->summary.partial;
+	diff->newly_fails =
+		after.query->summary.time.failed_runs && !before.query->summary.time.failed_runs;
 	diff->is_clock = event->event->is_clock;
 	diff->may_drift = event->event->is_clock || event->event->is_cycles;
 	matches_find(sides, &diff->strings, &matches);

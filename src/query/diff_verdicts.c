@@ -412,8 +412,16 @@ void diff_judge(const struct matches *matches, const struct diff_options *option
 	sum_minor_rows(diff, options->threshold);
 }
 
-/* Cost that has only moved, as by renaming or inlining, is no regression. */
-static bool has_only_moved(const struct diff *diff)
+static const struct diff_row *find_slower(const struct diff *diff, double limit)
+{
+	vector_for_each(row, &diff->rows)
+		if (row->verdict == VERDICT_SLOWER && row->own_change > limit &&
+		    row->percent >= LEAST_FAILING_SHARE)
+			return row;
+	return NULL;
+}
+
+bool diff_has_only_moved(const struct diff *diff, double limit)
 {
 	double net = 0;
 	double margin = 0;
@@ -424,16 +432,14 @@ static bool has_only_moved(const struct diff *diff)
 		net += row->own_difference;
 		margin = hypot(margin, row->own_margin);
 	}
-	return diff->verdicts[VERDICT_FASTER] && net <= margin;
+	return find_slower(diff, limit) && diff->verdicts[VERDICT_FASTER] && net <= margin;
 }
 
+/* Cost that has only moved, as by renaming or inlining, is no regression. */
 const struct diff_row *diff_regression(const struct diff *diff, double limit)
 {
-	if (!has_only_moved(diff))
-		vector_for_each(row, &diff->rows)
-			if (row->verdict == VERDICT_SLOWER && row->own_change > limit &&
-			    row->percent >= LEAST_FAILING_SHARE)
-				return row;
+	if (find_slower(diff, limit) && !diff_has_only_moved(diff, limit))
+		return find_slower(diff, limit);
 	return diff->total.verdict == VERDICT_SLOWER && diff->total.own_change > limit
 		       ? &diff->total
 		       : NULL;

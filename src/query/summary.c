@@ -9,6 +9,7 @@ static void add_run(struct run_totals *totals, const struct description *descrip
 		    const struct run *run)
 {
 	totals->runs++;
+	totals->failed_runs += run->exit_code != 0;
 	totals->duration_ns += run->duration_ns;
 	totals->user_ns += run->user_ns;
 	totals->system_ns += run->system_ns;

@@ -82,6 +82,8 @@ static void print_answer(FILE *out, const struct diff_report *report)
 	const struct diff *diff = report->diff;
 	scoped(buffer) line = { 0 };
 
+	if (diff->is_partial)
+		fputs(PARTIAL_WARNING "\n", out);
 	line_text(&line, "Total:     %s, %s: %s -> %s a run of %s",
 		  verdict_names[diff->total.verdict], change_cell(diff->total.change).text,
 		  cost_cell(diff, diff->total.cost[OLD]).text,
@@ -92,7 +94,9 @@ static void print_answer(FILE *out, const struct diff_report *report)
 		diff->verdicts[VERDICT_SLOWER], diff->verdicts[VERDICT_FASTER],
 		diff->verdicts[VERDICT_SAME]);
 	if (diff->verdicts[VERDICT_UNSURE])
-		fprintf(out, ", %zu unsure (more runs may tell)", diff->verdicts[VERDICT_UNSURE]);
+		fprintf(out, ", %zu unsure (%s)", diff->verdicts[VERDICT_UNSURE],
+			diff->has_shifted ? "of a change beyond the common one"
+					  : "more runs may tell");
 	fputc('\n', out);
 	for (int side = OLD; side < SIDES; side++) {
 		line_text(&line, "%s       %s, %s, %s",

@@ -105,6 +105,9 @@ static void print_runs(FILE *out, const struct summary *summary)
 		buffer_printf(&text, " on %s", phrase_count(summary->rank_hosts, "host").text);
 	if (is_job && summary->time.runs != summary->ranks)
 		buffer_printf(&text, ", %" PRIu64 " runs in all", summary->time.runs);
+	if (summary->time.failed_runs)
+		buffer_printf(&text, " (%" PRIu64 " with a status other than 0)",
+			      summary->time.failed_runs);
 	if (!summary->finished)
 		buffer_printf(&text, " (unfinished)");
 	if (summary->time.tasks || !summary->time.imported)

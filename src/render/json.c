@@ -111,6 +111,7 @@ void render_info_json(FILE *out, const struct session_info *info)
 	json_add_bool(document, "finished", summary->finished);
 	json_add_bool(document, "partial", summary->partial);
 	json_add_u64(document, "runs", summary->time.runs);
+	json_add_u64(document, "failed_runs", summary->time.failed_runs);
 	json_add_u64(document, "ranks", summary->ranks);
 	json_add_u64(document, "tasks", summary->time.tasks);
 	json_add_u64(document, "samples", summary->samples);

@@ -73,3 +73,25 @@ def test_what_cannot_be_compared_is_explained(recorded: Xperf, xperf: Xperf, spl
     assert "'c' is a third" in xperf("diff", "a", "b", "c", status=2).stderr
     for bad in "-1", "nan", "much", "":
         assert "--fail-above cannot be" in xperf("diff", f"--fail-above={bad}", status=2).stderr
+
+
+def test_missing_work_does_not_pass_the_check(recorded: Xperf, xperf: Xperf, scratch: Path) -> None:
+    whole = recorded.directory / "oprofile_data"
+    shutil.copytree(whole, scratch / "damaged")
+    next((scratch / "damaged/samples/current").glob("new.*")).unlink()
+    assert xperf("diff", whole, "damaged").stdout.startswith("Partial profile")
+    assert "is partial" in xperf("diff", "--fail-above=5", whole, "damaged", status=1).stderr
+
+    xperf("record", *FAULTS, "-d", "failed", "--repeat", 3, "false", status=1)
+    assert xperf.info("failed")["failed_runs"] == 3
+    assert "the command fails" in xperf("diff", "--fail-above=1000", whole, "failed",
+                                        status=1).stderr
+    xperf("diff", "--fail-above=5", "failed", "failed")
+
+
+def test_cost_that_has_moved_passes_with_a_note(xperf: Xperf, scratch: Path) -> None:
+    program = compile_program("three_costs.c", scratch / "app")
+    for costs in (600, 1000, 400), (1000, 600, 400):
+        xperf("record", *FAULTS, "--buffer-size=1M", "--repeat", 3, program, *costs)
+    assert "faster by as much" in xperf("diff", "--fail-above=10").stderr
+    assert "faster by as much" not in xperf("diff").stderr

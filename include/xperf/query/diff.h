@@ -46,6 +46,7 @@ struct diff_row {
 struct diff {
 	const char *event;
 	bool is_partial; /* a session is damaged */
+	bool newly_fails; /* a run of the command failed, and none had before */
 	bool is_clock; /* costs are nanoseconds */
 	bool may_drift; /* the event measures time, so it depends on the machine's speed */
 	size_t runs[SIDES];
@@ -72,5 +73,7 @@ struct error *query_diff(struct profile *const profiles[SIDES],
 			 struct diff *diff, struct string_list *notes);
 void diff_clear(struct diff *diff);
 
+/* A function is really slower by more than `limit` percent, but others are faster by as much. */
+bool diff_has_only_moved(const struct diff *diff, double limit);
 /* The function, or else the total, that is really slower by more than `limit` percent; or NULL. */
 const struct diff_row *diff_regression(const struct diff *diff, double limit);

@@ -6,6 +6,7 @@
 /* Sums over some runs. */
 struct run_totals {
 	uint64_t runs;
+	uint64_t failed_runs; /* the command's status was not 0 */
 	uint64_t duration_ns;
 	uint64_t user_ns;
 	uint64_t system_ns;
