@@ -55,9 +55,8 @@ struct error *counting_plan_settle(struct counting_plan *plan, bool whole_cpus, 
 
 	host_facts_gather(&plan->host);
 	kernel_features_probe(&features);
-	if (!plan->events.count)
-		return choose_usual(plan, &terms, notes);
-	TRY(negotiate_events(&terms, &plan->events, plan->attrs, notes));
+	TRY(plan->events.count ? negotiate_events(&terms, &plan->events, plan->attrs, notes)
+			       : choose_usual(plan, &terms, notes));
 	vector_for_each(event, &plan->events) {
 		if (event->exclude_kernel && occurs_only_in_kernel(event))
 			note_add(notes, "%s occur only in the kernel, so user space will show none",
