@@ -426,6 +426,7 @@ static struct error *rotate(struct recorder *recorder)
 	TRY(open_session(recorder, false));
 	begin_run(recorder, false);
 	folder_forget_tables(recorder->folder);
+	tracker_recount_tasks(folder_tracker(recorder->folder));
 	TRY(session_store_promote(recorder->store, name));
 	if (recorder->options.keep)
 		session_store_prune(recorder->store, recorder->options.keep);

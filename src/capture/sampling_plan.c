@@ -350,7 +350,7 @@ struct recording sampling_plan_recording(const struct sampling_plan *plan,
 		.start_unix_ns = clock_read_ns(CLOCK_REALTIME),
 		.stack_mode = plan->stack_mode,
 		.stack_copy_bytes = plan->stack_copy_bytes,
-		.launched = !options->target,
+		.launched = !options->target && !options->rotate_ns,
 		.separate_threads = options->separate_threads,
 		.separate_cpus = options->separate_cpus,
 	};

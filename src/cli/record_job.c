@@ -94,6 +94,9 @@ static void close_recording(struct job *job, struct error *err)
 	} else {
 		print_recording_summary(session_dir, job->request->recorder.memory_cap / 2,
 					recorder_whole_profile(job->recorder));
+		if (recorder_status(job->recorder).rotations)
+			note_add(job->notes, "that is the last session; "
+					     "'session:rotated-*,current' adds the earlier ones");
 	}
 	control_socket_free(take(job->control));
 	recorder_free(take(job->recorder));
@@ -214,20 +217,18 @@ static void watch(struct job *job, struct command_end *end)
 static void announce_start(struct job *job)
 {
 	const struct recorder_options *options = &job->request->recorder;
+	autofree char *stop = suggest_command("ctl stop", options->session_dir);
 
 	if (job->request->as_operf && is_news(job, "started"))
 		operf_announce_start(!job->launcher && job->ready_fd < 0);
 	if (job->ready_fd >= 0) {
-		autofree char *stop = suggest_command("ctl stop", options->session_dir);
-
 		print_note("recording %s in the background, as process %d; '%s' ends it",
 			   options->subject, (int)getpid(), stop);
 		daemon_ready(&job->ready_fd, session_store_fd(recorder_store(job->recorder)));
 	} else if (!job->launcher && !job->place.job) {
 		job->shows_status = status_line_is_possible();
 		if (!job->shows_status && !job->request->as_operf)
-			print_note("recording %s; Ctrl-C or 'xperf ctl stop' ends it",
-				   options->subject);
+			print_note("recording %s; Ctrl-C or '%s' ends it", options->subject, stop);
 	}
 }
 

@@ -446,3 +446,9 @@ uint64_t tracker_take_task_count(struct tracker *tracker)
 	tracker->table.new_tasks = 0;
 	return count;
 }
+
+void tracker_recount_tasks(struct tracker *tracker)
+{
+	id_map_for_each(entry, &tracker->table.tasks)
+		tracker->table.new_tasks += !((const struct task *)entry->pointer)->ended_ns;
+}

@@ -56,7 +56,7 @@ struct recording {
 	uint64_t stack_mode; /* enum stack_mode */
 	uint64_t stack_copy_bytes;
 	uint64_t ring_bytes;
-	bool launched; /* a command, rather than a running target */
+	bool launched; /* a whole command, rather than a stretch of one or of a running target */
 	bool separate_threads;
 	bool separate_cpus;
 	bool finished;

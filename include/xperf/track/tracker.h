@@ -93,3 +93,5 @@ const struct task *tracker_any_living_task(const struct tracker *tracker);
 
 /* How many threads and processes have turned up since the last call. */
 uint64_t tracker_take_task_count(struct tracker *tracker);
+/* Has those that are still running counted as if they had just turned up. */
+void tracker_recount_tasks(struct tracker *tracker);
