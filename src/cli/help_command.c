@@ -21,6 +21,7 @@ struct help_options {
 	const char *cpu_type;
 	const char *format_name;
 	const char *callgraph_text;
+	const char *session_dir; /* ignored */
 	struct string_list encode;
 	int presets;
 	int get_cpu_type;
@@ -73,6 +74,8 @@ static bool read_options(int argc, const char **argv, struct help_options *optio
 		  "a number after the name is the mask, not the count", NULL },
 		{ "callgraph", 0, POPT_ARG_STRING, &options->callgraph_text, 0,
 		  "unless 0, check counts as for recording stacks", "DEPTH" },
+		{ "session-dir", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN,
+		  &options->session_dir, 0, NULL, NULL },
 		POPT_TABLEEND,
 	};
 
