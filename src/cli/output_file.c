@@ -1,5 +1,6 @@
 #include "output_file.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "xperf/base/file.h"
 
 /* Does nothing unless renaming a new file would come to the same as writing the old one. */
 static void stage(struct output_file *output)
@@ -31,12 +33,25 @@ static void stage(struct output_file *output)
 	output->staged = take(staged);
 }
 
+static bool is_a_binary(const char *path)
+{
+	autoclose int fd = file_open_regular(AT_FDCWD, path, 0);
+	char magic[SELFMAG];
+
+	return fd >= 0 && read(fd, magic, SELFMAG) == SELFMAG &&
+	       memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
 struct error *output_file_open(const char *path, struct output_file *output)
 {
 	if (!path || strcmp(path, "-") == 0) {
 		*output = (struct output_file){ .stream = stdout };
 		return NULL;
 	}
+	if (is_a_binary(path))
+		return error_set_remedy(
+			error_new("will not write over %s, which is a program or a library", path),
+			"give another name for the output");
 	*output = (struct output_file){ .path = path };
 	stage(output);
 	if (!output->stream)

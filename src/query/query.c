@@ -87,6 +87,23 @@ static struct error *check_stacks(const struct query *query)
 	return NULL;
 }
 
+/* `seen` has an entry for each image, which is not 0 for the first with each sampled path. */
+static void note_namesakes(const struct query *query, const uint32_t *seen)
+{
+	scoped(string_pool) names = { 0 };
+
+	for (uint32_t file = 0; file < query->profile->images.count; file++) {
+		const char *name = resolver_image_name(query->resolver, file);
+		size_t known = names.strings.count;
+
+		if (seen[file] && string_pool_number(&names, name) < known) {
+			note_add(query->notes,
+				 "more than one file is called %s; -f gives their paths", name);
+			return;
+		}
+	}
+}
+
 static void note_mixed_builds(const struct query *query)
 {
 	const struct profile *profile = query->profile;
@@ -106,6 +123,8 @@ static void note_mixed_builds(const struct query *query)
 	id_map_for_each(file, &mixed)
 		note_add(query->notes, "%s stands for more than one build, which are added up",
 			 profile->images.items[file->key].path);
+	if (!query->options->as_oprofile)
+		note_namesakes(query, seen_plus_one);
 }
 
 struct error *view_as_asked(struct table *table)

@@ -135,3 +135,18 @@ def test_a_time_namespace_does_not_make_a_new_file_seem_rewritten(xperf: Xperf,
     program = compile_program("split.c", scratch / "app", "-Wl,--build-id=none")
     run(*ahead, xperf.program, "record", program, ROUNDS, cwd=scratch)
     assert_named(xperf.rows("-l"), "app")
+
+
+def test_files_of_one_name_are_pointed_out(xperf: Xperf, split: Path, scratch: Path) -> None:
+    copy = shutil.copy(split, scratch)
+    xperf("record", "sh", "-c", f"{split} 2; {copy} 2")
+    assert f"more than one file is called {split.name}" in xperf("report").stderr
+    assert "more than one file" not in xperf("report", "-f").stderr
+
+
+def test_no_output_replaces_a_program(xperf: Xperf, split: Path, scratch: Path) -> None:
+    copy = Path(shutil.copy(split, scratch))
+    xperf("record", copy, 2)
+    for command in "export", "report":
+        assert "will not write over" in xperf(command, "-o", copy, status=1).stderr
+    assert copy.read_bytes() == split.read_bytes()
