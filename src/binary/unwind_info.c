@@ -4,6 +4,7 @@
 #include "frame_index.h"
 #include "unwind_cfi.h"
 #include "unwind_exidx.h"
+#include "xperf/base/text.h"
 
 #define FUNCTION_PADDING_LIMIT 64
 
@@ -17,6 +18,13 @@ static const struct startup_name {
 	{ "start_thread", false },
 	{ "__libc_start_main", true },
 	{ "pthread_create", true },
+};
+
+/* Go's tables give these a caller, though each is where a stack begins: a goroutine's, or the
+ * runtime's own. */
+static const char *const go_roots[] = {
+	"runtime.goexit", "runtime.mstart",    "runtime.rt0_go",
+	"runtime.mcall",  "runtime.morestack", "runtime.systemstack"
 };
 
 struct debug_frame {
@@ -37,6 +45,8 @@ struct unwind_info {
 
 	bool startup_sought;
 	struct span_list startup;
+	bool roots_sought;
+	struct span_list roots;
 };
 
 static Dwarf_CFI *eh_frame_of(struct unwind_info *info)
@@ -76,6 +86,38 @@ static bool debug_rule(struct unwind_info *info, uint64_t vaddr, struct unwind_r
 					     vaddr - elf_file_debug_bias(info->file, debug), rule);
 }
 
+static void seek_go_roots(struct unwind_info *info)
+{
+	scoped(elf_symbols) symbols = { 0 };
+	scoped(span_list) code = { 0 };
+	scoped(span_list) ifuncs = { 0 };
+
+	if (!elf_file_section(info->file, ".go.buildinfo") ||
+	    !elf_symbols_read(&symbols, info->file, SHT_SYMTAB))
+		return;
+	elf_symbols_add_code(&symbols, 0, &code, &ifuncs);
+	vector_for_each(symbol, &code) {
+		for (size_t i = 0; i < ARRAY_SIZE(go_roots); i++) {
+			if (!text_starts_with(symbol->name, go_roots[i]))
+				continue;
+
+			const char *suffix = symbol->name + strlen(go_roots[i]);
+
+			if (!*suffix || strcmp(suffix, ".abi0") == 0)
+				span_list_add(&info->roots, symbol->start, symbol->size, 0, NULL);
+		}
+	}
+	span_list_sort(&info->roots);
+}
+
+static bool is_root(struct unwind_info *info, uint64_t vaddr)
+{
+	if (!info->roots_sought)
+		seek_go_roots(info);
+	info->roots_sought = true;
+	return span_list_find(&info->roots, vaddr);
+}
+
 static bool exact_rule(void *context, uint64_t file_offset, struct unwind_rule *rule)
 {
 	struct unwind_info *info = context;
@@ -84,6 +126,10 @@ static bool exact_rule(void *context, uint64_t file_offset, struct unwind_rule *
 
 	if (!elf_file_to_vaddr(info->file, file_offset, &vaddr))
 		return false;
+	if (is_root(info, vaddr)) {
+		rule->kind = RULE_ROOT;
+		return true;
+	}
 	if (unwind_rule_from_cfi(eh_frame_of(info), roles, vaddr, rule))
 		return true;
 	/* ARM compilers leave epilogues out of .debug_frame, or parts of them. */
@@ -205,6 +251,7 @@ void unwind_info_free(struct unwind_info *info)
 	dwarf_end(info->separate.dwarf);
 	buffer_clear(&info->exidx);
 	span_list_clear(&info->startup);
+	span_list_clear(&info->roots);
 	free(info->search_root);
 	free(info);
 }

@@ -145,3 +145,17 @@ def test_every_view_names_a_damaged_stack_table(xperf: Xperf, split: Path, scrat
     for view in "-l", "--tree":
         said = xperf("report", view).stderr
         assert f"{table.name} is damaged" in said and "--stack-size" not in said
+
+
+def test_a_goroutine_is_a_whole_stack(xperf: Xperf, scratch: Path) -> None:
+    (scratch / "app.go").write_text("""package main
+var sink int
+//go:noinline
+func hot() { for i := 0; i < 100000000; i++ { sink += i*sink + 1 } }
+func main() { done := make(chan int); go func() { hot(); done <- 1 }(); <-done }
+""")
+    run(need("go"), "build", "app.go", cwd=scratch,
+        env={**os.environ, "HOME": str(scratch), "GOCACHE": str(scratch / "cache")})
+    stacks = record(xperf, scratch / "app")
+    whole = weight(stacks, r"^runtime.goexit[.\w]*;main.main.func1;main.hot$")
+    assert whole >= 0.98 * weight(stacks, "main.hot$") > 0
