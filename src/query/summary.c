@@ -183,7 +183,9 @@ void summary_compute(struct profile *profile, struct summary *summary)
 	const struct description *description = &profile->description;
 	scoped(run_figures) runs = { 0 };
 
-	*summary = (struct summary){ .finished = true, .partial = profile->damage.count != 0 };
+	*summary = (struct summary){ .finished = true,
+				     .partial = profile->damage.count != 0,
+				     .has_lost_stacks = profile->has_lost_stacks };
 	vector_for_each(event, &description->events)
 		vector_push(&summary->events, (struct event_summary){ .event = event });
 	add_recordings(description, summary);

@@ -214,8 +214,8 @@ static void note_cut_stacks(const struct summary *summary, const struct settings
 
 	if (summary->stack_percent[STACK_TRUNCATED] < NOTABLE_TRUNCATED)
 		return;
-	if (summary->partial)
-		remedy = "the damage may be the cause";
+	if (summary->has_lost_stacks)
+		remedy = "their callers were in the damaged part";
 	else if (is_from_perf(settings) && settings->stack_mode != STACKS_UNWOUND)
 		remedy = "they follow frame pointers, and their ends are known only where the "
 			 "binaries are at hand; try 'perf record --call-graph dwarf'";

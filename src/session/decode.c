@@ -178,6 +178,7 @@ static void decode_count(struct decoder *decoder, struct columns *table)
 	if (count.callers == NO_INDEX) {
 		struct context cut = profile->contexts.items[count.context];
 
+		profile->has_lost_stacks = true;
 		cut.quality = STACK_TRUNCATED;
 		count.context = profile_context(profile, &cut);
 		count.callers = STACK_ROOT;

@@ -48,7 +48,8 @@ struct summary {
 	struct run_totals time;
 	uint64_t covered_ns; /* the CPU time that the samples stand for */
 	bool finished; /* every recording is */
-	bool partial; /* some of its files are damaged, or were when it was merged */
+	bool partial; /* some of its files are damaged, or those that it was made from were */
+	bool has_lost_stacks;
 	uint64_t ranks; /* of parallel jobs */
 	uint64_t rank_hosts;
 	VECTOR(struct event_summary) events; /* one for each of the description's */

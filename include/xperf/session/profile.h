@@ -93,6 +93,7 @@ struct profile {
 	VECTOR(struct arc) arcs;
 	struct string_pool strings; /* paths, and names of functions and threads */
 	struct string_list damage; /* a line for each part that could not be read */
+	bool has_lost_stacks; /* to that damage; they count as truncated */
 
 	struct hash_index image_index;
 	struct hash_index frame_index;
