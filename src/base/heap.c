@@ -21,7 +21,7 @@ static bool is_limited(int resource)
 	return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-/* Page faults and TLB misses are a quarter of a report's time in a virtual machine. The allocator
+/* Page faults and TLB misses are up to a quarter of a report's time. The allocator
  * has no call for this, so it is made to grow by one block, which it then keeps. */
 static void advise_huge_pages(void)
 {

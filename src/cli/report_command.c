@@ -46,10 +46,10 @@ static struct error *make_table(const struct report_request *request, struct pro
 	TRY(profile_input_load(input, needed_detail(options, &input->selection)));
 	if (request->format == FORMAT_TEXT && !request->flags.no_header && !options->as_oprofile)
 		name_input(input, role);
-	trust_notes(input->profile, notes);
 
 	struct error *err = query_table(input->profile, &input->selection, options, table, notes);
 
+	trust_notes_from(input->profile, table_summary(table), notes);
 	for (size_t i = first; i < notes->count; i++) {
 		autofree char *bare = notes->items[i];
 

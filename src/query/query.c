@@ -174,6 +174,11 @@ struct error *query_table(struct profile *profile, const struct selection *selec
 	return NULL;
 }
 
+const struct summary *table_summary(const struct table *table)
+{
+	return &table->query->summary;
+}
+
 bool table_function_code(const struct table *table, const struct row *row, struct buffer *code)
 {
 	return resolver_symbol_code(table->query->resolver, row->key.symbol, code);

@@ -183,6 +183,12 @@ int figures_compare(const struct table *table, const struct figure *a, const str
 	return COMPARE(sum_b, sum_a);
 }
 
+/* Rows of one image share its name. */
+static int compare_names(const char *a, const char *b)
+{
+	return a == b ? 0 : strcmp(a, b);
+}
+
 static int compare_by_key(const struct table *table, enum sort_key key, const struct row *a,
 			  const struct row *b)
 {
@@ -194,9 +200,9 @@ static int compare_by_key(const struct table *table, enum sort_key key, const st
 			return by_self;
 		return figures_compare(table, a->inclusive, b->inclusive) ?: by_self;
 	case SORT_IMAGE:
-		return strcmp(a->image, b->image);
+		return compare_names(a->image, b->image);
 	case SORT_APPLICATION:
-		return strcmp(a->application, b->application);
+		return compare_names(a->application, b->application);
 	case SORT_SYMBOL:
 		return strcmp(a->symbol, b->symbol) ?: strcmp(a->thread, b->thread);
 	case SORT_SOURCE:

@@ -200,6 +200,8 @@ struct table {
 struct error *query_table(struct profile *profile, const struct selection *selection,
 			  const struct query_options *options, struct table *table,
 			  struct string_list *notes);
+/* That of the whole profile. It is there even if query_table() has failed. */
+const struct summary *table_summary(const struct table *table);
 void table_clear(struct table *table);
 
 /* Appends the machine code of a row's function. False if its file is not at hand. */
