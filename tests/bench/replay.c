@@ -98,9 +98,11 @@ static void put_specimen(struct machine *machine, struct buffer *ring, uint32_t 
 			cursor_over(machine->specimens.bytes, machine->specimens.size, ORDER_HOST);
 
 	struct cursor record = record_next(&machine->next_specimen);
-	uint8_t *task = memcpy(buffer_extend(ring, record.left), record.next, record.left);
 
-	task += PLACE_OF_TASK;
+	buffer_put(ring, record.next, record.left);
+
+	uint8_t *task = ring->bytes + ring->size - record.left + PLACE_OF_TASK;
+
 	memcpy(task + sizeof(uint32_t), &tid, sizeof(tid));
 	memcpy(task + sizeof(uint64_t), (uint64_t[]){ time, 0 }, 2 * sizeof(uint64_t));
 }

@@ -119,7 +119,7 @@ def test_names_outlive_the_binary(xperf: Xperf, scratch: Path) -> None:
                                            ("rm app; sleep 0.1; cp kept app", "rm app")])
 def test_a_program_that_runs_again_keeps_its_names(xperf: Xperf, split: Path, scratch: Path,
                                                    before: str, after: str) -> None:
-    """Its first run is too short for a sample, and the second comes when the recorder is at rest."""
+    """Its first run is too short for a sample, and the second finds the recorder at rest."""
     for name in "app", "kept":
         shutil.copy(split, scratch / name)
     script = "\n".join(["./app 0", before, "sleep 2.1", f"./app {ROUNDS}", "sleep 0.3", after])
