@@ -52,7 +52,8 @@ run-fuzzers: $(FUZZ:%=$(BUILD)/tests/fuzz/%_fuzz)
 	@tests/fuzz/run $(FUZZ_LENGTH) $(BUILD)/fuzz $^
 
 # Only the stages whose data the recorder's threads share are compiled again, for ThreadSanitizer.
-THREADED_SOURCES := $(filter $(addprefix src/,base/% capture/% host/% stream/% cli/record_%),$(SOURCES))
+THREADED_SOURCES := $(filter $(addprefix src/,base/% capture/% host/% stream/% cli/record_% \
+	session/background_sync.c session/writer.c),$(SOURCES))
 THREADED_OBJECTS := $(THREADED_SOURCES:%.c=$(BUILD)/threads/%.o)
 
 $(BUILD)/threads/%.o: %.c $(BUILD)/%.o

@@ -336,16 +336,19 @@ static struct error *checkpoint(struct recorder *recorder, bool durable)
 {
 	uint64_t now_ns = clock_monotonic_ns();
 	bool full = session_writer_is_full(recorder->writer);
+	bool is_sync_due = now_ns >= recorder->sync_due_ns;
 
-	durable |= full || now_ns >= recorder->sync_due_ns;
-	if (durable) {
+	durable |= full;
+	if (durable || is_sync_due)
 		recorder->sync_due_ns = now_ns + SYNC_NS;
-		if (recorder->store)
-			TRY(session_store_sync(recorder->store));
-	}
+	if (durable && recorder->store)
+		TRY(session_store_sync(recorder->store));
 	recorder->checkpoint_due_ns = now_ns + CHECKPOINT_NS;
 	settle(recorder, full ? SETTLE_TABLES : SETTLE_CHECKPOINT);
 	TRY(session_writer_checkpoint(recorder->writer, durable));
+	if (is_sync_due && !durable)
+		return session_writer_start_sync(
+			recorder->writer, recorder->store ? session_store_fd(recorder->store) : -1);
 	if (!full)
 		return NULL;
 	folder_forget_tables(recorder->folder);

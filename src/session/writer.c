@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "background_sync.h"
 #include "compact.h"
 #include "description_json.h"
 #include "disk.h"
@@ -34,6 +35,7 @@ struct session_writer {
 	struct profile *profile;
 	struct chunk_writer chunks;
 	struct written written;
+	struct background_sync sync;
 	size_t first_open_recording;
 	size_t first_open_run;
 };
@@ -106,6 +108,7 @@ void session_writer_free(struct session_writer *writer)
 {
 	if (!writer)
 		return;
+	error_free(background_sync_wait(&writer->sync));
 	close_journal(writer);
 	profile_free(writer->profile);
 	close(writer->dir_fd);
@@ -198,12 +201,27 @@ struct error *session_writer_checkpoint(struct session_writer *writer, bool dura
 	keep_counts(writer);
 	TRY(disk_write(writer->journal_fd, "journal", bytes->bytes, bytes->size));
 	writer->written.bytes += bytes->size;
+	if (durable || !background_sync_is_busy(&writer->sync))
+		TRY(background_sync_wait(&writer->sync));
 	if (!durable)
 		return NULL;
 	if (!writer->written.synced)
 		TRY(disk_sync(writer->dir_fd, "directory"));
 	writer->written.synced = true;
 	return disk_sync(writer->journal_fd, "journal");
+}
+
+struct error *session_writer_start_sync(struct session_writer *writer, int parent_fd)
+{
+	const int fds[] = { writer->journal_fd, writer->dir_fd, parent_fd };
+
+	if (background_sync_is_busy(&writer->sync))
+		return NULL;
+	TRY(background_sync_wait(&writer->sync));
+	background_sync_start(&writer->sync, fds,
+			      writer->written.synced ? 1 : 2 + (parent_fd >= 0));
+	writer->written.synced = true;
+	return NULL;
 }
 
 bool session_writer_is_full(const struct session_writer *writer)
@@ -216,6 +234,8 @@ bool session_writer_is_full(const struct session_writer *writer)
 
 struct error *session_writer_finish(struct session_writer *writer)
 {
+	TRY(background_sync_wait(&writer->sync));
+
 	bool durable = writer->written.synced;
 	scoped(count_list) journaled = writer->written.counts;
 

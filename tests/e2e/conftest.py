@@ -1,3 +1,4 @@
+import os
 import signal
 import tempfile
 from pathlib import Path
@@ -30,6 +31,14 @@ def open_directory() -> Iterator[Path]:
 @pytest.fixture
 def scratch() -> Iterator[Path]:
     yield from open_directory()
+
+
+@pytest.fixture
+def in_memory() -> Iterator[Path]:
+    """For a session whose figures must not depend on how long a busy disk takes."""
+    place = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(dir=place) as directory:
+        yield Path(directory)
 
 
 @pytest.fixture(scope="session")

@@ -239,9 +239,25 @@ def test_descriptors_level_off(xperf: Xperf, scenes: Path) -> None:
     assert max(counts[1:]) <= counts[0] + 2
 
 
-def test_ever_new_stacks_go_into_new_segments(xperf: Xperf, scenes: Path, scratch: Path) -> None:
+def test_a_slow_disk_does_not_hold_up_the_recorder(xperf: Xperf, scenes: Path,
+                                                   scratch: Path) -> None:
+    log, gate = scratch / "calls", scratch / "gate"
+    log.touch()
+    with xperf.scripted(f"call-log={log} sync-gate={gate}").start(
+            "record", *CLOCK, scenes, "cued", 100) as recorder:
+        await_ready(recorder)
+        wait_until(lambda: "sync" in log.read_text())
+        work(recorder)
+        wait_until(lambda: xperf.info()["samples"] > 200)
+        gate.touch()
+        finish(recorder)
+    assert xperf.info()["finished"]
+
+
+def test_ever_new_stacks_go_into_new_segments(xperf: Xperf, scenes: Path, in_memory: Path) -> None:
+    xperf = Xperf(in_memory)
     xperf("record", *CLOCK, "-g", "--memory-cap", "8M", scenes, "maze", 4000)
-    assert len(list(scratch.glob("oprofile_data/samples/current/*.stacks"))) > 1
+    assert len(list(in_memory.glob("oprofile_data/samples/current/*.stacks"))) > 1
     info = xperf.info()
     assert info["samples"] + info["lost_samples"] == pytest.approx(16000, rel=0.15)
     assert info["named_samples"] > 0.99 * info["samples"]

@@ -91,13 +91,14 @@ def test_sqlite_reaches_the_root(xperf: Xperf) -> None:
     assert rooted_share(xperf) >= 0.99
 
 
-def test_the_compiler_reaches_the_root(xperf: Xperf) -> None:
+def test_the_compiler_reaches_the_root(in_memory: Path) -> None:
     """Its deepest stacks are continued in the live process. On one CPU that cannot run ahead of
     the recorder, so the result does not depend on how fast this build of xperf is."""
+    xperf = Xperf(in_memory)
     one_cpu = {max(os.sched_getaffinity(0))}
     xperf("record", "-g", "-F", 4000, need("g++"), "-O2", "-c", WORKLOADS / "templates.cpp",
           preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
-    assert rooted_share(xperf) >= 0.99
+    assert rooted_share(xperf) >= 0.99, xperf("info").stdout
 
 
 def call_tree(seed: int, size: int) -> tuple[str, dict[str, str]]:

@@ -62,7 +62,10 @@ STAND_IN(ssize_t, __wrap_system_write, __real_system_write, int fd, const void *
 STAND_IN(int, __wrap_system_sync, __real_system_sync, int fd)
 {
 	enum fate fate = next_call("sync");
+	struct script script = script_read();
 
+	while (*script.sync_gate && access(script.sync_gate, F_OK) != 0)
+		usleep(10000);
 	return fate == SUCCEEDS ? __real_system_sync(fd) : suffer(fate);
 }
 

@@ -126,6 +126,8 @@ static bool set_word(const char *key, const char *value, struct script *script)
 		return set_text(value, script->machine);
 	if (strcmp(key, "call-log") == 0)
 		return set_text(value, script->call_log);
+	if (strcmp(key, "sync-gate") == 0)
+		return set_text(value, script->sync_gate);
 	return !*key || set_plain(key, value, script);
 }
 

@@ -29,6 +29,7 @@
  *                             if the Nth is a write, half of it goes through first
  *   kill-at=N                 die of SIGKILL at the Nth, likewise
  *   call-log=FILE             append a line to FILE for each: write, sync or rename
+ *   sync-gate=FILE            have each sync wait until FILE exists
  *
  * The variable is read at every call, so a unit test can change it. */
 #pragma once
@@ -85,6 +86,7 @@ struct script {
 	int64_t fail_at;
 	int64_t kill_at;
 	char call_log[SCRIPT_TEXT_SIZE];
+	char sync_gate[SCRIPT_TEXT_SIZE];
 };
 
 /* Aborts on a word that it does not know. */

@@ -68,3 +68,8 @@ def test_overflowing_rings(xperf: Xperf, scenes: Path) -> None:
 def test_input_that_is_replayed_to_each_run(xperf: Xperf) -> None:
     text = "line\n" * 50000
     assert xperf("record", *CLOCK, "--repeat", 3, "wc", "-l", input=text).stdout == "50000\n" * 3
+
+
+def test_a_sync_beside_the_checkpoints(xperf: Xperf) -> None:
+    xperf("record", *CLOCK, "sleep", 6.5)
+    assert xperf.info()["finished"]

@@ -20,6 +20,10 @@ struct profile *session_writer_profile(struct session_writer *writer);
 
 /* Commits what is new, and empties the counts. If `durable`, that survives a power cut too. */
 struct error *session_writer_checkpoint(struct session_writer *writer, bool durable);
+/* Begins to make the last checkpoint durable, unless that is under way for an earlier one; a later
+ * call reports a failure. `parent_fd` is the directory above, or -1, and must outlast the writer.
+ */
+struct error *session_writer_start_sync(struct session_writer *writer, int parent_fd);
 
 /* Whether the journal or the tables have grown large. */
 bool session_writer_is_full(const struct session_writer *writer);
