@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "xperf/base/vector.h"
+#include "xperf/host/features.h"
 #include "xperf/host/system.h"
 #include "xperf/unwind/unwind.h"
 
@@ -116,12 +117,15 @@ int main(int argc, char **argv)
 	struct perf_event_attr samples = sample_attr(strtoull(argv[1], NULL, 10), stack_bytes);
 	struct perf_event_attr side_band = common_attr();
 	struct rings rings = { 0 };
+	struct kernel_features features;
 	sigset_t ending;
 	int release_fd;
 	int status;
 	pid_t child = hold_command(argv + 3, &release_fd);
 
 	side_band.mmap = side_band.mmap2 = side_band.comm = side_band.task = true;
+	kernel_features_probe(&features);
+	side_band.build_id = features.build_id;
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 		add_ring(&rings, side_band, child, cpu, 128 * KIB);
 		add_ring(&rings, samples, child, cpu, stack_bytes ? 8 * MIB : 256 * KIB);
