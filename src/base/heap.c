@@ -10,6 +10,7 @@
 #define HUGE_PAGE_BYTES (2 * MIB)
 /* Enough for most profiles. Its pages are taken only when they are first used. */
 #define HUGE_HEAP_BYTES (30 * MIB)
+#define LARGEST_HEAP_BLOCK (2 * MIB)
 #define SPARE_BYTES (8 * MIB)
 
 #if defined(M_TRIM_THRESHOLD) && defined(MADV_HUGEPAGE)
@@ -25,8 +26,6 @@ static bool is_limited(int resource)
  * has no call for this, so it is made to grow by one block, which it then keeps. */
 static void advise_huge_pages(void)
 {
-	mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_BYTES + HUGE_PAGE_BYTES);
-
 	uint8_t *block = malloc(HUGE_HEAP_BYTES);
 
 	if (!block)
@@ -39,17 +38,29 @@ static void advise_huge_pages(void)
 	free(block);
 }
 
-void heap_prepare(void)
+void heap_keep_freed_memory(void)
 {
 	mallopt(M_TRIM_THRESHOLD, SPARE_BYTES);
-	if (!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA))
-		advise_huge_pages();
-	mallopt(M_MMAP_THRESHOLD, 2 * MIB);
+	mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+}
+
+void heap_prefer_huge_pages(void)
+{
+	heap_keep_freed_memory();
+	if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA))
+		return;
+	mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_BYTES + HUGE_PAGE_BYTES);
+	advise_huge_pages();
+	mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
 }
 
 #else
 
-void heap_prepare(void)
+void heap_keep_freed_memory(void)
+{
+}
+
+void heap_prefer_huge_pages(void)
 {
 }
 

@@ -7,6 +7,7 @@
 
 #include "novelty.h"
 #include "xperf/base/clock.h"
+#include "xperf/base/heap.h"
 #include "xperf/host/priority.h"
 
 #define FLAT_GATHERING_NS (2 * NS_PER_SECOND) /* its checkpoints bring the reader sooner */
@@ -292,6 +293,8 @@ struct error *drain_start(struct drained_ring *rings, size_t count,
 		.queueing = PTHREAD_MUTEX_INITIALIZER,
 		.end = &made->first,
 	};
+
+	heap_keep_freed_memory();
 
 	int errnum = start_thread(made);
 

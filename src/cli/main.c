@@ -5,7 +5,6 @@
 
 #include "command.h"
 #include "usage.h"
-#include "xperf/base/heap.h"
 
 /* Keeps our own files from becoming descriptors 0 to 2. The plugs refuse reads and writes as a
  * closed descriptor does, and vanish at exec. */
@@ -42,7 +41,6 @@ static int run_as_oprofile(const struct command *command, int argc, const char *
 int main(int argc, const char **argv)
 {
 	plug_closed_descriptors();
-	heap_prepare();
 	if (oprofile_tool())
 		return run_as_oprofile(command_find_oprofile(oprofile_tool()), argc, argv);
 	if (argc < 2) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "xperf/base/file.h"
+#include "xperf/base/heap.h"
 #include "xperf/base/text.h"
 #include "xperf/import/oprofile.h"
 #include "xperf/import/perf.h"
@@ -267,6 +268,7 @@ static struct error *read_session(const char *path, enum session_detail detail,
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail)
 {
 	TRY(profile_input_locate(input));
+	heap_prefer_huge_pages();
 	input->profile = profile_new();
 	vector_for_each(path, &input->paths) {
 		owned(error) err = read_session(*path, detail, input->profile);

@@ -224,7 +224,7 @@ int main(int argc, char **argv)
 	uint64_t rounds =
 		strtoull(argv[3], NULL, 10) / machine.cpus / (stacks ? STACK_ROUND : FLAT_ROUND);
 
-	heap_prepare();
+	heap_keep_freed_memory();
 	machine.tids = xcalloc(machine.cpus, sizeof(*machine.tids));
 	if (stacks)
 		sample_own_stacks(DEPTH, SPECIMENS, &layout, &machine.specimens);
