@@ -421,7 +421,7 @@ static const struct diff_row *find_slower(const struct diff *diff, double limit)
 	return NULL;
 }
 
-bool diff_has_only_moved(const struct diff *diff, double limit)
+static bool others_make_up_for_it(const struct diff *diff)
 {
 	double net = 0;
 	double margin = 0;
@@ -432,14 +432,21 @@ bool diff_has_only_moved(const struct diff *diff, double limit)
 		net += row->own_difference;
 		margin = hypot(margin, row->own_margin);
 	}
-	return find_slower(diff, limit) && diff->verdicts[VERDICT_FASTER] && net <= margin;
+	return diff->verdicts[VERDICT_FASTER] && net <= margin;
+}
+
+bool diff_has_only_moved(const struct diff *diff, double limit)
+{
+	return find_slower(diff, limit) && others_make_up_for_it(diff);
 }
 
 /* Cost that has only moved, as by renaming or inlining, is no regression. */
 const struct diff_row *diff_regression(const struct diff *diff, double limit)
 {
-	if (find_slower(diff, limit) && !diff_has_only_moved(diff, limit))
-		return find_slower(diff, limit);
+	const struct diff_row *slower = find_slower(diff, limit);
+
+	if (slower && !others_make_up_for_it(diff))
+		return slower;
 	return diff->total.verdict == VERDICT_SLOWER && diff->total.own_change > limit
 		       ? &diff->total
 		       : NULL;
