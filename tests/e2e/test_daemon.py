@@ -198,7 +198,7 @@ def test_rotated_sessions_add_up(xperf: Xperf, scenes: Path, scratch: Path) -> N
 
     said = xperf("record", *CLOCK, "--rotate", "100ms", scenes, "spin", 500).stderr
     assert len(rotated()) >= 2 and "session:rotated-*,current" in said and "--repeat" not in said
-    assert xperf.info()["tasks"] == 1
+    assert {xperf.info(path)["tasks"] for path in rotated()} == {1}
     assert hot_ms(xperf, "session:rotated-*,current") == pytest.approx(500, rel=0.1)
     assert "unfinished" not in xperf("report", "session:rotated-*,current").stderr
     together = xperf.info("session:rotated-*,current")
