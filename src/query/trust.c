@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "event_labels.h"
+#include "missing_names.h"
 #include "scarcity.h"
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
@@ -194,19 +195,6 @@ static void note_imageless(const struct summary *summary, struct string_list *no
 					 : "");
 }
 
-static void note_unnamed_generated(const struct summary *summary, struct string_list *notes)
-{
-	uint64_t unnamed = summary->unnamed_generated_samples;
-
-	if (percent_of(unnamed, summary->samples) >= NOTABLE_GENERATED)
-		note_add(notes,
-			 "%s of samples are in generated code with no name, shown "
-			 "as " GENERATED_IMAGE
-			 "; have the runtime write a perf map: node --perf-basic-prof, or java "
-			 "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-			 phrase_share(unnamed, summary->samples).text);
-}
-
 static void note_cut_stacks(const struct summary *summary, const struct settings *settings,
 			    struct string_list *notes)
 {
@@ -246,7 +234,7 @@ static void note_damaged_sources(const struct description *description, struct s
 			note_add(notes, "%s", *line);
 }
 
-void trust_notes_from(const struct profile *profile, const struct summary *summary,
+void trust_notes_from(struct profile *profile, const struct summary *summary,
 		      struct string_list *notes)
 {
 	struct settings settings = find_settings(&profile->description);
@@ -266,7 +254,7 @@ void trust_notes_from(const struct profile *profile, const struct summary *summa
 		note_throttling(entry, &settings, notes);
 	note_multiplexing(summary, notes);
 	note_imageless(summary, notes);
-	note_unnamed_generated(summary, notes);
+	missing_name_notes(profile, summary, notes);
 	note_cut_stacks(summary, &settings, notes);
 	scarcity_notes(summary, notes);
 }

@@ -6,7 +6,7 @@
 /* Adds a line for each reason to doubt the profile, with its figures and its remedy. */
 void trust_notes(struct profile *profile, struct string_list *notes);
 /* The same, for a caller that has the summary already. */
-void trust_notes_from(const struct profile *profile, const struct summary *summary,
+void trust_notes_from(struct profile *profile, const struct summary *summary,
 		      struct string_list *notes);
 
 /* Adds each fallback that a recorder announced, once. */
