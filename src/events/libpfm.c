@@ -11,6 +11,8 @@
 #include "xperf/base/text.h"
 
 #define ENCODE_ABSENT_PMUS "LIBPFM_ENCODE_INACTIVE"
+/* Intel's architectural event, which takes no mask and has one code on every model. */
+#define INTEL_CYCLES "UNHALTED_CORE_CYCLES"
 
 /* pfm_perf_encode_arg_t, whose header brings a second struct perf_event_attr with it. */
 struct encode_call {
@@ -222,5 +224,26 @@ struct error *libpfm_encode(const struct libpfm_pmu *pmu, const char *name,
 	encoding->configs[1] = attr.config1;
 	encoding->configs[2] = attr.config2;
 	encoding->precise = attr.precise_ip;
+	return NULL;
+}
+
+/* libpfm4 4.13 cannot be trusted with CPU_CLK_UNHALTED. It has no default mask on Westmere, Tremont
+ * and every server since Ice Lake, and on Goldmont it has the code 0, which counts nothing. */
+struct error *libpfm_encode_cycles(const struct libpfm_pmu *pmu, const char *name,
+				   const struct string_list *words, struct encoding *encoding)
+{
+	owned(error) refusal = libpfm_encode(pmu, name, words, encoding);
+	struct perf_event_attr attr;
+	pfm_event_info_t info;
+
+	if (!find_event(pmu, name, &info) ||
+	    call_library(pmu, INTEL_CYCLES, "", &attr) != PFM_SUCCESS)
+		return take(refusal);
+	if (refusal)
+		encoding_clear(encoding);
+	encoding->name = info.name;
+	encoding->description = info.desc ?: "";
+	encoding->type = attr.type;
+	encoding->configs[0] = attr.config;
 	return NULL;
 }

@@ -28,6 +28,9 @@ void libpfm_stop(struct libpfm_pmus *pmus);
 bool libpfm_has_event(const struct libpfm_pmu *pmu, const char *name);
 struct error *libpfm_encode(const struct libpfm_pmu *pmu, const char *name,
 			    const struct string_list *words, struct encoding *encoding);
+/* The same, for a name and masks that are known to mean core cycles. */
+struct error *libpfm_encode_cycles(const struct libpfm_pmu *pmu, const char *name,
+				   const struct string_list *words, struct encoding *encoding);
 
 /* Adds the PMU's events, but for those whose names the listing has. */
 void libpfm_list(const struct libpfm_pmu *pmu, struct event_listing *listing);

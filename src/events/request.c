@@ -57,7 +57,8 @@ struct error *request_split(const char *text, struct string_list *parts)
 		if (!**vector_push(parts, trimmed(start, (size_t)(next - start))))
 			return error_set_remedy(error_new("an event is missing in '%s'", text),
 						"'xperf help' lists the events");
-		if (!*next)
+		/* Scripts that build a list in a loop leave a comma at its end. */
+		if (!*next || !next[1 + strspn(next + 1, " \t")])
 			return NULL;
 		start = next + 1;
 	}

@@ -20,7 +20,7 @@ struct request {
 	uint8_t precise;
 };
 
-/* Splits at the commas that are not between slashes. */
+/* Splits at the commas that are not between slashes. One at the end is ignored. */
 struct error *request_split(const char *text, struct string_list *parts);
 
 /* Errors say only what is wrong; the caller names the event. */

@@ -2,16 +2,11 @@
 
 #include <string.h>
 
+#include "cycles.h"
 #include "generic.h"
 #include "names.h"
 #include "native.h"
 #include "xperf/base/text.h"
-
-#define CYCLES_SPELLINGS                                                                         \
-	"cycles,cpu-cycles,cpu_cycles,cpu_clk_unhalted,unhalted_core_cycles,cycles_not_in_halt," \
-	"perf_count_hw_cpu_cycles,tot_cyc,papi_tot_cyc"
-/* The masks with which cpu_clk_unhalted is still plain cycles. */
-#define CYCLES_MASKS "thread,thread_p,core,core_p"
 
 /* Arm's architecture gives the codes below this one meaning on every core. */
 #define FIRST_CORE_SPECIFIC_ARM_CODE 0x40
@@ -88,25 +83,25 @@ static struct error *place_on_each_core_type(struct resolver *resolver,
 	return NULL;
 }
 
-bool event_name_means_cycles(const char *name)
-{
-	return name_in_list(name, CYCLES_SPELLINGS);
-}
-
-static bool is_plain_cycles(const struct request *request)
-{
-	vector_for_each(word, &request->words)
-		if (!word_is_zero(*word) && !name_in_list(*word, CYCLES_MASKS))
-			return false;
-	return event_name_means_cycles(request->name);
-}
-
 static const struct libpfm_pmu *core_pmu_with(struct event_catalog *catalog, const char *name)
 {
 	vector_for_each(pmu, catalog_libpfm(catalog))
 		if (pmu->is_core && catalog_has_pmu(catalog, pmu) && libpfm_has_event(pmu, name))
 			return pmu;
 	return NULL;
+}
+
+/* Memory controllers and other units outside the cores have "cycles" too, of their own clocks. */
+static bool is_core_pmu(struct event_catalog *catalog, const char *name)
+{
+	const struct cpu_table *table = catalog_table(catalog);
+
+	if (name_is(name, "perf") || (table && name_in_list(name, table->libpfm_pmus)))
+		return true;
+	vector_for_each(pmu, catalog_libpfm(catalog))
+		if (pmu->is_core && name_is(name, pmu->name))
+			return true;
+	return false;
 }
 
 /* Turns any spelling into the one that this CPU has. */
@@ -116,7 +111,8 @@ static struct error *respell_cycles(struct resolver *resolver)
 	struct request *request = resolver->request;
 	scoped(encoding) generic = { 0 };
 
-	resolver->resolution->is_cycles = is_plain_cycles(request);
+	resolver->resolution->is_cycles =
+		request_is_cycles(request) && (!request->pmu || is_core_pmu(catalog, request->pmu));
 	if (request->pmu || !event_name_means_cycles(request->name))
 		return NULL;
 	if (resolver->resolution->is_cycles)
@@ -279,16 +275,24 @@ static bool has_core_type(const struct resolver *resolver, const struct sysfs_pm
 	return false;
 }
 
-static struct error *place_libpfm_on_hybrid(struct resolver *resolver, const struct libpfm_pmu *pmu)
+static struct error *encode_by_libpfm(const struct resolver *resolver, const struct libpfm_pmu *pmu,
+				      struct encoding *encoding)
 {
 	const struct request *request = resolver->request;
 
+	return resolver->resolution->is_cycles
+		       ? libpfm_encode_cycles(pmu, request->name, &request->words, encoding)
+		       : libpfm_encode(pmu, request->name, &request->words, encoding);
+}
+
+static struct error *place_libpfm_on_hybrid(struct resolver *resolver, const struct libpfm_pmu *pmu)
+{
 	vector_for_each(core_type, catalog_sysfs(resolver->catalog)) {
 		scoped(encoding) encoding = { 0 };
 
 		if (!wants_core_type(resolver, core_type) || has_core_type(resolver, core_type))
 			continue;
-		TRY(libpfm_encode(pmu, request->name, &request->words, &encoding));
+		TRY(encode_by_libpfm(resolver, pmu, &encoding));
 		if (!belongs_to(resolver->catalog, &encoding, core_type))
 			continue;
 		encoding.type = core_type->type;
@@ -313,7 +317,7 @@ static struct error *try_libpfm(struct resolver *resolver)
 		} else if (!is_placed(resolver)) {
 			scoped(encoding) encoding = { 0 };
 
-			TRY(libpfm_encode(pmu, request->name, &request->words, &encoding));
+			TRY(encode_by_libpfm(resolver, pmu, &encoding));
 			if (encoding.type == PERF_TYPE_HARDWARE ||
 			    encoding.type == PERF_TYPE_HW_CACHE) {
 				string_list_clear(&encoding.mask_names);
@@ -351,6 +355,19 @@ static struct error *resolve_terms(struct resolver *resolver)
 	return is_placed(resolver) ? NULL : catalog_explain_unknown(catalog, request);
 }
 
+/* Whether the only thing between the slashes is a spelling of cycles, as NAME or NAME.MASK. */
+static bool has_cycles_term(const struct request *request)
+{
+	scoped(request) term = { 0 };
+
+	if (request->terms.count != 1 || strpbrk(request->terms.items[0], ":/"))
+		return false;
+
+	owned(error) err = request_parse(request->terms.items[0], GRAMMAR_WITHOUT_COUNT, &term);
+
+	return !err && request_is_cycles(&term);
+}
+
 /* cpu_atom::NAME and cpu_atom/cycles/ are ordinary events, kept to one type of core. */
 static void choose_core_type(struct resolver *resolver)
 {
@@ -359,7 +376,7 @@ static void choose_core_type(struct resolver *resolver)
 	bool one_generic =
 		request->terms.count == 1 && generic_encode(request->terms.items[0], &generic);
 
-	if (!request->pmu && !one_generic)
+	if (!request->pmu && !one_generic && !has_cycles_term(request))
 		return;
 
 	const char *name = request->pmu ?: request->name;
@@ -368,6 +385,7 @@ static void choose_core_type(struct resolver *resolver)
 	if (!name_is(name, "cpu") && !(pmu && pmu->cpus.count))
 		return;
 	resolver->only = pmu;
+	resolver->resolution->is_cycles = has_cycles_term(request) && !request->words.count;
 	free(take(request->pmu));
 	if (one_generic) {
 		rename_request(request, request->terms.items[0]);
@@ -375,24 +393,47 @@ static void choose_core_type(struct resolver *resolver)
 	}
 }
 
-struct error *resolve(struct event_catalog *catalog, struct request *request,
-		      struct resolution *resolution)
+static struct error *resolve_request(struct resolver *resolver)
 {
 	static resolve_step *const steps[] = {
 		respell_cycles, expand_preset,	       try_generic, try_raw,
 		try_table,	try_hybrid_sysfs_name, try_libpfm,  try_sysfs_name,
 	};
+
+	if (resolver->request->terms.count)
+		return resolve_terms(resolver);
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		TRY(steps[i](resolver));
+		if (is_placed(resolver))
+			return NULL;
+	}
+	return catalog_explain_unknown(resolver->catalog, resolver->request);
+}
+
+struct error *resolve(struct event_catalog *catalog, struct request *request,
+		      struct resolution *resolution)
+{
 	struct resolver resolver = { catalog, request, resolution, NULL };
 
 	choose_core_type(&resolver);
-	if (request->terms.count)
-		return resolve_terms(&resolver);
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		TRY(steps[i](&resolver));
-		if (is_placed(&resolver))
-			return NULL;
+
+	owned(error) refusal = resolve_request(&resolver);
+
+	if (!refusal) {
+		resolution->is_cycles |=
+			encoding_is_cycles(&resolution->placements.items->encoding);
+		return NULL;
 	}
-	return catalog_explain_unknown(catalog, request);
+	if (!resolution->is_cycles)
+		return take(refusal);
+
+	/* It is how another CPU or another tool spells cycles, which every CPU can count. */
+	resolution_clear(resolution);
+	free(take(request->pmu));
+	string_list_clear(&request->terms);
+	string_list_clear(&request->words);
+	rename_request(request, "cycles");
+	return resolve_request(&resolver);
 }
 
 void resolution_clear(struct resolution *resolution)

@@ -3,7 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cycles.h"
 #include "resolve.h"
+
+/* A decimal number this large after a name is far likelier a sampling count than a mask. */
+#define LEAST_PLAIN_COUNT 1000
 
 static void event_spec_clear(struct event_spec *event)
 {
@@ -118,6 +122,17 @@ static struct error *name_failure(const char *text, struct error *reason, bool b
 	return err;
 }
 
+/* Whether this is cycles as they are written for sampling, such as what 'ophelp -d' prints. */
+static bool is_cycles_with_count(const char *text)
+{
+	scoped(request) request = { 0 };
+	owned(error) err = request_parse(text, GRAMMAR_WITH_COUNT, &request);
+	autofree char *in_decimal = xasprintf(":%" PRIu64, request.period);
+
+	return !err && request_is_cycles(&request) && request.period >= LEAST_PLAIN_COUNT &&
+	       strstr(text, in_decimal);
+}
+
 static struct error *add_event(struct event_catalog *catalog, const char *text,
 			       enum event_grammar grammar, struct event_list *events,
 			       struct string_list *notes)
@@ -158,8 +173,16 @@ struct error *event_list_parse(struct event_catalog *catalog, const char *text,
 	scoped(string_list) parts = { 0 };
 
 	TRY(request_split(text, &parts));
-	vector_for_each(part, &parts)
-		TRY(add_event(catalog, *part, grammar, events, notes));
+	vector_for_each(part, &parts) {
+		owned(error) err = add_event(catalog, *part, grammar, events, notes);
+
+		if (!err)
+			continue;
+		if (grammar == GRAMMAR_WITH_COUNT || !is_cycles_with_count(*part))
+			return take(err);
+		TRY(add_event(catalog, *part, GRAMMAR_WITH_COUNT, events, notes));
+		note_add(notes, "the count in '%s' is ignored: it is only for sampling", *part);
+	}
 	return NULL;
 }
 

@@ -116,6 +116,8 @@ def test_spellings(xperf: Xperf, cpu: str, spec: str, expected: dict[str, Any]) 
     ("cycles:1000:0:1:1:1", "too many fields"),
     ("cycles:1000:freq=5", "two sampling rates"),
     ("cycles,,instructions", "an event is missing"),
+    (",", "an event is missing"),
+    ("cycles,,", "an event is missing"),
     ("uops_issued:c=256", "from 0 to 255"),
     ("{cycles,instructions}", "leave out the braces"),
     ("sched:sched_switch", "it is a tracepoint"),
@@ -138,6 +140,12 @@ def test_every_spelling_of_cycles_is_the_native_event(xperf: Xperf, machine: str
     spellings = "cycles,CPU_CYCLES,cpu_clk_unhalted::0:1:1,PAPI_TOT_CYC,cpu_clk_unhalted:thread"
     posing = xperf.scripted(f"machine={MACHINES / machine}")
     assert placements(posing, spellings) == [("", 4, config)]
+
+
+def test_a_list_may_end_in_a_comma(xperf: Xperf) -> None:
+    events = encode(xperf, "inst_retired:2000003:any:1:1,cpu_clk_unhalted:2000003:thread:1:1,",
+                    "-c", "skylake")["events"]
+    assert [event["name"] for event in events] == ["inst_retired", "cpu_clk_unhalted"]
 
 
 def test_masks_of_one_event_are_told_apart(xperf: Xperf) -> None:
