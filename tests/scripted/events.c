@@ -7,6 +7,7 @@
 #include "xperf/stream/record.h"
 
 #define NEVER_NS (UINT64_C(1) << 50)
+#define KERNEL_PERCENT 1
 
 /* By descriptor, and without a lock, since close() is also called between fork and exec. */
 static struct served_event served[DESCRIPTOR_LIMIT];
@@ -28,6 +29,15 @@ static bool is_cycles(const struct perf_event_attr *attr)
 		if ((uint16_t)attr->config == codes[i])
 			return true;
 	return false;
+}
+
+/* A PMU's counts for the two modes add up to its total, whereas cpu-clock counts both regardless.
+ */
+static uint64_t percent_counted(const struct perf_event_attr *attr)
+{
+	return attr->exclude_user     ? KERNEL_PERCENT
+	       : attr->exclude_kernel ? 100 - KERNEL_PERCENT
+				      : 100;
 }
 
 static uint64_t free_counters(const struct script *script)
@@ -83,7 +93,9 @@ STAND_IN(int, __wrap_system_event_open, __real_system_event_open, struct perf_ev
 		fd = __real_system_event_open(&real, pid, cpu, group_fd, flags);
 	}
 	if (by_timer && fd >= 0 && fd < DESCRIPTOR_LIMIT) {
-		served[fd] = (struct served_event){ true, pid, cpu, rarity, attr->read_format };
+		served[fd] = (struct served_event){
+			true, pid, cpu, rarity, attr->read_format, percent_counted(attr)
+		};
 		highest_fd = MAX(highest_fd, fd);
 	}
 	return fd;
@@ -143,6 +155,7 @@ STAND_IN(ssize_t, __wrap_system_event_read, __real_system_event_read, int fd, vo
 	uint64_t turns = MIN(free_counters(&script), rivals);
 	uint64_t *values = buffer;
 
+	values[0] = values[0] * event->percent_counted / 100;
 	values[0] = script.pmu == PMU_DEAD ? 0 : values[0] / event->rarity * turns / rivals;
 	if (event->read_format & PERF_FORMAT_TOTAL_TIME_RUNNING) {
 		uint64_t *running =

@@ -11,6 +11,7 @@ struct served_event {
 	int cpu;
 	uint64_t rarity; /* nanoseconds to an occurrence */
 	uint64_t read_format;
+	uint64_t percent_counted;
 };
 
 /* NULL for any other descriptor. */

@@ -13,7 +13,8 @@
  *   machine=DIR               look for files of /proc and /sys under DIR first; see machines/
  *
  *   pmu=none                  have no hardware counters, whatever this machine has
- *   pmu=works                 serve hardware events from the real cpu-clock, a cycle a nanosecond
+ *   pmu=works                 serve hardware events from the real cpu-clock, a cycle a nanosecond;
+ *                             1% of each count is in kernel mode
  *   pmu=no-interrupt          ...but refuse to sample, with EOPNOTSUPP
  *   pmu=silent                ...but never deliver a sample
  *   pmu=dead                  ...but stay at 0
