@@ -211,4 +211,5 @@ _xperf() {
 	fi
 }
 
-complete -F _xperf xperf operf opreport opannotate ophelp ocount oparchive opgprof opimport
+complete -F _xperf xperf operf opreport opannotate ophelp ocount oparchive opgprof opimport \
+	op-check-perfevents

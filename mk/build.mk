@@ -25,7 +25,10 @@ GENERATED := $(BUILD)/generated/commands.inc
 # Each of OProfile's tools that is a link to xperf, and the command whose manual it shares.
 OPROFILE_MANUALS := operf:record opreport:report opannotate:annotate ophelp:help ocount:count \
 	oparchive:archive opgprof:export
-OPROFILE_TOOLS := $(foreach pair,$(OPROFILE_MANUALS),$(firstword $(subst :, ,$(pair)))) opimport
+# Those that have no xperf command, and so a manual of their own.
+OPROFILE_ONLY := opimport op-check-perfevents
+OPROFILE_TOOLS := $(foreach pair,$(OPROFILE_MANUALS),$(firstword $(subst :, ,$(pair)))) \
+	$(OPROFILE_ONLY)
 
 all: $(BUILD)/xperf $(OPROFILE_TOOLS:%=$(BUILD)/%)
 
@@ -54,9 +57,12 @@ $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/generated/sources.list
 $(BUILD)/xperf: $(MAIN_OBJECT) $(if $(GLIBC_WRAPPED),$(GLIBC_OBJECT)) $(LIBRARY)
 	$(call say,LINK) $(LINK) $(GLIBC_WRAPPED:%=-Wl,--wrap=%) $^ $(LIBS) -o $@
 
-MANUALS := $(filter-out $(if $(OPROFILE_LINKS),,man/opimport.1),$(wildcard man/*.1))
+MANUALS := $(filter-out $(if $(OPROFILE_LINKS),,$(OPROFILE_ONLY:%=man/%.1)),$(wildcard man/*.1))
 DOCUMENTS = $(shell find LICENSE $(wildcard README.md doc contrib) -type f)
 COMPLETIONS = $(DESTDIR)$(datadir)/bash-completion/completions
+# Programs that read OProfile's XML look for its schemas here.
+OPROFILE_DOCDIR = $(DESTDIR)$(datadir)/doc/oprofile
+SCHEMAS := $(notdir $(wildcard doc/schemas/*.xsd))
 install_files = for file in $(1); do install -D -m 644 $(2)/$$file "$(DESTDIR)$(3)/$$file" || exit; done
 
 install: all
@@ -73,10 +79,14 @@ ifneq ($(OPROFILE_LINKS),)
 	for pair in $(OPROFILE_MANUALS); do \
 		ln -sf "xperf-$${pair#*:}.1" "$(DESTDIR)$(mandir)/man1/$${pair%:*}.1" || exit; \
 	done
+	install -d "$(OPROFILE_DOCDIR)"
+	for schema in $(SCHEMAS); do \
+		ln -sfr "$(DESTDIR)$(docdir)/doc/schemas/$$schema" "$(OPROFILE_DOCDIR)/$$schema" || exit; \
+	done
 endif
 
 # OProfile's own files of the same names are left alone.
-remove_our_link = case $$(readlink $(1)) in xperf*) rm -f $(1);; esac
+remove_our_link = case $$(readlink $(1)) in xperf* | */doc/schemas/*) rm -f $(1);; esac
 
 uninstall:
 	for tool in $(OPROFILE_TOOLS); do \
@@ -84,6 +94,8 @@ uninstall:
 		$(call remove_our_link,"$(COMPLETIONS)/$$tool"); \
 		$(call remove_our_link,"$(DESTDIR)$(mandir)/man1/$$tool.1"); \
 	done
+	for schema in $(SCHEMAS); do $(call remove_our_link,"$(OPROFILE_DOCDIR)/$$schema"); done
+	[ ! -d "$(OPROFILE_DOCDIR)" ] || rmdir --ignore-fail-on-non-empty "$(OPROFILE_DOCDIR)"
 	rm -f "$(DESTDIR)$(bindir)/xperf" "$(COMPLETIONS)/xperf"
 	rm -f $(MANUALS:man/%="$(DESTDIR)$(mandir)/man1/%")
 	rm -f $(DOCUMENTS:%="$(DESTDIR)$(docdir)/%")

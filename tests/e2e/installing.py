@@ -7,7 +7,7 @@ from typing import Any
 from harness import BUILD, ROOT, Result, Word, need, run
 
 OPROFILE_TOOLS = ["operf", "opreport", "opannotate", "ophelp", "ocount", "oparchive", "opgprof",
-                  "opimport"]
+                  "opimport", "op-check-perfevents"]
 
 
 def make(*words: Word, cwd: Path = ROOT, path: str = os.environ["PATH"], **options: Any) -> Result:

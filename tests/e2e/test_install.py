@@ -24,7 +24,11 @@ def test_install_and_uninstall_honour_prefix_and_destdir(scratch: Path) -> None:
         *(f"opt/x/share/man/man1/{tool}.1" for tool in OPROFILE_TOOLS),
         *(f"opt/x/share/bash-completion/completions/{tool}" for tool in ("xperf", *OPROFILE_TOOLS)),
         *(f"opt/x/share/man/man1/{name}" for name in files_under(ROOT / "man")),
-        *(f"opt/x/share/doc/xperf/{name}" for name in documents)}
+        *(f"opt/x/share/doc/xperf/{name}" for name in documents),
+        "opt/x/share/doc/oprofile/ophelp.xsd", "opt/x/share/doc/oprofile/opreport.xsd"}
+    for schema in (stage / "opt/x/share/doc/oprofile").iterdir():
+        assert schema.read_text() == (ROOT / "doc/schemas" / schema.name).read_text()
+        assert not schema.readlink().is_absolute()
     assert run(stage / "opt/x/bin/xperf", "--version").stdout.startswith("xperf ")
     for tool in OPROFILE_TOOLS:
         assert run(stage / "opt/x/bin" / tool, "--version").stdout.startswith(f"{tool}: oprofile ")
@@ -39,7 +43,8 @@ def test_install_and_uninstall_honour_prefix_and_destdir(scratch: Path) -> None:
 
 
 def test_oprofile_itself_can_stay_installed(scratch: Path) -> None:
-    theirs = {"opt/x/bin/operf", "opt/x/share/man/man1/operf.1", "opt/x/share/man/man1/opimport.1"}
+    theirs = {"opt/x/bin/operf", "opt/x/share/man/man1/operf.1", "opt/x/share/man/man1/opimport.1",
+              "opt/x/share/doc/oprofile/ophelp.xsd"}
     for name in theirs:
         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / name).write_text("theirs")

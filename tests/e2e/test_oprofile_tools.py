@@ -1,5 +1,6 @@
 """operf, ocount, ophelp and opimport, and what all of OProfile's names share."""
 
+import errno
 import os
 import re
 import signal
@@ -209,3 +210,24 @@ def test_opimport_copies(scratch: Path) -> None:
     assert "--output is missing" in opimport("in", status=1).stderr
     assert "cannot read absent" in opimport("-o", "out", "absent", status=1).stderr
     assert "cannot write /dev/full" in opimport("-o", "/dev/full", "in", status=1).stderr
+
+
+@pytest.mark.parametrize("script, status, said", [
+    ("pmu=works paranoid=2", 0, " can be sampled"),
+    ("pmu=none paranoid=2", 0, "cpu-clock can be sampled"),
+    ("paranoid=3", errno.EACCES, "perf_event_paranoid"),
+    ("no-perf-events", errno.ENOSYS, "remedy"),
+])
+def test_op_check_perfevents_answers_by_its_status(xperf: Xperf, script: str, status: int,
+                                                   said: str) -> None:
+    posing = xperf.scripted(script)
+    quiet = posing("op-check-perfevents", status=status)
+    assert not quiet.stdout and not quiet.stderr
+    assert said in posing("op-check-perfevents", "-v", status=status).stderr
+
+
+def test_ocount_keeps_the_modes_apart(xperf: Xperf, split: Path) -> None:
+    events = ",".join(f"cpu_clk_unhalted:0:{modes}" for modes in ("0:1", "1:0", "1:1"))
+    counts = machine(xperf, "skylake", "paranoid=1")("ocount", "-b", "-e", events, split, 10).stdout
+    user, kernel, both = (int(line.split(",")[-2]) for line in counts.split())
+    assert 0 < kernel < user and user + kernel == pytest.approx(both, rel=0.05)

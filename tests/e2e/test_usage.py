@@ -8,7 +8,7 @@ import pytest
 from harness import BUILD, ROOT, Xperf
 from installing import OPROFILE_TOOLS
 
-COMMANDS = sorted(path.name.removesuffix("_command.c")
+COMMANDS = sorted(path.name.removesuffix("_command.c").replace("_", "-")
                   for path in (ROOT / "src/cli").glob("*_command.c"))
 OWN_COMMANDS = [command for command in COMMANDS if command not in OPROFILE_TOOLS]
 
