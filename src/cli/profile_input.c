@@ -10,6 +10,7 @@
 #include "xperf/base/text.h"
 #include "xperf/import/oprofile.h"
 #include "xperf/import/perf.h"
+#include "xperf/session/anonymous.h"
 #include "xperf/session/jobs.h"
 
 #define ARCHIVE_TAG "archive:"
@@ -285,6 +286,8 @@ struct error *profile_input_load(struct profile_input *input, enum session_detai
 			return take(err);
 		note_error(&input->profile->damage, take(err));
 	}
+	if (input->as_oprofile)
+		anonymous_split_by_mapping(input->profile);
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
  * addresses get reused. */
 #include "frames.h"
 #include "xperf/base/clock.h"
+#include "xperf/session/anonymous.h"
 #include "xperf/track/jit_files.h"
 
 #define LOADS_BEGIN (UINT64_C(1) << 63)
@@ -20,6 +21,7 @@ struct generated {
 	uint64_t next_update_ns;
 	bool has_new_names;
 	struct id_map unnamed; /* addresses, and when each was first sampled */
+	struct id_map pages; /* those whose mapping `image` knows */
 };
 
 static struct generated *find_generated(struct framer *framer, struct process *process)
@@ -43,6 +45,7 @@ static uint32_t image_of(struct framer *framer, struct generated *code)
 		code->image =
 			profile_image(framer->profile, IMAGE_GENERATED, GENERATED_IMAGE, &code->id);
 		code->image_epoch = framer->epoch;
+		id_map_clear(&code->pages);
 	}
 	return code->image;
 }
@@ -56,6 +59,22 @@ static void name(struct framer *framer, struct generated *code, const struct jit
 				     .name = found->name };
 
 	framer_name(framer, image_of(framer, code), &function);
+}
+
+static void note_mapping(struct framer *framer, struct generated *code,
+			 const struct process *process, uint64_t ip)
+{
+	uint32_t image = image_of(framer, code);
+
+	if (id_map_put(&code->pages, ip / ANONYMOUS_PAGE)->number++)
+		return;
+
+	const struct mapping *mapping = address_space_find(&process->space, ip);
+
+	if (mapping)
+		anonymous_note_mapping(
+			framer->profile, image, ip,
+			&(struct anonymous_mapping){ process->pid, mapping->start, mapping->end });
 }
 
 uint32_t framer_generated_frame(struct framer *framer, struct process *process, uint64_t ip,
@@ -78,8 +97,10 @@ uint32_t framer_generated_frame(struct framer *framer, struct process *process, 
 		offset = LOADS_BEGIN | (uint64_t)found.load << LOAD_SHIFT;
 		name(framer, code, &found, offset);
 		offset += ip - found.start;
-	} else if (code->unnamed.entries.count < MOST_UNNAMED && !id_map_find(&code->unnamed, ip)) {
-		id_map_put(&code->unnamed, ip)->number = time_ns;
+	} else {
+		note_mapping(framer, code, process, ip);
+		if (code->unnamed.entries.count < MOST_UNNAMED && !id_map_find(&code->unnamed, ip))
+			id_map_put(&code->unnamed, ip)->number = time_ns;
 	}
 	return profile_frame(framer->profile, image_of(framer, code), offset);
 }
@@ -112,6 +133,7 @@ void framer_name_generated(struct framer *framer)
 static void generated_free(struct generated *code)
 {
 	id_map_clear(&code->unnamed);
+	id_map_clear(&code->pages);
 	free(code);
 }
 

@@ -140,6 +140,10 @@ static void name_code(const struct table *table, struct row *row)
 		return;
 	}
 	row->symbol = resolver_symbol_name(resolver, row->key.symbol);
+	/* Parsers of opreport's text want a word in every column, so a frame that stands for no
+	 * code, such as [truncated], is its own image. */
+	if (symbol->image == NO_INDEX && table->options->as_oprofile)
+		row->image = row->symbol;
 	row->is_inlined = symbol->kind == SYMBOL_INLINED;
 	row->vaddr = is_address ? resolver_frame_vaddr(resolver, row->key.frame) : symbol->vaddr;
 	if (!table->options->sources && !query_sorts_by(table->options, SORT_SOURCE))

@@ -35,15 +35,22 @@ static uint64_t all_masks(const struct event_entry *event)
 	return value;
 }
 
-char *help_default_mask(const struct event_entry *event, bool in_hex)
+uint64_t help_default_mask_value(const struct event_entry *event)
 {
-	uint64_t value = all_masks(event);
-	size_t sharing = 0;
+	uint64_t value = *event->default_mask ? all_masks(event) : 0;
 
 	vector_for_each(mask, &event->masks)
 		if (strcasecmp(mask->name, event->default_mask) == 0)
 			value = mask->value;
 	text_to_u64(event->default_mask, &value);
+	return value;
+}
+
+char *help_default_mask(const struct event_entry *event, bool in_hex)
+{
+	uint64_t value = help_default_mask_value(event);
+	size_t sharing = 0;
+
 	vector_for_each(mask, &event->masks)
 		sharing += mask->value == value;
 	if (event->masks.count && !*event->default_mask)

@@ -6,11 +6,8 @@
 
 static void print_xml_masks(const struct event_entry *event, FILE *out)
 {
-	autofree char *standard = help_default_mask(event, false);
-
-	fputs("<unit_masks", out);
-	xml_print_attribute(out, "default", standard);
-	fprintf(out, " category=\"%s\">\n",
+	fprintf(out, "<unit_masks default=\"%" PRIu64 "\" category=\"%s\">\n",
+		help_default_mask_value(event),
 		event->masks_combine	 ? "bitmask"
 		: event->masks.count > 1 ? "exclusive"
 					 : "mandatory");

@@ -1,4 +1,5 @@
 /* opreport's XML. Scripts match it line by line, so its odd spacing is kept. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -37,12 +38,28 @@ static void put_unless_empty(FILE *out, const char *name, const char *text)
 		xml_print_attribute(out, name, text);
 }
 
-static void put_id(FILE *out, const char *name, uint32_t id)
+/* The schema wants a number even where processes or threads were not kept apart. */
+static void put_task_id(FILE *out, const char *name, uint32_t id)
 {
-	if (id == NO_INDEX)
-		xml_print_attribute(out, name, "all");
-	else
-		fprintf(out, " %s=\"%u\"", name, id);
+	fprintf(out, " %s=\"%" PRId64 "\"", name, id == NO_INDEX ? -1 : (int64_t)id);
+}
+
+static bool fits_in_name(char byte)
+{
+	return isalnum((uint8_t)byte) || byte == '_' || byte == '-' || byte == '.';
+}
+
+/* For attributes that the schema types as XML names: no spaces or slashes, and no digit first. */
+static void put_as_name(FILE *out, const char *name, const char *text)
+{
+	fprintf(out, " %s=\"%s", name, isalpha((uint8_t)*text) ? "" : "_");
+	for (const char *next = text; *next; next++) {
+		if (fits_in_name(*next))
+			fputc(*next, out);
+		else if (fits_in_name(next[1]))
+			fputc('_', out);
+	}
+	fputc('"', out);
 }
 
 static void print_cpu(const struct document *document)
@@ -55,9 +72,9 @@ static void print_cpu(const struct document *document)
 	scoped(id_map) cpus = { 0 };
 	FILE *out = document->out;
 
-	xml_print_attribute(out, "cputype", family ? family : recording->machine);
+	put_as_name(out, "cputype", family ? family : recording->machine);
 	fputc('\n', out);
-	xml_print_attribute(out, "processor", model ? model : recording->cpu_name);
+	put_as_name(out, "processor", model ? model : recording->cpu_name);
 	fputc('\n', out);
 	vector_for_each(column, &table->columns)
 		id_map_put(&cpus, column->id);
@@ -93,7 +110,7 @@ static void print_setup(const struct document *document)
 		const struct table_event *event = &table->events.items[i];
 
 		fprintf(out, "<eventsetup  id=\"%zu\"", i);
-		xml_print_attribute(out, "eventname", event->event->name);
+		put_as_name(out, "eventname", event->event->name);
 		fprintf(out, " unitmask=\"%" PRIu64 "\" setupcount=\"%" PRIu64 "\"/>\n",
 			event->event->unit_mask, event->period);
 	}
@@ -113,8 +130,8 @@ static void print_classes(const struct document *document)
 		while (table->events.items[event].event != column->event.event)
 			event++;
 		fprintf(out, "<class  name=\"c%zu\"", i);
-		if (table->axis == AXIS_CPU)
-			put_id(out, "cpu", column->id);
+		if (table->axis == AXIS_CPU && column->id != NO_INDEX)
+			fprintf(out, " cpu=\"%u\"", column->id);
 		fprintf(out, " event=\"%zu\" mask=\"%" PRIu64 "\"/>\n", event,
 			column->event.event->unit_mask);
 	}
@@ -136,6 +153,19 @@ static void print_counts(const struct document *document, const struct figure *f
 	for (size_t i = 0; i < document->table->columns.count; i++)
 		if (figures[i].samples)
 			print_count(document, i, figures[i].samples, false);
+}
+
+/* The schema wants a count even of a task that appears only among callers. */
+static void print_task_counts(const struct document *document, const struct figure *figures)
+{
+	bool has_samples = false;
+
+	for (size_t i = 0; i < document->table->columns.count; i++)
+		has_samples |= figures[i].samples != 0;
+	if (has_samples)
+		print_counts(document, figures);
+	else
+		print_count(document, 0, 0, false);
 }
 
 static void open_named(const struct document *document, const char *element, const char *name)
@@ -160,20 +190,24 @@ static void print_calls(struct document *document, const char *element, const st
 			const struct row_list *calls)
 {
 	FILE *out = document->out;
+	bool in_modules = false;
 
+	/* The schema allows bare symbols or modules, but no mixture. */
+	vector_for_each(call, calls)
+		in_modules |= (*call)->kind != ROW_APPLICATION &&
+			      (*call)->key.image != function->key.image;
 	fprintf(out, "<%s>\n", element);
 	vector_for_each(entry, calls) {
 		const struct row *call = *entry;
-		bool is_elsewhere = call->key.image != function->key.image;
 
 		if (call->kind == ROW_APPLICATION)
 			continue;
-		if (is_elsewhere)
+		if (in_modules)
 			open_named(document, "module", call->image);
 		fprintf(out, "<symbol  idref=\"%zu\"%s>\n", symbol_id(document, call),
 			call->kind == ROW_SELF ? " self=\"true\"" : "");
 		print_counts(document, call->inclusive);
-		fputs(is_elsewhere ? "</symbol>\n</module>\n" : "</symbol>\n", out);
+		fputs(in_modules ? "</symbol>\n</module>\n" : "</symbol>\n", out);
 	}
 	fprintf(out, "</%s>\n", element);
 }
@@ -214,8 +248,19 @@ static void print_functions(struct document *document, const struct row *image)
 	}
 }
 
+/* The schema has no empty module, thread or process, which a threshold can leave. */
+static bool images_have_functions(const struct row *owner)
+{
+	vector_for_each(image, &owner->parts)
+		if ((*image)->parts.count)
+			return true;
+	return false;
+}
+
 static void print_module(struct document *document, const struct row *image)
 {
+	if (!image->parts.count)
+		return;
 	open_named(document, "module", image->image);
 	print_functions(document, image);
 	fputs("</module>\n", document->out);
@@ -233,25 +278,65 @@ static void print_binary(struct document *document, const struct row *applicatio
 	fputs("</binary>\n", document->out);
 }
 
+static void print_thread(struct document *document, const struct row *thread)
+{
+	FILE *out = document->out;
+
+	if (!images_have_functions(thread))
+		return;
+	fputs("<thread ", out);
+	put_task_id(out, "tid", thread->task_id);
+	fputs(">\n", out);
+	print_task_counts(document, thread->self);
+	vector_for_each(image, &thread->parts)
+		print_module(document, *image);
+	fputs("</thread>\n", out);
+}
+
+static bool process_has_functions(const struct row *process)
+{
+	if (process->kind != ROW_PROCESS)
+		return images_have_functions(process);
+	vector_for_each(thread, &process->parts)
+		if (images_have_functions(*thread))
+			return true;
+	return false;
+}
+
+/* An application whose threads were not kept apart is its own only thread. */
 static void print_process(struct document *document, const struct row *process)
 {
 	FILE *out = document->out;
 
+	if (!process_has_functions(process))
+		return;
 	fputs("<process ", out);
-	put_id(out, "pid", process->task_id);
+	put_task_id(out, "pid", process->task_id);
 	xml_print_attribute(out, "name", process->application);
 	fputs(">\n", out);
-	print_counts(document, process->self);
-	vector_for_each(thread, &process->parts) {
-		fputs("<thread ", out);
-		put_id(out, "tid", (*thread)->task_id);
-		fputs(">\n", out);
-		print_counts(document, (*thread)->self);
-		vector_for_each(image, &(*thread)->parts)
-			print_module(document, *image);
-		fputs("</thread>\n", out);
-	}
+	print_task_counts(document, process->self);
+	if (process->kind == ROW_PROCESS)
+		vector_for_each(thread, &process->parts)
+			print_thread(document, *thread);
+	else
+		print_thread(document, process);
 	fputs("</process>\n", out);
+}
+
+/* The schema takes processes or binaries, but sessions that are added up may have some of each. */
+static void print_owners(struct document *document)
+{
+	const struct row_list *owners = &document->table->rows;
+	bool any_process = false;
+
+	vector_for_each(row, owners)
+		any_process |= (*row)->kind == ROW_PROCESS;
+	vector_for_each(row, owners) {
+		if (any_process)
+			print_process(document, *row);
+		else
+			print_binary(document, *row);
+	}
 }
 
 static void print_symbol_table(const struct document *document)
@@ -274,6 +359,16 @@ static void print_symbol_table(const struct document *document)
 	fputs("</symboltable>\n", out);
 }
 
+/* The schema types an address as bytes in hex, so it has an even number of digits. */
+static int address_digits(uint64_t vaddr)
+{
+	int bytes = 4;
+
+	while (bytes < 8 && vaddr >> 8 * bytes)
+		bytes++;
+	return 2 * bytes;
+}
+
 static void print_details(const struct document *document, const struct row *function, size_t *id)
 {
 	FILE *out = document->out;
@@ -284,8 +379,8 @@ static void print_details(const struct document *document, const struct row *fun
 
 			if (!address->self[i].samples)
 				continue;
-			fprintf(out, "<detaildata  id=\"%zu\"  vmaoffset=\"%08" PRIx64 "\"",
-				(*id)++, address->vaddr);
+			fprintf(out, "<detaildata  id=\"%zu\"  vmaoffset=\"%0*" PRIx64 "\"",
+				(*id)++, address_digits(address->vaddr), address->vaddr);
 			if (strcmp(address->source_file, function->source_file) != 0)
 				put_unless_empty(out, "file", address->source_file);
 			if (*address->source_file)
@@ -316,19 +411,21 @@ static void print_detail_table(const struct document *document)
 static void print_bytes_table(const struct document *document)
 {
 	FILE *out = document->out;
+	bool is_open = false; /* the schema allows no empty table */
 
-	fputs("<bytestable>\n", out);
 	for (size_t id = 0; id < document->symbols.count; id++) {
 		scoped(buffer) code = { 0 };
 
 		if (!table_function_code(document->table, document->symbols.items[id].row, &code))
 			continue;
-		fprintf(out, "<bytes  id=\"%zu\">\n", id);
+		fprintf(out, "%s<bytes  id=\"%zu\">\n", is_open ? "" : "<bytestable>\n", id);
+		is_open = true;
 		for (size_t i = 0; i < code.size; i++)
 			fprintf(out, "%02X", code.bytes[i]);
 		fputs("</bytes>\n", out);
 	}
-	fputs("</bytestable>\n", out);
+	if (is_open)
+		fputs("</bytestable>\n", out);
 }
 
 void render_xml(FILE *out, const struct table *table, const struct xml_heading *heading)
@@ -350,10 +447,9 @@ void render_xml(FILE *out, const struct table *table, const struct xml_heading *
 	print_setup(&document);
 	if (document.has_classes)
 		print_classes(&document);
-	vector_for_each(row, &table->rows)
-		((*row)->kind == ROW_PROCESS ? print_process : print_binary)(&document, *row);
+	print_owners(&document);
 	print_symbol_table(&document);
-	if (table->options->view == VIEW_ADDRESSES) {
+	if (table->options->view == VIEW_ADDRESSES && document.symbols.count) {
 		print_detail_table(&document);
 		print_bytes_table(&document);
 	}

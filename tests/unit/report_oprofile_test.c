@@ -99,9 +99,9 @@ static void calls_in_xml(void **state)
 		"<symbol  idref=\"2\">\n<count>\n95</count>\n</symbol>\n"
 		"</callers>\n<callees>\n<module  name=\"/lib/c.so\">\n"
 		"<symbol  idref=\"3\">\n<count>\n60</count>\n</symbol>\n</module>\n"
-		"<symbol  idref=\"0\" self=\"true\">\n<count>\n40</count>\n</symbol>\n"
-		"</callees>\n<count>\n40</count>\n</symbol>\n"
-		"<module  name=\"/lib/c.so\">\n<count>\n60</count>\n</module>\n</binary>\n");
+		"<module  name=\"/bin/app\">\n"
+		"<symbol  idref=\"0\" self=\"true\">\n<count>\n40</count>\n</symbol>\n</module>\n"
+		"</callees>\n<count>\n40</count>\n</symbol>\n</binary>\n");
 }
 
 static void names_in_xml_stay_text(void **state)
