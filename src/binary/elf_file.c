@@ -20,6 +20,31 @@ static bool holds(const struct elf_file *file, uint64_t file_offset, uint64_t si
 	return file_offset <= file->size && size <= file->size - file_offset && size < SIZE_MAX / 2;
 }
 
+/* Does not check that the file is still what was opened. Empty on failure. */
+static struct cursor read_unchecked(const struct elf_file *file, uint64_t file_offset,
+				    uint64_t size, struct buffer *buffer)
+{
+	buffer->size = 0;
+	if (!size || !holds(file, file_offset, size))
+		return cursor_over(NULL, 0, file->order);
+
+	uint8_t *bytes = buffer_extend(buffer, size);
+
+	if (file->memory)
+		memcpy(bytes, file->memory + file_offset, size);
+	for (size_t done = 0; !file->memory && done < size;) {
+		ssize_t got = TEMP_FAILURE_RETRY(
+			pread(file->fd, bytes + done, size - done, (off_t)(file_offset + done)));
+
+		if (got <= 0) {
+			buffer->size = 0;
+			break;
+		}
+		done += (size_t)got;
+	}
+	return cursor_over(buffer->bytes, buffer->size, file->order);
+}
+
 static void read_segments(struct elf_file *file)
 {
 	size_t count = 0;
@@ -70,12 +95,20 @@ bool build_id_from_notes(struct cursor notes, unsigned int alignment, struct bin
 	return false;
 }
 
-static bool find_build_id(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
+static bool read_build_id_at(const struct elf_file *file, struct notes_place place,
+			     struct binary_id *id)
 {
 	scoped(buffer) bytes = { 0 };
 
-	return build_id_from_notes(elf_file_read(file, offset, MIN(size, LARGEST_NOTES), &bytes),
-				   alignment == 8 ? 8 : 4, &file->build_id);
+	return build_id_from_notes(read_unchecked(file, place.file_offset, place.size, &bytes),
+				   place.alignment, id);
+}
+
+static bool find_build_id(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
+{
+	file->build_id_place =
+		(struct notes_place){ offset, MIN(size, LARGEST_NOTES), alignment == 8 ? 8 : 4 };
+	return read_build_id_at(file, file->build_id_place, &file->build_id);
 }
 
 /* Sections first, because the segments of a debug file describe the file it was split from. */
@@ -173,14 +206,14 @@ void elf_file_free(struct elf_file *file)
 }
 
 /* A hash of the blocks' hashes, so that the file is never in memory all at once. */
-static void hash_contents(struct elf_file *file)
+static void hash_contents(const struct elf_file *file, struct binary_id *id)
 {
 	scoped(buffer) block = { 0 };
 	scoped(buffer) hashes = { 0 };
-	struct binary_id *id = &file->content_id;
 
 	for (uint64_t offset = 0; offset < file->size; offset += HASH_BLOCK) {
-		if (!elf_file_read(file, offset, MIN(HASH_BLOCK, file->size - offset), &block).left)
+		if (!read_unchecked(file, offset, MIN(HASH_BLOCK, file->size - offset), &block)
+			     .left)
 			return;
 		buffer_put_le(&hashes, hash_bytes(block.bytes, block.size), 8);
 	}
@@ -196,8 +229,13 @@ const struct binary_id *elf_file_id(struct elf_file *file)
 {
 	if (file->build_id.size)
 		return &file->build_id;
-	if (!file->content_id.size)
-		hash_contents(file);
+	if (!file->content_id.size && !elf_file_changed(file)) {
+		struct binary_id id = { 0 };
+
+		hash_contents(file, &id);
+		if (!elf_file_changed(file))
+			file->content_id = id;
+	}
 	return &file->content_id;
 }
 
@@ -221,13 +259,48 @@ enum byte_order elf_file_order(const struct elf_file *file)
 	return file->order;
 }
 
+const struct stat *elf_file_status(const struct elf_file *file)
+{
+	return &file->status;
+}
+
+void elf_file_verify(struct elf_file *file)
+{
+	const struct binary_id *known = file->build_id.size ? &file->build_id : &file->content_id;
+	struct binary_id id = { 0 };
+
+	if (file->build_id.size)
+		read_build_id_at(file, file->build_id_place, &id);
+	else if (known->size)
+		hash_contents(file, &id);
+	file->is_rewritten |=
+		id.size != known->size || memcmp(id.bytes, known->bytes, id.size) != 0;
+}
+
+/* The change time alone has moved. Either the file was renamed, linked or deleted, which does no
+ * harm, or `cp -p` overwrote it with another of the same size and date. */
+static void judge_new_change_time(struct elf_file *file, const struct stat *now)
+{
+	if (file->build_id.size || file->content_id.size)
+		elf_file_verify(file);
+	else
+		file->is_rewritten = now->st_nlink == file->status.st_nlink;
+	file->status = *now;
+}
+
 bool elf_file_changed(const struct elf_file *file)
 {
 	struct stat now;
 
 	if (file->memory)
 		return false;
-	return fstat(file->fd, &now) != 0 || file_was_touched(&file->status, &now);
+	if (file->is_rewritten || fstat(file->fd, &now) != 0 ||
+	    file_was_touched(&file->status, &now))
+		return true;
+	/* The cast only lets the answer be remembered. */
+	if (file_changed_unix_ns(&now) != file_changed_unix_ns(&file->status))
+		judge_new_change_time((struct elf_file *)file, &now);
+	return file->is_rewritten;
 }
 
 bool elf_file_dynamic(const struct elf_file *file, uint64_t tag, uint64_t *value)
@@ -396,29 +469,10 @@ struct cursor elf_file_contents(struct elf_file *file, struct elf_section *secti
 	return cursor_over(section->data->d_buf, section->data->d_size, file->order);
 }
 
-static bool read_exactly(const struct elf_file *file, uint64_t offset, uint8_t *bytes, size_t size)
-{
-	if (file->memory) {
-		memcpy(bytes, file->memory + offset, size);
-		return true;
-	}
-	for (size_t done = 0; done < size;) {
-		ssize_t got = TEMP_FAILURE_RETRY(
-			pread(file->fd, bytes + done, size - done, (off_t)(offset + done)));
-
-		if (got <= 0)
-			return false;
-		done += (size_t)got;
-	}
-	return !elf_file_changed(file);
-}
-
 struct cursor elf_file_read(const struct elf_file *file, uint64_t file_offset, uint64_t size,
 			    struct buffer *bytes)
 {
-	bytes->size = 0;
-	if (size && holds(file, file_offset, size) &&
-	    !read_exactly(file, file_offset, buffer_extend(bytes, size), size))
+	if (read_unchecked(file, file_offset, size, bytes).left && elf_file_changed(file))
 		bytes->size = 0;
 	return cursor_over(bytes->bytes, bytes->size, file->order);
 }

@@ -16,6 +16,12 @@ struct elf_section {
 	void *inflated;
 };
 
+struct notes_place {
+	uint64_t file_offset;
+	uint64_t size;
+	unsigned int alignment;
+};
+
 /* Outside elf_file.c and debug_file.c, read only. */
 struct elf_file {
 	/* Reads with pread(), never through a mapping, so truncation cannot raise SIGBUS. Whatever
@@ -33,7 +39,9 @@ struct elf_file {
 	uint8_t *memory;
 	uint64_t size;
 	struct binary_id build_id; /* size 0 if there is none */
+	struct notes_place build_id_place;
 	struct binary_id content_id;
+	bool is_rewritten; /* though its size and modification time are as they were */
 	bool debug_searched;
 	struct elf_file *debug;
 };

@@ -19,9 +19,18 @@ bool mapped_file_has_inode(const struct mmap_fields *mmap, const struct stat *st
 bool mapped_file_is_as_recorded(const struct origin *origin, const struct mmap_fields *mmap, int fd,
 				const struct stat *status);
 
-/* NULL unless the file can be shown to be the one that was mapped. */
+/* The file with the mapping's build id, or else its inode, whose contents may have changed since.
+ * If there is none, `*errnum` is EMFILE, EACCES, ENOEXEC, or ENOENT for any other cause. */
 struct elf_file *mapped_file_open(const struct mapper *mapper, const struct mmap_fields *mmap,
-				  const char *path, bool live);
+				  const char *path, bool live, int *errnum);
+
+/* The time by which a file's last change had surely happened; 0 if its clock is not ours. */
+uint64_t mapped_file_settled_unix_ns(const struct stat *status);
+/* Whether the mapper's program is this file, which nobody can write while it runs. */
+bool mapped_file_is_running(const struct mapper *mapper, const struct stat *status);
+/* Whether /proc shows this inode at the mapping's address now. */
+bool mapped_file_is_still_mapped(const struct mapper *mapper, const struct mmap_fields *mmap,
+				 const struct stat *status);
 
 /* The vdso of that process, or NULL. */
 struct elf_file *mapped_vdso_open(const struct mapper *mapper, const struct mmap_fields *mmap);

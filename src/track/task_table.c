@@ -116,6 +116,7 @@ void task_table_inherit(struct task_table *table, struct process *child,
 {
 	child->application = code_image_hold(parent->application);
 	child->is_kernel_thread = parent->is_kernel_thread;
+	child->has_stand_ins = parent->has_stand_ins;
 	if (table->inherited_mappings + parent->space.count <= MOST_INHERITED_MAPPINGS)
 		address_space_copy(&child->space, &parent->space);
 	else if (table->options->notes)

@@ -15,6 +15,8 @@
 /* Samples go on for a while after a task's exit is announced, as the kernel tears it down. */
 #define AFTERLIFE_NS (2 * NS_PER_SECOND)
 #define REREAD_INTERVAL_NS NS_PER_SECOND
+/* The longest that the promptest record is taken to have waited for the tracker. */
+#define RECORD_DELAY_NS (50 * NS_PER_MS)
 enum {
 	TRIMS_PER_ROLL_CALL = 16
 };
@@ -29,6 +31,8 @@ struct tracker {
 	struct image_cache *images;
 	struct task_table table;
 	uint64_t now_ns;
+	uint64_t least_lag_ns; /* of the records' clock behind CLOCK_MONOTONIC, modulo 2^64 */
+	struct mapping single_use; /* see tracker_find_mapping() */
 	uint64_t layouts;
 	uint64_t layouts_at_trim;
 	uint32_t trims;
@@ -65,9 +69,35 @@ struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *pro
 	return process->jit;
 }
 
+/* Records that have a clock of their own are dated by the one that reached us soonest. */
+static uint64_t earliest_monotonic_ns(struct tracker *tracker, uint64_t time_ns)
+{
+	uint64_t lag_ns = clock_monotonic_ns() - time_ns;
+
+	if (!tracker->least_lag_ns || (int64_t)(lag_ns - tracker->least_lag_ns) < 0)
+		tracker->least_lag_ns = lag_ns;
+	return time_ns + tracker->least_lag_ns - RECORD_DELAY_NS;
+}
+
+/* 0 if it cannot be known. */
+static uint64_t unix_ns_of(struct tracker *tracker, uint64_t time_ns)
+{
+	const struct tracker_options *options = &tracker->options;
+
+	if (time_ns && options->origin)
+		return options->origin->clock_zero_unix_ns + time_ns;
+	if (!time_ns || !options->live)
+		return 0;
+
+	/* Read in this order, a delay between the clocks can only make the result early. */
+	uint64_t now_unix_ns = clock_read_ns(CLOCK_REALTIME);
+	uint64_t then_ns = options->monotonic ? time_ns : earliest_monotonic_ns(tracker, time_ns);
+
+	return now_unix_ns + then_ns - clock_monotonic_ns();
+}
+
 /* `time_ns` is that of the mapping's record, or 0. */
-static struct mapper mapper_of(const struct tracker *tracker, const struct task *task,
-			       uint64_t time_ns)
+static struct mapper mapper_of(struct tracker *tracker, const struct task *task, uint64_t time_ns)
 {
 	const struct tracker_options *options = &tracker->options;
 	struct mapper mapper = { .pid = task->process->pid,
@@ -75,12 +105,11 @@ static struct mapper mapper_of(const struct tracker *tracker, const struct task 
 				 .parent_pid = task->process->parent_pid,
 				 .origin = options->origin };
 
-	if (time_ns && options->origin) {
-		mapper.unix_ns = options->origin->clock_zero_unix_ns + time_ns;
-	} else if (time_ns && options->monotonic && options->live) {
-		mapper.unix_ns = time_ns - clock_monotonic_ns() + clock_read_ns(CLOCK_REALTIME);
+	mapper.unix_ns = unix_ns_of(tracker, time_ns);
+	if (options->live && options->monotonic)
 		mapper.monotonic_ns = time_ns;
-	}
+	else if (options->live)
+		mapper.margin_ns = RECORD_DELAY_NS;
 	return mapper;
 }
 
@@ -105,6 +134,7 @@ static struct code_image *map(struct tracker *tracker, const struct task *task,
 							       : 0;
 	mapping.image = code_image_hold(image);
 	address_space_map(&process->space, tracker->images, mapping);
+	process->has_stand_ins |= code_image_is_stand_in(image);
 	process->layout = 0;
 	return image;
 }
@@ -325,7 +355,10 @@ static void apply_mapping(struct tracker *tracker, const struct record *record)
 			begin_program(tracker, task);
 	}
 
-	struct code_image *image = map(tracker, task, &record->mmap, record->time_ns);
+	/* Before Linux 2.6.38 a mapping has no time, but it came after the last sample. */
+	uint64_t time_ns =
+		record->time_ns || !tracker->options.live ? record->time_ns : tracker->now_ns;
+	struct code_image *image = map(tracker, task, &record->mmap, time_ns);
 
 	task->process->is_kernel_thread &= tracker->options.live;
 	if (is_application(tracker, task->process, image))
@@ -365,6 +398,26 @@ void tracker_note_loss(struct tracker *tracker)
 	tracker->table.losses++;
 }
 
+static void replace_stand_ins(struct tracker *tracker, struct process *process, uint64_t time_ns)
+{
+	uint64_t unix_ns = unix_ns_of(tracker, time_ns);
+
+	process->has_stand_ins = false;
+	vector_for_each(mapping, &process->space) {
+		if (!code_image_is_stand_in(mapping->image))
+			continue;
+
+		struct code_image *image = image_cache_replace_stand_in(
+			tracker->images, mapping->image, unix_ns, &process->has_stand_ins);
+
+		if (!image)
+			continue;
+		image_cache_release(tracker->images, mapping->image);
+		mapping->image = image;
+		process->layout = 0;
+	}
+}
+
 struct task *tracker_task(struct tracker *tracker, const struct record *sample)
 {
 	tracker->now_ns = MAX(tracker->now_ns, sample->time_ns);
@@ -372,6 +425,8 @@ struct task *tracker_task(struct tracker *tracker, const struct record *sample)
 	struct task *task = find_task(tracker, sample->pid, sample->tid);
 
 	recover_from_loss(tracker, task);
+	if (task->process->has_stand_ins)
+		replace_stand_ins(tracker, task->process, sample->time_ns);
 	/* With no /proc to ask, what has a name but no mappings is taken for a kernel thread. */
 	if (!tracker->options.live && !task->process->space.count && *task->name &&
 	    task->process->application && !task->process->is_kernel_thread)
@@ -383,6 +438,14 @@ const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task 
 {
 	const struct mapping *mapping = address_space_find(&task->process->space, ip);
 
+	if (mapping && task->process->has_stand_ins && code_image_is_stand_in(mapping->image)) {
+		tracker->single_use = (struct mapping){ .start = ip,
+							.end = ip,
+							.file_offset = mapping->file_offset +
+								       (ip - mapping->start),
+							.image = mapping->image };
+		return &tracker->single_use;
+	}
 	/* mremap is never announced, and a loss only once the ring has room again. */
 	if (mapping || tracker->now_ns < task->process->next_reread_ns ||
 	    task->process->is_kernel_thread)

@@ -38,6 +38,12 @@ static inline uint64_t file_written_unix_ns(const struct stat *status)
 	return (uint64_t)status->st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status->st_mtim.tv_nsec;
 }
 
+/* When its contents, name or mode last changed. Unlike the time above, `cp -p` cannot set it. */
+static inline uint64_t file_changed_unix_ns(const struct stat *status)
+{
+	return (uint64_t)status->st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status->st_ctim.tv_nsec;
+}
+
 /* Whether it was written to between two looks. */
 static inline bool file_was_touched(const struct stat *before, const struct stat *now)
 {

@@ -1,6 +1,8 @@
 /* An ELF file of any class, byte order and machine. Keep each on one thread. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "xperf/base/buffer.h"
 #include "xperf/base/cursor.h"
 #include "xperf/base/error.h"
@@ -29,8 +31,13 @@ const char *elf_file_path(const struct elf_file *file);
 uint64_t elf_file_mtime_s(const struct elf_file *file);
 unsigned int elf_file_word_size(const struct elf_file *file); /* 4 or 8 */
 enum byte_order elf_file_order(const struct elf_file *file);
-/* Whether its size or modification time differs from when it was opened. */
+/* As it was when the file was opened, or last found unchanged. */
+const struct stat *elf_file_status(const struct elf_file *file);
+/* Whether it has been written to since it was opened. Renaming or deleting it does not count. */
 bool elf_file_changed(const struct elf_file *file);
+/* Reads its build id again, or else all of it if elf_file_id() has, to find a write that left no
+ * mark on its size and times. elf_file_changed() tells the result. */
+void elf_file_verify(struct elf_file *file);
 /* A fresh view of a changed file that still has the same build id, as after `touch`; else NULL. */
 struct elf_file *elf_file_reopen(const struct elf_file *file);
 /* An executable (static, PIE or not) rather than a shared library. */

@@ -8,6 +8,15 @@
 #define GENERATED_IMAGE "[jit]"
 #define UNKNOWN_IMAGE "[unknown]"
 
+/* A recording's note on a file that it could not read is the path, UNREAD_FILE and one of the
+ * causes. Readers look for these words, so they are part of the format. */
+#define UNREAD_FILE " has code with no function names: "
+#define UNREAD_GONE "it was deleted or replaced before xperf could read it"
+#define UNREAD_FORBIDDEN "xperf was not allowed to read it"
+#define UNREAD_DESCRIPTORS "xperf ran out of file descriptors"
+#define UNREAD_TOO_NEW "it ran too soon after a change to tell which build it was"
+#define UNREAD_NOT_ELF "it is not an ELF file, or it is damaged"
+
 /* Stored in files: add at the end. */
 enum image_kind {
 	IMAGE_FILE, /* `path` is the one that the program saw */
@@ -28,6 +37,9 @@ struct image {
 	VECTOR(struct function) functions; /* the sampled ones; see profile_function_at() */
 	size_t functions_sorted;
 	size_t function_last_found;
+	/* Not stored: what a query learnt when it looked for names that `functions` lacks. */
+	bool names_found_later;
+	bool debuginfod_was_asked;
 };
 
 /* A caller's offset lies inside its call instruction. */

@@ -19,6 +19,7 @@ struct process {
 	size_t inherited_mappings;
 	bool is_kernel_thread;
 	bool may_have_execed;
+	bool has_stand_ins; /* among its mappings' images, that may yet be replaced */
 	uint64_t layout; /* 0 since its last change */
 	uint64_t losses_seen;
 	uint64_t next_reread_ns;
@@ -72,7 +73,9 @@ void tracker_note_loss(struct tracker *tracker);
 
 /* The task that a sample names; never NULL. Lasts until the next record is applied. */
 struct task *tracker_task(struct tracker *tracker, const struct record *sample);
-/* Looks in /proc if there is no mapping for a sampled address. NULL if there still is none. */
+/* Looks in /proc if there is no mapping for a sampled address. NULL if there still is none. If the
+ * image may be another by the next sample, the mapping begins and ends at `ip`, so that no caller
+ * uses it again. */
 const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task *task, uint64_t ip);
 
 /* Gives up a reference from code_image_hold(). */
