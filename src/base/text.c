@@ -40,59 +40,137 @@ bool text_to_u64(const char *text, uint64_t *value)
 }
 
 struct unit {
-	const char *suffix;
+	const char *spellings; /* each between two spaces; two in a row stand for no unit at all */
 	uint64_t scale;
 };
 
-/* A decimal number, perhaps with a fraction, then one of the units. */
-static bool scale_by_unit(const char *text, const struct unit *units, uint64_t *value)
-{
-	size_t length = strspn(text, "0123456789.");
-	autofree char *digits = xstrndup(text, length);
-	char *end;
-	double number = strtod(digits, &end);
+#define DIGITS "0123456789"
 
-	if (end == digits || *end)
-		return false;
-	text += length + strspn(text + length, " ");
-	for (; units->suffix; units++) {
-		if (strcasecmp(text, units->suffix) != 0)
-			continue;
-		number = number * (double)units->scale + 0.5;
-		if (number >= 0x1p63)
-			return false;
-		*value = (uint64_t)number;
-		return true;
+static const char *skip_spaces(const char *text)
+{
+	return text + strspn(text, " \t");
+}
+
+/* Such as 12, 1.5, 1e6, 10_000 or 10,000. Returns what follows it, or NULL. */
+static const char *read_decimal(const char *text, double *number)
+{
+	scoped(buffer) plain = { 0 };
+	char *end;
+
+	for (; *text; text++) {
+		bool groups = plain.size && strchr("_,", *text) && strspn(text + 1, DIGITS) == 3;
+		bool is_exponent = plain.size && strchr("eE", *text) && strspn(text + 1, DIGITS);
+
+		if (is_exponent || strchr(DIGITS ".", *text))
+			buffer_put_u8(&plain, *text);
+		else if (!groups)
+			break;
 	}
-	return false;
+
+	const char *digits = buffer_text(&plain);
+
+	*number = strtod(digits, &end);
+	return end == digits || *end ? NULL : text;
+}
+
+/* A number and one of the units. Returns what follows them, or NULL. */
+static const char *read_amount(const char *text, const struct unit *units, double *amount)
+{
+	text = read_decimal(skip_spaces(text), amount);
+	if (!text)
+		return NULL;
+	text = skip_spaces(text);
+
+	size_t length = strcspn(text, DIGITS ". \t");
+	autofree char *word = xasprintf(" %.*s ", (int)length, text);
+
+	for (; units->spellings; units++) {
+		if (strcasestr(units->spellings, word)) {
+			*amount *= (double)units->scale;
+			return skip_spaces(text + length);
+		}
+	}
+	return NULL;
+}
+
+static bool round_amount(double amount, uint64_t *value)
+{
+	if (amount + 0.5 >= 0x1p63)
+		return false;
+	*value = (uint64_t)(amount + 0.5);
+	return true;
+}
+
+bool text_to_count(const char *text, uint64_t *count)
+{
+	static const struct unit units[] = {
+		{ "  ", 1 },	       { " k ", 1000 }, { " m ", 1000000 },
+		{ " g ", 1000000000 }, { NULL, 0 },
+	};
+	double amount;
+
+	if (text_to_u64(text, count))
+		return true;
+	text = read_amount(text, units, &amount);
+	/* The tolerance is for the likes of 1.1k, which no double holds exactly. */
+	return text && !*text && round_amount(amount, count) && amount - (double)*count < 1e-6 &&
+	       (double)*count - amount < 1e-6;
+}
+
+bool text_to_frequency(const char *text, uint64_t *hertz)
+{
+	size_t length = strlen(text);
+	bool has_unit = length > 2 && (strcasecmp(text + length - 2, "hz") == 0 ||
+				       strcmp(text + length - 2, "/s") == 0);
+	autofree char *number = xstrndup(text, has_unit ? length - 2 : length);
+
+	return text_to_count(number, hertz);
 }
 
 bool text_to_duration(const char *text, uint64_t *duration_ns)
 {
+	static const struct unit seconds[] = { { "  ", NS_PER_SECOND }, { NULL, 0 } };
 	static const struct unit units[] = {
-		{ "", NS_PER_SECOND },
-		{ "us", NS_PER_US },
-		{ "ms", NS_PER_MS },
-		{ "s", NS_PER_SECOND },
-		{ "m", 60 * NS_PER_SECOND },
-		{ "min", 60 * NS_PER_SECOND },
-		{ "h", 3600 * NS_PER_SECOND },
-		{ "d", 86400 * NS_PER_SECOND },
+		{ " ns nsec nsecs nanosecond nanoseconds ", 1 },
+		{ " us \u00b5s \u03bcs usec usecs microsecond microseconds ", NS_PER_US },
+		{ " ms msec msecs millisecond milliseconds ", NS_PER_MS },
+		{ " s sec secs second seconds ", NS_PER_SECOND },
+		{ " m min mins minute minutes ", 60 * NS_PER_SECOND },
+		{ " h hr hrs hour hours ", 3600 * NS_PER_SECOND },
+		{ " d day days ", 86400 * NS_PER_SECOND },
+		{ " w week weeks ", 604800 * NS_PER_SECOND },
 		{ NULL, 0 },
 	};
+	double sum = 0;
+	double amount;
+	const char *rest = read_amount(text, seconds, &amount);
 
-	return scale_by_unit(text, units, duration_ns);
+	if (rest && !*rest)
+		return round_amount(amount, duration_ns);
+	do {
+		text = read_amount(text, units, &amount);
+		if (!text)
+			return false;
+		sum += amount;
+	} while (*text);
+	return round_amount(sum, duration_ns);
 }
 
 bool text_to_size(const char *text, uint64_t *bytes)
 {
 	static const struct unit units[] = {
-		{ "", 1 },	  { "b", 1 },	     { "k", KIB },	 { "kb", KIB },
-		{ "kib", KIB },	  { "m", MIB },	     { "mb", MIB },	 { "mib", MIB },
-		{ "g", 1 << 30 }, { "gb", 1 << 30 }, { "gib", 1 << 30 }, { NULL, 0 },
+		{ "  b byte bytes ", 1 },
+		{ " k kb ki kib kbyte kbytes kilobyte kilobytes ", KIB },
+		{ " m mb mi mib mbyte mbytes megabyte megabytes ", MIB },
+		{ " g gb gi gib gbyte gbytes gigabyte gigabytes ", 1 << 30 },
+		{ NULL, 0 },
 	};
+	double amount;
 
-	return scale_by_unit(text, units, bytes);
+	if (text_to_u64(text, bytes))
+		return *bytes <= INT64_MAX;
+	text = read_amount(text, units, &amount);
+	return text && !*text && round_amount(amount, bytes);
 }
 
 void text_split(const char *text, char separator, struct string_list *parts)
@@ -111,6 +189,26 @@ void text_split(const char *text, char separator, struct string_list *parts)
 				return;
 		}
 	}
+}
+
+void text_trim(char *text)
+{
+	const char *first = text + strspn(text, " \t\n");
+	size_t length = strlen(first);
+
+	while (length && strchr(" \t\n", first[length - 1]))
+		length--;
+	memmove(text, first, length);
+	text[length] = '\0';
+}
+
+void text_split_list(const char *text, char separator, struct string_list *items)
+{
+	size_t first = items->count;
+
+	text_split(text, separator, items);
+	for (size_t i = first; i < items->count; i++)
+		text_trim(items->items[i]);
 }
 
 /* The length of the UTF-8 sequence at `text`, or 0 if it is not one. */

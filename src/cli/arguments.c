@@ -214,11 +214,40 @@ static void store(const struct poptOption *row, char *value, struct arguments *a
 	if ((row->argInfo & POPT_ARG_MASK) == POPT_ARG_NONE) {
 		*(int *)row->arg = 1;
 		free(value);
-	} else if (row->val == OPTION_REPEATS) {
+	} else if (row->val == OPTION_REPEATS || row->val == OPTION_MAY_STAND_ALONE) {
 		vector_push((struct string_list *)row->arg, value);
 	} else {
 		*(const char **)row->arg = *vector_push(&arguments->storage, value);
 	}
+}
+
+static bool begins_with_choice(const char *list, const char *const *choices)
+{
+	scoped(string_list) items = { 0 };
+
+	text_split_list(list, ',', &items);
+	while (*choices && strcasecmp(*choices, items.items[0]) != 0)
+		choices++;
+	return *choices;
+}
+
+/* The value of the option that popt has just found. The caller frees it. */
+static char *take_value(poptContext context, const struct poptOption *row, bool as_oprofile)
+{
+	autofree char *value = poptGetOptArg(context);
+
+	if (row->val != OPTION_MAY_STAND_ALONE || begins_with_choice(value, choices_in(row + 1)))
+		return take(value);
+
+	/* Despite its name, this gives the last word that was read. */
+	bool is_own_word = strcmp(poptBadOption(context, POPT_BADOPTION_NOALIAS), value) == 0;
+
+	/* OProfile's tools refuse a wrong value, so for them only a path is taken for the command.
+	 */
+	if (!is_own_word || (as_oprofile && !strchr(value, '/')))
+		return take(value);
+	poptStuffArgs(context, (const char *[]){ value, NULL });
+	return xstrdup("all");
 }
 
 static void keep_operands(poptContext context, struct arguments *arguments)
@@ -248,8 +277,11 @@ bool arguments_parse(const struct command *command, const struct poptOption *tab
 
 	if (!context)
 		die_out_of_memory();
-	while ((code = poptGetNextOpt(context)) >= FIRST_ROW)
-		store(options.rows.items[code - FIRST_ROW], poptGetOptArg(context), arguments);
+	while ((code = poptGetNextOpt(context)) >= FIRST_ROW) {
+		const struct poptOption *row = options.rows.items[code - FIRST_ROW];
+
+		store(row, take_value(context, row, arguments->as_oprofile), arguments);
+	}
 	if (code > 0) {
 		*status = answer(command, &options, code);
 	} else if (code == -1) {

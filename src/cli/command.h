@@ -42,6 +42,9 @@ struct arguments {
 
 /* Marks a row of a popt table whose `arg` is a `struct string_list *` that gets every value. */
 #define OPTION_REPEATS 1
+/* The same, with OPTION_CHOICES below it. If the next word is not one of those, it is left for the
+ * command line, and the value is "all". */
+#define OPTION_MAY_STAND_ALONE 2
 /* A row that offers completion the values of the option above it: what option_choice() is given. */
 #define OPTION_CHOICES(choices)                                    \
 	{                                                          \

@@ -17,10 +17,19 @@ struct error *option_refusal(const char *option, const char *text)
 struct error *option_number(const char *option, const char *text, uint64_t least, uint64_t most,
 			    uint64_t *value)
 {
-	if (!text || (text_to_u64(text, value) && *value >= least && *value <= most))
+	if (!text || (text_to_count(text, value) && *value >= least && *value <= most))
 		return NULL;
 	return error_set_remedy(option_refusal(option, text),
 				"give a whole number from %" PRIu64 " to %" PRIu64, least, most);
+}
+
+struct error *option_frequency(const char *option, const char *text, uint64_t most, uint64_t *hertz)
+{
+	if (!text || (text_to_frequency(text, hertz) && *hertz && *hertz <= most))
+		return NULL;
+	return error_set_remedy(option_refusal(option, text),
+				"give a whole number from 1 to %" PRIu64 ", such as 997 or 2.5kHz",
+				most);
 }
 
 struct error *option_duration(const char *option, const char *text, uint64_t *duration_ns)
@@ -28,7 +37,7 @@ struct error *option_duration(const char *option, const char *text, uint64_t *du
 	if (!text || text_to_duration(text, duration_ns))
 		return NULL;
 	return error_set_remedy(option_refusal(option, text),
-				"give seconds, or a time such as 250ms, 10m, 2h or 7d");
+				"give seconds, or a time such as 250ms, 10m, 1h30m or 7d");
 }
 
 struct error *option_size(const char *option, const char *text, uint64_t least, uint64_t most,
@@ -47,7 +56,8 @@ struct error *option_percent(const char *option, const char *text, double most, 
 	if (!text)
 		return NULL;
 	*percent = strtod(text, &end);
-	if (end != text && (!*end || strcmp(end, "%") == 0) && *percent >= 0 && *percent <= most)
+	if (end != text && (!*end || strcmp(end + strspn(end, " "), "%") == 0) && *percent >= 0 &&
+	    *percent <= most)
 		return NULL;
 	return error_set_remedy(option_refusal(option, text), "give a percentage from 0 to %.0f",
 				most);
@@ -99,5 +109,5 @@ struct error *option_choice_set(const char *option, const struct string_list *li
 void option_words(const struct string_list *lists, char separator, struct string_list *words)
 {
 	vector_for_each(list, lists)
-		text_split(*list, separator, words);
+		text_split_list(*list, separator, words);
 }

@@ -8,6 +8,8 @@ NEVER_NULL struct error *option_refusal(const char *option, const char *text);
 
 struct error *option_number(const char *option, const char *text, uint64_t least, uint64_t most,
 			    uint64_t *value);
+struct error *option_frequency(const char *option, const char *text, uint64_t most,
+			       uint64_t *hertz);
 struct error *option_duration(const char *option, const char *text, uint64_t *duration_ns);
 struct error *option_size(const char *option, const char *text, uint64_t least, uint64_t most,
 			  uint64_t *bytes);

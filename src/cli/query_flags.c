@@ -97,6 +97,9 @@ struct error *search_flags_apply(const struct search_flags *flags, struct file_s
 		any_exists |= file_is_directory(AT_FDCWD, *directory);
 	if (search->directories.count && !any_exists)
 		return need_directory("--image-path", search->directories.items[0]);
+	vector_for_each(directory, &search->directories)
+		if (**directory && !file_is_directory(AT_FDCWD, *directory))
+			print_note("--image-path: there is no directory '%s'", *directory);
 	if (flags->vmlinux && access(flags->vmlinux, R_OK) != 0)
 		return error_from_errno(errno, "--vmlinux cannot read '%s'", flags->vmlinux);
 	return flags->root ? need_directory("--root", flags->root) : NULL;

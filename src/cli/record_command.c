@@ -107,8 +107,8 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 		  "SIZE" },
 		{ "memory-cap", 0, POPT_ARG_STRING, &options->memory_cap, 0,
 		  "for the recorder's tables and backlog (256M)", "SIZE" },
-		{ "verbose", 'V', POPT_ARG_STRING, &options->verbose, OPTION_REPEATS,
-		  "with 'all', say how each event is encoded", "LIST" },
+		{ "verbose", 'V', POPT_ARG_STRING, &options->verbose, OPTION_MAY_STAND_ALONE,
+		  "say how each event is encoded; LIST is optional", "LIST" },
 		OPTION_CHOICES(verbose_topics),
 		{ "lazy-conversion", 'l', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &options->lazy,
 		  0, NULL, NULL },
@@ -177,7 +177,7 @@ static struct error *read_request(const struct record_options *options,
 	request->daemon = options->daemon;
 	if (!*recorder->session_dir)
 		return error_new("--session-dir cannot be empty");
-	TRY(option_number("-F", options->frequency, 1, HIGHEST_FREQUENCY, &recorder->frequency));
+	TRY(option_frequency("-F", options->frequency, HIGHEST_FREQUENCY, &recorder->frequency));
 	TRY(option_size("--buffer-size", options->buffer_size, 4 * KIB, 1024 * MIB,
 			&recorder->ring_bytes));
 	TRY(option_size("--memory-cap", options->memory_cap, 4 * MIB, 2048 * MIB,

@@ -31,7 +31,7 @@ bool cpu_list_parse(const char *text, struct cpu_list *cpus)
 {
 	scoped(string_list) ranges = { 0 };
 
-	text_split(text, ',', &ranges);
+	text_split_list(text, ',', &ranges);
 	vector_for_each(range, &ranges) {
 		char *rest = *range;
 		const char *start = strsep(&rest, "-");
