@@ -1,7 +1,9 @@
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "profile_input.h"
+#include "xperf/base/file.h"
 #include "xperf/base/text.h"
 #include "xperf/import/oprofile.h"
 #include "xperf/query/phrases.h"
@@ -45,7 +47,8 @@ static struct error *check_output(const char *output, const struct string_list *
 	return NULL;
 }
 
-static struct error *merge_sessions(const struct profile_input *input, struct merger *merger)
+static struct error *merge_sessions(const struct profile_input *input, struct merger *merger,
+				    size_t *merged)
 {
 	vector_for_each(path, &input->paths) {
 		owned(profile) part = profile_new();
@@ -55,11 +58,14 @@ static struct error *merge_sessions(const struct profile_input *input, struct me
 				error_set_cause(error_new("cannot merge %s", *path),
 						"OProfile recorded it, and kept no build ids"),
 				"add such sessions up where they are, with 'xperf report DIR DIR'");
-		TRY(session_read(*path, SESSION_STACKS, part));
+		TRY(profile_input_read(input, *path, SESSION_STACKS, part));
+		if (!part->description.recordings.count && !file_is_directory(AT_FDCWD, *path))
+			continue;
 		TRY(merger_add(merger, part, *path));
 		print_notes(&part->damage);
+		++*merged;
 	}
-	return NULL;
+	return *merged ? NULL : error_new("the sessions were removed before they could be read");
 }
 
 /* Unlike a recording, a merge never discards "previous". */
@@ -95,18 +101,19 @@ static struct error *merge(struct profile_input *input, const char *output)
 	owned(session_store) store = NULL;
 	owned(merger) merger = merger_new();
 	autoclose int dir_fd = -1;
+	size_t merged = 0;
 
 	TRY(profile_input_locate(input));
 	TRY(check_output(output, &input->paths));
 	TRY(session_store_open(output, &store));
-	TRY(merge_sessions(input, merger));
+	TRY(merge_sessions(input, merger, &merged));
 
 	struct profile *result = merger_finish(merger);
 
 	TRY(session_store_stage(store, &dir_fd));
 	TRY(session_write(dir_fd, result));
 	TRY(publish(store, output));
-	announce(result, input->paths.count, output);
+	announce(result, merged, output);
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "profile_input.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -8,6 +9,7 @@
 #include "xperf/base/file.h"
 #include "xperf/base/heap.h"
 #include "xperf/base/text.h"
+#include "xperf/host/limits.h"
 #include "xperf/import/oprofile.h"
 #include "xperf/import/perf.h"
 #include "xperf/session/anonymous.h"
@@ -15,6 +17,7 @@
 
 #define ARCHIVE_TAG "archive:"
 #define SYSTEM_SESSION_DIR "/var/lib/oprofile"
+#define MOST_ATTEMPTS 5 /* at reading sessions that a recorder is rotating */
 
 /* As opposed to the name of a session. */
 static bool is_path(const char *word)
@@ -203,6 +206,20 @@ static struct error *add_name(struct search *search, const char *name, bool as_t
 	return add_path(search, path);
 }
 
+/* A recorder may rename or remove the session at any moment. */
+static struct error *add_match(struct search *search, const char *name)
+{
+	struct profile_input *input = search->input;
+	autofree char *path =
+		xasprintf("%s/samples/%s", input->session_dir ?: DEFAULT_SESSION_DIR, name);
+	size_t before = input->chosen.count;
+	owned(error) err = add_name(search, name, false);
+
+	if (input->chosen.count > before)
+		string_list_add(&input->matched, "%s", *vector_last(&input->chosen));
+	return err && file_is_directory(AT_FDCWD, path) ? add_name(search, name, false) : NULL;
+}
+
 /* What matches no session is taken as a name, so that locating it says which there are. */
 static struct error *add_pattern(struct search *search, const char *pattern)
 {
@@ -215,7 +232,7 @@ static struct error *add_pattern(struct search *search, const char *pattern)
 		if (fnmatch(pattern, *name, 0) != 0)
 			continue;
 		matched = true;
-		TRY(add_name(search, *name, false));
+		TRY(add_match(search, *name));
 	}
 	return matched ? NULL : add_name(search, pattern, true);
 }
@@ -239,20 +256,50 @@ static struct error *add_default(struct search *search)
 	return err;
 }
 
-struct error *profile_input_locate(struct profile_input *input)
+static void note_idle_exclusions(struct search *search)
+{
+	const struct string_list *patterns = &search->input->selection.excluded_sessions;
+	scoped(string_list) existing = { 0 };
+
+	if (patterns->count)
+		session_list(search->input->session_dir, &existing);
+	vector_for_each(pattern, patterns) {
+		bool matches = string_list_has(&search->input->selection.sessions, *pattern);
+
+		vector_for_each(name, &existing)
+			matches |= strcmp(*pattern, *name) == 0 || fnmatch(*pattern, *name, 0) == 0;
+		if (!matches)
+			note_add(&search->notes, "session-exclude: no session matches '%s'",
+				 *pattern);
+	}
+}
+
+static struct error *find_sessions(struct profile_input *input)
 {
 	scoped(search) search = { .input = input };
 
+	string_list_clear(&input->chosen);
+	string_list_clear(&input->paths);
+	string_list_clear(&input->matched);
+	if (!input->selection.sessions.count)
+		TRY(add_default(&search));
+	vector_for_each(pattern, &input->selection.sessions)
+		TRY(add_pattern(&search, *pattern));
+	note_idle_exclusions(&search);
+	print_notes(&search.notes);
+	return NULL;
+}
+
+struct error *profile_input_locate(struct profile_input *input)
+{
 	TRY(refuse_perf_files(&input->selection.files));
 	TRY(refuse_perf_files(&input->selection.sessions));
 
 	place_directories(input);
 	TRY(choose_directory(input));
-	if (!input->selection.sessions.count)
-		TRY(add_default(&search));
-	vector_for_each(pattern, &input->selection.sessions)
-		TRY(add_pattern(&search, *pattern));
-	print_notes(&search.notes);
+	/* All that a pattern matched may have been removed, and others have taken their place. */
+	for (int attempt = 0; attempt < MOST_ATTEMPTS && !input->paths.count; attempt++)
+		TRY(find_sessions(input));
 	if (!input->paths.count)
 		return error_set_remedy(error_new("session-exclude: leaves no session"),
 					"choose some with session:NAME, or all with 'session:*'");
@@ -266,26 +313,74 @@ static struct error *read_session(const char *path, enum session_detail detail,
 					 : session_read(path, detail, profile);
 }
 
-struct error *profile_input_load(struct profile_input *input, enum session_detail detail)
+struct error *profile_input_read(const struct profile_input *input, const char *path,
+				 enum session_detail detail, struct profile *profile)
 {
-	TRY(profile_input_locate(input));
-	heap_prefer_huge_pages();
-	input->profile = profile_new();
-	vector_for_each(path, &input->paths) {
-		owned(error) err = read_session(*path, detail, input->profile);
+	for (int attempt = 1;; attempt++) {
+		owned(error) err = read_session(path, detail, profile);
 
+		if (!err || error_errno(err) != ENOENT || attempt == MOST_ATTEMPTS)
+			return take(err);
+		/* After a rotation, "current" is there again. */
+		if (string_list_has(&input->matched, path) && !file_is_directory(AT_FDCWD, path)) {
+			print_note("%s was removed while it was being read, and is left out", path);
+			return NULL;
+		}
+	}
+}
+
+static void drop_paths(struct string_list *paths, const struct string_list *dropped)
+{
+	vector_for_each(path, paths)
+		if (string_list_has(dropped, *path))
+			free(take(*path));
+	vector_keep_if(path, paths, *path);
+}
+
+static struct error *read_sessions(struct profile_input *input, enum session_detail detail)
+{
+	const struct description *description = &input->profile->description;
+	scoped(string_list) removed = { 0 };
+
+	vector_for_each(path, &input->paths) {
+		size_t before = description->recordings.count;
+		owned(error) err = profile_input_read(input, *path, detail, input->profile);
+
+		if (!err && description->recordings.count == before &&
+		    !file_is_directory(AT_FDCWD, *path))
+			string_list_add(&removed, "%s", *path);
 		if (!err)
 			continue;
 
 		/* One rank that cannot be read leaves the others worth seeing. */
 		bool is_rank = !string_list_has(&input->chosen, *path);
-		bool is_last_chance = path == vector_last(&input->paths) &&
-				      !input->profile->description.recordings.count;
+		bool is_last_chance = path == vector_last(&input->paths) && !before;
 
 		if (!is_rank || is_last_chance)
 			return take(err);
 		note_error(&input->profile->damage, take(err));
 	}
+	drop_paths(&input->chosen, &removed);
+	drop_paths(&input->paths, &removed);
+	return NULL;
+}
+
+struct error *profile_input_load(struct profile_input *input, enum session_detail detail)
+{
+	TRY(profile_input_locate(input));
+	heap_prefer_huge_pages();
+	/* A query keeps every binary that it reads open. */
+	limit_raise(RLIMIT_NOFILE, 0);
+	input->profile = profile_new();
+	TRY(read_sessions(input, detail));
+	for (int attempt = 1; attempt < MOST_ATTEMPTS && !input->paths.count; attempt++) {
+		TRY(find_sessions(input));
+		TRY(read_sessions(input, detail));
+	}
+	if (!input->paths.count)
+		return error_set_remedy(
+			error_new("the sessions were removed before they could be read"),
+			"record with a greater --keep");
 	if (input->as_oprofile)
 		anonymous_split_by_mapping(input->profile);
 	return NULL;
@@ -297,6 +392,7 @@ void profile_input_clear(struct profile_input *input)
 	string_list_clear(&input->directories);
 	string_list_clear(&input->chosen);
 	string_list_clear(&input->paths);
+	string_list_clear(&input->matched);
 	profile_free(take(input->profile));
 	free(take(input->found_dir));
 }

@@ -14,6 +14,7 @@ struct profile_input {
 	struct string_list directories; /* among the operands */
 	struct string_list chosen; /* the paths of the sessions and jobs */
 	struct string_list paths; /* the same, with the sessions of its ranks in place of a job */
+	struct string_list matched; /* those of `chosen` that only a pattern asked for */
 	struct profile *profile;
 	char *found_dir; /* `session_dir`, where it had to be worked out */
 };
@@ -30,6 +31,10 @@ struct error *profile_input_select(struct profile_input *input, const struct arg
 /* Fills `chosen` and `paths`; profile_input_load() does so itself. */
 struct error *profile_input_locate(struct profile_input *input);
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail);
+/* Reads one of `paths`. One that a pattern matched, and that has been removed since, adds nothing
+ * to the profile but a note on stderr. */
+struct error *profile_input_read(const struct profile_input *input, const char *path,
+				 enum session_detail detail, struct profile *profile);
 void profile_input_clear(struct profile_input *input);
 
 bool holds_sessions(const char *directory);

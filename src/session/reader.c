@@ -93,6 +93,25 @@ uint64_t session_memory_bytes(const char *path)
 	return bytes;
 }
 
+/* A session is renamed before it is removed, so its path tells even while files are left. */
+static bool has_left(int dir_fd, const char *path)
+{
+	struct stat held;
+	struct stat named;
+
+	return fstat(dir_fd, &held) == 0 &&
+	       (stat(path, &named) != 0 || !file_is_same(&held, &named));
+}
+
+static bool lacks_files(const struct snapshot *snapshot)
+{
+	vector_for_each(segment, &snapshot->manifest.segments)
+		vector_for_each(file, &segment->files)
+			if (file->read_errno)
+				return true;
+	return snapshot->damage.count;
+}
+
 struct error *session_read(const char *path, enum session_detail detail, struct profile *profile)
 {
 	autoclose int fd = file_open_directory(AT_FDCWD, path, 0);
@@ -105,6 +124,8 @@ struct error *session_read(const char *path, enum session_detail detail, struct 
 
 		owned(error) err = snapshot_take(fd, &snapshot);
 
+		if (err && has_left(fd, path))
+			return explain_unreadable(ENOENT, path);
 		if (err) {
 			struct error *outer = explain_unreadable(error_errno(err), path);
 
@@ -115,6 +136,8 @@ struct error *session_read(const char *path, enum session_detail detail, struct 
 		}
 	} while (!snapshot_fetch(&snapshot, fd, 0));
 
+	if (lacks_files(&snapshot) && has_left(fd, path))
+		return explain_unreadable(ENOENT, path);
 	if (snapshot.journal_is_cut)
 		string_list_add(&snapshot.damage, JOURNAL_PREFIX "%" PRIu64 " is cut short",
 				snapshot.manifest.generation);
