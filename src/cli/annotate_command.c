@@ -282,12 +282,12 @@ static int annotate(struct profile_input *input, const struct annotation_options
 {
 	scoped(string_list) notes = { 0 };
 	scoped(annotation) annotation = { 0 };
-
-	trust_notes(input->profile, &notes);
-
+	scoped(string_list) warnings = { 0 };
 	struct error *err =
 		query_annotation(input->profile, &input->selection, options, &annotation, &notes);
 
+	trust_notes(input->profile, &warnings);
+	print_notes(&warnings);
 	print_notes(&notes);
 	if (err)
 		return fail(err, EXIT_FAILURE);

@@ -224,6 +224,8 @@ static int compare(struct comparison *comparison, const char *path)
 		&diff, { comparison->names[OLD], comparison->names[NEW] }, &notes, regression
 	};
 
+	if (diff.elapsed.is_known && comparison->format == FORMAT_TSV)
+		note_add(&notes, "elapsed time: %s", diff_elapsed_phrase(&diff.elapsed).text);
 	if (diff.has_shifted && comparison->format == FORMAT_TSV)
 		note_add(&notes,
 			 "a shift of %+.1f%% is common to all functions alike, and is no part of "

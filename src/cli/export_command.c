@@ -80,10 +80,10 @@ static int export_profile(int format, struct profile_input *input,
 
 	if (err)
 		return fail(err, EXIT_FAILURE);
+	err = run_query(format, input, options, &result, &notes) ?: output_file_open(path, &output);
 	trust_notes(input->profile, &warnings);
 	vector_for_each(warning, &warnings)
 		print_note("%s", *warning);
-	err = run_query(format, input, options, &result, &notes) ?: output_file_open(path, &output);
 	print_notes(&notes);
 	if (err)
 		return fail(err, EXIT_FAILURE);

@@ -4,6 +4,7 @@
 
 #include "output_file.h"
 #include "xperf/base/text.h"
+#include "xperf/query/diff.h"
 #include "xperf/query/trust.h"
 #include "xperf/render/html.h"
 
@@ -37,6 +38,7 @@ struct error *html_flags_refuse(const struct html_flags *flags)
 
 /* The profile, or its baseline. */
 struct side {
+	struct profile *profile; /* borrowed */
 	struct selection selection; /* borrowed */
 	struct cube cube;
 	struct string_list warnings;
@@ -49,22 +51,42 @@ static void side_clear(struct side *side)
 	string_list_clear(&side->warnings);
 }
 
-static struct error *read_side(struct side *side, struct profile_input *input,
-			       const struct selection *selection,
-			       const struct query_options *options, bool with_lines,
-			       struct string_list *notes)
+static struct error *load_side(struct side *side, struct profile_input *input,
+			       const struct selection *selection)
 {
 	TRY(profile_input_load(input, SESSION_STACKS));
-	trust_notes(input->profile, &side->warnings);
+	side->profile = input->profile;
 	side->shown = (struct html_side){ .cube = &side->cube,
 					  .info = { .sessions = &input->chosen,
 						    .description = &input->profile->description,
 						    .warnings = &side->warnings } };
 	side->selection =
 		selection_in_archive(selection, input->selection.archive ?: selection->archive);
-	TRY(query_cube(input->profile, &side->selection, options, with_lines, &side->cube, notes));
-	side->shown.info.summary = side->cube.summary;
 	return NULL;
+}
+
+static struct error *query_side(struct side *side, const struct query_options *options,
+				bool with_lines, struct string_list *notes)
+{
+	struct error *err = query_cube(side->profile, &side->selection, options, with_lines,
+				       &side->cube, notes);
+
+	trust_notes(side->profile, &side->warnings);
+	side->shown.info.summary = side->cube.summary;
+	return err;
+}
+
+static struct error *query_both(struct side *profile, struct side *baseline,
+				const struct query_options *options, bool with_lines,
+				struct common_detail *common, struct string_list *notes)
+{
+	struct profile *const profiles[SIDES] = { baseline->profile, profile->profile };
+	const struct selection selections[SIDES] = { baseline->selection, profile->selection };
+
+	query_common_detail(profiles, selections, options, common, notes);
+	TRY(query_side(profile, &common->options[NEW], with_lines, notes));
+	TRY(query_side(baseline, &common->options[OLD], false, notes));
+	return cube_match_baseline(&profile->cube, &baseline->cube, notes);
 }
 
 /* A name means a session beside the profile's own. */
@@ -86,25 +108,28 @@ int export_html(struct profile_input *input, struct query_options *options,
 {
 	scoped(string_list) notes = { 0 };
 	scoped(profile_input) old_input = { 0 };
+	scoped(common_detail) common = { 0 };
 	scoped(side) profile = { 0 };
 	scoped(side) baseline = { 0 };
 	scoped(output_file) file = { 0 };
 
 	if (flags->search_dirs)
-		text_split(flags->search_dirs, ',', &options->search.source_directories);
+		text_split_list(flags->search_dirs, ',', &options->search.source_directories);
 	if (flags->base_dirs)
-		text_split(flags->base_dirs, ',', &options->search.source_prefixes);
+		text_split_list(flags->base_dirs, ',', &options->search.source_prefixes);
 
-	struct error *err =
-		read_side(&profile, input, &input->selection, options, flags->source, &notes);
+	struct error *err = load_side(&profile, input, &input->selection);
 
-	vector_for_each(warning, &profile.warnings)
-		print_note("%s", *warning);
 	if (!err && flags->baseline) {
 		select_baseline(input, flags->baseline, &old_input);
-		err = read_side(&baseline, &old_input, &input->selection, options, false, &notes)
-			      ?: cube_match_baseline(&profile.cube, &baseline.cube, &notes);
+		err = load_side(&baseline, &old_input, &input->selection)
+			      ?: query_both(&profile, &baseline, options, flags->source, &common,
+					    &notes);
+	} else if (!err) {
+		err = query_side(&profile, options, flags->source, &notes);
 	}
+	vector_for_each(warning, &profile.warnings)
+		print_note("%s", *warning);
 	vector_for_each(warning, &baseline.warnings)
 		print_note("baseline: %s", *warning);
 	err = err ?: output_file_open(output, &file);

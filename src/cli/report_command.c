@@ -2,6 +2,7 @@
 
 #include "output_file.h"
 #include "report_request.h"
+#include "xperf/query/diff.h"
 #include "xperf/query/trust.h"
 #include "xperf/render/render.h"
 
@@ -37,13 +38,12 @@ static enum session_detail needed_detail(const struct query_options *options,
 }
 
 /* `role` goes before each note. */
-static struct error *make_table(const struct report_request *request, struct profile_input *input,
+static struct error *make_table(const struct report_request *request,
+				const struct query_options *options, struct profile_input *input,
 				const char *role, struct table *table, struct string_list *notes)
 {
-	const struct query_options *options = &request->options;
 	size_t first = notes->count;
 
-	TRY(profile_input_load(input, needed_detail(options, &input->selection)));
 	if (request->format == FORMAT_TEXT && !request->flags.no_header && !options->as_oprofile)
 		name_input(input, role);
 
@@ -58,13 +58,30 @@ static struct error *make_table(const struct report_request *request, struct pro
 	return err;
 }
 
-static struct error *make_tables(struct report_request *request, struct table *older,
-				 struct table *table, struct string_list *notes)
+static struct error *load(const struct report_request *request, struct profile_input *input)
 {
+	return profile_input_load(input, needed_detail(&request->options, &input->selection));
+}
+
+static struct error *make_tables(struct report_request *request, struct common_detail *common,
+				 struct table *older, struct table *table,
+				 struct string_list *notes)
+{
+	struct profile_input *before = &request->old_input;
+	struct profile_input *after = &request->input;
+
 	if (!request->is_differential)
-		return make_table(request, &request->input, "", table, notes);
-	TRY(make_table(request, &request->old_input, "old: ", older, notes));
-	TRY(make_table(request, &request->input, "new: ", table, notes));
+		return load(request, after)
+			       ?: make_table(request, &request->options, after, "", table, notes);
+	TRY(load(request, before));
+	TRY(load(request, after));
+
+	struct profile *const profiles[SIDES] = { before->profile, after->profile };
+	const struct selection selections[SIDES] = { before->selection, after->selection };
+
+	query_common_detail(profiles, selections, &request->options, common, notes);
+	TRY(make_table(request, &common->options[OLD], before, "old: ", older, notes));
+	TRY(make_table(request, &common->options[NEW], after, "new: ", table, notes));
 	return table_compare(older, table, request->change_threshold);
 }
 
@@ -97,10 +114,11 @@ static int report(struct report_request *request, const char *title)
 {
 	const struct report_flags *flags = &request->flags;
 	scoped(string_list) notes = { 0 };
+	scoped(common_detail) common = { 0 };
 	scoped(table) older = { 0 };
 	scoped(table) table = { 0 };
 	scoped(output_file) output = { 0 };
-	struct error *err = make_tables(request, &older, &table, &notes)
+	struct error *err = make_tables(request, &common, &older, &table, &notes)
 				    ?: output_file_open(flags->output, &output);
 	FILE *out = output.stream;
 

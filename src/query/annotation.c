@@ -110,15 +110,19 @@ static struct error *list_functions(struct annotator *annotator, const struct ro
 	const struct annotation_options *options = annotator->options;
 	struct string_list *notes = annotator->table->query->notes;
 	size_t shown = 0;
+	bool had_file = false;
 
 	vector_for_each(function, functions) {
 		const struct figure *self = (*function)->self;
 		bool is_hot = shown < HOTTEST_COUNT &&
 			      (!annotation->listings.count ||
 			       annotator_reaches(annotator, self, HOTTEST_PERCENT));
+		/* If no hot function can be shown, the hottest that can is. Asked for lines or
+		 * instructions, that holds only while the hot ones have no file to give them. */
+		bool is_needed = !shown && (options->mode == ANNOTATE_HOT_CODE || !had_file);
 
 		if (options->only_hottest
-			    ? !is_hot
+			    ? !is_hot && !is_needed
 			    : !annotator_reaches(annotator, self, options->query.threshold))
 			continue;
 
@@ -126,6 +130,11 @@ static struct error *list_functions(struct annotator *annotator, const struct ro
 
 		list_function(annotator, *function, listing);
 		shown += !listing->obstacle;
+		if (is_hot)
+			had_file |= binaries_file(annotator->binaries,
+						  annotator_image(annotator, *function)) != NULL;
+		else if (options->only_hottest && listing->obstacle)
+			listing_clear(&annotation->listings.items[--annotation->listings.count]);
 	}
 	if (shown && options->only_hottest && annotation->listings.count < functions->count)
 		note_add(notes,
@@ -229,6 +238,7 @@ struct error *query_annotation(struct profile *profile, const struct selection *
 	if (err)
 		return err;
 	resolver_add_notes(annotator->resolver);
+	annotator_note_unmatched_files(annotator);
 	source_files_add_notes(annotator->sources);
 	if (!options->query.as_oprofile || options->mode != ANNOTATE_FILES)
 		note_skid(annotator->table, notes);

@@ -83,6 +83,46 @@ bool annotator_admits_file(const struct annotator *annotator, const char *path)
 	       (!options->included_files.count || path_is_listed(&options->included_files, path));
 }
 
+static void gather_source_files(struct annotator *annotator, struct string_pool *files)
+{
+	vector_for_each(pick, &annotator->table->query->picks) {
+		const struct source_frame *frames;
+		size_t count =
+			resolver_frame_sources(annotator->resolver, pick->count->frame, &frames);
+
+		for (size_t i = 0; i < count; i++)
+			if (frames[i].file)
+				string_pool_keep(files, frames[i].file);
+	}
+}
+
+static void note_patterns(struct annotator *annotator, const struct string_list *patterns,
+			  const struct string_pool *files)
+{
+	vector_for_each(pattern, patterns) {
+		struct string_list alone = { .items = pattern, .count = 1 };
+		bool matches = false;
+
+		vector_for_each(file, &files->strings)
+			matches |= path_is_listed(&alone, *file);
+		if (!matches)
+			note_add(annotator->table->query->notes,
+				 "no source file with samples matches '%s'", *pattern);
+	}
+}
+
+void annotator_note_unmatched_files(struct annotator *annotator)
+{
+	const struct annotation_options *options = annotator->options;
+	scoped(string_pool) files = { 0 };
+
+	if (!options->included_files.count && !options->excluded_files.count)
+		return;
+	gather_source_files(annotator, &files);
+	note_patterns(annotator, &options->included_files, &files);
+	note_patterns(annotator, &options->excluded_files, &files);
+}
+
 void listing_clear(struct listing *listing)
 {
 	vector_for_each(line, &listing->lines)

@@ -30,6 +30,8 @@ const char *annotator_demangle(struct annotator *annotator, const char *name); /
 const char *annotator_brief_name(struct annotator *annotator, const struct source_frame *frame);
 /* Whether --include-file and --exclude-file let the file through. */
 bool annotator_admits_file(const struct annotator *annotator, const char *path);
+/* Notes each of their patterns that matches no sampled source file. */
+void annotator_note_unmatched_files(struct annotator *annotator);
 void listing_clear(struct listing *listing);
 
 #define CONTEXT_LINES 3 /* shown on each side of a sampled one */

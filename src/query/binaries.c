@@ -190,6 +190,11 @@ bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
 	return function->name || !stored;
 }
 
+bool binaries_has_private_names(const struct binaries *binaries, uint32_t image)
+{
+	return binaries->of_image[image].has_private_names;
+}
+
 size_t binaries_find_source(struct binaries *binaries, const struct frame *frame,
 			    const struct function *function, const struct source_frame **frames)
 {
@@ -206,6 +211,7 @@ enum absence {
 	ABSENCE_OTHER_TIME,
 	ABSENCE_UNPROVABLE,
 	ABSENCE_GONE,
+	ABSENCE_DESCRIPTORS,
 	ABSENCE_KERNEL,
 	ABSENCE_NO_FILE,
 	ABSENCE_COUNT
@@ -224,6 +230,7 @@ static const struct {
 				 "if it was this one, add --ignore-mtime" },
 	[ABSENCE_GONE] = { "the recorded file is not there",
 			   "give the directory of a copy with -p" },
+	[ABSENCE_DESCRIPTORS] = { UNREAD_DESCRIPTORS, "raise 'ulimit -Hn'" },
 	[ABSENCE_KERNEL] = { "the kernel's file is not at hand",
 			     "give that of the recorded kernel with --vmlinux" },
 	[ABSENCE_NO_FILE] = { "the code came from no program or library", "" },
@@ -233,6 +240,8 @@ static enum absence absence_of(const struct image *image, const struct binary *b
 {
 	if (!binary->sought)
 		return ABSENCE_NO_FILE;
+	if (binary->found.lacked_descriptors)
+		return ABSENCE_DESCRIPTORS;
 	if (!binary->found.saw_misfit)
 		return image->kind == IMAGE_KERNEL ? ABSENCE_KERNEL : ABSENCE_GONE;
 	if (image->id.size)
@@ -263,6 +272,17 @@ static bool lacks_names(const struct image *image, const struct binary *binary)
 	return binary->names_sought && !image->functions.count;
 }
 
+/* Whether it only holds the samples of a named file that could not be proved to be from it. */
+static bool is_remainder(const struct profile *profile, const struct image *image)
+{
+	if (image->id.size || image->mtime_s)
+		return false;
+	vector_for_each(other, &profile->images)
+		if (other->path == image->path && other->id.size && other->functions.count)
+			return true;
+	return false;
+}
+
 static void note_absence(const struct binaries *binaries, enum absence absence, bool of_names)
 {
 	scoped(string_list) paths = { 0 };
@@ -273,7 +293,8 @@ static void note_absence(const struct binaries *binaries, enum absence absence, 
 
 		if (!binary->found.file && *image->path == '/' &&
 		    absence_of(image, binary) == absence &&
-		    lacks_names(image, binary) == of_names && (of_names || binary->lines_sought))
+		    lacks_names(image, binary) == of_names && (of_names || binary->lines_sought) &&
+		    !is_remainder(binaries->profile, image))
 			note_add(&paths, "%s", image->path);
 	}
 	string_list_sort(&paths);

@@ -42,6 +42,9 @@ bool binaries_find_vaddr(struct binaries *binaries, const struct frame *frame,
 bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
 			const struct function *stored, struct function *function);
 
+/* Whether binaries_find_name() has found a copy with more names than the exported ones. */
+bool binaries_has_private_names(const struct binaries *binaries, uint32_t image);
+
 /* As source_map_find(). `function` holds the frame, or is NULL. */
 size_t binaries_find_source(struct binaries *binaries, const struct frame *frame,
 			    const struct function *function, const struct source_frame **frames);

@@ -1,11 +1,21 @@
 /* Chooses what stands side by side: events, else threads or processes, else CPUs. */
 #include "state.h"
 
-static uint32_t context_id(const struct context *context, enum axis axis)
+/* The id above the recording, so that keys sort by id. */
+static uint64_t column_key(uint32_t id, uint32_t recording)
 {
-	return axis == AXIS_THREAD    ? context->tid
-	       : axis == AXIS_PROCESS ? context->pid
-				      : context->cpu;
+	return (uint64_t)id << 32 | recording;
+}
+
+static uint64_t context_key(const struct query *query, const struct context *context,
+			    enum axis axis)
+{
+	if (axis == AXIS_CPU)
+		return column_key(context->cpu, 0);
+
+	uint32_t id = axis == AXIS_THREAD ? context->tid : context->pid;
+
+	return column_key(id, task_recording(query, context, id));
 }
 
 /* The selected events of a group; `event` is NULL if there are none. */
@@ -73,10 +83,10 @@ static void assign_events(struct query *query, struct table *table)
 static void weigh_ids(const struct query *query, enum axis axis, struct id_map *weights)
 {
 	vector_for_each(pick, &query->picks) {
-		uint32_t id = context_id(pick->context, axis);
+		uint64_t key = context_key(query, pick->context, axis);
 
-		if (id != NO_INDEX)
-			id_map_put(weights, id)->number += pick->count->weight;
+		if (key >> 32 != NO_INDEX)
+			id_map_put(weights, key)->number += pick->count->weight;
 	}
 }
 
@@ -137,16 +147,20 @@ static int compare_busiest(const void *left, const void *right)
 	return a->number != b->number ? COMPARE(b->number, a->number) : COMPARE(a->key, b->key);
 }
 
-static int compare_column_ids(const void *a, const void *b)
+static int compare_column_ids(const void *left, const void *right)
 {
-	return COMPARE(((const struct column *)a)->id, ((const struct column *)b)->id);
+	const struct column *a = left;
+	const struct column *b = right;
+
+	return COMPARE(column_key(a->id, a->recording), column_key(b->id, b->recording));
 }
 
 /* Those after the first `own_columns` share one. */
 static uint32_t column_of_id(const struct table *table, size_t own_columns,
 			     const struct context *context)
 {
-	struct column key = { .id = context_id(context, table->axis) };
+	uint64_t both = context_key(table->query, context, table->axis);
+	struct column key = { .id = both >> 32, .recording = (uint32_t)both };
 	const struct column *found =
 		bsearch(&key, table->columns.items, own_columns, sizeof(key), compare_column_ids);
 
@@ -161,8 +175,12 @@ static void assign_ids(struct query *query, struct table *table)
 	weigh_ids(query, table->axis, &weights);
 	vector_sort(&weights.entries, compare_busiest);
 	table->columns.count = 0;
-	for (size_t i = 0; i < MIN(weights.entries.count, COLUMN_LIMIT); i++)
-		vector_push(&table->columns, others)->id = weights.entries.items[i].key;
+	for (size_t i = 0; i < MIN(weights.entries.count, COLUMN_LIMIT); i++) {
+		struct column *column = vector_push(&table->columns, others);
+
+		column->id = weights.entries.items[i].key >> 32;
+		column->recording = (uint32_t)weights.entries.items[i].key;
+	}
 	vector_sort(&table->columns, compare_column_ids);
 	if (weights.entries.count > COLUMN_LIMIT)
 		note_add(query->notes,

@@ -31,11 +31,13 @@ static uint32_t find_thread(struct cube *cube, struct indexes *indexes,
 			    const struct context *context)
 {
 	uint64_t name = string_pool_number(&cube->strings, context->thread_name);
-	struct id_entry *known = id_map_put(&indexes->threads, name << 32 | context->tid);
+	uint32_t recording = task_recording(cube->query, context, context->tid);
+	struct id_entry *known = id_map_put(
+		&indexes->threads, hash_mix(hash_mix(0, recording), name << 32 | context->tid));
 
 	if (!known->number) {
 		vector_push(&cube->threads,
-			    (struct cube_thread){ context->thread_name, context->tid });
+			    (struct cube_thread){ context->thread_name, context->tid, recording });
 		known->number = cube->threads.count;
 	}
 	return known->number - 1;

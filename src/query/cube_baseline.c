@@ -42,6 +42,7 @@ static size_t count_runs(struct query *query, size_t column)
 		events[pick->context->event] |= pick->column == column;
 	diff_side_number_repeats(&side, events);
 	free(side.repeats);
+	free(side.elapsed_ns);
 	return side.repeat_count;
 }
 

@@ -6,19 +6,18 @@
 #include "event_labels.h"
 #include "xperf/query/trust.h"
 
-static const char *const side_names[SIDES] = { "old", "new" };
-
 static void diff_side_clear(struct diff_side *side)
 {
 	query_free(side->query);
 	free(side->repeats);
+	free(side->elapsed_ns);
 }
 
 static struct error *on_side(int side, struct error *err)
 {
 	owned(error) inner = err;
 	struct error *outer =
-		error_new("in the %s session, %s", side_names[side], error_message(inner));
+		error_new("in the %s session, %s", diff_side_name(side), error_message(inner));
 
 	error_set_cause(outer, "%s", error_cause(inner));
 	return error_set_remedy(outer, "%s", error_remedy(inner));
@@ -128,6 +127,7 @@ void diff_side_number_repeats(struct diff_side *side, const bool *events)
 	scoped(id_map) of_jobs = { 0 };
 
 	side->repeats = xcalloc(description->runs.count, sizeof(uint32_t));
+	side->elapsed_ns = xcalloc(description->runs.count, sizeof(uint64_t));
 	vector_for_each(pick, &query->picks)
 		is_sampled[pick->context->run] |= events[pick->context->event];
 	for (size_t i = 0; i < description->runs.count; i++) {
@@ -145,6 +145,8 @@ void diff_side_number_repeats(struct diff_side *side, const bool *events)
 		if (!repeat->number)
 			repeat->number = ++side->repeat_count;
 		side->repeats[i] = repeat->number - 1;
+		side->elapsed_ns[side->repeats[i]] =
+			MAX(side->elapsed_ns[side->repeats[i]], run->duration_ns);
 	}
 }
 
@@ -154,13 +156,13 @@ static void note_side(struct profile *profile, int side, struct string_list *not
 
 	trust_notes(profile, &doubts);
 	vector_for_each(doubt, &doubts)
-		note_add(notes, "%s session: %s", side_names[side], *doubt);
+		note_add(notes, "%s session: %s", diff_side_name(side), *doubt);
 	vector_for_each(run, &profile->description.runs)
 		if (run->exit_code)
 			note_add(notes,
 				 "%s session: a run ended with status %" PRIu64
 				 ", so it may not have done all its work",
-				 side_names[side], run->exit_code);
+				 diff_side_name(side), run->exit_code);
 	vector_for_each(recording, &profile->description.recordings)
 		if (!recording->launched && !*recording->source)
 			note_add(notes, "costs are those of a whole recording; for a running "
@@ -187,7 +189,7 @@ static void note_limits(struct profile *const profiles[SIDES], const struct diff
 			 "of the %s session's single run only sampling error is known, so it is "
 			 "taken to vary "
 			 "as the other's runs do; record it with --repeat 5",
-			 side_names[diff->runs[NEW] == 1]);
+			 diff_side_name(diff->runs[NEW] == 1));
 	else if (diff->runs[OLD] == 2 && diff->runs[NEW] == 2)
 		note_add(notes, "two runs say little of how much runs differ, so the margins are "
 				"wide; record both with --repeat 5");
@@ -203,10 +205,14 @@ struct error *query_diff(struct profile *const profiles[SIDES],
 			 const struct query_options *naming, const struct diff_options *options,
 			 struct diff *diff, struct string_list *notes)
 {
-	scoped(diff_side)
-		before = { .query = query_new(profiles[OLD], &selections[OLD], naming, notes) };
-	scoped(diff_side)
-		after = { .query = query_new(profiles[NEW], &selections[NEW], naming, notes) };
+	scoped(common_detail) common = { 0 };
+
+	query_common_detail(profiles, selections, naming, &common, notes);
+
+	scoped(diff_side) before = { .query = query_new(profiles[OLD], &selections[OLD],
+							&common.options[OLD], notes) };
+	scoped(diff_side) after = { .query = query_new(profiles[NEW], &selections[NEW],
+						       &common.options[NEW], notes) };
 	struct diff_side *const sides[SIDES] = { &before, &after };
 	scoped(matches) matches = { 0 };
 	uint32_t chosen[SIDES] = { 0 };
@@ -239,6 +245,7 @@ struct error *query_diff(struct profile *const profiles[SIDES],
 	diff->may_drift = event->event->is_clock || event->event->is_cycles;
 	matches_find(sides, &diff->strings, &matches);
 	diff_judge(&matches, options, diff);
+	diff_compare_elapsed(sides, diff, notes);
 	note_limits(profiles, diff, notes);
 	return NULL;
 }

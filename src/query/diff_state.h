@@ -9,6 +9,7 @@ struct diff_side {
 	struct query *query; /* its picks are those of the compared event */
 	uint32_t *repeats; /* for each run; the ranks of a job share theirs */
 	size_t repeat_count;
+	uint64_t *elapsed_ns; /* for each repeat; of a job, that of its slowest rank */
 };
 
 struct charge {
@@ -28,6 +29,11 @@ struct matches {
 	VECTOR(struct matched_function) functions;
 };
 
+static inline const char *diff_side_name(int side)
+{
+	return side == OLD ? "old" : "new";
+}
+
 /* diff.c: numbers the repeats of the runs that had any of the events, which are a flag each. */
 void diff_side_number_repeats(struct diff_side *side, const bool *events);
 
@@ -46,6 +52,10 @@ const char *matcher_symbol_name(struct matcher *matcher, int side, uint32_t inde
 void matches_find(struct diff_side *const sides[SIDES], struct string_pool *strings,
 		  struct matches *matches);
 void matches_clear(struct matches *matches);
+
+/* diff_elapsed.c: fills in `elapsed`, once the total is known. */
+void diff_compare_elapsed(struct diff_side *const sides[SIDES], struct diff *diff,
+			  struct string_list *notes);
 
 /* diff_verdicts.c: fills in all that follows `runs` in the diff. */
 void diff_judge(const struct matches *matches, const struct diff_options *options,

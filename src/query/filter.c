@@ -61,22 +61,38 @@ static void add_path_under(struct string_list *paths, const char *directory, con
 		string_list_add(paths, "%s", real);
 }
 
+static void list_paths(const struct query *query, const char *path, struct string_list *paths)
+{
+	const struct file_search *search = &query->options->search;
+
+	string_list_add(paths, "%s", path);
+	string_list_add(paths, "%s", path_base_name(path));
+	if (!query->selection->typed_paths.count)
+		return;
+	/* The copy that is at hand stands for the recorded file. */
+	add_path_under(paths, search->root, path);
+	add_path_under(paths, search->archive, path);
+	vector_for_each(directory, &search->directories)
+		add_path_under(paths, *directory, path_base_name(path));
+}
+
+bool filter_path_names_image(const struct query *query, const char *typed)
+{
+	scoped(string_list) patterns = { 0 };
+	scoped(string_list) paths = { 0 };
+
+	selection_add_path(&patterns, typed);
+	vector_for_each(image, &query->profile->images)
+		list_paths(query, image->path, &paths);
+	return path_matches(&patterns, &paths);
+}
+
 static struct image_verdict judge_image(const struct query *query, const char *path)
 {
 	const struct selection *selection = query->selection;
-	const struct file_search *search = &query->options->search;
 	scoped(string_list) paths = { 0 };
 
-	string_list_add(&paths, "%s", path);
-	string_list_add(&paths, "%s", path_base_name(path));
-	/* The copy that is at hand stands for the recorded file. */
-	if (selection->files.count || selection->applications.count || selection->images.count ||
-	    selection->excluded_files.count) {
-		add_path_under(&paths, search->root, path);
-		add_path_under(&paths, search->archive, path);
-		vector_for_each(directory, &search->directories)
-			add_path_under(&paths, *directory, path_base_name(path));
-	}
+	list_paths(query, path, &paths);
 
 	bool allowed = !path_matches(&selection->excluded_files, &paths);
 
@@ -103,23 +119,34 @@ static bool is_pattern(const char *name)
 	return *name == '*' || (text_ends_with(name, "*") && !text_ends_with(name, "operator*"));
 }
 
-/* A C++ function answers to its name without the parameters too. */
-static bool symbol_is_listed(struct query *query, const struct string_list *names, uint32_t symbol)
+/* A C++ function answers to its name without the parameters too, and to "f(int,int)". */
+static bool is_same_name(const char *shown, const char *name)
 {
+	if (!*name)
+		return false;
+	for (; *name; name++, shown++) {
+		if (*name != *shown)
+			return false;
+		if (*name == ',' && name[1] != ' ' && shown[1] == ' ')
+			shown++;
+	}
+	return !*shown || *shown == '(';
+}
+
+bool filter_name_means_symbol(struct query *query, const char *name, uint32_t symbol)
+{
+	const char *shown = resolver_symbol_name(query->resolver, symbol);
 	const char *raw = resolver_symbol(query->resolver, symbol)->raw_name;
 
-	vector_for_each(name, names) {
-		const char *shown = resolver_symbol_name(query->resolver, symbol);
-		size_t length = strlen(*name);
+	return (raw && strcmp(raw, name) == 0) || is_same_name(shown, name) ||
+	       (is_pattern(name) && fnmatch(name, shown, FNM_NOESCAPE) == 0);
+}
 
-		if (raw && strcmp(raw, *name) == 0)
+static bool symbol_is_listed(struct query *query, const struct string_list *names, uint32_t symbol)
+{
+	vector_for_each(name, names)
+		if (filter_name_means_symbol(query, *name, symbol))
 			return true;
-		if (is_pattern(*name) && fnmatch(*name, shown, FNM_NOESCAPE) == 0)
-			return true;
-		if (length && strncmp(shown, *name, length) == 0 &&
-		    (!shown[length] || shown[length] == '('))
-			return true;
-	}
 	return false;
 }
 
@@ -330,5 +357,8 @@ struct error *filter_counts(struct query *query, bool only_included)
 			vector_push(&query->picks, pick);
 	}
 	filter_arcs(&filter);
-	return query->picks.count ? NULL : explain_nothing_left(&filter, furthest);
+	if (!query->picks.count)
+		return explain_nothing_left(&filter, furthest);
+	note_unmatched(query, !only_included);
+	return NULL;
 }

@@ -34,8 +34,12 @@ static void try_file(struct attempt *attempt, const char *path, const char *know
 		return;
 
 	owned(elf_file) file = NULL;
+
+	errno = 0;
+
 	const char *fault = elf_file_try(path, known_as, &file) ?: why_unfit(attempt, file);
 
+	attempt->found.lacked_descriptors |= !file && (errno == EMFILE || errno == ENFILE);
 	debug_search_log(attempt->debug, path, fault);
 	if (fault) {
 		attempt->found.saw_misfit |= access(path, R_OK) == 0;

@@ -8,6 +8,7 @@ struct outline {
 	struct row_set inner;
 	uint32_t pid;
 	uint32_t tid;
+	uint32_t process; /* a number that tells apart those with one pid too */
 };
 
 static void outline_clear(struct outline *outline)
@@ -17,7 +18,11 @@ static void outline_clear(struct outline *outline)
 
 static uint64_t task_key(const struct query *query, const struct context *context)
 {
-	return (uint64_t)context_pid(query, context) << 32 | context_tid(query, context);
+	uint32_t pid = context_pid(query, context);
+	uint32_t recording = task_recording(query, context, pid);
+	uint64_t ids = (uint64_t)pid << 32 | context_tid(query, context);
+
+	return recording ? hash_mix(hash_mix(0, recording), ids) : ids;
 }
 
 /* `pick` may be NULL. */
@@ -41,7 +46,7 @@ static struct row *reach_image(struct outline *outline, struct row_key function,
 
 	/* With applications merged, each image stands for itself. */
 	key.application = function.application == NO_INDEX ? function.image : function.application;
-	key.frame = outline->pid; /* only to tell processes apart */
+	key.frame = outline->process;
 
 	struct row *owner = reach(table, outline->tops, key, &table->rows, pick);
 
@@ -58,11 +63,22 @@ static struct row *reach_image(struct outline *outline, struct row_key function,
 	return reach(table, &outline->inner, key, &owner->parts, pick);
 }
 
-static bool add_group(struct table *table, struct row_set *tops, struct group *group)
+static bool add_group(struct table *table, struct row_set *tops, struct id_map *processes,
+		      struct group *group)
 {
-	scoped(outline) outline = {
-		.table = table, .tops = tops, .pid = group->key >> 32, .tid = (uint32_t)group->key
-	};
+	const struct context *context = group->picks.items[0].context;
+	uint32_t pid = context_pid(table->query, context);
+	struct id_entry *process = id_map_put(
+		processes, (uint64_t)task_recording(table->query, context, pid) << 32 | pid);
+
+	if (!process->number)
+		process->number = processes->entries.count;
+
+	scoped(outline) outline = { .table = table,
+				    .tops = tops,
+				    .pid = pid,
+				    .tid = context_tid(table->query, context),
+				    .process = pid == NO_INDEX ? NO_INDEX : process->number };
 	struct row_list functions;
 	bool any = group_view(group, table, &functions);
 
@@ -85,11 +101,12 @@ struct error *view_by_owner(struct table *table)
 {
 	scoped(group_list) groups = { 0 };
 	scoped(row_set) tops = { 0 };
+	scoped(id_map) processes = { 0 };
 	bool any_function = false;
 
 	group_list_split(table->query, task_key, &groups);
 	vector_for_each(group, &groups)
-		any_function |= add_group(table, &tops, group);
+		any_function |= add_group(table, &tops, &processes, group);
 	if (!any_function)
 		return filter_no_symbol_error(table->query);
 	rows_finish(table, &table->rows, ORDER_AS_ASKED, NULL);

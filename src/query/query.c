@@ -15,6 +15,7 @@ struct query *query_new(struct profile *profile, const struct selection *selecti
 	query->resolver = resolver_new(profile, query->options, notes);
 	query->event_is_selected = xcalloc(profile->description.events.count, sizeof(bool));
 	summary_compute(profile, &query->summary);
+	tasks_find_shared_ids(query);
 	return query;
 }
 
@@ -28,6 +29,8 @@ void query_free(struct query *query)
 	vector_clear(&query->picks);
 	vector_clear(&query->arcs);
 	id_map_clear(&query->symbol_verdicts);
+	free(query->first_recordings);
+	id_map_clear(&query->shared_ids);
 	free(query);
 }
 
@@ -104,9 +107,15 @@ static void note_namesakes(const struct query *query, const uint32_t *seen)
 	}
 }
 
+static bool is_unidentified(const struct image *image)
+{
+	return !image->id.size && !image->mtime_s;
+}
+
 static void note_mixed_builds(const struct query *query)
 {
 	const struct profile *profile = query->profile;
+	const struct image *images = profile->images.items;
 	autofree uint32_t *seen_plus_one = xcalloc(profile->images.count, sizeof(uint32_t));
 	scoped(id_map) mixed = { 0 };
 
@@ -114,10 +123,11 @@ static void note_mixed_builds(const struct query *query)
 		uint32_t image = profile->frames.items[pick->count->frame].image;
 		uint32_t file = resolver_file(query->resolver, image);
 
-		if (!seen_plus_one[file])
+		/* Code from a file that could not be read is not known to be another build. */
+		if (!seen_plus_one[file] || is_unidentified(&images[seen_plus_one[file] - 1]))
 			seen_plus_one[file] = image + 1;
-		else if (seen_plus_one[file] != image + 1 &&
-			 profile->images.items[image].kind == IMAGE_FILE)
+		else if (seen_plus_one[file] != image + 1 && images[image].kind == IMAGE_FILE &&
+			 !is_unidentified(&images[image]))
 			id_map_put(&mixed, file);
 	}
 	id_map_for_each(file, &mixed)

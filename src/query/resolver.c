@@ -144,9 +144,17 @@ static bool find_function(struct resolver *resolver, const struct frame *frame,
 	const struct function *stored =
 		profile_function_at(resolver->profile, frame->image, frame->file_offset);
 
-	if (!(stored && stored->name) &&
-	    binaries_find_name(resolver->binaries, frame, stored, function))
-		return true;
+	if (!(stored && stored->name)) {
+		struct image *image = &resolver->profile->images.items[frame->image];
+
+		image->debuginfod_was_asked |= resolver->options->search.debuginfod;
+		if (binaries_find_name(resolver->binaries, frame, stored, function)) {
+			image->names_found_later |=
+				function->name &&
+				binaries_has_private_names(resolver->binaries, frame->image);
+			return true;
+		}
+	}
 	if (stored)
 		*function = *stored;
 	return stored;
@@ -229,13 +237,15 @@ static struct span resolve(struct resolver *resolver, const struct frame *frame)
 {
 	size_t first = resolver->chains.count;
 	struct function function;
-	bool found = find_function(resolver, frame, &function);
+	const enum detail *details = resolver->options->details;
+	enum detail detail = details ? details[frame->image] : DETAIL_AS_ASKED;
+	bool found = detail != DETAIL_IMAGE && find_function(resolver, frame, &function);
 
 	vector_push(&resolver->chains,
 		    found ? intern_function(resolver, frame->image, &function)
 			  : intern_whole_image(resolver, SYMBOL_REMAINDER,
 					       resolver_file(resolver, frame->image)));
-	if (resolver->options->inlines)
+	if (resolver->options->inlines && detail == DETAIL_AS_ASKED)
 		add_inlined(resolver, frame, found ? &function : NULL);
 	return (struct span){ .first = first, .count = resolver->chains.count - first };
 }

@@ -138,6 +138,8 @@ static uint32_t intern_origin(struct lister *lister, const struct context *conte
 	const struct recording *recording = context_recording(lister->query, context);
 	const char *application =
 		resolver_image_name(lister->query->resolver, context->application);
+	uint32_t number = task_recording(lister->query, context, context->tid)
+				  ?: task_recording(lister->query, context, context->pid);
 	struct listed_origin key = {
 		.application = string_pool_keep(&listing->names, application),
 		.thread_name = context->thread_name,
@@ -145,17 +147,19 @@ static uint32_t intern_origin(struct lister *lister, const struct context *conte
 		.tid = context->tid,
 		.cpu = context->cpu,
 		.rank = recording_rank(recording),
+		.recording = number ?: NO_INDEX,
 	};
 	uint64_t hash = hash_mix(hash_mix((uintptr_t)key.application, key.rank),
 				 (uintptr_t)key.thread_name);
 
-	hash = hash_mix(hash, (uint64_t)key.tid << 32 | key.cpu);
+	hash = hash_mix(hash_mix(hash, number), (uint64_t)key.tid << 32 | key.cpu);
 	hash_index_for_each(row, &lister->origins, hash) {
 		const struct listed_origin *known = &listing->origins.items[row];
 
 		if (known->application == key.application &&
 		    known->thread_name == key.thread_name && known->pid == key.pid &&
-		    known->tid == key.tid && known->cpu == key.cpu && known->rank == key.rank)
+		    known->tid == key.tid && known->cpu == key.cpu && known->rank == key.rank &&
+		    known->recording == key.recording)
 			return row;
 	}
 	hash_index_add(&lister->origins, hash, listing->origins.count);
@@ -221,20 +225,30 @@ static void list_events(struct sample_listing *listing)
 					      });
 }
 
-/* From the start of the first recording to the end of the last: ranks overlap. */
-static void find_time_span(const struct description *description, struct sample_listing *listing)
+static uint64_t time_within_ns(const struct run *run, uint64_t time_ms)
 {
+	return time_ms > run->duration_ns / NS_PER_MS ? run->duration_ns : time_ms * NS_PER_MS;
+}
+
+/* From the first selected moment to the last. A recording's runs follow each other, but ranks
+ * overlap. */
+static void find_time_span(const struct query *query, struct sample_listing *listing)
+{
+	const struct description *description = &query->profile->description;
 	autofree uint64_t *lengths_ns = xcalloc(description->recordings.count, sizeof(uint64_t));
 	uint64_t start_ns = UINT64_MAX;
 	uint64_t end_ns = 0;
 
-	vector_for_each(run, &description->runs)
-		lengths_ns[run->recording] += run->duration_ns;
-	for (size_t i = 0; i < description->recordings.count; i++) {
-		uint64_t began_ns = description->recordings.items[i].start_unix_ns;
+	vector_for_each(run, &description->runs) {
+		const struct recording *recording = &description->recordings.items[run->recording];
+		struct slice_range slices = time_filter_slices(&query->selection->time, run);
+		uint64_t began_ns = recording->start_unix_ns + lengths_ns[run->recording];
 
-		start_ns = MIN(start_ns, began_ns);
-		end_ns = MAX(end_ns, began_ns + lengths_ns[i]);
+		lengths_ns[run->recording] += run->duration_ns;
+		if (slices.from_ms >= slices.to_ms || !filter_admits_rank(query, recording))
+			continue;
+		start_ns = MIN(start_ns, began_ns + time_within_ns(run, slices.from_ms));
+		end_ns = MAX(end_ns, began_ns + time_within_ns(run, slices.to_ms));
 	}
 	listing->start_unix_ns = start_ns;
 	listing->duration_ns = end_ns - start_ns;
@@ -257,7 +271,7 @@ struct error *query_samples(struct profile *profile, const struct selection *sel
 
 	listing->location_of_frame = xcalloc(profile->frames.count + 1, sizeof(uint32_t));
 	listing->command = profile->description.recordings.items[0].command;
-	find_time_span(&profile->description, listing);
+	find_time_span(query, listing);
 	list_events(listing);
 	find_image(&lister, busiest_application(query));
 	vector_for_each(pick, &query->picks) {

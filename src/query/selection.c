@@ -34,8 +34,7 @@ static const struct tag tags[] = {
 	{ "", VALUE_PATH, offsetof(struct selection, files) },
 };
 
-/* Adds each thing that the path may mean. Its file may be gone, or it may be a pattern. */
-static void add_path(struct string_list *paths, const char *path)
+void selection_add_path(struct string_list *paths, const char *path)
 {
 	autofree char *resolved = realpath(path, NULL);
 	autofree char *directory = getcwd(NULL, 0);
@@ -71,7 +70,7 @@ struct error *selection_add_word(struct selection *selection, const char *word)
 	while (!text_starts_with(word, tag->prefix))
 		tag++;
 	if (*tag->prefix)
-		text_split(word + strlen(tag->prefix), ',', &values);
+		text_split_list(word + strlen(tag->prefix), ',', &values);
 	else
 		string_list_add(&values, "%s", word);
 
@@ -80,11 +79,13 @@ struct error *selection_add_word(struct selection *selection, const char *word)
 	vector_for_each(value, &values) {
 		if (!**value)
 			return error_new("'%s' has an empty value", word);
+		if (tag->kind == VALUE_PATH)
+			string_list_add(&selection->typed_paths, "%s", *value);
 		if (tag->kind == VALUE_NAME)
 			string_list_add(list, "%s", *value);
 		else if (tag->kind == VALUE_PATH)
-			add_path(list, *value);
-		else if (text_to_u64(*value, &number))
+			selection_add_path(list, *value);
+		else if (text_to_count(*value, &number))
 			vector_push((struct number_list *)list, number);
 		else if (strcmp(*value, "all") != 0 || values.count > 1)
 			return error_new("%s takes numbers, and '%s' is not one", tag->prefix,
@@ -96,7 +97,7 @@ struct error *selection_add_word(struct selection *selection, const char *word)
 /* An empty text leaves the time alone. */
 static bool parse_moment(const char *text, uint64_t *time_ns)
 {
-	return !*text || text_to_duration(text, time_ns);
+	return !text[strspn(text, " ")] || text_to_duration(text, time_ns);
 }
 
 /* People write a range with any of these. */
@@ -131,11 +132,70 @@ struct error *selection_set_time(struct selection *selection, const char *text)
 	return NULL;
 }
 
+/* The length of "operator<<", "operator," or the like, if that is what `text` begins with. */
+static size_t operator_length(const char *text)
+{
+	const size_t length = strlen("operator");
+
+	if (!text_starts_with(text, "operator"))
+		return 0;
+	return text[length] == ',' ? length + 1 : length + strspn(text + length, "<>=-");
+}
+
+/* The length of the first name in a list. A C++ name has commas of its own, inside its brackets.
+ * Brackets that are never closed, as in the pattern "vector<*", hold none. */
+static size_t name_length(const char *text)
+{
+	size_t first_comma = 0;
+	size_t depth = 0;
+	size_t i = 0;
+
+	for (; text[i]; i++) {
+		size_t skipped =
+			text_starts_with(text + i, "\\,") || text_starts_with(text + i, "->")
+				? 2
+				: operator_length(text + i);
+
+		if (skipped)
+			i += skipped - 1;
+		else if (text[i] == ',' && !depth)
+			return i;
+		else if (text[i] == ',')
+			first_comma = first_comma ?: i;
+		else if (strchr("(<[{", text[i]))
+			depth++;
+		else if (depth && strchr(")>]}", text[i]))
+			depth--;
+	}
+	return depth && first_comma ? first_comma : i;
+}
+
+void selection_split_symbols(const char *text, struct string_list *names)
+{
+	while (*text) {
+		size_t length = name_length(text);
+		autofree char *escaped = xstrndup(text, length);
+		scoped(string_list) pieces = { 0 };
+
+		/* Splitting and joining again takes the backslashes off the commas. */
+		text_split(escaped, ',', &pieces);
+
+		autofree char *name = string_list_join(&pieces, ",");
+
+		text_trim(name);
+		if (*name)
+			string_list_add(names, "%s", name);
+		text += length + (text[length] == ',');
+	}
+}
+
 void selection_add_symbols(struct string_list *symbols, const char *text)
 {
-	text_split(text, ',', symbols);
-	/* A C++ name pasted from a report has commas of its own. */
-	if (strchr(text, ','))
+	size_t before = symbols->count;
+
+	selection_split_symbols(text, symbols);
+	/* A runtime may give its generated code any name, so the whole text may be one too. */
+	if (symbols->count != before + 1)
 		string_list_add(symbols, "%s", text);
 }
 
@@ -150,6 +210,7 @@ void selection_clear(struct selection *selection)
 			string_list_clear(list);
 	}
 	free(take(selection->archive));
+	string_list_clear(&selection->typed_paths);
 	string_list_clear(&selection->symbols);
 	string_list_clear(&selection->excluded_symbols);
 	selection->time = (struct time_range){ 0 };

@@ -6,7 +6,8 @@
 
 static bool columns_match(const struct column *a, const struct column *b)
 {
-	return a->id == b->id && strcmp(a->event.label, b->event.label) == 0 &&
+	return a->id == b->id && a->recording == b->recording &&
+	       strcmp(a->event.label, b->event.label) == 0 &&
 	       a->event.event->unit_mask == b->event.event->unit_mask;
 }
 

@@ -40,6 +40,8 @@ struct query {
 	struct pick_list picks;
 	struct arc_pick_list arcs; /* those whose context and both images are selected */
 	struct id_map symbol_verdicts;
+	uint32_t *first_recordings; /* for each recording, the one that it continues; else itself */
+	struct id_map shared_ids; /* the pids and tids that stand for more than one task */
 };
 
 NEVER_NULL struct query *query_new(struct profile *profile, const struct selection *selection,
@@ -81,6 +83,18 @@ bool filter_excludes_symbol(struct query *query, uint32_t symbol);
 NEVER_NULL struct error *filter_no_symbol_error(const struct query *query);
 
 bool filter_admits_rank(const struct query *query, const struct recording *recording);
+bool filter_name_means_symbol(struct query *query, const char *name, uint32_t symbol);
+bool filter_path_names_image(const struct query *query, const char *typed);
+
+/* unmatched.c: notes each name and number in the selection that the profile does not have. */
+void note_unmatched(struct query *query, bool with_callers);
+
+/* tasks.c */
+
+void tasks_find_shared_ids(struct query *query);
+/* What tells the context's thread or process, whose id is `id`, from others that had that id: the
+ * number of its recording, from 1. It is 0 if no other had it. */
+uint32_t task_recording(const struct query *query, const struct context *context, uint32_t id);
 
 /* event_filter.c: fills `event_is_selected`. */
 struct error *filter_events(struct query *query);

@@ -6,8 +6,9 @@ static uint64_t thread_key(const struct query *query, const struct context *cont
 {
 	uint32_t tid = context_tid(query, context);
 
-	return tid == NO_INDEX ? (uint64_t)(uintptr_t)context->thread_name << 1
-			       : (uint64_t)tid << 1 | 1;
+	return tid == NO_INDEX
+		       ? (uint64_t)(uintptr_t)context->thread_name << 1
+		       : ((uint64_t)task_recording(query, context, tid) << 32 | tid) << 1 | 1;
 }
 
 /* A thread begins with its parent's name, so the last one says most. */
@@ -30,6 +31,8 @@ static struct row *add_thread(struct table *table, const struct group *group)
 	thread->kind = ROW_THREAD;
 	thread->thread = last_name(group);
 	thread->task_id = context_tid(table->query, group->picks.items[0].context);
+	thread->recording =
+		task_recording(table->query, group->picks.items[0].context, thread->task_id);
 	vector_for_each(pick, &group->picks)
 		figure_add(&thread->self[pick->column], pick->count->samples, pick->count->weight);
 	vector_push(&table->rows, thread);
@@ -49,8 +52,10 @@ static void make_labels_unique(struct table *table)
 		if (row->task_id != NO_INDEX && (is_shared || !*row->thread)) {
 			autofree char *label = xasprintf("%s%s%u", row->thread,
 							 *row->thread ? "/" : "", row->task_id);
+			autofree char *with_recording = xasprintf("%s#%u", label, row->recording);
 
-			row->thread = string_pool_keep(&table->labels, label);
+			row->thread = string_pool_keep(&table->labels,
+						       row->recording ? with_recording : label);
 		} else if (!*row->thread) {
 			row->thread = "[unnamed]";
 		}

@@ -66,6 +66,20 @@ static struct cell margin_cell(const struct diff_row *row)
 	return cell;
 }
 
+struct elapsed_phrase diff_elapsed_phrase(const struct diff_elapsed *elapsed)
+{
+	struct elapsed_phrase phrase;
+
+	snprintf(phrase.text, sizeof(phrase.text), "%s%s: %s -> %s a run",
+		 !elapsed->has_changed ? ""
+		 : elapsed->change > 0 ? "longer, "
+				       : "shorter, ",
+		 change_cell(elapsed->change).text,
+		 phrase_time((uint64_t)elapsed->mean_ns[OLD]).text,
+		 phrase_time((uint64_t)elapsed->mean_ns[NEW]).text);
+	return phrase;
+}
+
 static void print_shift(FILE *out, const struct diff *diff)
 {
 	if (diff->seems_shifted)
@@ -105,6 +119,8 @@ static void print_answer(FILE *out, const struct diff_report *report)
 			  phrase_count(diff->total.samples[side], "sample").text);
 		line_end(&line, out);
 	}
+	if (diff->elapsed.is_known)
+		fprintf(out, "Elapsed:   %s\n", diff_elapsed_phrase(&diff->elapsed).text);
 }
 
 struct layout {
@@ -223,6 +239,21 @@ static void add_figures(struct json_object *object, const struct diff_row *row)
 	json_add_u64(object, "new_samples", row->samples[NEW]);
 }
 
+static void add_elapsed(struct json_object *document, const struct diff_elapsed *elapsed)
+{
+	if (!elapsed->is_known) {
+		json_add_text(document, "elapsed", NULL);
+		return;
+	}
+
+	struct json_object *object = json_add_object(document, "elapsed");
+
+	json_add_real(object, "old_seconds", elapsed->mean_ns[OLD] / NS_PER_SECOND, 6);
+	json_add_real(object, "new_seconds", elapsed->mean_ns[NEW] / NS_PER_SECOND, 6);
+	add_percent(object, "change", elapsed->change);
+	json_add_bool(object, "changed", elapsed->has_changed);
+}
+
 void render_diff_json(FILE *out, const struct diff_report *report)
 {
 	const struct diff *diff = report->diff;
@@ -238,6 +269,7 @@ void render_diff_json(FILE *out, const struct diff_report *report)
 	json_add_bool(document, "partial", diff->is_partial);
 	json_add_bool(document, "regression", report->is_regression);
 	add_figures(json_add_object(document, "total"), &diff->total);
+	add_elapsed(document, &diff->elapsed);
 	if (diff->steady_functions) {
 		struct json_object *shift = json_add_object(document, "shift");
 

@@ -91,6 +91,7 @@ static void add_contexts(struct json_object *side, const struct cube *cube)
 
 		add_name(entry, "name", thread->name);
 		add_index(entry, "tid", thread->tid);
+		json_add_u64(entry, "recording", thread->recording);
 	}
 	json_add_real(side, "durationMs", (double)cube->duration_ns / NS_PER_MS, 3);
 	json_add_u64(side, "sliceMs", cube->slice_ms);

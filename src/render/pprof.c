@@ -188,6 +188,7 @@ static void put_origin(struct encoder *encoder, struct buffer *out,
 	put_id_label(encoder, out, "tid", origin->tid);
 	put_id_label(encoder, out, "cpu", origin->cpu);
 	put_id_label(encoder, out, "rank", origin->rank);
+	put_id_label(encoder, out, "recording", origin->recording);
 }
 
 static void put_samples(struct encoder *encoder)

@@ -57,6 +57,9 @@ void render_preamble(const struct table *table, struct string_list *lines)
 	vector_for_each(column, &table->columns)
 		if (column->id == NO_INDEX)
 			string_list_add(lines, "All other samples");
+		else if (column->recording)
+			string_list_add(lines, "%s %u in recording %u", column_lines[table->axis],
+					column->id, column->recording);
 		else
 			string_list_add(lines, "%s %u", column_lines[table->axis], column->id);
 }

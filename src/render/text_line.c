@@ -75,9 +75,14 @@ void line_text(struct buffer *line, const char *format, ...)
 	va_end(args);
 }
 
+char *task_label(uint32_t id, uint32_t recording)
+{
+	return recording ? xasprintf("%u#%u", id, recording) : xasprintf("%u", id);
+}
+
 void line_thread(struct buffer *line, const struct row *thread)
 {
-	autofree char *id = xasprintf("%u", thread->task_id);
+	autofree char *id = task_label(thread->task_id, thread->recording);
 
 	line_text(line, "%s", thread->thread);
 	if (thread->task_id != NO_INDEX && !text_ends_with(thread->thread, id))
@@ -135,11 +140,11 @@ static char *full_title(const struct table *table, const struct column *column,
 	autofree char *with_count = xasprintf(
 		"%s:%" PRIu64, style == TITLE_OPROFILE ? event->event->name : event->label,
 		event->period);
+	autofree char *id = task_label(column->id, column->recording);
 
 	if (table->axis != AXIS_EVENT)
-		return column->id == NO_INDEX
-			       ? xstrdup("others")
-			       : xasprintf("%s:%u", prefixes[table->axis], column->id);
+		return column->id == NO_INDEX ? xstrdup("others")
+					      : xasprintf("%s:%s", prefixes[table->axis], id);
 	if (style != TITLE_OPROFILE &&
 	    (event->period_is_mean || strchr(event->label, ':') || strlen(with_count) > width))
 		return text_printable(event->label);

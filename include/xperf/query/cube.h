@@ -13,6 +13,7 @@ struct cube_event {
 struct cube_thread {
 	const char *name;
 	uint32_t tid; /* NO_INDEX if threads of one name were not kept apart */
+	uint32_t recording; /* as in a table's column */
 };
 
 struct cube_image {

@@ -42,6 +42,14 @@ struct diff_row {
 	enum verdict verdict;
 };
 
+/* The wall-clock time of a run, which the samples do not cover while the program waits. */
+struct diff_elapsed {
+	bool is_known;
+	double mean_ns[SIDES];
+	double change; /* in percent */
+	bool has_changed; /* by enough to matter, and by more than the runs differ */
+};
+
 /* All zero is empty. */
 struct diff {
 	const char *event;
@@ -51,6 +59,7 @@ struct diff {
 	bool may_drift; /* the event measures time, so it depends on the machine's speed */
 	size_t runs[SIDES];
 	struct diff_row total;
+	struct diff_elapsed elapsed;
 	/* The functions that kept their proportions, together. Without any, there is no telling the
 	 * machine's speed, and own changes are whole changes. */
 	struct diff_row shift;
@@ -64,6 +73,20 @@ struct diff {
 	size_t verdicts[VERDICT_FASTER + 1]; /* how many major rows have each */
 	struct string_pool strings;
 };
+
+/* The options for each of two profiles that are to be compared. All zero is empty. */
+struct common_detail {
+	struct query_options options[SIDES]; /* they borrow from the caller's */
+	enum detail *details[SIDES];
+};
+
+/* Where one profile tells an image's code apart more finely than the other, the difference would
+ * pass for a change. This gives both the coarser detail, and a note that says why. */
+void query_common_detail(struct profile *const profiles[SIDES],
+			 const struct selection selections[SIDES],
+			 const struct query_options *options, struct common_detail *common,
+			 struct string_list *notes);
+void common_detail_clear(struct common_detail *common);
 
 /* Compares the first selected event that both have. Of `naming`, only the options that choose
  * names count. */

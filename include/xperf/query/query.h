@@ -44,6 +44,13 @@ enum grouping {
 	BY_OWNER,
 };
 
+/* How finely the code of an image is told apart. */
+enum detail {
+	DETAIL_AS_ASKED,
+	DETAIL_FUNCTIONS, /* no inlined ones */
+	DETAIL_IMAGE, /* all of it is one row */
+};
+
 struct query_options {
 	enum view view;
 	enum grouping by;
@@ -62,6 +69,7 @@ struct query_options {
 	size_t sort_count;
 	double threshold; /* percent */
 	struct file_search search;
+	const enum detail *details; /* for each image, or NULL; see query_common_detail() */
 };
 
 void query_options_clear(struct query_options *options);
@@ -94,6 +102,7 @@ struct table_event {
 struct column {
 	struct table_event event;
 	uint32_t id; /* of the thread, process or CPU; NO_INDEX for all the others */
+	uint32_t recording; /* from 1, if tasks of several recordings had that id; else 0 */
 	struct figure total;
 };
 
@@ -156,6 +165,7 @@ struct row {
 	const char *symbol;
 	const char *thread; /* unique in the table */
 	uint32_t task_id; /* of a thread or process; NO_INDEX if it was not kept */
+	uint32_t recording; /* as in a column */
 	const char *source_file;
 	uint32_t source_line;
 	uint64_t vaddr;

@@ -43,6 +43,7 @@ struct listed_origin {
 	uint32_t tid;
 	uint32_t cpu;
 	uint32_t rank;
+	uint32_t recording; /* from 1; only if tasks of several had that pid or tid */
 };
 
 /* Runs and slices of time are added up. */

@@ -42,6 +42,7 @@ struct selection {
 	struct string_list applications;
 	struct string_list images;
 	struct string_list excluded_files;
+	struct string_list typed_paths; /* those of the four lists above, as the user gave them */
 	struct string_list symbols;
 	struct string_list excluded_symbols;
 	bool own_image_only;
@@ -54,6 +55,10 @@ struct error *selection_add_word(struct selection *selection, const char *word);
 struct error *selection_set_time(struct selection *selection, const char *text);
 /* Takes a comma list for `symbols` or `excluded_symbols`. */
 void selection_add_symbols(struct string_list *symbols, const char *text);
+/* Adds only the names in such a list. */
+void selection_split_symbols(const char *text, struct string_list *names);
+/* Adds each thing that the path may mean. Its file may be gone, or it may be a pattern. */
+void selection_add_path(struct string_list *paths, const char *path);
 void selection_clear(struct selection *selection);
 
 /* The same choice of samples, for a profile whose files are elsewhere. Borrows both. */

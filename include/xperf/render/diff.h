@@ -15,3 +15,10 @@ struct diff_report {
 void render_diff_text(FILE *out, const struct diff_report *report);
 void render_diff_tsv(FILE *out, const struct diff_report *report);
 void render_diff_json(FILE *out, const struct diff_report *report);
+
+struct elapsed_phrase {
+	char text[160];
+};
+
+/* "longer, +650.0%: 308 ms -> 2.31 s a run". The time must be known. */
+struct elapsed_phrase diff_elapsed_phrase(const struct diff_elapsed *elapsed);

@@ -107,9 +107,10 @@ export class Controls {
 			listed.push({ index: thread, cost: costs.at(thread) });
 		fill(byId("thread"), [new Option(model.threads.length > 1 ? "All" : model.threads[0].name, "-1"),
 			...listed.map(({ index, cost }) => {
-				const { name, tid } = model.threads[index];
+				const { name, tid, recording } = model.threads[index];
+				const id = recording ? `${tid}#${recording}` : tid;
 
-				return new Option(`${name}${tid < 0 ? "" : ` [${tid}]`} · ${formatShare(cost.weight, whole)}`,
+				return new Option(`${name}${tid < 0 ? "" : ` [${id}]`} · ${formatShare(cost.weight, whole)}`,
 					String(index), false, index === thread);
 			})]);
 		this.listedEvent = figures.filter.event;

@@ -16,7 +16,7 @@ import { byId } from "./dom.js";
  * @property {boolean} hasStacks
  * @property {boolean} isPartial
  * @property {{label: string, isClock: boolean, runs: number}[]} events
- * @property {{name: string, tid: number}[]} threads
+ * @property {{name: string, tid: number, recording: number}[]} threads
  * @property {{name: string, path: string, isKernel: boolean}[]} images
  * @property {{name: string, image: number, kind: string}[]} functions
  * @property {{path: string, excerpt: {number: number, text: string}[]}[]} files
