@@ -18,18 +18,17 @@ struct code_image {
 	/* The rest is private. */
 	uint64_t key;
 	uint32_t references;
-	uint64_t released_at; /* by the cache's count of releases */
 	uint32_t idle_trims;
+	uint64_t released_at; /* by the cache's count of releases */
 	uint64_t unchanged_ns; /* when its file was last seen unchanged */
 	/* A file's change time is too coarse to say exactly when it got its contents, but they were
 	 * surely there from this time. */
 	uint64_t trusted_from_unix_ns;
-	bool is_racy; /* when last seen it had just changed, so another write may not move its time
-		       */
 	uint64_t stands_in_for; /* the key of an image that is not trusted yet, or 0 */
-	bool is_program; /* of a stand-in */
 	const char *why_unread; /* if it has no file */
 	struct binary_id id;
+	bool is_racy; /* it has just changed, so another write may not move its time */
+	bool is_program; /* of a stand-in */
 	char *root; /* the process's root directory, if that is not ours */
 	struct elf_file *file;
 	struct symbol_table *symbols;
