@@ -42,6 +42,7 @@ struct unwind_info {
 	Dwarf_CFI *eh_frame;
 	struct debug_frame own, separate;
 	struct buffer exidx;
+	struct frame_index functions;
 
 	bool startup_sought;
 	struct span_list startup;
@@ -86,14 +87,18 @@ static bool debug_rule(struct unwind_info *info, uint64_t vaddr, struct unwind_r
 					     vaddr - elf_file_debug_bias(info->file, debug), rule);
 }
 
+static bool is_go(const struct elf_file *file)
+{
+	return elf_file_section(file, ".go.buildinfo");
+}
+
 static void seek_go_roots(struct unwind_info *info)
 {
 	scoped(elf_symbols) symbols = { 0 };
 	scoped(span_list) code = { 0 };
 	scoped(span_list) ifuncs = { 0 };
 
-	if (!elf_file_section(info->file, ".go.buildinfo") ||
-	    !elf_symbols_read(&symbols, info->file, SHT_SYMTAB))
+	if (!is_go(info->file) || !elf_symbols_read(&symbols, info->file, SHT_SYMTAB))
 		return;
 	elf_symbols_add_code(&symbols, 0, &code, &ifuncs);
 	vector_for_each(symbol, &code) {
@@ -162,11 +167,26 @@ static size_t read_code(void *context, uint64_t file_offset, void *bytes, size_t
 	return code.left;
 }
 
-static void add_startup(struct unwind_info *info, struct frame_index *ranges, uint64_t vaddr)
+static bool find_function(void *context, uint64_t file_offset, uint64_t *start)
+{
+	struct unwind_info *info = context;
+	struct span range;
+	uint64_t vaddr;
+
+	/* One entry of ARM's index covers all neighbours that unwind alike. */
+	if (info->file->header.e_machine == EM_ARM ||
+	    !elf_file_to_vaddr(info->file, file_offset, &vaddr) ||
+	    !frame_index_seek(&info->functions, vaddr, &range) || range.start > vaddr)
+		return false;
+	*start = file_offset - (vaddr - range.start);
+	return true;
+}
+
+static void add_startup(struct unwind_info *info, uint64_t vaddr)
 {
 	struct span range;
 
-	if (frame_index_seek(ranges, vaddr, &range))
+	if (frame_index_seek(&info->functions, vaddr, &range))
 		span_list_add(&info->startup, range.start, range.size, 0, NULL);
 }
 
@@ -175,7 +195,6 @@ static void seek_startup(struct unwind_info *info)
 	scoped(elf_symbols) symbols = { 0 };
 	scoped(span_list) code = { 0 };
 	scoped(span_list) ifuncs = { 0 };
-	scoped(frame_index) ranges = { .file = info->file };
 	uint64_t ignored;
 	bool is_static = !elf_file_dynamic(info->file, DT_NEEDED, &ignored);
 
@@ -187,9 +206,9 @@ static void seek_startup(struct unwind_info *info)
 		for (size_t i = 0; i < ARRAY_SIZE(startup_names); i++) {
 			if (!symbol->name || strcmp(symbol->name, startup_names[i].name) != 0)
 				continue;
-			add_startup(info, &ranges, symbol->start);
+			add_startup(info, symbol->start);
 			if (startup_names[i].or_before && !is_static)
-				add_startup(info, &ranges, symbol->start - FUNCTION_PADDING_LIMIT);
+				add_startup(info, symbol->start - FUNCTION_PADDING_LIMIT);
 		}
 	}
 }
@@ -230,10 +249,12 @@ struct unwind_info *unwind_info_new(struct elf_file *file, const struct debug_se
 		.call_rule = call_rule,
 		.read_code = read_code,
 		.is_startup = is_startup,
+		.find_function = find_function,
+		.is_stripped_go = is_go(file) && !elf_file_section(file, ".symtab"),
 		.entry_offset = entry_offset(file),
 	};
 
-	info->file = file;
+	info->file = info->functions.file = file;
 	info->search_root = search && search->root ? xstrdup(search->root) : NULL;
 	info->arch =
 		file->order == ORDER_LITTLE ? unwind_arch_for_elf(file->header.e_machine) : NULL;
@@ -250,6 +271,7 @@ void unwind_info_free(struct unwind_info *info)
 	dwarf_end(info->own.dwarf);
 	dwarf_end(info->separate.dwarf);
 	buffer_clear(&info->exidx);
+	frame_index_clear(&info->functions);
 	span_list_clear(&info->startup);
 	span_list_clear(&info->roots);
 	free(info->search_root);

@@ -21,4 +21,6 @@ void accounts_drop(struct accounts *accounts, const struct id_map *dropped);
  * very end, which no record announces. */
 void accounts_close(struct accounts *accounts, struct run *run);
 
+/* The longest that any event was counted, adding up the core types of a hybrid CPU. */
+uint64_t run_time_on_counters(const struct description *description, const struct run *run);
 uint64_t run_lost_samples(const struct run *run);

@@ -17,12 +17,9 @@
 #define SHALLOW_SPELL_NS (500 * NS_PER_MS)
 
 enum {
-	/* A stack deeper than its copy is continued in the live process, before that moves on. */
-	DEEP_STACK_WAIT_MS = 2,
 	/* Mapped files must be opened before they vanish. */
 	SIDE_BAND_WAIT_MS = 10,
 	LONGEST_WAIT_MS = 40,
-	SHALLOW_STACK_BYTES = 1024,
 	LONG_RECORD_BYTES = 512,
 	LONG_CHAIN_BYTES = 8 * KIB,
 };
@@ -56,7 +53,6 @@ struct drain {
 struct sweep_result {
 	bool side_band;
 	bool new_mappings;
-	bool deep_stacks;
 };
 
 static void enqueue(struct drain *drain, struct drain_round *round)
@@ -86,10 +82,16 @@ static size_t queued_bytes(struct drain *drain)
 	return bytes;
 }
 
+/* The most that a sample's stack takes in a ring. */
+static size_t copy_bytes(const struct drain *drain)
+{
+	return MAX(drain->diet.stack_field_bytes, drain->diet.deep_field_bytes);
+}
+
 /* Then this thread is not getting enough CPU time to copy whole stacks. */
 static bool is_out_of_room(const struct drain *drain, const struct drained_ring *ring)
 {
-	size_t sample_bytes = drain->diet.stack_field_bytes;
+	size_t sample_bytes = copy_bytes(drain);
 
 	return sample_bytes && !ring->only_side_band && !ring->is_away &&
 	       ring_filled(&ring->ring) + sample_bytes + LONG_RECORD_BYTES > ring->ring.size;
@@ -103,8 +105,7 @@ static bool may_have_been_full(const struct drain *drain, const struct drained_r
 	uint32_t taken = (uint32_t)(ring->control->data_tail - old_tail);
 
 	return taken && !drained->only_side_band &&
-	       taken + ring_filled(ring) + drain->diet.stack_field_bytes + LONG_CHAIN_BYTES >
-		       ring->size;
+	       taken + ring_filled(ring) + copy_bytes(drain) + LONG_CHAIN_BYTES > ring->size;
 }
 
 static void sweep(struct drain *drain, struct sweep_result *result)
@@ -126,10 +127,9 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		if (is_out_of_room(drain, &drain->rings[i]))
 			drain->shallow_until_ns = now_ns + SHALLOW_SPELL_NS;
 		if (pressure > drain->queue_limit / 2 || now_ns < drain->shallow_until_ns)
-			diet.stack_bytes_kept = SHALLOW_STACK_BYTES;
+			diet.stack_bytes_kept = TRIMMED_STACK_COPY;
 		diet.drop_samples = pressure > drain->queue_limit / 4 * 3;
-		result->deep_stacks |=
-			ring_drain(&drain->rings[i].ring, &diet, &block, &round->dropped);
+		ring_drain(&drain->rings[i].ring, &diet, &block, &round->dropped);
 		round->ring_was_full |= may_have_been_full(drain, &drain->rings[i], old_tail);
 		if (!block.size) {
 			buffer_clear(&block);
@@ -211,7 +211,7 @@ static struct sweep_result tend_rings(struct drain *drain)
 	struct sweep_result found = sweep_twice(drain, now_ns);
 	size_t backlog = queued_bytes(drain);
 
-	if (backlog && (found.deep_stacks || is_reader_due(drain, now_ns) ||
+	if (backlog && (is_reader_due(drain, now_ns) ||
 			backlog >= MIN(drain->queue_limit / 8, LARGEST_GATHERING)))
 		deliver(drain, now_ns);
 	return found;
@@ -243,8 +243,6 @@ static void *run(void *argument)
 		pthread_mutex_unlock(&drain->sweeping);
 		wait_ms = MIN(wait_ms + wait_ms / 2,
 			      found.side_band ? SIDE_BAND_WAIT_MS : LONGEST_WAIT_MS);
-		if (found.deep_stacks)
-			wait_ms = DEEP_STACK_WAIT_MS;
 	}
 	return NULL;
 }

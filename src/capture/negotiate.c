@@ -6,6 +6,7 @@
 
 #include "trial.h"
 #include "xperf/base/vector.h"
+#include "xperf/events/beat.h"
 #include "xperf/host/probe.h"
 
 enum {
@@ -45,10 +46,18 @@ static uint64_t allowed_frequency(const struct host_facts *host, uint64_t freque
 	if (!host->max_sample_rate || frequency <= host->max_sample_rate)
 		return frequency;
 	note_add(notes,
-		 "sampling at %" PRIu64 " Hz, not %" PRIu64
+		 "sampling at up to %" PRIu64 " Hz, not %" PRIu64
 		 ": kernel.perf_event_max_sample_rate allows no more",
 		 host->max_sample_rate, frequency);
 	return host->max_sample_rate;
+}
+
+/* Only time keeps step with a cycle, and the default is known not to. */
+static uint64_t frequency_off_beat(const struct event_spec *event)
+{
+	if (!event->is_cycles || event->frequency == DEFAULT_FREQUENCY)
+		return event->frequency;
+	return MAX(NS_PER_SECOND / period_off_beat(NS_PER_SECOND / event->frequency), 1);
 }
 
 static void choose_rate(const struct negotiation *terms, struct event_spec *event,
@@ -70,8 +79,11 @@ static void choose_rate(const struct negotiation *terms, struct event_spec *even
 	uint64_t wanted = event->period ? NS_PER_SECOND / event->period : event->frequency;
 	uint64_t allowed = allowed_frequency(terms->host, wanted, notes);
 
-	if (!event->period || allowed < wanted)
+	if (!event->period || allowed < wanted) {
 		event->period = NS_PER_SECOND / allowed;
+		if (allowed != DEFAULT_FREQUENCY && event->period >= SHORTEST_TIMER_NS)
+			event->period = period_off_beat(event->period);
+	}
 	event->frequency = 0;
 	if (event->period < SHORTEST_TIMER_NS) {
 		event->period = SHORTEST_TIMER_NS;
@@ -85,22 +97,33 @@ static uint64_t cycles_to_ns(const struct host_facts *host, uint64_t cycles)
 {
 	double time_ns = (double)cycles * 1e6 / (host->cpu_khz ? host->cpu_khz : ASSUMED_KHZ);
 
-	return (uint64_t)MIN(MAX(time_ns, SHORTEST_CONVERTED_NS), (double)(INT64_MAX / 2));
+	if (time_ns < SHORTEST_CONVERTED_NS)
+		return period_off_beat(SHORTEST_CONVERTED_NS);
+	return (uint64_t)MIN(time_ns, (double)(INT64_MAX / 2));
 }
 
-static void note_timer(const struct negotiation *terms, const struct event_spec *timer,
-		       const char *wanted, const struct error *refusal, struct string_list *notes)
+void note_timer(uint64_t period_ns, const char *reason, struct string_list *notes)
+{
+	note_add(notes, "sampling the cpu-clock timer at %.*f Hz %s",
+		 period_ns > NS_PER_SECOND / 10 ? 2 : 0, 1e9 / (double)period_ns, reason);
+}
+
+static void explain_timer(const struct negotiation *terms, const struct event_spec *timer,
+			  const char *wanted, const struct error *refusal,
+			  struct string_list *notes)
 {
 	/* Having no counters at all is common, and nothing that the user is expected to mend. */
 	bool mendable = error_errno(refusal) != ENOENT || terms->host->lacks_apic;
-	autofree char *action = terms->sampling
-					? xasprintf("sampling the cpu-clock timer at %.*f Hz",
-						    timer->period > NS_PER_SECOND / 10 ? 2 : 0,
-						    1e9 / (double)timer->period)
-					: xstrdup("counting cpu-clock nanoseconds");
+	autofree char *reason =
+		xasprintf("instead of %s: %s%s%s", wanted, error_cause(refusal),
+			  mendable ? "; " : "", mendable ? error_remedy(refusal) : "");
 
-	note_add(notes, "%s instead of %s: %s%s%s", action, wanted, error_cause(refusal),
-		 mendable ? "; " : "", mendable ? error_remedy(refusal) : "");
+	if (!terms->sampling)
+		note_add(notes, "counting cpu-clock nanoseconds %s", reason);
+	else if (terms->timer_reason)
+		replace_text(terms->timer_reason, reason);
+	else
+		note_timer(timer->period, reason, notes);
 }
 
 static struct error *fall_back_to_timer(const struct negotiation *terms, struct event_spec *event,
@@ -123,7 +146,7 @@ static struct error *fall_back_to_timer(const struct negotiation *terms, struct 
 	TRY(trial_run(terms, event, attr, &later_notes));
 	rename_event(event, "cpu-clock", "CPU time in nanoseconds, by the kernel's timer");
 	replace_text(&event->pmu, "");
-	note_timer(terms, event, wanted, refusal, notes);
+	explain_timer(terms, event, wanted, refusal, notes);
 	vector_for_each(note, &later_notes)
 		note_add(notes, "%s", *note);
 	return NULL;
@@ -139,6 +162,20 @@ static struct error *fall_back_to_generic(const struct negotiation *terms, struc
 		 error_cause(refusal));
 	rename_event(event, "cycles", "CPU cycles");
 	return NULL;
+}
+
+/* Only a period that the user typed can be at risk, and that is kept. */
+static void note_beat(const struct event_spec *event, struct string_list *notes)
+{
+	uint64_t cycle_ns = event_is_clock(event) ? period_beats_with(event->period) : 0;
+
+	if (cycle_ns)
+		note_add(notes,
+			 "a period of %" PRIu64
+			 " ns keeps step with work that repeats every %g ms, "
+			 "which would skew its shares; -e %s:%" PRIu64 " does not",
+			 event->period, (double)cycle_ns / NS_PER_MS, event->name,
+			 period_off_beat(event->period));
 }
 
 static struct error *settle(const struct negotiation *terms, struct event_spec *event,
@@ -215,6 +252,13 @@ struct error *negotiate_events(const struct negotiation *terms, struct event_lis
 	for (size_t i = 0; i < events->count; i++)
 		TRY(settle(terms, &events->items[i], &attrs[i], notes));
 	remove_redundant(events, attrs);
+	for (size_t i = 0; terms->sampling && i < events->count; i++) {
+		struct event_spec *event = &events->items[i];
+
+		if (attrs[i].freq)
+			attrs[i].sample_freq = event->frequency = frequency_off_beat(event);
+		note_beat(event, notes);
+	}
 	note_shared_counters(terms, events, attrs, notes);
 	return NULL;
 }

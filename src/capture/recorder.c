@@ -1,6 +1,7 @@
 #include "xperf/capture/recorder.h"
 
 #include "accounts.h"
+#include "note_log.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/text.h"
 #include "xperf/host/priority.h"
@@ -14,7 +15,6 @@
 /* A checkpoint survives a crash of ours at once, and a power cut once it has been synced. */
 #define SYNC_NS (5 * NS_PER_SECOND)
 #define LONGEST_STEP_NS (50 * NS_PER_MS)
-#define MOST_NOTES 20
 
 /* A sample's id follows its header, address, task and time. */
 enum {
@@ -25,7 +25,8 @@ struct recorder {
 	struct recorder_options options;
 	struct string_list *notes;
 	struct string_list findings; /* the folder's notes, until they are passed on */
-	struct string_list told; /* every note so far, to be stored */
+	struct string_list departures; /* from what was asked for; every session stores them */
+	struct note_log log; /* the findings of this session */
 	struct sampling_plan plan;
 	struct ring_set rings;
 	struct record_sources sources;
@@ -38,11 +39,13 @@ struct recorder {
 	struct session_writer *writer;
 	bool staged;
 	bool has_paused;
+	unsigned deepenings;
 
 	struct recorder_status status; /* its losses are those of earlier runs */
 	uint64_t runs_opened;
 	uint64_t started_ns;
 	uint64_t run_started_ns;
+	uint64_t paused_since_ns; /* or since when the run has been told of that */
 	uint64_t session_started_ns;
 	uint64_t checkpoint_due_ns;
 	uint64_t sync_due_ns;
@@ -62,23 +65,33 @@ static struct run *current_run(const struct recorder *recorder)
 static void store_notes(struct recorder *recorder)
 {
 	struct description *description = description_of(recorder);
-	autofree char *lines = string_list_join(&recorder->told, "\n");
+	scoped(string_list) lines = { 0 };
+
+	vector_for_each(note, &recorder->departures)
+		note_add(&lines, "%s", *note);
+	vector_for_each(note, &recorder->log.kept)
+		note_add(&lines, "%s", *note);
+	note_log_sum_up(&recorder->log, &lines);
+
+	autofree char *text = string_list_join(&lines, "\n");
 
 	vector_last(&description->recordings)->notes =
-		string_pool_keep(&description->strings, lines);
+		string_pool_keep(&description->strings, text);
 }
 
-/* Each is said once, and over a week there must not be too many. */
 static void pass_on_findings(struct recorder *recorder)
 {
+	bool has_news = false;
+
 	vector_for_each(finding, &recorder->findings) {
-		if (recorder->told.count >= MOST_NOTES ||
-		    string_list_has(&recorder->told, *finding))
+		if (!note_log_add(&recorder->log, *finding))
 			continue;
-		note_add(&recorder->told, "%s", *finding);
 		note_add(recorder->notes, "%s", *finding);
-		store_notes(recorder);
+		has_news = true;
 	}
+	/* The description keeps every text that it is given, so counts alone wait for the end. */
+	if (has_news)
+		store_notes(recorder);
 	string_list_clear(&recorder->findings);
 }
 
@@ -112,7 +125,8 @@ static struct error *build_pipeline(struct recorder *recorder)
 {
 	struct sampling_plan *plan = &recorder->plan;
 	struct ring_diet diet = { .stack_field_bytes = plan->stack_copy_bytes,
-				  .stack_bytes_kept = plan->stack_copy_bytes,
+				  .deep_field_bytes = plan->deep_copy_bytes,
+				  .stack_bytes_kept = LARGEST_STACK_COPY,
 				  .id_offset = SAMPLE_ID_OFFSET,
 				  .stack_ends = &recorder->stack_ends,
 				  .registers_after_sp =
@@ -156,8 +170,10 @@ struct error *recorder_new(const struct recorder_options *options, struct string
 	made->notes = notes;
 	made->status.paused = made->has_paused = options->start_paused;
 	TRY(sampling_plan_make(&made->plan, options, &made->rings, notes));
+	if (options->target)
+		target_note_children(options->target, notes);
 	vector_for_each(note, notes)
-		note_add(&made->told, "%s", *note);
+		note_add(&made->departures, "%s", *note);
 	if (!options->place)
 		TRY(session_store_open(options->session_dir, &made->store));
 	TRY(open_session(made, options->append));
@@ -181,7 +197,9 @@ void recorder_free(struct recorder *recorder)
 	if (recorder->options.place && !recorder->started_ns)
 		rank_place_abandon(recorder->options.place);
 	string_list_clear(&recorder->findings);
-	string_list_clear(&recorder->told);
+	string_list_clear(&recorder->departures);
+	note_log_clear(&recorder->log);
+	free(recorder->plan.timer_reason);
 	free(recorder);
 }
 
@@ -192,7 +210,7 @@ static void begin_run(struct recorder *recorder, bool awaits_exec)
 
 	description_add_run(description,
 			    &(struct run){ .recording = description->recordings.count - 1 });
-	recorder->run_started_ns = clock_monotonic_ns();
+	recorder->run_started_ns = recorder->paused_since_ns = clock_monotonic_ns();
 
 	struct fold_run run = { .profile = session_writer_profile(recorder->writer),
 				.sources = plan->to_fold,
@@ -269,6 +287,12 @@ static void retire_loser(struct recorder *recorder)
 		return;
 	sampler_retire(&recorder->sampler, loser);
 	recorder->plan.to_fold[loser].unused = true;
+
+	const struct fold_race *race = &recorder->plan.race;
+	uint32_t winner = loser == race->quick ? race->steady : race->quick;
+
+	sampling_plan_announce(&recorder->plan, winner, &recorder->findings);
+	pass_on_findings(recorder);
 }
 
 static void fold_released(struct recorder *recorder)
@@ -355,17 +379,27 @@ static struct error *checkpoint(struct recorder *recorder, bool durable)
 	return session_writer_compact(recorder->writer);
 }
 
+static void count_pause(struct recorder *recorder)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+
+	if (recorder->status.paused)
+		current_run(recorder)->paused_ns += now_ns - recorder->paused_since_ns;
+	recorder->paused_since_ns = now_ns;
+}
+
 static void close_accounts(struct recorder *recorder)
 {
 	struct run *run = current_run(recorder);
 
 	settle(recorder, SETTLE_RUN);
 	accounts_close(&recorder->accounts, run);
+	count_pause(recorder);
 	/* Until a command's end says better: the time for which the target ran while it was
 	 * sampled. */
 	if (!recorder->options.target || recorder->options.target->kind != TARGET_CPUS) {
-		vector_for_each(tally, &run->tallies)
-			run->user_ns = MAX(run->user_ns, tally->running_ns);
+		run->user_ns = run_time_on_counters(description_of(recorder), run);
+		run->is_accounted = true;
 	}
 	recorder->status.lost_samples += run_lost_samples(run);
 }
@@ -407,6 +441,9 @@ void recorder_end_run(struct recorder *recorder, const struct command_end *end)
 struct error *recorder_finish(struct recorder *recorder)
 {
 	vector_last(&description_of(recorder)->recordings)->finished = true;
+	store_notes(recorder);
+	note_log_sum_up(&recorder->log, recorder->notes);
+	note_log_clear(&recorder->log);
 	TRY(session_writer_checkpoint(recorder->writer, false));
 	folder_forget_tables(recorder->folder);
 	return session_writer_finish(recorder->writer);
@@ -454,6 +491,20 @@ uint64_t recorder_due_ns(const struct recorder *recorder)
 	return MIN(recorder->checkpoint_due_ns, rotation_due_ns(recorder));
 }
 
+static void deepen_if_needed(struct recorder *recorder)
+{
+	struct sampling_plan *plan = &recorder->plan;
+
+	if (!plan->deep_copy_bytes || recorder->deepenings == 2 ||
+	    !folder_wants_larger_copies(recorder->folder))
+		return;
+	sampler_deepen(&recorder->sampler);
+	recorder->deepenings++;
+	plan->stack_copy_bytes = plan->deep_copy_bytes;
+	vector_last(&description_of(recorder)->recordings)->stack_copy_bytes =
+		plan->deep_copy_bytes;
+}
+
 struct error *recorder_step(struct recorder *recorder)
 {
 	bool is_due = clock_monotonic_ns() >= recorder->checkpoint_due_ns;
@@ -461,6 +512,7 @@ struct error *recorder_step(struct recorder *recorder)
 	if (is_due)
 		drain_flush(recorder->drain);
 	fold_queue(recorder, clock_monotonic_ns() + LONGEST_STEP_NS);
+	deepen_if_needed(recorder);
 	if (clock_monotonic_ns() >= rotation_due_ns(recorder))
 		return rotate(recorder);
 	if (!is_due && !session_writer_is_full(recorder->writer))
@@ -477,6 +529,7 @@ struct error *recorder_flush(struct recorder *recorder)
 
 void recorder_set_paused(struct recorder *recorder, bool paused)
 {
+	count_pause(recorder);
 	recorder->status.paused = paused;
 	recorder->has_paused |= paused;
 	sampler_set_sampling(&recorder->sampler, !paused);

@@ -36,7 +36,7 @@ static uint64_t useful_bytes(const struct ring *ring, const struct ring_diet *di
 			     uint32_t position, const struct ring_record *record)
 {
 	uint64_t valid = MIN(word_at(ring, position + record->size - WORD),
-			     MIN(diet->stack_field_bytes, diet->stack_bytes_kept));
+			     MIN(record->size - record->stack_at - WORD, diet->stack_bytes_kept));
 	uint32_t sp_at = record->stack_at - (diet->registers_after_sp + 2) * WORD;
 	uint32_t tid;
 
@@ -46,10 +46,18 @@ static uint64_t useful_bytes(const struct ring *ring, const struct ring_diet *di
 	return stack_ends_trim(diet->stack_ends, tid, word_at(ring, position + sp_at), valid);
 }
 
+/* 0 unless the sample ends with a copy of that size. */
+static size_t find_stack(const struct ring *ring, uint32_t position, size_t size, size_t field)
+{
+	bool is_there = field && size >= sizeof(struct perf_event_header) + field + 2 * WORD &&
+			word_at(ring, position + size - field - 2 * WORD) == field;
+
+	return is_there ? size - field - WORD : 0;
+}
+
 static struct ring_record examine(const struct ring *ring, const struct ring_diet *diet,
 				  uint32_t position, uint32_t left)
 {
-	size_t field = diet->stack_field_bytes;
 	struct ring_record record = { 0 };
 
 	copy_out(ring, position, &record.header, sizeof(record.header));
@@ -64,9 +72,12 @@ static struct ring_record examine(const struct ring *ring, const struct ring_die
 	if (diet->drop_samples) {
 		record.dropped = true;
 		record.kept_size = 0;
-	} else if (field && record.size >= sizeof(record.header) + field + 2 * WORD &&
-		   word_at(ring, position + record.size - field - 2 * WORD) == field) {
-		record.stack_at = record.size - field - WORD;
+		return record;
+	}
+	record.stack_at =
+		find_stack(ring, position, record.size, diet->deep_field_bytes)
+			?: find_stack(ring, position, record.size, diet->stack_field_bytes);
+	if (record.stack_at) {
 		record.valid = useful_bytes(ring, diet, position, &record);
 		record.kept_size =
 			record.stack_at + (record.valid ? roundup(record.valid, WORD) + WORD : 0);
@@ -87,11 +98,10 @@ static void copy_trimmed(const struct ring *ring, uint32_t position, struct ring
 		memcpy(to + record.stack_at + kept, &record.valid, WORD);
 }
 
-static bool copy_each(const struct ring *ring, const struct ring_diet *diet, uint32_t tail,
+static void copy_each(const struct ring *ring, const struct ring_diet *diet, uint32_t tail,
 		      uint32_t filled, struct buffer *out, struct id_map *dropped)
 {
 	VECTOR(struct ring_record) records = { 0 };
-	bool stack_was_cut = false;
 	size_t total = 0;
 
 	/* Measured first, since growing the buffer would copy the stacks again and again. */
@@ -108,12 +118,10 @@ static bool copy_each(const struct ring *ring, const struct ring_diet *diet, uin
 			copy_trimmed(ring, tail, *record, to);
 		else
 			copy_out(ring, tail, to, record->size);
-		stack_was_cut |= record->stack_at && record->valid == diet->stack_field_bytes;
 		tail += record->size;
 		to += record->kept_size;
 	}
 	vector_clear(&records);
-	return stack_was_cut;
 }
 
 /* A 32-bit kernel's head wraps at 4 GiB, so only the low halves count. */
@@ -132,22 +140,20 @@ size_t ring_filled(const struct ring *ring)
 	return bytes_before(ring, read_head(ring));
 }
 
-bool ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
+void ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
 		struct id_map *dropped)
 {
 	uint64_t head = read_head(ring);
 	uint32_t tail = (uint32_t)ring->control->data_tail;
 	uint32_t filled = bytes_before(ring, head);
-	bool stack_was_cut = false;
 
 	if (!filled)
-		return false;
+		return;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (diet->stack_field_bytes || diet->drop_samples)
-		stack_was_cut = copy_each(ring, diet, tail, filled, out, dropped);
+		copy_each(ring, diet, tail, filled, out, dropped);
 	else
 		copy_out(ring, tail, buffer_extend(out, filled), filled);
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	*(volatile __u64 *)&ring->control->data_tail = head;
-	return stack_was_cut;
 }

@@ -35,7 +35,8 @@ static bool is_side_band(const struct sampler *sampler, uint32_t source)
 static bool should_run(const struct sampler *sampler, uint32_t source)
 {
 	return is_side_band(sampler, source) ||
-	       (sampler->sampling && !sampler->sources[source].retired);
+	       (sampler->sampling && !sampler->sources[source].retired &&
+		!sampler->sources[source].standby);
 }
 
 static struct error *open_event(struct sampler *sampler, uint32_t source,
@@ -242,12 +243,33 @@ void sampler_retire(struct sampler *sampler, uint32_t source)
 
 	sampler->sources[source].retired = true;
 	/* Closed rather than disabled, so that it no longer adds to the cost of every fork. */
-	vector_for_each(event, &sampler->events)
-		if (event->source == source)
-			close(event->fd);
-		else
+	vector_for_each(event, &sampler->events) {
+		if (event->source != source) {
 			sampler->events.items[kept++] = *event;
+			continue;
+		}
+		add_reading(&sampler->closed[source], event->fd);
+		close(event->fd);
+	}
 	sampler->events.count = kept;
+}
+
+void sampler_deepen(struct sampler *sampler)
+{
+	for (uint32_t source = 1; source < sampler->source_count; source++) {
+		if (sampler->sources[source].standby)
+			sampler->sources[source - 1].retired = true;
+		sampler->sources[source].standby = false;
+	}
+	/* One CPU after another, so that none is sampled twice or left out for long. */
+	vector_for_each(event, &sampler->events)
+		system_event_ioctl(event->fd,
+				   should_run(sampler, event->source) ? PERF_EVENT_IOC_ENABLE
+								      : PERF_EVENT_IOC_DISABLE,
+				   0);
+	for (uint32_t source = 0; source < sampler->source_count; source++)
+		if (sampler->sources[source].retired)
+			sampler_retire(sampler, source);
 }
 
 struct source_totals sampler_totals(const struct sampler *sampler, uint32_t source)

@@ -10,6 +10,7 @@ struct sampler_source {
 	const char *name;
 	const struct cpu_list *cpus; /* NULL or empty: all */
 	bool retired;
+	bool standby; /* open, and so inherited, but off until it replaces the source before it */
 };
 
 struct open_event {
@@ -49,6 +50,9 @@ void sampler_set_sampling(struct sampler *sampler, bool sampling);
 void sampler_stop(struct sampler *sampler);
 /* Stops a source for the rest of the run. */
 void sampler_retire(struct sampler *sampler, uint32_t source);
+/* Has each source on standby take over. Call it twice, some time apart: a thread that is being
+ * created at that moment can inherit an event that is still off. */
+void sampler_deepen(struct sampler *sampler);
 /* Gives events to the CPUs of a CPU target that have come back on line. */
 struct error *sampler_follow_hotplug(struct sampler *sampler);
 

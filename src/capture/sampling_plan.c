@@ -10,11 +10,15 @@
 #include "xperf/host/pseudo.h"
 #include "xperf/unwind/unwind.h"
 
-/* A program that ends within 30 ms of CPU time is sampled five times as often. */
+/* A program that ends within 30 ms of CPU time, or whose tasks are very short, is sampled five
+ * times as often. */
 enum {
 	QUICK_FREQUENCY = 20011,
 	ENOUGH_STEADY_SAMPLES = 120
 };
+
+/* What may go on larger stack copies that are perhaps never needed. */
+#define SPARE_DESCRIPTORS 512
 
 static struct error *choose_stack_mode(struct sampling_plan *plan, enum unwind_choice choice,
 				       struct string_list *notes)
@@ -148,6 +152,13 @@ static void plan_rings(const struct sampling_plan *plan, const struct recorder_o
 			 "was bound to at its start; raise 'ulimit -l' to follow it elsewhere");
 }
 
+/* Whether the rate is ours to choose once we have seen how long the run and its tasks last. */
+static bool may_race(const struct sampling_plan *plan, const struct recorder_options *options)
+{
+	return !options->events_typed && !options->frequency && !options->target &&
+	       !options->start_paused && !options->rotate_ns && plan->stack_mode != STACKS_UNWOUND;
+}
+
 static struct error *negotiate_and_map(struct sampling_plan *plan,
 				       const struct recorder_options *options,
 				       struct ring_set *rings, struct perf_event_attr *attrs,
@@ -165,6 +176,7 @@ static struct error *negotiate_and_map(struct sampling_plan *plan,
 		.strict = options->strict,
 		.whole_cpus = target_takes_whole_cpus(options->target),
 		.frequency = default_frequency(plan, options, planned.allowed.home_bytes),
+		.timer_reason = may_race(plan, options) ? &plan->timer_reason : NULL,
 	};
 
 	TRY(negotiate_events(&terms, options->events, attrs, notes));
@@ -196,6 +208,19 @@ static void set_stream_format(const struct sampling_plan *plan, struct perf_even
 	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			    PERF_FORMAT_ID | (plan->features.lost_count ? PERF_FORMAT_LOST : 0);
+}
+
+/* 0 unless the event follows CPU time. */
+static uint64_t interval_ns(const struct sampling_plan *plan, const struct profile_event *event)
+{
+	if (event->is_clock)
+		return event->period;
+	if (!event->is_cycles)
+		return 0;
+	if (event->frequency)
+		return NS_PER_SECOND / event->frequency;
+	return plan->host.cpu_khz ? (uint64_t)((double)event->period * 1e6 / plan->host.cpu_khz)
+				  : 0;
 }
 
 static void add_sampled(struct sampling_plan *plan, const struct event_spec *event,
@@ -242,10 +267,37 @@ static void add_sampled(struct sampling_plan *plan, const struct event_spec *eve
 	plan->to_fold[plan->source_count++] = (struct fold_source){
 		.event = described,
 		.period = described.period,
+		.interval_ns = interval_ns(plan, &described),
+		.stack_copy_bytes = plan->stack_copy_bytes,
 		.shares_ring = !plan->features.sample_id_all,
 		.drop_kernel = event->exclude_kernel && !attr.exclude_kernel,
 		.drop_user = event->exclude_user && !attr.exclude_user,
 	};
+}
+
+/* The size of an open event's copy cannot change, and one that is opened later would miss the
+ * threads that exist by then. So the larger one is opened now, and left off. */
+static void add_deeper_copy(struct sampling_plan *plan)
+{
+	struct sampler_source *to_open = &plan->to_open[plan->source_count];
+	struct fold_source *to_fold = &plan->to_fold[plan->source_count++];
+
+	*to_open = to_open[-1];
+	to_open->standby = true;
+	to_open->attr.sample_stack_user = plan->deep_copy_bytes;
+	*to_fold = to_fold[-1];
+	to_fold->is_deeper_copy = true;
+	to_fold->stack_copy_bytes = plan->deep_copy_bytes;
+}
+
+/* Attaching takes a descriptor for each thread, CPU and source. */
+static bool can_afford_deeper_copies(const struct recorder_options *options, size_t cpus)
+{
+	scoped(thread_list) threads = { 0 };
+
+	if (options->target && !target_takes_whole_cpus(options->target))
+		target_list_threads(options->target, &threads);
+	return MAX(threads.count, 1) * cpus * options->events->count <= SPARE_DESCRIPTORS;
 }
 
 static void add_quick_copy(struct sampling_plan *plan, const struct recorder_options *options,
@@ -258,9 +310,8 @@ static void add_quick_copy(struct sampling_plan *plan, const struct recorder_opt
 				      ? NS_PER_SECOND
 				      : plan->host.cpu_khz * UINT64_C(1000);
 
-	if (options->events_typed || options->frequency || options->target ||
-	    options->start_paused || options->rotate_ns || options->events->count != 1 ||
-	    plan->stack_mode == STACKS_UNWOUND || frequency <= DEFAULT_FREQUENCY)
+	if (!may_race(plan, options) || options->events->count != 1 ||
+	    frequency <= DEFAULT_FREQUENCY)
 		return;
 	/* The kernel would take longer to find the period for a frequency than the program lives.
 	 */
@@ -313,11 +364,27 @@ struct error *sampling_plan_make(struct sampling_plan *plan, const struct record
 	TRY(take(stack_failure));
 	vector_for_each(note, &stack_notes)
 		note_add(notes, "%s", *note);
-	for (size_t i = 0; i < options->events->count; i++)
+	/* The rings are sized to leave room for twice the copy, if at a greater risk of losses. */
+	if (!options->stack_copy_bytes && can_afford_deeper_copies(options, rings->cpus.count))
+		plan->deep_copy_bytes = MIN(2 * plan->stack_copy_bytes, LARGEST_STACK_COPY);
+	for (size_t i = 0; i < options->events->count; i++) {
 		add_sampled(plan, &options->events->items[i], attrs[i]);
+		if (plan->deep_copy_bytes)
+			add_deeper_copy(plan);
+	}
 	add_quick_copy(plan, options, attrs[0]);
 	add_side_band(plan);
+	if (!plan->race.enough_samples)
+		sampling_plan_announce(plan, 0, notes);
 	return NULL;
+}
+
+void sampling_plan_announce(struct sampling_plan *plan, uint32_t winner, struct string_list *notes)
+{
+	autofree char *reason = take(plan->timer_reason);
+
+	if (reason)
+		note_timer(plan->to_fold[winner].event.period, reason, notes);
 }
 
 void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)
@@ -334,6 +401,9 @@ void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)
 			continue;
 		source->period = MAX((uint64_t)((double)source->event.period * factor), least);
 		plan->to_open[i].attr.sample_period = source->period;
+		source->interval_ns =
+			(uint64_t)((double)interval_ns(plan, &source->event) *
+				   (double)source->period / (double)source->event.period);
 	}
 }
 
@@ -376,6 +446,7 @@ struct folder_options sampling_plan_folding(const struct sampling_plan *plan,
 		.live = true,
 		.marks_exec = plan->features.comm_exec,
 		.monotonic = plan->monotonic,
+		.measures_overlap = !options->target || options->target->kind != TARGET_CPUS,
 		.may_sample_twice = options->target && options->target->kind == TARGET_PROCESSES,
 	};
 }

@@ -5,8 +5,8 @@
 #include "xperf/capture/recorder.h"
 #include "xperf/fold/folder.h"
 
-/* The user's events, perhaps a quick copy of the first, and the side band. */
-#define SOURCE_LIMIT (EVENT_LIMIT + 2)
+/* The user's events, a quick or a deeper copy of each, and the side band. */
+#define SOURCE_LIMIT (2 * EVENT_LIMIT + 1)
 
 struct sampling_plan {
 	struct host_facts host;
@@ -15,7 +15,9 @@ struct sampling_plan {
 	enum stack_mode stack_mode;
 	uint64_t register_mask;
 	size_t stack_copy_bytes;
+	size_t deep_copy_bytes; /* for when stacks overflow that; 0 if it cannot grow */
 	struct fold_race race;
+	char *timer_reason; /* to be announced with the winner's rate, and then freed; or NULL */
 	size_t source_count;
 	struct sampler_source to_open[SOURCE_LIMIT];
 	struct fold_source to_fold[SOURCE_LIMIT];
@@ -24,6 +26,9 @@ struct sampling_plan {
 /* Maps the rings too, since their size decides that of the stack copies. */
 struct error *sampling_plan_make(struct sampling_plan *plan, const struct recorder_options *options,
 				 struct ring_set *rings, struct string_list *notes);
+
+/* Says at what rate the timer stands in for cycles, if that has yet to be said. */
+void sampling_plan_announce(struct sampling_plan *plan, uint32_t winner, struct string_list *notes);
 
 /* Gives each run another period, so that repeats of a short program sample other places in it. */
 void sampling_plan_vary(struct sampling_plan *plan, uint64_t run);

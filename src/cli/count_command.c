@@ -101,12 +101,13 @@ static struct error *parse_interval(const char *text, struct count_job *job)
 	uint64_t *interval_ns = &job->heading.interval_ns;
 	uint64_t length_ms;
 
-	if (text_to_u64(length, &length_ms))
+	/* "5m" is minutes, not five million. */
+	if (!strpbrk(length, "mM") && text_to_count(length, &length_ms))
 		*interval_ns = length_ms <= LONGEST_INTERVAL_MS ? length_ms * NS_PER_MS : 0;
-	else if (!text_ends_with(length, "s") || !text_to_duration(length, interval_ns))
+	else if (!length[strspn(length, "0123456789. ")] || !text_to_duration(length, interval_ns))
 		*interval_ns = 0;
 	if (*interval_ns < NS_PER_MS || *interval_ns > LONGEST_INTERVAL_MS * NS_PER_MS ||
-	    (limit && (!text_to_u64(limit, &job->interval_limit) || !job->interval_limit)))
+	    (limit && (!text_to_count(limit, &job->interval_limit) || !job->interval_limit)))
 		return error_set_remedy(option_refusal("--time-interval", text),
 					"give whole milliseconds, from 1 up to a year, and perhaps "
 					"a number of intervals: 100, or 100:5");
@@ -193,6 +194,8 @@ static struct error *prepare(struct count_options *options, struct count_job *jo
 				 &notes));
 	if (job->launcher)
 		launcher_add_notes(job->launcher, &notes);
+	else
+		target_note_children(&job->target, &notes);
 	if (options->verbose)
 		note_encodings(&job->plan.events, &notes);
 	print_notes(&notes);

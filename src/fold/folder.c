@@ -1,12 +1,18 @@
 #include "xperf/fold/folder.h"
 
+#include "overlap.h"
 #include "stacks.h"
 
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
 
-/* A task that ends while it is throttled is never heard of again. */
+/* So many tasks, of so few periods each, are worth the cost of a higher rate. */
 enum {
-	MOST_THROTTLED = 65536,
+	MANY_TASKS = 20,
+	FEW_PERIODS = 3,
+};
+
+enum {
+	MOST_THROTTLED = 65536, /* a task that ends while it is throttled is never heard of again */
 	MOST_HELD = 65536 /* a recording from a file may never say what a process runs */
 };
 
@@ -41,6 +47,9 @@ struct folder {
 	uint32_t *tally_of; /* for each source: an index into the run's tallies, or NO_INDEX */
 	uint64_t slice_ms;
 	uint64_t steady_samples;
+	uint64_t quick_samples;
+	struct overlap *overlap; /* may be NULL */
+	uint64_t overlap_sources; /* a bit for each whose samples it takes */
 	uint32_t loser;
 	uint64_t samples;
 	struct id_map contexts; /* a shortcut to those used since the last checkpoint */
@@ -172,6 +181,7 @@ void folder_free(struct folder *folder)
 	id_map_clear(&folder->contexts);
 	id_map_clear(&folder->throttled_since);
 	vector_clear(&folder->held);
+	overlap_free(folder->overlap);
 	free(folder->tally_of);
 	free(folder);
 }
@@ -182,19 +192,50 @@ struct tracker *folder_tracker(struct folder *folder)
 	return folder->tracker;
 }
 
+/* By the first event that follows CPU time, on every type of core and with any size of copy. */
+static void start_overlap(struct folder *folder)
+{
+	const struct fold_source *first = NULL;
+
+	overlap_free(take(folder->overlap));
+	folder->overlap_sources = 0;
+	for (uint32_t i = 0; folder->options.measures_overlap && i < folder->run.source_count;
+	     i++) {
+		const struct fold_source *source = &folder->run.sources[i];
+
+		if (!first && source->interval_ns && !source->unused)
+			first = source;
+		if (first && source->interval_ns == first->interval_ns &&
+		    strcmp(source->event.requested, first->event.requested) == 0)
+			folder->overlap_sources |= UINT64_C(1) << i;
+	}
+	if (first)
+		folder->overlap = overlap_new(first->interval_ns, first->event.is_clock);
+}
+
+static inline void measure_overlap(struct folder *folder, const struct record *sample)
+{
+	if (folder->overlap && folder->overlap_sources >> sample->source & 1)
+		overlap_add(folder->overlap, sample->cpu, sample->time_ns);
+}
+
 void folder_begin_run(struct folder *folder, const struct fold_run *run)
 {
 	if (run->profile != folder->framer.profile)
 		framer_start_afresh(&folder->framer, run->profile);
 	folder->run = *run;
 	folder->slice_ms = 1;
-	folder->steady_samples = 0;
+	folder->steady_samples = folder->quick_samples = 0;
+	start_overlap(folder);
 	id_map_clear(&folder->contexts);
 	folder->tally_of = xreallocarray(folder->tally_of, run->source_count, sizeof(uint32_t));
 	for (uint32_t source = 0; source < run->source_count; source++) {
 		folder->tally_of[source] = NO_INDEX;
-		if (!run->sources[source].only_side_band && !run->sources[source].unused &&
-		    !(racing(folder) && (source == run->race.steady || source == run->race.quick)))
+		if (run->sources[source].is_deeper_copy)
+			folder->tally_of[source] = folder->tally_of[source - 1];
+		else if (!run->sources[source].only_side_band && !run->sources[source].unused &&
+			 !(racing(folder) &&
+			   (source == run->race.steady || source == run->race.quick)))
 			enter_source(folder, source);
 	}
 }
@@ -209,12 +250,32 @@ static void decide_race(struct folder *folder, bool quick_wins)
 	count_held(folder);
 }
 
+/* Each task starts a full period, so the steady source would miss much of each of these. */
+static bool has_short_tasks(struct folder *folder)
+{
+	const struct fold_source *steady = &folder->run.sources[folder->run.race.steady];
+	const struct fold_source *quick = &folder->run.sources[folder->run.race.quick];
+	struct run *run = current_run(folder);
+	uint64_t cpu_ns = folder->quick_samples * quick->interval_ns;
+
+	run->tasks += tracker_take_task_count(folder->tracker);
+	if (quick->event.exclude_kernel)
+		cpu_ns = MAX(cpu_ns, run->duration_ns);
+	return steady->event.period && run->tasks >= MANY_TASKS &&
+	       cpu_ns < run->tasks * FEW_PERIODS * steady->interval_ns;
+}
+
 uint32_t folder_take_loser(struct folder *folder)
 {
 	uint32_t loser = folder->loser;
 
 	folder->loser = NO_INDEX;
 	return loser;
+}
+
+bool folder_wants_larger_copies(const struct folder *folder)
+{
+	return folder->stacker.wants_larger_copies;
 }
 
 static uint64_t time_into_run(const struct folder *folder, uint64_t time_ns)
@@ -302,8 +363,13 @@ static void hold(struct folder *folder, struct task *task, const struct record *
 	else
 		held.unnamed_process = task->process;
 	vector_push(&folder->held, held);
-	if (racing(folder) && sample->source == folder->run.race.steady &&
-	    ++folder->steady_samples >= folder->run.race.enough_samples)
+	if (!racing(folder))
+		return;
+	/* Short tasks get until the first checkpoint to show that they are the rule. */
+	if (sample->source == folder->run.race.quick)
+		folder->quick_samples++;
+	else if (++folder->steady_samples >= folder->run.race.enough_samples &&
+		 !has_short_tasks(folder))
 		decide_race(folder, false);
 }
 
@@ -326,9 +392,10 @@ static void take_sample(struct folder *folder, const struct record *sample)
 
 	if (folder->options.may_sample_twice && is_second_copy(task, sample))
 		return;
+	measure_overlap(folder, sample);
 
-	struct placed_sample placed = stacker_place(&folder->stacker, task, sample,
-						    folder->run.sources[sample->source].flat);
+	struct placed_sample placed =
+		stacker_place(&folder->stacker, task, sample, &folder->run.sources[sample->source]);
 	struct count count = count_of(folder, sample, placed.callers);
 
 	if (racing(folder) || !task->process->application) {
@@ -363,6 +430,7 @@ static bool continue_streak(struct folder *folder, const struct record *sample)
 				     sample->sample.ip - mapping->start + mapping->file_offset };
 
 	count.context = streak->context;
+	measure_overlap(folder, sample);
 	backlog_add(&folder->backlog, &folder->framer, &leaf, &count);
 	folder->samples++;
 	return true;
@@ -457,7 +525,12 @@ void folder_settle(struct folder *folder, enum settlement reason)
 	folder->streak.mapping = NULL;
 	backlog_flush(&folder->backlog, &folder->framer);
 	if (racing(folder))
-		decide_race(folder, reason == SETTLE_RUN);
+		decide_race(folder,
+			    has_short_tasks(folder) ||
+				    (reason == SETTLE_RUN &&
+				     folder->steady_samples < folder->run.race.enough_samples));
+	if (folder->overlap)
+		current_run(folder)->overlap_ns = overlap_ns(folder->overlap);
 	/* An exec that is under way can wait for the next checkpoint. */
 	if (reason != SETTLE_CHECKPOINT || folder->held.count > MOST_HELD)
 		assign_application(folder, NULL);

@@ -57,10 +57,8 @@ uint32_t framer_file_frame(struct framer *framer, struct code_image *image, uint
 			    (struct unnamed_frame){ ((uint64_t)index << 32) + file_offset,
 						    file_offset, code_image_hold(image) });
 	else if (framer->live && image->kind == IMAGE_FILE)
-		note_add(framer->notes,
-			 "%s has no function names: it was gone, or could not be read, when xperf "
-			 "saw it mapped",
-			 image->path);
+		note_add(framer->notes, "%s" UNREAD_FILE "%s", image->path,
+			 code_image_why_unread(image));
 	return frame;
 }
 

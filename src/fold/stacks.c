@@ -1,7 +1,7 @@
 #include "stacks.h"
 
 #include "xperf/base/prefetch.h"
-#include "xperf/track/process_files.h"
+#include "xperf/base/text.h"
 
 #define PREFETCHED_BYTES (8 * KIB)
 #define EXPECTED_FRAMES 32
@@ -10,6 +10,7 @@ struct placing {
 	struct stacker *stacker;
 	struct task *task;
 	const struct record *sample;
+	const struct fold_source *source;
 	const struct mapping *last_mapping;
 	struct rule_cache *last_rules;
 };
@@ -18,6 +19,8 @@ static uint32_t user_frame(struct placing *placing, struct code_image *image, ui
 {
 	struct stacker *stacker = placing->stacker;
 
+	if (!image)
+		return framer_unknown_frame(stacker->framer, 0);
 	if (image->kind != IMAGE_GENERATED)
 		return framer_file_frame(stacker->framer, image, file_offset);
 	return framer_generated_frame(stacker->framer, placing->task->process, file_offset,
@@ -69,13 +72,6 @@ static bool locate(void *context, uint64_t ip, struct code_place *place)
 	return true;
 }
 
-static size_t read_live(void *context, uint64_t address, void *bytes, size_t size)
-{
-	const struct placing *placing = context;
-
-	return process_read_memory(placing->task->tid, address, bytes, size);
-}
-
 /* Collects the kernel's addresses, and returns the part of the chain that is in user space. */
 static struct cursor split_chain(struct stacker *stacker, struct cursor chain)
 {
@@ -95,10 +91,11 @@ static struct cursor split_chain(struct stacker *stacker, struct cursor chain)
 	return chain;
 }
 
-/* What an address in generated code means depends on the process and the time, so that has none. */
+/* What an address in generated code means depends on the process and the time, so that has none.
+ * Nor has a gap. */
 static uint32_t lasting_image(struct framer *framer, struct code_image *image)
 {
-	return image->kind == IMAGE_GENERATED ? NO_INDEX : framer_image(framer, image);
+	return !image || image->kind == IMAGE_GENERATED ? NO_INDEX : framer_image(framer, image);
 }
 
 /* Cuts the last stack back to what this one shares with it. */
@@ -160,14 +157,23 @@ static void teach_stack_end(const struct placing *placing, const struct unwound_
 		stack_ends_doubt(ends, task->tid, stack->outrun_copy_end);
 }
 
-static void add_user_callers(struct placing *placing, struct cursor chain, bool leaf_is_user,
-			     struct placed_sample *placed)
+/* Arm's drivers ignore the precision, and the kernel's own events are exact. */
+static bool may_skid(const struct placing *placing)
 {
-	static const enum stack_quality qualities[] = {
-		[UNWIND_COMPLETE] = STACK_COMPLETE,
-		[UNWIND_INFERRED] = STACK_INFERRED,
-		[UNWIND_TRUNCATED] = STACK_TRUNCATED,
-	};
+	const struct profile_event *event = &placing->source->event;
+	const char *machine = placing->stacker->machine;
+
+	if (skid_is_evident(&placing->stacker->skid))
+		return true;
+	return (placing->sample->misc & PERF_RECORD_MISC_EXACT_IP ||
+		(event->precise && event->type != PERF_TYPE_SOFTWARE &&
+		 event->type != PERF_TYPE_TRACEPOINT)) &&
+	       (text_starts_with(machine, "x86") || text_ends_with(machine, "86"));
+}
+
+static struct unwound_stack unwind_user_frames(struct placing *placing, struct cursor chain,
+					       bool leaf_is_user)
+{
 	struct stacker *stacker = placing->stacker;
 	const struct sample_fields *fields = &placing->sample->sample;
 	struct unwind_sample input = {
@@ -177,11 +183,11 @@ static void add_user_callers(struct placing *placing, struct cursor chain, bool 
 		.register_mask = stacker->register_mask,
 		.stack = fields->stack,
 		.chain = chain,
+		.pc_trust = stacker->framer->live ? PC_EXACT : PC_UNCHECKED,
 	};
 	struct unwind_process process = {
 		.context = placing,
 		.locate = locate,
-		.read_live = stacker->framer->live ? read_live : NULL,
 		.layout = tracker_layout(stacker->framer->tracker, placing->task->process),
 	};
 
@@ -190,20 +196,72 @@ static void add_user_callers(struct placing *placing, struct cursor chain, bool 
 	if (!stacker->unwinder)
 		stacker->unwinder = unwinder_new();
 
+	bool has_skidded =
+		leaf_is_user && skid_choose_pc(placing->sample, may_skid(placing), &input);
 	struct unwound_stack stack = unwind_stack(stacker->unwinder, &input, &process);
-	size_t skipped = leaf_is_user && stack.count;
+	struct code_place leaf;
 
-	if (stack.count)
-		placed->callers =
-			intern_user_frames(placing, stack.frames + skipped, stack.count - skipped);
-	placed->quality = qualities[stack.outcome];
+	if (!stacker->framer->live && input.pc_trust == PC_UNCHECKED) {
+		stacker->skid.stacks++;
+		stacker->skid.contradictions += stack.contradicts_pc;
+	}
 	teach_stack_end(placing, &stack);
+	if (has_skidded)
+		skid_rebase(locate(placing, fields->ip, &leaf) ? &leaf : NULL, &stack);
+	else if (input.pc_trust == PC_MAY_NOT_FIT && stack.doubt == DOUBT_NONE)
+		stack.doubt = DOUBT_LATER_STACK;
+	return stack;
+}
+
+/* The unwinder knows neither what was asked of the kernel, nor why some code has no rules. */
+static enum stack_doubt refine_doubt(const struct placing *placing,
+				     const struct unwound_stack *stack)
+{
+	const struct code_image *image = stack->doubted_image;
+	uint64_t asked = placing->source->stack_copy_bytes;
+	uint64_t copied = placing->sample->sample.stack.left;
+
+	if (stack->doubt == CUT_NO_FILE && image && image->kind == IMAGE_GENERATED)
+		return CUT_GENERATED_CODE;
+	if (!stack->outrun_copy_end || !doubt_is_cut(stack->doubt))
+		return stack->doubt;
+	if (copied == asked && asked < LARGEST_STACK_COPY &&
+	    stack->needed_copy_bytes < LARGEST_STACK_COPY)
+		return CUT_SMALL_COPY;
+	if (copied == TRIMMED_STACK_COPY && copied < asked && placing->stacker->framer->live)
+		return CUT_TRIMMED_COPY;
+	return stack->doubt;
+}
+
+static enum stack_quality count_doubt(struct stacker *stacker, enum stack_doubt doubt,
+				      const struct code_image *image)
+{
+	struct description *description = &stacker->framer->profile->description;
+
+	if (doubt == DOUBT_NONE)
+		return STACK_COMPLETE;
+	description_count_doubt(description, vector_last(&description->runs)->recording,
+				(struct doubt_count){ doubt, image ? image->path : "", 1 });
+	stacker->wants_larger_copies |= doubt == CUT_SMALL_COPY;
+	return doubt_is_cut(doubt) ? STACK_TRUNCATED : STACK_INFERRED;
+}
+
+static void add_user_callers(struct placing *placing, struct cursor chain, bool leaf_is_user,
+			     struct placed_sample *placed)
+{
+	struct unwound_stack stack = unwind_user_frames(placing, chain, leaf_is_user);
+	struct process *process = placing->task->process;
 
 	/* Until an exec returns, the user registers are still the old program's. */
-	if (stack.count)
-		placing->task->process->is_starting = false;
-	else if (!leaf_is_user && placing->task->process->is_starting)
-		placed->quality = STACK_COMPLETE;
+	if (!stack.count && !leaf_is_user && process->is_starting)
+		return;
+	if (stack.count) {
+		process->is_starting = false;
+		placed->callers = intern_user_frames(placing, stack.frames + leaf_is_user,
+						     stack.count - leaf_is_user);
+	}
+	placed->quality =
+		count_doubt(placing->stacker, refine_doubt(placing, &stack), stack.doubted_image);
 }
 
 /* A kernel thread has no user frames, nor has a process that is between programs or is ending. */
@@ -216,44 +274,60 @@ static bool lacks_user_frames(const struct placing *placing, struct cursor user_
 	       task_has_ended(placing->task);
 }
 
+static void add_callers_of_kernel_code(struct placing *placing, struct cursor user_chain,
+				       struct placed_sample *placed)
+{
+	struct stacker *stacker = placing->stacker;
+	const uint64_t *chain = stacker->kernel_chain.items;
+	size_t count = stacker->kernel_chain.count;
+	uint64_t ip = placing->sample->sample.ip;
+	bool has_skidded = may_skid(placing) && count && chain[0] != ip;
+	size_t leaf = has_skidded ? skid_find_in_kernel(stacker->framer, ip, chain, count) : 0;
+
+	if (has_skidded && leaf == count) {
+		placed->quality = count_doubt(stacker, CUT_SKID, NULL);
+		return;
+	}
+	if (!lacks_user_frames(placing, user_chain))
+		add_user_callers(placing, user_chain, false, placed);
+	if (has_skidded && placed->quality == STACK_COMPLETE)
+		placed->quality = count_doubt(stacker, DOUBT_LATER_STACK, NULL);
+
+	/* The chain begins with the interrupted address; the rest are return addresses. */
+	for (size_t i = count; i > leaf + 1; i--)
+		placed->callers =
+			profile_stack(stacker->framer->profile, placed->callers,
+				      framer_kernel_frame(stacker->framer, chain[i - 1] - 1));
+}
+
 struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
-				   const struct record *sample, bool flat)
+				   const struct record *sample, const struct fold_source *source)
 {
 	/* Another CPU wrote the copy; fetching it can overlap with looking up the sampled address.
 	 */
 	prefetch_bytes(sample->sample.stack.next, MIN(sample->sample.stack.left, PREFETCHED_BYTES));
 
-	struct placing placing = { .stacker = stacker, .task = task, .sample = sample };
+	struct placing placing = {
+		.stacker = stacker, .task = task, .sample = sample, .source = source
+	};
 	const struct mapping *mapping = NULL;
 	struct leaf leaf = sampled_leaf(&placing, &mapping);
 	struct placed_sample placed = { leaf, mapping, STACK_ROOT, STACK_FLAT };
 
-	if (stacker->mode == STACKS_NONE || flat)
+	if (stacker->mode == STACKS_NONE || source->flat)
 		return placed;
 
 	unsigned mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
-
-	/* The registers and the chain are the host's, not those of a guest or the hypervisor. */
-	if (!in_kernel && mode != PERF_RECORD_MISC_USER) {
-		placed.quality = STACK_TRUNCATED;
-		return placed;
-	}
-
 	struct cursor user_chain = split_chain(stacker, sample->sample.chain);
 
-	if (in_kernel && lacks_user_frames(&placing, user_chain))
-		placed.quality = STACK_COMPLETE;
-	else
-		add_user_callers(&placing, user_chain, !in_kernel, &placed);
-
-	/* The chain begins with the sampled address; the rest are return addresses. */
-	for (size_t i = in_kernel ? stacker->kernel_chain.count : 0; i > 1; i--) {
-		uint32_t frame = framer_kernel_frame(stacker->framer,
-						     stacker->kernel_chain.items[i - 1] - 1);
-
-		placed.callers = profile_stack(stacker->framer->profile, placed.callers, frame);
-	}
+	placed.quality = STACK_COMPLETE;
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		add_callers_of_kernel_code(&placing, user_chain, &placed);
+	else if (mode == PERF_RECORD_MISC_USER)
+		add_user_callers(&placing, user_chain, true, &placed);
+	else /* the registers and the chain are the host's, not those of a guest or the hypervisor
+	      */
+		placed.quality = count_doubt(stacker, CUT_DEAD_END, NULL);
 	return placed;
 }
 

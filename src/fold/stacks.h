@@ -2,7 +2,8 @@
 #pragma once
 
 #include "backlog.h"
-#include "xperf/stream/stack_ends.h"
+#include "skid.h"
+#include "xperf/fold/folder.h"
 
 struct placed_sample {
 	struct leaf leaf;
@@ -27,6 +28,8 @@ struct stacker {
 	struct stack_ends *stack_ends;
 	bool monotonic;
 
+	bool wants_larger_copies;
+	struct skid_evidence skid;
 	struct unwinder *unwinder;
 	/* Root first: neighbouring samples share most of these. */
 	VECTOR(struct recent_frame) recent;
@@ -35,5 +38,5 @@ struct stacker {
 };
 
 struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
-				   const struct record *sample, bool flat);
+				   const struct record *sample, const struct fold_source *source);
 void stacker_clear(struct stacker *stacker);

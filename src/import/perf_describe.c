@@ -121,6 +121,7 @@ struct fold_source perf_describe_source(struct perf_header *header, uint32_t sou
 				     (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES,
 			.is_clock = is_software && attr->config <= PERF_COUNT_SW_TASK_CLOCK,
 		},
+		.stack_copy_bytes = attr->stack_copy_bytes,
 		.only_side_band = is_software && attr->config == PERF_COUNT_SW_DUMMY,
 		.shares_ring = true,
 		.flat = !(layout->sample_type & PERF_SAMPLE_CALLCHAIN) && !has_stack_copies(layout),

@@ -40,7 +40,7 @@ bool symbol_is_kernel(const struct query *query, uint32_t symbol)
 {
 	const struct symbol *known = resolver_symbol(query->resolver, symbol);
 
-	return known->kind != SYMBOL_APPLICATION && known->kind != SYMBOL_TRUNCATED &&
+	return known->kind != SYMBOL_APPLICATION && known->kind != SYMBOL_MARKER &&
 	       image_is_in_kernel(&query->profile->images.items[known->image]);
 }
 
@@ -155,6 +155,13 @@ static uint32_t enter_stack(struct builder *builder, uint32_t start, uint32_t st
 	return node;
 }
 
+static bool needs_marker(const struct builder *builder, const struct context *context)
+{
+	if (context->quality == STACK_INFERRED && builder->shape.keeps_early_stacks)
+		return context_recording(builder->query, context)->doubts.count;
+	return context->quality > STACK_COMPLETE;
+}
+
 static uint32_t enter_pick(struct builder *builder, const struct pick *pick)
 {
 	struct resolver *resolver = builder->query->resolver;
@@ -162,8 +169,9 @@ static uint32_t enter_pick(struct builder *builder, const struct pick *pick)
 				   resolver_application(resolver, pick->context->application));
 	uint32_t node = root;
 
-	if (pick->context->quality == STACK_TRUNCATED)
-		node = enter_symbol(builder, node, resolver_truncated(resolver));
+	if (needs_marker(builder, pick->context))
+		node = enter_symbol(builder, node,
+				    resolver_marker(resolver, pick->context->quality));
 	node = enter_stack(builder, node, pick->count->callers);
 	node = enter_frame(builder, node, pick->count->frame);
 	return node == root ? NO_INDEX : node;

@@ -71,7 +71,7 @@ static uint32_t find_function(struct cube *cube, struct indexes *indexes, uint32
 {
 	static const enum cube_kind kinds[] = {
 		[SYMBOL_FUNCTION] = CUBE_FUNCTION,	 [SYMBOL_INLINED] = CUBE_INLINED,
-		[SYMBOL_REMAINDER] = CUBE_FUNCTION,	 [SYMBOL_TRUNCATED] = CUBE_TRUNCATED,
+		[SYMBOL_REMAINDER] = CUBE_FUNCTION,	 [SYMBOL_MARKER] = CUBE_MARKER,
 		[SYMBOL_APPLICATION] = CUBE_APPLICATION,
 	};
 	struct resolver *resolver = cube->query->resolver;

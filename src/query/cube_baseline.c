@@ -56,7 +56,7 @@ static void prepare(struct cube *cube, struct matcher *matcher, int side)
 	vector_for_each(function, &cube->functions) {
 		if (function->kind == CUBE_APPLICATION)
 			function->name = cube->images.items[function->image].name;
-		else if (function->kind != CUBE_TRUNCATED)
+		else if (function->kind != CUBE_MARKER)
 			function->name = matcher_symbol_name(matcher, side, function->symbol,
 							     &cube->strings);
 	}

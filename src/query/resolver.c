@@ -128,9 +128,15 @@ static uint32_t intern_whole_image(struct resolver *resolver, enum symbol_kind k
 		      (struct symbol){ .image = image });
 }
 
-uint32_t resolver_truncated(struct resolver *resolver)
+uint32_t resolver_marker(struct resolver *resolver, enum stack_quality quality)
 {
-	return intern_whole_image(resolver, SYMBOL_TRUNCATED, NO_INDEX);
+	struct identity key = { .kind = SYMBOL_MARKER, .image = NO_INDEX, .file_offset = quality };
+	uint32_t symbol = intern(resolver, key, (struct symbol){ .image = NO_INDEX });
+	struct entry *entry = &resolver->entries.items[symbol];
+
+	if (!entry->name)
+		entry->name = xstrdup(quality == STACK_TRUNCATED ? "[truncated]" : "[inferred]");
+	return symbol;
 }
 
 uint32_t resolver_application(struct resolver *resolver, uint32_t image)
@@ -273,8 +279,6 @@ const struct symbol *resolver_symbol(const struct resolver *resolver, uint32_t s
 
 static char *make_name(const struct resolver *resolver, const struct symbol *symbol)
 {
-	if (symbol->kind == SYMBOL_TRUNCATED)
-		return xstrdup("[truncated]");
 	if (symbol->raw_name)
 		return demangle(symbol->raw_name, resolver->options->demangle);
 

@@ -8,13 +8,13 @@ enum symbol_kind {
 	SYMBOL_FUNCTION,
 	SYMBOL_INLINED,
 	SYMBOL_REMAINDER, /* the code of an image that is in no known function */
-	SYMBOL_TRUNCATED, /* stands for the missing callers of a cut stack */
+	SYMBOL_MARKER, /* what stacks that are not complete are gathered under */
 	SYMBOL_APPLICATION, /* the root of its stacks */
 };
 
 struct symbol {
 	enum symbol_kind kind;
-	uint32_t image; /* NO_INDEX for SYMBOL_TRUNCATED */
+	uint32_t image; /* NO_INDEX for SYMBOL_MARKER */
 	const char *raw_name; /* NULL if it has none */
 	uint64_t file_offset; /* of an inlined function: the lowest seen, as are the next two */
 	uint64_t vaddr;
@@ -44,7 +44,8 @@ const char *resolver_image_name(const struct resolver *resolver, uint32_t image)
 /* Never empty. Lasts until another frame is resolved. */
 struct symbol_chain resolver_chain(struct resolver *resolver, uint32_t frame);
 uint32_t resolver_leaf(struct resolver *resolver, uint32_t frame);
-uint32_t resolver_truncated(struct resolver *resolver);
+/* For STACK_INFERRED or STACK_TRUNCATED. */
+uint32_t resolver_marker(struct resolver *resolver, enum stack_quality quality);
 uint32_t resolver_application(struct resolver *resolver, uint32_t image);
 
 /* Lasts until another symbol is made. */

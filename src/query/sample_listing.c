@@ -85,9 +85,10 @@ static bool add_frame_lines(struct lister *lister, uint32_t frame)
 	return count;
 }
 
-static size_t truncation_frame(const struct sample_listing *listing)
+/* The two markers are numbered after the profile's frames. */
+static size_t marker_frame(const struct sample_listing *listing, enum stack_quality quality)
 {
-	return listing->query->profile->frames.count;
+	return listing->query->profile->frames.count + quality - STACK_INFERRED;
 }
 
 static void locate_frame(struct lister *lister, uint32_t index)
@@ -97,8 +98,11 @@ static void locate_frame(struct lister *lister, uint32_t index)
 
 	if (listing->location_of_frame[index])
 		return;
-	if (index == truncation_frame(listing)) {
-		add_symbol_line(lister, resolver_truncated(lister->query->resolver),
+	if (index >= marker_frame(listing, STACK_INFERRED)) {
+		enum stack_quality quality =
+			index - marker_frame(listing, STACK_INFERRED) + STACK_INFERRED;
+
+		add_symbol_line(lister, resolver_marker(lister->query->resolver, quality),
 				(struct source_frame){ 0 });
 	} else {
 		const struct frame *frame = &lister->query->profile->frames.items[index];
@@ -128,8 +132,8 @@ static void locate_sample(struct lister *lister, const struct listed_sample *sam
 		lister->stack_is_located[stack] = true;
 		locate_frame(lister, stacks[stack].frame);
 	}
-	if (sample->is_truncated)
-		locate_frame(lister, truncation_frame(lister->listing));
+	if (sample->quality != STACK_COMPLETE)
+		locate_frame(lister, marker_frame(lister->listing, sample->quality));
 }
 
 static uint32_t intern_origin(struct lister *lister, const struct context *context)
@@ -180,7 +184,7 @@ static struct listed_sample *find_sample(struct lister *lister, const struct pic
 		.origin = origin->number - 1,
 		.frame = pick->count->frame,
 		.callers = pick->count->callers,
-		.is_truncated = pick->context->quality == STACK_TRUNCATED,
+		.quality = MAX(pick->context->quality, STACK_COMPLETE),
 	};
 	uint64_t hash = hash_mix(hash_mix(0, (uint64_t)key.event << 32 | key.origin),
 				 (uint64_t)key.frame << 32 | key.callers);
@@ -190,7 +194,7 @@ static struct listed_sample *find_sample(struct lister *lister, const struct pic
 
 		if (known->frame == key.frame && known->callers == key.callers &&
 		    known->event == key.event && known->origin == key.origin &&
-		    known->is_truncated == key.is_truncated)
+		    known->quality == key.quality)
 			return known;
 	}
 	locate_sample(lister, &key);
@@ -269,7 +273,7 @@ struct error *query_samples(struct profile *profile, const struct selection *sel
 		.stack_is_located = xcalloc(profile->stacks.count, sizeof(bool)),
 	};
 
-	listing->location_of_frame = xcalloc(profile->frames.count + 1, sizeof(uint32_t));
+	listing->location_of_frame = xcalloc(profile->frames.count + 2, sizeof(uint32_t));
 	listing->command = profile->description.recordings.items[0].command;
 	find_time_span(query, listing);
 	list_events(listing);
@@ -293,8 +297,9 @@ void sample_listing_stack(const struct sample_listing *listing, const struct lis
 	vector_push(stack, listing->location_of_frame[sample->frame] - 1);
 	for (uint32_t node = sample->callers; node != STACK_ROOT; node = nodes[node].caller)
 		vector_push(stack, listing->location_of_frame[nodes[node].frame] - 1);
-	if (sample->is_truncated)
-		vector_push(stack, listing->location_of_frame[truncation_frame(listing)] - 1);
+	if (sample->quality != STACK_COMPLETE)
+		vector_push(stack,
+			    listing->location_of_frame[marker_frame(listing, sample->quality)] - 1);
 }
 
 void sample_listing_clear(struct sample_listing *listing)

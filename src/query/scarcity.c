@@ -7,6 +7,7 @@
 #include "event_labels.h"
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
+#include "xperf/events/beat.h"
 #include "xperf/query/phrases.h"
 
 /* Less than any program takes from its exec to its exit. */
@@ -107,7 +108,7 @@ static void put_advice(struct buffer *note, const struct event_summary *entry)
 	if (faster && strchr(event->requested, '/'))
 		buffer_printf(note, "-F %d and no period in the event", SAFE_FREQUENCY);
 	else if (faster)
-		put_event_option(note, event, period);
+		put_event_option(note, event, event->is_clock ? period_off_beat(period) : period);
 	if (repeat) {
 		uint64_t runs = MAX(WANTED_SAMPLES / MAX(samples, 1), 2 * entry->time.runs);
 
@@ -202,7 +203,8 @@ static void explain_shortfall(struct buffer *note, const struct event_summary *e
 		buffer_printf(note, "the run was too short");
 }
 
-static void explain(struct buffer *note, const struct event_summary *entry)
+static void explain(struct buffer *note, const struct summary *summary,
+		    const struct event_summary *entry)
 {
 	const struct profile_event *event = entry->event;
 	uint64_t periods = event->period ? entry->counted / event->period
@@ -216,6 +218,9 @@ static void explain(struct buffer *note, const struct event_summary *entry)
 			      "it was spread over %" PRIu64 " processes and threads, most of them "
 			      "shorter than a period",
 			      tasks);
+		/* Then the note on skewed shares has the better remedy. */
+		if (summary->uncovered.tasks)
+			return;
 	} else if (!entry->samples && periods >= MISSED_OVERFLOWS && !event->is_clock &&
 		   !is_counted_by_kernel(event)) {
 		buffer_printf(note, "the counter counts but its interrupt is dead; record with -e "
@@ -267,8 +272,42 @@ static void put_reason(struct buffer *note, const struct summary *summary,
 		buffer_printf(note, ": it counted ");
 		put_amount(note, entry, entry->counted);
 		buffer_printf(note, "; ");
-		(entry->counted ? explain : explain_no_events)(note, entry);
+		if (entry->counted)
+			explain(note, summary, entry);
+		else
+			explain_no_events(note, entry);
 	}
+}
+
+/* How many samples the count calls for; 0 where it does not say. A clock counts both modes, and
+ * the kernel's own events need no interrupt. */
+static uint64_t due_samples(const struct event_summary *entry)
+{
+	const struct profile_event *event = entry->event;
+
+	if (is_counted_by_kernel(event) ||
+	    (event->is_clock && (event->exclude_kernel || event->exclude_user)))
+		return 0;
+	/* For a frequency, a rare event's last period may be far longer than the others. */
+	return event->period || event->is_cycles ? entry->counted / MAX(entry->mean_period, 1) : 0;
+}
+
+/* Each task keeps back the part of a period that it has counted on each CPU. */
+static bool note_starvation(const struct event_summary *entry, struct string_list *notes)
+{
+	uint64_t due = due_samples(entry);
+	uint64_t explained = entry->samples + entry->lost_samples + 2 * entry->time.tasks;
+
+	if (!entry->samples || entry->throttles || due < 2 * explained + MISSED_OVERFLOWS)
+		return false;
+	note_add(notes,
+		 "only %" PRIu64 " of the %" PRIu64 " samples that the count of %s calls for "
+		 "arrived, so its total is too low and shares may be skewed: %s",
+		 entry->samples, due, entry->label,
+		 entry->event->is_clock
+			 ? "the timer cannot keep up that rate here; record with a lower one"
+			 : "most of the counter's interrupts go missing; record with -e cpu-clock");
+	return true;
 }
 
 void scarcity_notes(const struct summary *summary, struct string_list *notes)
@@ -276,11 +315,8 @@ void scarcity_notes(const struct summary *summary, struct string_list *notes)
 	vector_for_each(entry, &summary->events) {
 		scoped(buffer) note = { 0 };
 
-		if (!is_scarce(summary, entry)) {
-			if (!entry->time.imported && explain_other_mode(&note, entry))
-				note_add(notes, "%s", buffer_text(&note));
+		if (note_starvation(entry, notes) || !is_scarce(summary, entry))
 			continue;
-		}
 		if (entry->samples)
 			buffer_printf(&note, "only %s of %s, so shares are rough",
 				      phrase_count(entry->samples, "sample").text, entry->label);

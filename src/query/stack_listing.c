@@ -93,7 +93,10 @@ static void list_stacks(struct stack_listing *listing)
 	scoped(walk) walk = { .listing = listing };
 	bool by_samples = period_was_fixed(query);
 
-	call_tree_build(listing->query, (struct call_tree_shape){ .by_name = true }, &walk.tree);
+	/* Scripts read these lines, so a profile must keep giving those that it once gave. */
+	call_tree_build(listing->query,
+			(struct call_tree_shape){ .by_name = true, .keeps_early_stacks = true },
+			&walk.tree);
 
 	const struct call_node *nodes = walk.tree.nodes.items;
 	autofree uint64_t *values = xcalloc(walk.tree.nodes.count, sizeof(*values));

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "coverage.h"
 #include "event_labels.h"
 #include "xperf/base/id_map.h"
 
@@ -106,50 +107,28 @@ static void add_counts(struct profile *profile, struct summary *summary, struct 
 	}
 }
 
-/* A clock's weights are time. Another event covers the time that it spent on a counter, less the
- * share of its samples that was lost. */
-static uint64_t tally_covered_ns(const struct description *description, uint64_t run,
-				 const struct tally *tally, struct run_figures *runs)
+static void add_coverage(const struct description *description, size_t index,
+			 struct run_figures *runs, struct summary *summary)
 {
-	uint64_t key = run << 32 | tally->event;
-	uint64_t samples = id_map_put(&runs->samples, key)->number;
-	uint64_t active_ns = tally->running_ns - MIN(tally->throttled_ns, tally->running_ns);
-
-	if (description->events.items[tally->event].is_clock)
-		return id_map_put(&runs->weights, key)->number;
-	return (uint64_t)((double)active_ns * percent_of(samples, samples + tally->lost_samples) /
-			  100);
-}
-
-static bool are_halves_of_a_clock(const struct profile_event *a, const struct profile_event *b)
-{
-	return a->is_clock && b->is_clock && a->exclude_kernel && b->exclude_user;
-}
-
-/* That of the event that covers most. */
-static uint64_t run_covered_ns(const struct description *description, size_t index,
-			       struct run_figures *runs)
-{
-	const struct profile_event *events = description->events.items;
 	const struct run *run = &description->runs.items[index];
-	uint64_t most = 0;
+	autofree uint64_t *weights = xcalloc(run->tallies.count, sizeof(*weights));
+	autofree uint64_t *samples = xcalloc(run->tallies.count, sizeof(*samples));
 
-	vector_for_each(tally, &run->tallies) {
-		uint64_t covered = 0;
+	for (size_t i = 0; i < run->tallies.count; i++) {
+		uint64_t key = (uint64_t)index << 32 | run->tallies.items[i].event;
 
-		vector_for_each(other, &run->tallies)
-			if (events_are_siblings(&events[tally->event], &events[other->event]) ||
-			    are_halves_of_a_clock(&events[tally->event], &events[other->event]))
-				covered += tally_covered_ns(description, index, other, runs);
-		most = MAX(most, covered);
+		weights[i] = id_map_put(&runs->weights, key)->number;
+		samples[i] = id_map_put(&runs->samples, key)->number;
 	}
-	return most;
+	coverage_add_run(description, run, weights, samples, summary);
 }
 
 static void derive_ratios(struct summary *summary)
 {
 	summary->cpu_seconds = (double)summary->time.cpu_ns / NS_PER_SECOND;
 	summary->covered_seconds = (double)summary->covered_ns / NS_PER_SECOND;
+	summary->unsampled_cpu_seconds = (double)summary->uncovered.cpu_ns / NS_PER_SECOND;
+	summary->off_cpu_seconds = (double)summary->uncovered.off_cpu_ns / NS_PER_SECOND;
 	summary->elapsed_seconds = (double)summary->time.duration_ns / NS_PER_SECOND;
 	vector_for_each(event, &summary->events)
 		event->mean_period = event->weight / MAX(event->samples, 1);
@@ -193,7 +172,7 @@ void summary_compute(struct profile *profile, struct summary *summary)
 	add_runs(description, summary);
 	add_counts(profile, summary, &runs);
 	for (size_t i = 0; i < description->runs.count; i++)
-		summary->covered_ns += run_covered_ns(description, i, &runs);
+		add_coverage(description, i, &runs, summary);
 	derive_ratios(summary);
 }
 

@@ -4,26 +4,23 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
+#include "coverage.h"
 #include "event_labels.h"
 #include "missing_names.h"
 #include "scarcity.h"
+#include "stack_notes.h"
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
 #include "xperf/query/phrases.h"
 
-#define STACK_COPY_LIMIT (63 * KIB)
-
 /* Below these percentages, a fault is not worth a line. */
 #define NOTABLE_IMAGELESS 0.5
-#define NOTABLE_TRUNCATED 5
-#define NOTABLE_GENERATED 10
 #define NOTABLE_OFF_COUNTER 20
 
 /* The largest of each setting among the recordings. */
 struct settings {
 	uint64_t ring_bytes;
 	uint64_t stack_copy_bytes;
-	uint64_t stack_mode;
 	const char *source; /* the tool that made all of them, or "" */
 };
 
@@ -35,8 +32,6 @@ static struct settings find_settings(const struct description *description)
 	vector_for_each(recording, &description->recordings) {
 		most.ring_bytes = MAX(most.ring_bytes, recording->ring_bytes);
 		most.stack_copy_bytes = MAX(most.stack_copy_bytes, recording->stack_copy_bytes);
-		if (recording->stack_mode != STACKS_ARCS)
-			most.stack_mode = MAX(most.stack_mode, recording->stack_mode);
 		if (strcmp(recording->source, most.source) != 0)
 			most.source = "";
 	}
@@ -195,34 +190,6 @@ static void note_imageless(const struct summary *summary, struct string_list *no
 					 : "");
 }
 
-static void note_cut_stacks(const struct summary *summary, const struct settings *settings,
-			    struct string_list *notes)
-{
-	const char *remedy = "build the program with -fno-omit-frame-pointer";
-
-	if (summary->stack_percent[STACK_TRUNCATED] < NOTABLE_TRUNCATED)
-		return;
-	if (summary->has_lost_stacks)
-		remedy = "their callers were in the damaged part";
-	else if (is_from_perf(settings) && settings->stack_mode != STACKS_UNWOUND)
-		remedy = "they follow frame pointers, and their ends are known only where the "
-			 "binaries are at hand; try 'perf record --call-graph dwarf'";
-	else if (is_from_perf(settings))
-		remedy = "unwinding needs the binaries, and 'perf record --call-graph dwarf,65528' "
-			 "copies more of the stack";
-	else if (settings->stack_mode != STACKS_UNWOUND)
-		remedy = "they follow frame pointers, so build the program and its libraries with "
-			 "-fno-omit-frame-pointer, or leave out --unwind=fp if you gave it";
-	else if (percent_of(summary->generated_samples, summary->samples) >= NOTABLE_GENERATED)
-		remedy = "generated code can be crossed only by frame pointer, so have the runtime "
-			 "keep them (java -XX:+PreserveFramePointer)";
-	else if (settings->stack_copy_bytes < STACK_COPY_LIMIT)
-		remedy = "record with --stack-size 63K (the most), or build the program with "
-			 "-fno-omit-frame-pointer";
-	note_add(notes, "%.1f%% of stacks (%" PRIu64 ") are cut short, shown under [truncated]; %s",
-		 summary->stack_percent[STACK_TRUNCATED], summary->stacks[STACK_TRUNCATED], remedy);
-}
-
 /* So that merging or importing cannot hide it. */
 static void note_damaged_sources(const struct description *description, struct string_list *notes)
 {
@@ -255,7 +222,8 @@ void trust_notes_from(struct profile *profile, const struct summary *summary,
 	note_multiplexing(summary, notes);
 	note_imageless(summary, notes);
 	missing_name_notes(profile, summary, notes);
-	note_cut_stacks(summary, &settings, notes);
+	stack_notes(&profile->description, summary, notes);
+	coverage_notes(summary, notes);
 	scarcity_notes(summary, notes);
 }
 

@@ -22,7 +22,8 @@ static void gather_functions(struct query *query, bool with_callers, struct id_m
 		return;
 	for (uint32_t frame = 0; frame < profile->frames.count; frame++)
 		gather_function(query, frame, symbols);
-	id_map_put(symbols, resolver_truncated(query->resolver));
+	id_map_put(symbols, resolver_marker(query->resolver, STACK_INFERRED));
+	id_map_put(symbols, resolver_marker(query->resolver, STACK_TRUNCATED));
 }
 
 static bool names_any(struct query *query, const char *name, const struct id_map *symbols)

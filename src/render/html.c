@@ -69,6 +69,7 @@ static void add_trust(struct json_object *side, const struct session_info *info)
 	json_add_u64(side, "samples", summary->samples);
 	json_add_real(side, "namedPercent", summary->named_percent, 3);
 	json_add_real(side, "lostPercent", summary->lost_percent, 3);
+	json_add_real(side, "inferredPercent", summary->stack_percent[STACK_INFERRED], 3);
 	json_add_real(side, "truncatedPercent", summary->stack_percent[STACK_TRUNCATED], 3);
 	json_add_real(side, "cpuSeconds", summary->cpu_seconds, 6);
 	json_add_real(side, "coveredSeconds", summary->covered_seconds, 6);
@@ -104,7 +105,7 @@ static void add_code(struct json_object *side, const struct cube *cube)
 	static const char *const kinds[] = { [CUBE_FUNCTION] = "function",
 					     [CUBE_INLINED] = "inlined",
 					     [CUBE_APPLICATION] = "application",
-					     [CUBE_TRUNCATED] = "truncated" };
+					     [CUBE_MARKER] = "marker" };
 	struct json_object *images = json_add_array(side, "images");
 	struct json_object *functions = json_add_array(side, "functions");
 

@@ -126,6 +126,10 @@ static void print_time(FILE *out, const struct summary *summary)
 	if (summary->covered_ns || !summary->time.imported)
 		buffer_printf(&text, ", %.3f s covered by samples", summary->covered_seconds);
 	print_item(out, "Time", "%s", buffer_text(&text));
+	if (summary->uncovered.runs)
+		print_item(out, "Missing",
+			   "%.3f s of CPU with no sample, %.3f s with no thread running",
+			   summary->unsampled_cpu_seconds, summary->off_cpu_seconds);
 }
 
 static void print_figures(FILE *out, const struct session_info *info)

@@ -90,6 +90,11 @@ static void add_recordings(struct json_object *document, const struct descriptio
 		json_add_text(object, "cpu", recording->cpu_name);
 		json_add_bool(object, "finished", recording->finished);
 		json_add_text(object, "source", *recording->source ? recording->source : "xperf");
+
+		struct json_object *doubts = json_add_array(object, "stack_doubts");
+
+		vector_for_each(count, &recording->doubts)
+			doubt_count_to_json(count, doubts);
 		if (*recording->job) {
 			json_add_text(object, "job", recording->job);
 			json_add_u64(object, "rank", recording->rank);
@@ -124,6 +129,13 @@ void render_info_json(FILE *out, const struct session_info *info)
 	json_add_real(document, "elapsed_seconds", summary->elapsed_seconds, 6);
 	json_add_real(document, "cpu_seconds", summary->cpu_seconds, 6);
 	json_add_real(document, "covered_seconds", summary->covered_seconds, 6);
+	if (summary->uncovered.runs) {
+		json_add_real(document, "unsampled_cpu_seconds", summary->unsampled_cpu_seconds, 6);
+		json_add_real(document, "off_cpu_seconds", summary->off_cpu_seconds, 6);
+	} else {
+		json_add_text(document, "unsampled_cpu_seconds", NULL);
+		json_add_text(document, "off_cpu_seconds", NULL);
+	}
 
 	struct json_object *events = json_add_array(document, "events");
 	struct json_object *stacks = json_add_object(document, "stacks");

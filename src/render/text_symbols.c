@@ -1,4 +1,5 @@
 #include "text_symbols.h"
+#include "xperf/base/text.h"
 #include "xperf/query/phrases.h"
 
 #include <inttypes.h>
@@ -27,6 +28,8 @@ struct layout {
 	struct buffer line;
 	int vaddr_digits; /* 0: no such field */
 	bool with_image;
+	int image_width;
+	int source_width;
 	bool with_application;
 	const struct row *first; /* of the functions */
 	double last_share;
@@ -43,6 +46,16 @@ static void fit_row(struct layout *layout, const struct row *row)
 	if (layout->vaddr_digits && row->vaddr > UINT32_MAX)
 		layout->vaddr_digits = 16;
 	layout->with_image |= row->is_foreign;
+	/* Other views let a long name push its own row aside, but here indentation has a meaning.
+	 */
+	if (layout->options->view == VIEW_TREE) {
+		autofree char *shown = text_printable(row->image);
+		autofree char *source = xasprintf("%s:%u", row->source_file, row->source_line);
+		autofree char *shown_source = text_printable(source);
+
+		layout->image_width = MAX(layout->image_width, (int)strlen(shown) + 1);
+		layout->source_width = MAX(layout->source_width, (int)strlen(shown_source) + 1);
+	}
 }
 
 /* The keys of a differential table come from two profiles, so only names can be compared. */
@@ -71,6 +84,8 @@ static void fit_rows(struct layout *layout, const struct row_list *rows)
 static void choose_fields(struct layout *layout)
 {
 	layout->vaddr_digits = layout->options->vaddrs ? 8 : 0;
+	layout->image_width = FILE_WIDTH;
+	layout->source_width = SOURCE_WIDTH;
 	if (layout->options->by != BY_THREAD)
 		fit_rows(layout, &layout->table->rows);
 	else
@@ -138,9 +153,9 @@ static void print_titles(struct layout *layout)
 	for (size_t i = 0; i < layout->table->columns.count; i++)
 		put_figure_titles(layout, i, line);
 	if (layout->options->sources)
-		line_field(line, SOURCE_WIDTH, "linenr info");
+		line_field(line, layout->source_width, "linenr info");
 	if (layout->with_image)
-		line_field(line, FILE_WIDTH, "image name");
+		line_field(line, layout->image_width, "image name");
 	if (layout->with_application)
 		line_field(line, FILE_WIDTH, "app name");
 	line_text(line, "symbol name");
@@ -236,9 +251,9 @@ static void put_measures(struct layout *layout, const struct row *row, bool is_c
 	for (size_t i = 0; i < layout->table->columns.count; i++)
 		put_figures(layout, row, i, is_call);
 	if (layout->options->sources && *row->source_file)
-		line_field(line, SOURCE_WIDTH, "%s:%u", row->source_file, row->source_line);
+		line_field(line, layout->source_width, "%s:%u", row->source_file, row->source_line);
 	else if (layout->options->sources)
-		line_field(line, SOURCE_WIDTH, "(no location information)");
+		line_field(line, layout->source_width, "(no location information)");
 }
 
 /* `branch` goes before the name. */
@@ -250,7 +265,7 @@ static void print_function(struct layout *layout, const struct row *row, bool is
 	line_repeat(line, ' ', is_call ? 2 : 0);
 	put_measures(layout, row, is_call);
 	if (layout->with_image)
-		line_field(line, FILE_WIDTH, "%s", row->image);
+		line_field(line, layout->image_width, "%s", row->image);
 	if (layout->with_application)
 		line_field(line, FILE_WIDTH, "%s", row->application);
 	line_text(line, "%s", branch);

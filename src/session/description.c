@@ -2,8 +2,14 @@
 
 #include <string.h>
 
+enum {
+	DOUBTED_PLACE_LIMIT = 32
+};
+
 void description_clear(struct description *description)
 {
+	vector_for_each(recording, &description->recordings)
+		vector_clear(&recording->doubts);
 	vector_for_each(run, &description->runs)
 		vector_clear(&run->tallies);
 	vector_clear(&description->runs);
@@ -55,7 +61,34 @@ uint32_t description_add_recording(struct description *description,
 	keep(description, &copy->notes);
 	keep(description, &copy->source);
 	keep(description, &copy->job);
+	memset(&copy->doubts, 0, sizeof(copy->doubts));
+	vector_for_each(count, &recording->doubts)
+		description_count_doubt(description, description->recordings.count - 1, *count);
 	return description->recordings.count - 1;
+}
+
+static struct doubt_count *find_doubt(const struct recording *recording, struct doubt_count key)
+{
+	vector_for_each(known, &recording->doubts)
+		if (known->doubt == key.doubt && strcmp(known->place, key.place) == 0)
+			return known;
+	return NULL;
+}
+
+void description_count_doubt(struct description *description, uint32_t recording,
+			     struct doubt_count count)
+{
+	struct recording *owner = &description->recordings.items[recording];
+	struct doubt_count *known = find_doubt(owner, count);
+
+	if (!known && owner->doubts.count >= DOUBTED_PLACE_LIMIT) {
+		count.place = "";
+		known = find_doubt(owner, count);
+	}
+	if (known)
+		known->samples += count.samples;
+	else
+		keep(description, &vector_push(&owner->doubts, count)->place);
 }
 
 uint32_t description_add_run(struct description *description, const struct run *run)

@@ -1,5 +1,7 @@
 #include "description_json.h"
 
+#include <string.h>
+
 struct field {
 	const char *name;
 	enum {
@@ -67,6 +69,9 @@ static const struct field run_fields[] = {
 	FIELD(run, duration_ns),
 	FIELD(run, user_ns),
 	FIELD(run, system_ns),
+	FIELD(run, overlap_ns),
+	FIELD(run, paused_ns),
+	FIELD(run, is_accounted),
 	FIELD(run, tasks),
 	FIELD(run, exit_code),
 	FIELD(run, lost_mappings),
@@ -86,6 +91,47 @@ static const struct field tally_fields[] = {
 	{ 0 },
 };
 /* clang-format on */
+
+static const char *const doubt_names[STACK_DOUBT_COUNT] = {
+	[DOUBT_FRAME_POINTER] = "frame_pointer",
+	[DOUBT_SKIPPED_CALLER] = "skipped_caller",
+	[DOUBT_LATER_STACK] = "later_stack",
+	[CUT_SMALL_COPY] = "small_copy",
+	[CUT_TRIMMED_COPY] = "trimmed_copy",
+	[CUT_BEYOND_COPY] = "beyond_copy",
+	[CUT_LONG_CHAIN] = "long_chain",
+	[CUT_TOO_DEEP] = "too_deep",
+	[CUT_BROKEN_CHAIN] = "broken_chain",
+	[CUT_GENERATED_CODE] = "generated_code",
+	[CUT_NO_FILE] = "no_file",
+	[CUT_NO_TABLES] = "no_tables",
+	[CUT_STRIPPED_GO] = "stripped_go",
+	[CUT_SWITCHING] = "switching",
+	[CUT_SKID] = "skid",
+	[CUT_DEAD_END] = "dead_end",
+};
+
+void doubt_count_to_json(const struct doubt_count *count, struct json_object *array)
+{
+	struct json_object *object = json_add_object(array, NULL);
+
+	json_add_text(object, "reason", doubt_names[count->doubt]);
+	json_add_text(object, "place", count->place);
+	json_add_u64(object, "samples", count->samples);
+}
+
+/* A reason that only a later version knows is left out. */
+static void add_doubt(struct description *description, uint32_t recording,
+		      struct json_object *object)
+{
+	struct doubt_count count = { .place = json_get_text(object, "place") ?: "",
+				     .samples = json_get_u64(object, "samples") };
+	const char *reason = json_get_text(object, "reason") ?: "";
+
+	for (count.doubt = DOUBT_NONE + 1; count.doubt < STACK_DOUBT_COUNT; count.doubt++)
+		if (strcmp(reason, doubt_names[count.doubt]) == 0)
+			description_count_doubt(description, recording, count);
+}
 
 static struct json_object *append(struct json_object *array, const struct field *fields,
 				  const void *row)
@@ -131,8 +177,15 @@ void description_to_json(const struct description *description, size_t first_rec
 
 	struct json_object *recordings = json_add_array(document, "recordings");
 
-	for (size_t i = first_recording; i < description->recordings.count; i++)
-		append(recordings, recording_fields, &description->recordings.items[i]);
+	for (size_t i = first_recording; i < description->recordings.count; i++) {
+		const struct recording *recording = &description->recordings.items[i];
+		struct json_object *object = append(recordings, recording_fields, recording);
+		struct json_object *doubts =
+			recording->doubts.count ? json_add_array(object, "doubts") : NULL;
+
+		vector_for_each(count, &recording->doubts)
+			doubt_count_to_json(count, doubts);
+	}
 
 	json_add_u64(document, "first_run", first_run);
 
@@ -166,13 +219,17 @@ static bool update_recordings(struct description *description, uint64_t first,
 	if (first > description->recordings.count ||
 	    first + json_length(recordings) < description->recordings.count)
 		return false;
-	description->recordings.count = first;
+	for (; description->recordings.count > first; description->recordings.count--)
+		vector_clear(&vector_last(&description->recordings)->doubts);
 	for (size_t i = 0; i < json_length(recordings); i++) {
+		struct json_object *doubts = json_member(json_item(recordings, i), "doubts");
 		struct recording recording = { 0 };
 
 		fill(&recording, recording_fields, json_item(recordings, i));
 		recording.stack_mode = MIN(recording.stack_mode, STACKS_ARCS);
 		description_add_recording(description, &recording);
+		for (size_t j = 0; j < json_length(doubts); j++)
+			add_doubt(description, first + i, json_item(doubts, j));
 	}
 	return true;
 }

@@ -41,6 +41,11 @@ enum reach {
 enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, struct position start,
 			 uint64_t goal);
 
+/* Whether code that is interrupted at `at`, or resumes there, is about to hand an exception to its
+ * handler: it loads the stack pointer from a register other than `frame_base`. */
+bool is_about_to_switch(const struct unwind_arch *arch, struct code *code, struct position at,
+			unsigned frame_base);
+
 /* Where the straight run of code that starts a process ends. */
 uint64_t find_entry_end(const struct unwind_arch *arch, struct code *code, struct position entry);
 

@@ -6,6 +6,10 @@ enum {
 	STUB_INSTRUCTION_LIMIT = 6,
 	FUNCTION_SIZE_LIMIT = 65536,
 	ENTRY_SIZE_LIMIT = 256,
+	SWITCH_INSTRUCTION_LIMIT = 256,
+	/* Between rewriting its frame and leaving, libgcc calls a hook for debuggers. */
+	CALLS_BEFORE_SWITCH = 1,
+	EXIT_INSTRUCTION_LIMIT = 3,
 };
 
 bool find_call_before(const struct unwind_arch *arch, struct code *code, struct position at,
@@ -100,6 +104,75 @@ enum reach analyse_reach(const struct unwind_arch *arch, struct code *code, stru
 			      (struct position){ at.offset + instruction.size, at.is_thumb });
 	}
 	return verdict;
+}
+
+static bool loads_stack_pointer(const struct unwind_arch *arch,
+				const struct instruction *instruction, unsigned frame_base)
+{
+	for (unsigned i = 0; i < instruction->effect_count; i++) {
+		const struct effect *effect = &instruction->effects[i];
+
+		if (effect->subject != arch->registers.sp || effect->kind == EFFECT_STORE)
+			continue;
+		if (effect->kind != EFFECT_SET ||
+		    (effect->base != arch->registers.sp && effect->base != frame_base))
+			return true;
+	}
+	return false;
+}
+
+/* Searches up to the next calls, and leaves the places after them in the queue. */
+static bool finds_switch(const struct unwind_arch *arch, struct code *code,
+			 struct reach_search *search, unsigned frame_base)
+{
+	scoped(reach_search) after_calls = { 0 };
+
+	while (search->queue.count && search->seen.entries.count < SWITCH_INSTRUCTION_LIMIT) {
+		struct position at = search->queue.items[--search->queue.count];
+		struct instruction instruction;
+
+		decode_at(arch, code, at, &instruction);
+		if (loads_stack_pointer(arch, &instruction, frame_base))
+			return true;
+
+		struct position next = { at.offset + instruction.size, at.is_thumb };
+		enum flow flow = instruction.flow;
+
+		if (flow == FLOW_JUMP || flow == FLOW_BRANCH)
+			visit(search, target_of(&instruction, at));
+		if (flow == FLOW_NEXT || flow == FLOW_BRANCH)
+			visit(search, next);
+		if (flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL)
+			visit(&after_calls, next);
+	}
+	vector_for_each(next, &after_calls.queue)
+		visit(search, *next);
+	return false;
+}
+
+/* The last instructions, which follow the switch. */
+static bool is_leaving(const struct unwind_arch *arch, struct code *code, struct position at)
+{
+	struct instruction instruction = { .flow = FLOW_NEXT };
+
+	for (unsigned i = 0; i < EXIT_INSTRUCTION_LIMIT && instruction.flow == FLOW_NEXT; i++) {
+		decode_at(arch, code, at, &instruction);
+		at.offset += instruction.size;
+	}
+	return instruction.flow == FLOW_RETURN || instruction.flow == FLOW_INDIRECT_JUMP ||
+	       instruction.flow == FLOW_STUB_EXIT;
+}
+
+bool is_about_to_switch(const struct unwind_arch *arch, struct code *code, struct position at,
+			unsigned frame_base)
+{
+	scoped(reach_search) search = { 0 };
+
+	visit(&search, at);
+	for (unsigned calls = 0; calls <= CALLS_BEFORE_SWITCH; calls++)
+		if (finds_switch(arch, code, &search, frame_base))
+			return true;
+	return is_leaving(arch, code, at);
 }
 
 uint64_t find_entry_end(const struct unwind_arch *arch, struct code *code, struct position entry)

@@ -115,6 +115,30 @@ static bool has_frame_record(const struct unwind_arch *arch, const struct unwind
 	return false;
 }
 
+static bool saves_register(const struct unwind_rule *rule, unsigned number)
+{
+	for (unsigned i = 0; i < rule->save_count; i++)
+		if (rule->saves[i].target == number)
+			return true;
+	return false;
+}
+
+/* Tables stay right while longjmp() or setcontext() loads another context, but what they call the
+ * caller is that context. The functions that throw an exception go further: they overwrite their
+ * own saved registers and return address with the handler's, and then "return". They are the ones
+ * that save register 0, in which the handler expects the exception. */
+static bool is_switching(struct rule_cache *cache, struct position next,
+			 const struct unwind_rule *rule)
+{
+	const struct unwind_arch *arch = cache->arch;
+
+	if (rule->kind != RULE_CALL || arch->decode_thumb)
+		return false;
+	return saves_register(rule, arch->registers.sp) ||
+	       (saves_register(rule, 0) &&
+		is_about_to_switch(arch, &cache->code, next, rule->cfa.base));
+}
+
 static void work_out(struct rule_cache *cache, uint64_t file_offset, enum site_kind kind,
 		     struct unwind_rule *rule)
 {
@@ -134,6 +158,8 @@ static void work_out(struct rule_cache *cache, uint64_t file_offset, enum site_k
 		*rule = exact;
 		rule->ends_here = false;
 		rule->is_entry = in_entry_code(cache, file_offset);
+		if (is_switching(cache, next, rule))
+			*rule = (struct unwind_rule){ .kind = RULE_SWITCH };
 		return;
 	}
 	if (in_entry_code(cache, file_offset)) {
@@ -163,6 +189,33 @@ const struct unwind_rule *rule_cache_add(struct rule_cache *cache, uint64_t file
 	return kept;
 }
 
+/* Compilers move a function's rarely used blocks into an entry of their own, which starts with the
+ * frame already set up. Those that handle exceptions are reached by no jump. */
+static bool is_split_part(struct rule_cache *cache, uint64_t start)
+{
+	const struct unwind_arch *arch = cache->arch;
+	const struct unwind_rule *rule = rule_cache_find(cache, start, SITE_INTERRUPTED);
+	int32_t pushed = arch->registers.link == arch->registers.pc ? arch->word_size : 0;
+
+	return rule->kind == RULE_CALL &&
+	       (rule->cfa.base != arch->registers.sp || rule->cfa.offset != pushed);
+}
+
+static enum reach check_target(struct rule_cache *cache, struct position target, uint64_t callee)
+{
+	const struct rule_source *source = &cache->source;
+	uint64_t start;
+
+	if (callee == FOREIGN_CALLEE || !source->find_function(source->context, callee, &start))
+		return analyse_reach(cache->arch, &cache->code, target, callee);
+	if (start == target.offset)
+		return REACH_SURELY;
+
+	enum reach reach = analyse_reach(cache->arch, &cache->code, target, callee);
+
+	return reach < REACH_MAYBE && is_split_part(cache, start) ? REACH_MAYBE : reach;
+}
+
 static enum reach check_call(struct rule_cache *cache, struct position next, uint64_t callee)
 {
 	struct instruction call;
@@ -173,7 +226,21 @@ static enum reach check_call(struct rule_cache *cache, struct position next, uin
 		return REACH_NEVER;
 	if (call.flow == FLOW_INDIRECT_CALL || callee == ANY_CALLEE)
 		return REACH_MAYBE;
-	return analyse_reach(cache->arch, &cache->code, target_of(&call, next), callee);
+	return check_target(cache, target_of(&call, next), callee);
+}
+
+bool unwind_same_function(const struct code_place *a, const struct code_place *b)
+{
+	uint64_t start_a, start_b;
+
+	if (!a->rules || a->rules != b->rules)
+		return false;
+
+	const struct rule_source *source = &a->rules->source;
+
+	return source->find_function(source->context, a->file_offset, &start_a) &&
+	       source->find_function(source->context, b->file_offset, &start_b) &&
+	       start_a == start_b;
 }
 
 enum reach rule_cache_calls(struct rule_cache *cache, uint64_t file_offset, enum site_kind kind,

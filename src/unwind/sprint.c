@@ -47,7 +47,7 @@ bool sprint_run(struct sprint *sprint, struct walk *walk, struct known_call *kno
 {
 	const unsigned word_size = walk->arch->word_size;
 	const struct stack_window window = sprint->window;
-	uint64_t sp = sprint->sp, fp = sprint->fp, callee = 0;
+	uint64_t sp = sprint->sp, fp = sprint->fp;
 	size_t first = walk->count;
 
 	while (walk->frame.rule->stride.is_simple && walk->count < UNWIND_FRAME_LIMIT) {
@@ -67,13 +67,7 @@ bool sprint_run(struct sprint *sprint, struct walk *walk, struct known_call *kno
 
 		if (!call)
 			break;
-		if (sprint->checks_calls && (!callee || call->confirmed_callee != callee)) {
-			if (frame_calls(&call->frame, &walk->frame.place) < REACH_MAYBE)
-				break;
-			call->confirmed_callee = callee;
-		}
 		walk_push(walk, &call->frame);
-		callee = address;
 		sp = cfa;
 		fp = saved_fp;
 	}

@@ -10,7 +10,6 @@
 struct known_call {
 	uint64_t address;
 	uint64_t layout;
-	uint64_t confirmed_callee; /* the return address in a function that this call may lead to */
 	struct frame frame;
 } __attribute__((aligned(64))); /* one cache line */
 
@@ -18,7 +17,6 @@ struct sprint {
 	struct stack_window window;
 	uint64_t sp;
 	uint64_t fp;
-	bool checks_calls; /* a caller must be at least REACH_MAYBE to have made the call */
 };
 
 /* Fills in rule->stride. */

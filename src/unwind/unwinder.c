@@ -3,9 +3,8 @@
 /* A frame pointer further than this from the stack pointer is taken for some other value. */
 #define FRAME_SIZE_LIMIT MIB
 
-/* A long copy may be a cut one, so its end is walked in full, to gather witnesses. */
-#define LONG_COPY (8 * KIB)
-#define WITNESSED_END (2 * KIB)
+/* A function may keep this much below the stack pointer, where no copy begins. */
+#define RED_ZONE_BYTES 128
 
 struct registers {
 	uint64_t known; /* a bit for each */
@@ -17,14 +16,15 @@ struct unwinder {
 	struct known_call known_calls[KNOWN_CALL_COUNT];
 	struct walk walk;
 	struct registers registers;
-	struct stack_memory memory;
+	struct stack_window copy;
 	uint64_t word_mask;
+	uint64_t unread_address; /* the last one that lay outside the copy */
 	uint64_t root_sp, outrun_copy_end; /* as in the result */
+	bool contradicts_pc;
 	bool may_sprint;
 	bool has_sprinted;
 	bool sprint_lost_too_much; /* the walk has to be done again without it */
 	struct code_place places[UNWIND_FRAME_LIMIT];
-	struct code_place chained[UNWIND_FRAME_LIMIT];
 };
 
 enum step {
@@ -45,8 +45,6 @@ struct unwinder *unwinder_new(void)
 
 void unwinder_free(struct unwinder *unwinder)
 {
-	if (unwinder)
-		stack_memory_clear(&unwinder->memory);
 	free(unwinder);
 }
 
@@ -62,11 +60,15 @@ static inline enum step evaluate(struct unwinder *unwinder, struct unwind_value 
 		unwinder->sprint_lost_too_much |= unwinder->has_sprinted;
 		return STEP_LOST;
 	}
-	*result = address_of(unwinder, value);
+	uint64_t address = *result = address_of(unwinder, value);
+
 	if (!value.loads)
 		return STEP_DONE;
-	if (!stack_memory_read(&unwinder->memory, *result, unwinder->walk.count - 1, result))
-		return STEP_PAST_COPY;
+	if (!stack_window_read(&unwinder->copy, address, unwinder->walk.arch->word_size, result)) {
+		unwinder->unread_address = address;
+		return unwinder->copy.address - address <= RED_ZONE_BYTES ? STEP_LOST
+									  : STEP_PAST_COPY;
+	}
 	*result = (*result + value.addend) & unwinder->word_mask;
 	return STEP_DONE;
 }
@@ -146,34 +148,84 @@ static inline void enter_caller(struct unwinder *unwinder, const struct restored
 	walk_push(&unwinder->walk, frame);
 }
 
-/* Steps by a rule if the caller's code makes it at least `needed` that it called this frame. */
-static enum step step_by(struct unwinder *unwinder, const struct unwind_rule *rule,
-			 enum reach needed)
+/* Finds the caller by a rule, without entering it. */
+static inline enum step find_caller(struct unwinder *unwinder, const struct unwind_rule *rule,
+				    struct restored *caller, struct frame *frame)
 {
 	struct walk *walk = &unwinder->walk;
 	uint64_t sp = unwinder->registers.values[walk->arch->registers.sp];
 	bool is_signal = rule->kind == RULE_SIGNAL;
-	struct restored caller;
-	struct frame frame;
-	enum step step = restore(unwinder, rule, &caller);
+	enum step step = restore(unwinder, rule, caller);
 
 	if (step != STEP_DONE)
 		return step;
 	/* Only a function that has made no call yet can do without a frame. */
 	if (!is_signal &&
-	    (caller.sp < sp || (caller.sp == sp && walk->frame.site != SITE_INTERRUPTED)))
+	    (caller->sp < sp || (caller->sp == sp && walk->frame.site != SITE_INTERRUPTED)))
 		return STEP_LOST;
-	if (!walk_locate(walk, caller.return_address, is_signal, &frame))
+	return walk_locate(walk, caller->return_address, is_signal, frame) ? STEP_DONE : STEP_LOST;
+}
+
+/* Whether the caller's code makes it at least `needed` that it called the outermost frame. */
+static bool is_plausible(const struct walk *walk, const struct frame *caller, enum reach needed)
+{
+	/* What starts a coroutine or a goroutine plants a return address that follows no call. */
+	if (caller->rule->kind == RULE_ROOT && !walk->frame.rule->is_analysed &&
+	    needed < REACH_SURELY)
+		return true;
+	if (needed != REACH_NEVER)
+		return frame_calls(caller, &walk->frame.place) >= needed;
+	/* Hand-written code is apt to move the stack pointer without telling its tables. */
+	return walk->frame.site != SITE_INTERRUPTED || frame_calls(caller, NULL) != REACH_NEVER;
+}
+
+static enum step step_by(struct unwinder *unwinder, const struct unwind_rule *rule,
+			 enum reach needed)
+{
+	struct restored caller;
+	struct frame frame;
+	enum step step = find_caller(unwinder, rule, &caller, &frame);
+
+	if (step != STEP_DONE)
+		return step;
+	if (rule->kind != RULE_SIGNAL && !is_plausible(&unwinder->walk, &frame, needed)) {
+		unwinder->contradicts_pc = unwinder->walk.count == 1 && !rule->is_analysed &&
+					   frame_calls(&frame, NULL) != REACH_NEVER;
 		return STEP_LOST;
-	if (needed != REACH_NEVER && !is_signal && frame_calls(&frame, &walk->frame.place) < needed)
-		return STEP_LOST;
+	}
 	enter_caller(unwinder, &caller, &frame);
 	return STEP_DONE;
 }
 
+/* On x86, a function that has not set up its frame has its return address on top of the stack, or
+ * just under the frame pointer that it has pushed. */
+static bool has_return_address_on_top(const struct unwinder *unwinder)
+{
+	const struct walk *walk = &unwinder->walk;
+	const struct unwind_arch *arch = walk->arch;
+	uint64_t sp = unwinder->registers.values[arch->registers.sp];
+	uint64_t fp = unwinder->registers.values[arch->registers.fp];
+
+	if (walk->frame.site != SITE_INTERRUPTED || !arch->record_ends_frame)
+		return false;
+	for (uint64_t slot = sp; slot < MIN(fp, sp + 2 * arch->word_size);
+	     slot += arch->word_size) {
+		struct frame frame;
+		uint64_t word;
+
+		if (stack_window_read(&unwinder->copy, slot, arch->word_size, &word) &&
+		    walk_locate(walk, word, false, &frame) &&
+		    frame_calls(&frame, NULL) != REACH_NEVER)
+			return true;
+	}
+	return false;
+}
+
+/* If the function keeps no frame pointer, the register still leads to some caller further out. */
 static enum step step_by_frame_pointer(struct unwinder *unwinder, enum reach needed)
 {
-	const struct unwind_arch *arch = unwinder->walk.arch;
+	struct walk *walk = &unwinder->walk;
+	const struct unwind_arch *arch = walk->arch;
 	struct registers *registers = &unwinder->registers;
 	unsigned fp = arch->registers.fp, sp = arch->registers.sp;
 	struct unwind_rule rule = {
@@ -181,19 +233,32 @@ static enum step step_by_frame_pointer(struct unwinder *unwinder, enum reach nee
 		.cfa = { .base = fp, .offset = 2 * arch->word_size },
 		.return_address = unwind_slot(fp, arch->word_size),
 	};
+	struct restored caller;
+	struct frame frame;
 
 	if (registers->values[fp] - registers->values[sp] > FRAME_SIZE_LIMIT ||
 	    registers->values[fp] % arch->word_size)
 		return STEP_LOST;
 	unwind_rule_save(&rule, fp, unwind_slot(fp, 0));
-	enum step step = step_by(unwinder, &rule, MAX(needed, REACH_REMOTELY));
 
-	if (step == STEP_DONE) {
-		registers->known &= REGISTER_BIT(fp) | REGISTER_BIT(sp);
-		registers->sp_is_bound = !arch->record_ends_frame;
-		unwinder->walk.is_inferred = true;
-	}
-	return step;
+	enum step step = find_caller(unwinder, &rule, &caller, &frame);
+
+	if (step != STEP_DONE)
+		return step;
+
+	enum reach reach = frame_calls(&frame, &walk->frame.place);
+
+	if (reach < MAX(needed, REACH_REMOTELY))
+		return STEP_LOST;
+	if (reach != REACH_SURELY &&
+	    (walk->frame.place.rules || has_return_address_on_top(unwinder)))
+		walk_push_gap(walk);
+	else if (reach != REACH_SURELY)
+		walk_doubt(walk, DOUBT_FRAME_POINTER);
+	enter_caller(unwinder, &caller, &frame);
+	registers->known &= REGISTER_BIT(fp) | REGISTER_BIT(sp);
+	registers->sp_is_bound = !arch->record_ends_frame;
+	return STEP_DONE;
 }
 
 static inline enum step step_out(struct unwinder *unwinder, enum reach needed)
@@ -202,7 +267,7 @@ static inline enum step step_out(struct unwinder *unwinder, enum reach needed)
 
 	if (rule->kind == RULE_ROOT)
 		return STEP_ROOT;
-	if (unwinder->walk.count == UNWIND_FRAME_LIMIT)
+	if (rule->kind == RULE_SWITCH || walk_is_full(&unwinder->walk))
 		return STEP_LOST;
 	if (rule->kind == RULE_NONE)
 		return step_by_frame_pointer(unwinder, needed);
@@ -223,37 +288,30 @@ static void sprint_on(struct unwinder *unwinder)
 	const struct register_roles *roles = &unwinder->walk.arch->registers;
 	uint64_t pointers = REGISTER_BIT(roles->sp) | REGISTER_BIT(roles->fp);
 	struct registers *registers = &unwinder->registers;
-	struct stack_memory *memory = &unwinder->memory;
-	struct sprint sprint = { .window = memory->is_live ? memory->live : memory->copy,
+	struct sprint sprint = { .window = unwinder->copy,
 				 .sp = registers->values[roles->sp],
-				 .fp = registers->values[roles->fp],
-				 .checks_calls = memory->is_live };
+				 .fp = registers->values[roles->fp] };
 
 	if (!unwinder->may_sprint || registers->sp_is_bound ||
 	    (registers->known & pointers) != pointers ||
 	    unwinder->walk.frame.site == SITE_INTERRUPTED ||
-	    (memory->is_live && sprint.sp - memory->copy.address < memory->copy.bytes.left))
-		return;
-	if (!memory->is_live && sprint.window.bytes.left >= LONG_COPY)
-		sprint.window.bytes.left -= WITNESSED_END;
-	if (!sprint_run(&sprint, &unwinder->walk, unwinder->known_calls))
+	    !sprint_run(&sprint, &unwinder->walk, unwinder->known_calls))
 		return;
 	registers->values[roles->sp] = sprint.sp;
 	registers->values[roles->fp] = sprint.fp;
 	registers->known = pointers;
 	unwinder->has_sprinted = true;
-	if (!memory->is_live)
-		memory->witness_count = 0;
 }
 
-static enum step step_to_end(struct unwinder *unwinder, enum reach needed)
+static enum step step_to_end(struct unwinder *unwinder, enum pc_trust trust)
 {
-	enum step step;
+	enum reach needed = trust == PC_EXACT ? REACH_NEVER : REACH_REMOTELY;
+	enum step step = step_out(unwinder, trust == PC_MAY_NOT_FIT ? REACH_SURELY : needed);
 
-	do {
+	while (step == STEP_DONE) {
 		sprint_on(unwinder);
 		step = step_out(unwinder, needed);
-	} while (step == STEP_DONE);
+	}
 	return step;
 }
 
@@ -272,50 +330,60 @@ static bool find_rest_of_chain(const struct unwinder *unwinder, uint64_t first_f
 	for (cursor_u64(chain); chain->left; cursor_u64(chain)) {
 		if (fp == goal)
 			return true;
-		if (!stack_window_read(&unwinder->memory.copy, fp, arch->word_size, &fp))
+		if (!stack_window_read(&unwinder->copy, fp, arch->word_size, &fp))
 			break;
 	}
 	return false;
 }
 
-static bool continue_live(struct unwinder *unwinder)
+static enum stack_doubt continue_past_copy(struct unwinder *unwinder, uint64_t first_fp,
+					   struct cursor chain)
 {
-	struct stack_memory *memory = &unwinder->memory;
+	struct walk *walk = &unwinder->walk;
+	enum stack_doubt cut = find_rest_of_chain(unwinder, first_fp, &chain)
+				       ? walk_chain(walk, chain)
+				       : CUT_BROKEN_CHAIN;
 
-	if (!stack_memory_go_live(memory, (unwinder->walk.count - 1) / 2))
-		return false;
-	if (!stack_memory_has_witnesses(memory) && step_out(unwinder, REACH_SURELY) != STEP_DONE)
-		return false;
-	return step_to_end(unwinder, REACH_MAYBE) == STEP_ROOT && stack_memory_is_unchanged(memory);
+	if (cut == DOUBT_NONE || cut == CUT_LONG_CHAIN)
+		return cut;
+	bool would_help = walk->arch->kernel_follows_records && walk->count < USUAL_CHAIN_LIMIT &&
+			  !walk->frame.rule->has_frame_record;
+
+	return would_help ? CUT_BEYOND_COPY : CUT_TOO_DEEP;
 }
 
-static bool extends(const struct walk *walk, const struct walk *start, size_t first)
+static enum stack_doubt explain_loss(const struct walk *walk)
 {
-	for (size_t i = first; i < start->count; i++)
-		if (i == walk->count || walk->places[i].image != start->places[i].image ||
-		    walk->places[i].file_offset != start->places[i].file_offset)
-			return false;
-	return true;
+	const struct rule_cache *rules = walk->frame.place.rules;
+	const struct unwind_rule *rule = walk->frame.rule;
+
+	if (walk_is_full(walk))
+		return CUT_TOO_DEEP;
+	if (!rules)
+		return CUT_NO_FILE;
+	if (rules->source.is_stripped_go)
+		return CUT_STRIPPED_GO;
+	if (rule->kind == RULE_SWITCH)
+		return CUT_SWITCHING;
+	if (rule->kind != RULE_NONE && !rule->is_analysed)
+		return CUT_DEAD_END;
+	/* What starts a coroutine plants the start of a function as its return address. */
+	return walk->frame.site != SITE_INTERRUPTED &&
+			       frame_calls(&walk->frame, NULL) == REACH_NEVER
+		       ? CUT_DEAD_END
+		       : CUT_NO_TABLES;
 }
 
-/* The chain is from the moment of the sample but seldom gets through the C library. The live
- * process gets there, but is believed only as long as it agrees with the chain. */
-static enum unwind_outcome continue_past_copy(struct unwinder *unwinder, uint64_t first_fp,
-					      struct cursor chain)
+uint64_t unwind_sample_pc(const struct unwind_sample *sample)
 {
-	struct walk *walk = &unwinder->walk, chained = *walk;
-	size_t copied = walk->count;
+	if (!sample->arch)
+		return 0;
 
-	chained.places = unwinder->chained;
-	bool chain_is_whole =
-		find_rest_of_chain(unwinder, first_fp, &chain) && walk_chain(&chained, chain);
+	uint64_t bit = REGISTER_BIT(sample->arch->perf_numbers[sample->arch->registers.pc]);
+	struct cursor values = sample->registers;
 
-	if (continue_live(unwinder) && extends(walk, &chained, copied))
-		return UNWIND_INFERRED;
-	memcpy(walk->places + copied, chained.places + copied,
-	       (chained.count - copied) * sizeof(*walk->places));
-	walk->count = chained.count;
-	return chain_is_whole ? UNWIND_INFERRED : UNWIND_TRUNCATED;
+	cursor_array(&values, __builtin_popcountll(sample->register_mask & (bit - 1)), 8);
+	return sample->register_mask & bit ? cursor_u64(&values) : 0;
 }
 
 /* False unless the sample has the program counter and the stack pointer. */
@@ -346,44 +414,50 @@ static bool load_registers(struct unwinder *unwinder, const struct unwind_sample
 	       registers->known & REGISTER_BIT(arch->registers.sp);
 }
 
-static enum unwind_outcome outcome_at_root(const struct walk *walk)
+static bool unwinds_alike(const struct walk *walk, uint64_t other_pc)
 {
-	return walk->is_inferred ? UNWIND_INFERRED : UNWIND_COMPLETE;
+	struct frame other;
+
+	return walk_locate(walk, other_pc, true, &other) && other.rule == walk->frame.rule &&
+	       (!other.place.rules || unwind_same_function(&other.place, &walk->frame.place));
 }
 
-static enum unwind_outcome unwind_copy(struct unwinder *unwinder,
-				       const struct unwind_sample *sample)
+/* Returns DOUBT_NONE if the walk reaches the root, or else why not. */
+static enum stack_doubt unwind_copy(struct unwinder *unwinder, const struct unwind_sample *sample)
 {
 	const struct register_roles *roles = &sample->arch->registers;
-	const uint64_t *values = unwinder->registers.values;
+	uint64_t *values = unwinder->registers.values;
 	uint64_t first_fp = values[roles->fp];
 	struct walk *walk = &unwinder->walk;
 	struct frame leaf;
 
-	if (!walk_locate(walk, values[roles->pc], true, &leaf))
-		return UNWIND_TRUNCATED;
+	if (!walk_locate(walk, sample->pc ?: values[roles->pc], true, &leaf))
+		return CUT_DEAD_END;
 	walk_push(walk, &leaf);
-	stack_memory_start(&unwinder->memory, walk->process, sample->arch->word_size,
-			   (struct stack_window){ values[roles->sp], sample->stack });
+	unwinder->copy = (struct stack_window){ values[roles->sp], sample->stack };
 
-	enum step step = step_to_end(unwinder, REACH_NEVER);
+	enum pc_trust trust = sample->pc_trust;
 
-	if (step == STEP_ROOT && !unwinder->registers.sp_is_bound)
-		unwinder->root_sp = values[roles->sp];
-	if (step == STEP_PAST_COPY)
-		unwinder->outrun_copy_end = unwinder->memory.copy.address + sample->stack.left;
+	/* Then it does not matter which of the two goes with the other registers. */
+	if (sample->pc && unwinds_alike(walk, values[roles->pc]))
+		trust = PC_UNCHECKED;
 
-	if (step == STEP_PAST_COPY && unwinder->has_sprinted &&
-	    unwinder->memory.witness_count < WITNESS_LIMIT)
-		unwinder->sprint_lost_too_much = true;
-	if (step == STEP_PAST_COPY && !unwinder->sprint_lost_too_much)
-		return continue_past_copy(unwinder, first_fp, sample->chain);
-	return step == STEP_ROOT ? outcome_at_root(walk) : UNWIND_TRUNCATED;
+	enum step step = step_to_end(unwinder, trust);
+
+	if (step == STEP_ROOT) {
+		unwinder->root_sp = unwinder->registers.sp_is_bound ? 0 : values[roles->sp];
+		return DOUBT_NONE;
+	}
+	if (walk->count == 1 && trust == PC_MAY_NOT_FIT && leaf.place.rules)
+		return CUT_SKID;
+	if (step == STEP_LOST)
+		return explain_loss(walk);
+	unwinder->outrun_copy_end = unwinder->copy.address + sample->stack.left;
+	return continue_past_copy(unwinder, first_fp, sample->chain);
 }
 
-static enum unwind_outcome walk_sample(struct unwinder *unwinder,
-				       const struct unwind_sample *sample,
-				       const struct unwind_process *process, bool may_sprint)
+static void walk_sample(struct unwinder *unwinder, const struct unwind_sample *sample,
+			const struct unwind_process *process, bool may_sprint)
 {
 	struct walk *walk = &unwinder->walk;
 
@@ -392,19 +466,30 @@ static enum unwind_outcome walk_sample(struct unwinder *unwinder,
 			       .places = unwinder->places };
 	unwinder->may_sprint = may_sprint;
 	unwinder->root_sp = unwinder->outrun_copy_end = 0;
-	unwinder->has_sprinted = unwinder->sprint_lost_too_much = false;
-	if (load_registers(unwinder, sample))
-		return unwind_copy(unwinder, sample);
-	return walk_chain(walk, sample->chain) ? outcome_at_root(walk) : UNWIND_TRUNCATED;
+	unwinder->contradicts_pc = unwinder->has_sprinted = unwinder->sprint_lost_too_much = false;
+	walk_doubt(walk, load_registers(unwinder, sample) ? unwind_copy(unwinder, sample)
+							  : walk_chain(walk, sample->chain));
 }
 
 struct unwound_stack unwind_stack(struct unwinder *unwinder, const struct unwind_sample *sample,
 				  const struct unwind_process *process)
 {
-	enum unwind_outcome outcome = walk_sample(unwinder, sample, process, true);
+	const struct walk *walk = &unwinder->walk;
 
+	/* The quick way checks no calls. */
+	walk_sample(unwinder, sample, process, sample->pc_trust == PC_EXACT);
 	if (unwinder->sprint_lost_too_much)
-		outcome = walk_sample(unwinder, sample, process, false);
-	return (struct unwound_stack){ unwinder->places, unwinder->walk.count, outcome,
-				       unwinder->root_sp, unwinder->outrun_copy_end };
+		walk_sample(unwinder, sample, process, false);
+	return (struct unwound_stack){
+		.frames = unwinder->places,
+		.count = walk->count,
+		.doubt = walk->doubt,
+		.doubted_image = walk->doubted_image,
+		.contradicts_pc = unwinder->contradicts_pc,
+		.root_sp = unwinder->root_sp,
+		.outrun_copy_end = unwinder->outrun_copy_end,
+		.needed_copy_bytes = unwinder->outrun_copy_end
+					     ? unwinder->unread_address - unwinder->copy.address
+					     : 0,
+	};
 }

@@ -59,30 +59,64 @@ static bool is_startup(const struct frame *frame)
 	return rules && rules->source.is_startup(rules->source.context, frame->place.file_offset);
 }
 
-bool walk_chain(struct walk *walk, struct cursor chain)
+/* The kernel's chain has a caller only for a function that had set up its frame record. For any
+ * other, the next address belongs to a caller further out. */
+static void link_by_chain(struct walk *walk, const struct frame *caller)
+{
+	const struct frame *callee = &walk->frame;
+	const struct unwind_arch *arch = arch_of(walk);
+
+	if (callee->rule->has_frame_record && arch->record_ends_frame)
+		return;
+
+	enum reach reach = frame_calls(caller, &callee->place);
+
+	if (reach == REACH_SURELY || (reach != REACH_NEVER && callee->rule->has_frame_record))
+		return;
+	if (reach == REACH_NEVER || callee->place.rules)
+		walk_push_gap(walk);
+	else
+		walk_doubt(walk, DOUBT_FRAME_POINTER);
+}
+
+static bool may_leave_by_chain(const struct frame *frame, bool continues_copy)
+{
+	if (is_root(frame) || frame->rule->kind == RULE_SWITCH)
+		return false;
+	/* Outside the sampled function, code without a frame pointer uses the register for data. */
+	return frame->rule->has_frame_record ||
+	       !(is_startup(frame) || (continues_copy && frame->rule->kind != RULE_NONE));
+}
+
+enum stack_doubt walk_chain(struct walk *walk, struct cursor chain)
 {
 	bool continues_copy = walk->count;
+	bool is_used_up = true;
 
-	while (chain.left >= sizeof(uint64_t) && walk->count < UNWIND_FRAME_LIMIT) {
+	while (chain.left >= sizeof(uint64_t)) {
 		uint64_t address = cursor_u64(&chain);
-		const struct frame *callee = walk->count ? &walk->frame : NULL;
+		bool is_leaf = !walk->count;
 		struct frame frame;
 
 		if (address >= (uint64_t)PERF_CONTEXT_MAX)
 			continue;
-		if (callee && is_root(callee))
+		is_used_up = !walk_is_full(walk) &&
+			     (is_leaf || may_leave_by_chain(&walk->frame, continues_copy)) &&
+			     walk_locate(walk, address, is_leaf, &frame) &&
+			     (is_leaf || frame_calls(&frame, NULL) != REACH_NEVER);
+		if (!is_used_up)
 			break;
-		if (callee && !callee->rule->has_frame_record) {
-			/* What follows lacks its caller, if it is a chain at all. */
-			if (is_startup(callee) ||
-			    (continues_copy && callee->rule->kind != RULE_NONE))
-				break;
-			walk->is_inferred = true;
-		}
-		if (!walk_locate(walk, address, !callee, &frame) ||
-		    (callee && frame_calls(&frame, NULL) == REACH_NEVER))
-			break;
+		if (!is_leaf)
+			link_by_chain(walk, &frame);
 		walk_push(walk, &frame);
 	}
-	return walk->count && (is_root(&walk->frame) || is_startup(&walk->frame));
+	if (!walk->count)
+		return CUT_DEAD_END;
+	if (is_root(&walk->frame) || is_startup(&walk->frame))
+		return DOUBT_NONE;
+	if (is_used_up && walk->count >= USUAL_CHAIN_LIMIT)
+		return CUT_LONG_CHAIN;
+	if (walk->frame.rule->kind == RULE_SWITCH)
+		return CUT_SWITCHING;
+	return walk->frame.place.rules ? CUT_BROKEN_CHAIN : CUT_NO_FILE;
 }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "rule_cache.h"
-#include "stack_memory.h"
+#include "stack_window.h"
+
+/* The default of kernel.perf_event_max_stack, less room for the kernel's own frames. */
+#define USUAL_CHAIN_LIMIT 100
 
 struct frame {
 	struct code_place place;
@@ -16,7 +19,8 @@ struct walk {
 	struct code_place *places; /* room for UNWIND_FRAME_LIMIT */
 	size_t count;
 	struct frame frame; /* the outermost so far */
-	bool is_inferred;
+	enum stack_doubt doubt; /* the gravest so far */
+	void *doubted_image;
 };
 
 /* False if there is no code there. `address` is a return address unless `is_exact`. */
@@ -32,6 +36,28 @@ static inline void walk_push(struct walk *walk, const struct frame *frame)
 	place->file_offset += frame->rule->kind == RULE_SIGNAL && frame->site != SITE_INTERRUPTED;
 }
 
+/* Blames the outermost frame so far. A cut outranks all else, and a gap outranks a mere doubt. */
+static inline void walk_doubt(struct walk *walk, enum stack_doubt doubt)
+{
+	if (doubt <= walk->doubt)
+		return;
+	walk->doubt = doubt;
+	walk->doubted_image = walk->frame.place.image;
+}
+
+/* Marks that the caller of the outermost frame so far may be missing. */
+static inline void walk_push_gap(struct walk *walk)
+{
+	walk_doubt(walk, DOUBT_SKIPPED_CALLER);
+	walk->places[walk->count++] = (struct code_place){ .file_offset = UNWIND_GAP };
+}
+
+/* There must be room for a gap and a frame. */
+static inline bool walk_is_full(const struct walk *walk)
+{
+	return walk->count + 2 > UNWIND_FRAME_LIMIT;
+}
+
 /* How sure it is that `caller` called `callee`, or if that is NULL, anything at all. */
 static inline enum reach frame_calls(const struct frame *caller, const struct code_place *callee)
 {
@@ -42,5 +68,5 @@ static inline enum reach frame_calls(const struct frame *caller, const struct co
 }
 
 /* Adds the frames of the kernel's chain, which starts with the leaf if the walk has none yet.
- * True if they reach the root. */
-bool walk_chain(struct walk *walk, struct cursor chain);
+ * Returns DOUBT_NONE if they reach the root, or else why not. */
+enum stack_doubt walk_chain(struct walk *walk, struct cursor chain);

@@ -1,5 +1,7 @@
 """What is said of samples with no name is true, and its remedy works."""
 
+import os
+import resource
 import shutil
 from pathlib import Path
 
@@ -44,3 +46,34 @@ def test_no_build_id_means_no_debug_package(xperf: Xperf, scratch: Path) -> None
 
     compile_program("split.c", program, "-Wl,--build-id=none")
     assert UNNAMED not in xperf("record", program, 10).stderr
+
+
+def test_running_out_of_descriptors_is_called_that(xperf: Xperf, scratch: Path) -> None:
+    (scratch / "work.c").write_text(
+        "void work(long n) { for (volatile long i = 0; i < n; i++) ; }")
+    library = compile_program(scratch / "work.c", scratch / "work.so", "-shared", "-fPIC",
+                              "-Wl,--build-id=none")
+    count = 200 + 8 * (os.cpu_count() or 1)
+    for i in range(count):
+        shutil.copy(library, scratch / f"{i}.so")
+    (scratch / "host.c").write_text(f"""
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) {{
+            for (int i = 0; i < {count}; i++) {{
+                char path[32];
+                sprintf(path, "./%d.so", i);
+                ((void (*)(long))dlsym(dlopen(path, RTLD_NOW), "work"))(1000000);
+            }}
+        }}""")
+    host = compile_program(scratch / "host.c", scratch / "host", "-ldl")
+
+    def record(limit: int) -> str:
+        return xperf("record", host, preexec_fn=lambda: resource.setrlimit(
+            resource.RLIMIT_NOFILE, (limit, limit))).stderr
+
+    for said in record(count // 2), xperf("report", "-l").stderr:
+        assert "ran out of file descriptors; raise 'ulimit -Hn'" in said
+        assert "could not be read" not in said and "deleted" not in said
+    assert "descriptors" not in record(2 * count)
+    assert shares(xperf.rows("-l"), "symbol")["work"] > 50

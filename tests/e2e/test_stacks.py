@@ -71,7 +71,6 @@ def test_stacks_beyond_the_copy_are_whole_or_marked(xperf: Xperf, scratch: Path,
         assert whole + weight(stacks, r"^\[truncated\].*spin$") == weight(stacks, "spin$") > 0
         if shape == "wide" and flags == "-fno-omit-frame-pointer":
             assert whole == weight(stacks, "spin$")
-            assert xperf.info()["stacks"]["inferred"] > 0
 
 
 def test_frame_pointers_alone(xperf: Xperf, scratch: Path) -> None:
@@ -82,7 +81,7 @@ def test_frame_pointers_alone(xperf: Xperf, scratch: Path) -> None:
 
 def rooted_share(xperf: Xperf) -> float:
     counts = xperf.info()["stacks"]
-    return float(1 - counts["truncated"] / sum(counts.values()))
+    return float(counts["complete"] / sum(counts.values()))
 
 
 def test_sqlite_reaches_the_root(xperf: Xperf) -> None:
@@ -92,13 +91,13 @@ def test_sqlite_reaches_the_root(xperf: Xperf) -> None:
 
 
 def test_the_compiler_reaches_the_root(in_memory: Path) -> None:
-    """Its deepest stacks are continued in the live process. On one CPU that cannot run ahead of
-    the recorder, so the result does not depend on how fast this build of xperf is."""
+    """The rest of its stacks are deeper than any copy. On one CPU it cannot run ahead of the
+    recorder, so the result does not depend on how fast this build of xperf is."""
     xperf = Xperf(in_memory)
     one_cpu = {max(os.sched_getaffinity(0))}
     xperf("record", "-g", "-F", 4000, need("g++"), "-O2", "-c", WORKLOADS / "templates.cpp",
           preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
-    assert rooted_share(xperf) >= 0.99, xperf("info").stdout
+    assert rooted_share(xperf) >= 0.98, xperf("info").stdout
 
 
 def call_tree(seed: int, size: int) -> tuple[str, dict[str, str]]:
@@ -155,8 +154,11 @@ var sink int
 func hot() { for i := 0; i < 100000000; i++ { sink += i*sink + 1 } }
 func main() { done := make(chan int); go func() { hot(); done <- 1 }(); <-done }
 """)
-    run(need("go"), "build", "app.go", cwd=scratch,
-        env={**os.environ, "HOME": str(scratch), "GOCACHE": str(scratch / "cache")})
+    for flags in ["-ldflags=-s"], []:
+        run(need("go"), "build", *flags, "app.go", cwd=scratch,
+            env={**os.environ, "HOME": str(scratch), "GOCACHE": str(scratch / "cache")})
+        said = xperf("record", "-g", scratch / "app").stderr
+        assert ("build that without -ldflags=-s" in said) == bool(flags) and "-fno" not in said
     stacks = record(xperf, scratch / "app")
     whole = weight(stacks, r"^runtime.goexit[.\w]*;main.main.func1;main.hot$")
     assert whole >= 0.98 * weight(stacks, "main.hot$") > 0

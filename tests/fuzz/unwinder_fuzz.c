@@ -49,6 +49,13 @@ static bool is_startup(void *context, uint64_t file_offset)
 	return file_offset % 64 == 63;
 }
 
+static bool find_function(void *context, uint64_t file_offset, uint64_t *start)
+{
+	(void)context;
+	*start = file_offset / 64 * 64;
+	return *start % 128;
+}
+
 void fuzz_one(struct cursor input)
 {
 	const struct fuzz_machine *machine = &fuzz_machines[cursor_u8(&input) % FUZZ_MACHINE_COUNT];
@@ -58,6 +65,7 @@ void fuzz_one(struct cursor input)
 				      .call_rule = no_rule,
 				      .read_code = read_code,
 				      .is_startup = is_startup,
+				      .find_function = find_function,
 				      .entry_offset = code.left / 2 };
 	struct rule_cache *rules =
 		rule_cache_new(unwind_arch_for_elf(machine->elf_machine), &source);

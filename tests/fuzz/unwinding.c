@@ -58,7 +58,6 @@ void fuzz_put_thread(struct buffer *input, const struct fuzz_machine *machine, u
 struct process_model {
 	struct rule_cache *rules;
 	uint64_t image_size;
-	struct cursor stack;
 };
 
 /* The image is followed by as much code with no unwind data. */
@@ -72,17 +71,6 @@ static bool locate(void *context, uint64_t ip, struct code_place *place)
 	return offset < 2 * model->image_size;
 }
 
-static size_t read_live(void *context, uint64_t address, void *bytes, size_t size)
-{
-	struct cursor stack = ((const struct process_model *)context)->stack;
-
-	cursor_bytes(&stack, address - FUZZ_STACK_BASE);
-	size = MIN(size, stack.left);
-	if (size)
-		memcpy(bytes, stack.next, size);
-	return size;
-}
-
 static void unwind(struct unwinder *unwinder, const struct unwind_sample *sample,
 		   const struct unwind_process *process)
 {
@@ -91,7 +79,8 @@ static void unwind(struct unwinder *unwinder, const struct unwind_sample *sample
 
 	fuzz_require(stack.count <= UNWIND_FRAME_LIMIT);
 	for (size_t i = 0; i < stack.count; i++)
-		fuzz_require(stack.frames[i].file_offset < 2 * model->image_size);
+		fuzz_require(stack.frames[i].file_offset < 2 * model->image_size ||
+			     stack.frames[i].file_offset == UNWIND_GAP);
 }
 
 void fuzz_unwind(const struct fuzz_machine *machine, struct rule_cache *rules, uint64_t image_size,
@@ -103,16 +92,16 @@ void fuzz_unwind(const struct fuzz_machine *machine, struct rule_cache *rules, u
 		.register_mask = mask,
 		.registers = cursor_part(&thread, __builtin_popcountll(mask) * sizeof(uint64_t)),
 	};
-	struct process_model model = { rules, image_size, thread };
+	struct process_model model = { rules, image_size };
 	struct unwind_process process = { .context = &model, .locate = locate, .layout = 1 };
 	struct unwinder *unwinder = unwinder_new();
 
 	sample.stack = thread;
 	unwind(unwinder, &sample, &process);
-	/* Again, with half a copy, and the same bytes as live memory and as the kernel's chain. */
+	/* Again, with half a copy, and the same bytes as the kernel's chain. */
 	sample.stack.left /= 2;
 	sample.chain = thread;
-	process.read_live = read_live;
+	sample.pc_trust = PC_UNCHECKED;
 	unwind(unwinder, &sample, &process);
 	unwind(unwinder, &(struct unwind_sample){ .chain = thread }, &process);
 	unwinder_free(unwinder);

@@ -12,6 +12,12 @@
 /* By descriptor, and without a lock, since close() is also called between fork and exec. */
 static struct served_event served[DESCRIPTOR_LIMIT];
 static int highest_fd;
+static bool has_served_precise; /* atomic */
+
+bool precise_event_was_opened(void)
+{
+	return __atomic_load_n(&has_served_precise, __ATOMIC_RELAXED);
+}
 
 const struct served_event *served_event(int fd)
 {
@@ -49,6 +55,7 @@ static uint64_t timer_period(const struct script *script, uint64_t period, uint6
 {
 	bool interrupts = script->pmu == PMU_WORKS && free_counters(script);
 
+	rarity *= (uint64_t)script->delivered;
 	return interrupts && period < NEVER_NS / rarity ? period * rarity : NEVER_NS;
 }
 
@@ -58,6 +65,8 @@ static void serve_by_timer(const struct script *script, struct perf_event_attr *
 	attr->type = PERF_TYPE_SOFTWARE;
 	attr->config = PERF_COUNT_SW_CPU_CLOCK;
 	attr->config1 = attr->config2 = 0;
+	if (attr->precise_ip)
+		__atomic_store_n(&has_served_precise, true, __ATOMIC_RELAXED);
 	attr->precise_ip = 0;
 	if (attr->freq && attr->sample_freq)
 		attr->sample_period = MAX(NS_PER_SECOND / attr->sample_freq / rarity, 1);

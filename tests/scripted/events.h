@@ -17,5 +17,7 @@ struct served_event {
 /* NULL for any other descriptor. */
 const struct served_event *served_event(int fd);
 
-/* Shows the readers of an old kernel's rings what has been written so far. */
+bool precise_event_was_opened(void);
+
+/* Shows the readers of mirrored rings what has been written so far. */
 void update_mirrors(void);

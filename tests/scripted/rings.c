@@ -1,8 +1,10 @@
-/* The limit on locked memory, and rings as old kernels wrote them. The real kernel's records cannot
- * be edited where they lie, so the reader gets a mirror, brought up to date whenever it polls. */
+/* The limit on locked memory, and rings as old kernels or precise events write them. The real
+ * kernel's records cannot be edited where they lie, so the reader gets a mirror, brought up to date
+ * whenever it polls. */
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,8 +16,12 @@ struct ring {
 	struct perf_event_mmap_page *real;
 	struct perf_event_mmap_page *shown; /* the real one, or its mirror */
 	size_t bytes;
-	const struct old_linux *version;
+	struct script script;
+	uint64_t last_ip;
 };
+
+/* Within this many words of a sample's start come its chain and its registers. */
+#define SAMPLE_HEAD_WORDS 180
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VECTOR(struct ring) rings;
@@ -27,7 +33,22 @@ static void age_record(struct perf_event_header *header, const struct old_linux 
 		header->misc = 0;
 }
 
-static void update_mirror(const struct ring *ring)
+/* The address is in the sample three times: by itself, first in the chain, and as a register. */
+static void skid_sample(struct ring *ring, uint64_t *words, size_t mask, uint64_t at, size_t count)
+{
+	uint64_t ip = words[(at + 1) & mask];
+	unsigned seen = 0;
+
+	for (size_t i = 1; i < MIN(count, SAMPLE_HEAD_WORDS) && ring->last_ip; i++) {
+		uint64_t *word = &words[(at + i) & mask];
+
+		if (*word == ip && (++seen == 1 || (seen == 3 && ring->script.skids_registers)))
+			*word = ring->last_ip;
+	}
+	ring->last_ip = ip;
+}
+
+static void update_mirror(struct ring *ring)
 {
 	size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
 	size_t mask = ring->bytes - page_bytes - 1;
@@ -35,12 +56,16 @@ static void update_mirror(const struct ring *ring)
 	uint8_t *to = (uint8_t *)ring->shown + page_bytes;
 	uint64_t head = __atomic_load_n(&ring->real->data_head, __ATOMIC_ACQUIRE);
 
-	for (uint64_t at = ring->shown->data_head; at < head; at++)
-		to[at & mask] = from[at & mask];
+	for (uint64_t at = ring->shown->data_head; at < head; at += sizeof(uint64_t))
+		memcpy(&to[at & mask], &from[at & mask], sizeof(uint64_t));
 	for (uint64_t at = ring->shown->data_head; at < head;) {
 		struct perf_event_header *header = (void *)&to[at & mask];
 
-		age_record(header, ring->version);
+		if (ring->script.old_linux)
+			age_record(header, ring->script.old_linux);
+		if (ring->script.skids_address && precise_event_was_opened() &&
+		    header->type == PERF_RECORD_SAMPLE && header->misc == PERF_RECORD_MISC_USER)
+			skid_sample(ring, (uint64_t *)to, mask / 8, at / 8, header->size / 8);
 		at += header->size;
 	}
 	__atomic_store_n(&ring->shown->data_head, head, __ATOMIC_RELEASE);
@@ -60,9 +85,9 @@ void update_mirrors(void)
 
 static void *map_ring(const struct script *script, void *real, size_t bytes)
 {
-	struct ring ring = { real, real, bytes, script->old_linux };
+	struct ring ring = { real, real, bytes, *script, 0 };
 
-	if (ring.version)
+	if (script->old_linux || script->skids_address)
 		ring.shown = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 				  -1, 0);
 	if (ring.shown == MAP_FAILED)

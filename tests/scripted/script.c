@@ -92,6 +92,7 @@ static bool set_plain(const char *key, const char *value, struct script *script)
 		{ "held", .number = &script->held },
 		{ "precise", .number = &script->precise },
 		{ "missing-type", .number = &script->missing_type },
+		{ "delivered", .number = &script->delivered },
 		{ "fail-at", .number = &script->fail_at },
 		{ "kill-at", .number = &script->kill_at },
 		{ "seccomp", .flag = &script->seccomp },
@@ -122,6 +123,11 @@ static bool set_word(const char *key, const char *value, struct script *script)
 		return set_errno(value, &script->hardware_errno);
 	if (strcmp(key, "pmu") == 0)
 		return set_pmu(value, script);
+	if (strcmp(key, "skid") == 0) {
+		script->skids_address = true;
+		script->skids_registers = !*value;
+		return true;
+	}
 	if (strcmp(key, "machine") == 0)
 		return set_text(value, script->machine);
 	if (strcmp(key, "call-log") == 0)
@@ -137,6 +143,7 @@ struct script script_read(void)
 				 .max_rate = -1,
 				 .locked_kib = -1,
 				 .rarity = 1,
+				 .delivered = 1,
 				 .counters = -1,
 				 .missing_type = -1,
 				 .fail_at = -1,

@@ -23,6 +23,10 @@
  *   counters=N, held=N        events beyond the free counters read as if they had taken turns
  *   no-exclusion, no-guest    refuse exclude_user and exclude_kernel; refuse exclude_guest
  *   precise=N                 the greatest precision (0)
+ *   skid                      once a precise event is opened, give each sample the address of
+ *                             the one before, also among its registers, as PEBS and IBS do
+ *   skid=address              ...but leave the registers alone
+ *   delivered=N               only one interrupt in N reaches the kernel
  *   withheld=N                each event reads as if it had lost N more samples, unannounced
  *   missing-type=N            have no events of this type, such as 4 for raw ones
  *
@@ -82,6 +86,9 @@ struct script {
 	bool no_exclusion;
 	bool no_guest;
 	int64_t precise;
+	bool skids_address;
+	bool skids_registers;
+	int64_t delivered;
 	int64_t missing_type;
 
 	int64_t fail_at;

@@ -148,7 +148,7 @@ static void the_drain_finds_a_samples_thread_and_stack_pointer(void **state)
 
 	struct perf_event_mmap_page control = { .data_head = script.bytes.size };
 
-	assert_false(ring_drain(&(struct ring){ &control, data, sizeof(data) }, &diet, &out, NULL));
+	ring_drain(&(struct ring){ &control, data, sizeof(data) }, &diet, &out, NULL);
 	assert_int_equal(out.size, script.bytes.size - COPY + 64 + KIB);
 }
 

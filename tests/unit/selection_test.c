@@ -161,6 +161,21 @@ static void an_export_spans_the_chosen_time(void **state)
 	assert_int_equal(listing.duration_ns, 12048 * NS_PER_MS);
 }
 
+static void long_image_names_leave_a_tree_straight(void **state)
+{
+	scoped(sketch) sketch = sketch_begin();
+	scoped(string_list) lines = { 0 };
+
+	(void)state;
+	sketch_event(&sketch, cpu_clock);
+	sketch.context.quality = STACK_COMPLETE;
+	sketch_samples(&sketch, "main;/lib/liba_name_that_is_far_too_long_to_fit.so!far", 2);
+	sketch_samples(&sketch, "main;near", 1);
+	text_split(sketch_rows(&sketch, (struct query_options){ .view = VIEW_TREE }), '\n', &lines);
+	assert_contains(lines.items[2], "|- far");
+	assert_int_equal(strcspn(lines.items[2], "|"), strcspn(lines.items[3], "`"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,6 +184,7 @@ int main(void)
 		cmocka_unit_test(what_matches_nothing_is_noted),
 		cmocka_unit_test(threads_of_two_commands_stay_apart),
 		cmocka_unit_test(a_thread_lasts_through_a_rotation),
+		cmocka_unit_test(long_image_names_leave_a_tree_straight),
 		cmocka_unit_test(an_export_spans_the_chosen_time),
 	};
 

@@ -63,7 +63,7 @@ static const struct {
 	  4,
 	  "only 4 samples of cpu-clock, so shares are rough: it counted 1.0 ms; the period of "
 	  "0.25 ms is too long for that; also, the program was asleep or waiting for a CPU for "
-	  "most of its 1.0 s, and only running code is sampled; record with -e cpu-clock:50000 "
+	  "most of its 1.0 s, and only running code is sampled; record with -e cpu-clock:52828 "
 	  "--repeat 50\n" },
 	{ { CLOCK(50000) },
 	  { .user_ns = MS, .duration_ns = 1000 * MS },
@@ -83,11 +83,14 @@ static const struct {
 	  { .counted = 500 * MS },
 	  0,
 	  "no samples of cpu-clock: it counted 500.0 ms; it was spread over 500 processes "
-	  "and threads, most of them shorter than a period; record with -e cpu-clock:200000\n" },
+	  "and threads, most of them shorter than a period; record with -e cpu-clock:211864\n" },
 	{ { CLOCK(250000), .exclude_kernel = true },
 	  { .user_ns = 5 * MS, .system_ns = 495 * MS },
 	  { .counted = 500 * MS },
 	  20,
+	  "99.0% of the time (495.0 ms of 500.0 ms) is not covered by samples: 495.0 ms in the "
+	  "kernel, which was not sampled; to sample the kernel, record an event with no :u, as "
+	  "root or after 'sudo sysctl kernel.perf_event_paranoid=1'\n"
 	  "only 20 samples of cpu-clock, so shares are rough: it counted 500.0 ms; about 99.0% of "
 	  "the CPU time went to the kernel, which was not sampled; sample it too, as root "
 	  "or after 'sudo sysctl kernel.perf_event_paranoid=1'\n" },
@@ -113,8 +116,30 @@ static const struct {
 	  { .user_ns = 900 * MS, .system_ns = 100 * MS },
 	  { .counted = 1000 * MS },
 	  400,
-	  "about 90.0% of the CPU time went to user space, which was not sampled; record the "
-	  "event in both modes\n" },
+	  "90.0% of the time (900.0 ms of 1.0 s) is not covered by samples: 900.0 ms in user "
+	  "space, which was not sampled\n" },
+	{ { CLOCK(250000) },
+	  { .user_ns = 400 * MS,
+	    .overlap_ns = 200 * MS,
+	    .duration_ns = 900 * MS,
+	    .paused_ns = 100 * MS,
+	    .is_accounted = true },
+	  { .counted = 400 * MS },
+	  1600,
+	  "60.0% of the time (600.0 ms of 1.0 s) is not covered by samples: 600.0 ms off the CPU "
+	  "(asleep, blocked or waiting for one)\n" },
+	{ { CLOCK(250000) },
+	  { .user_ns = 400 * MS, .duration_ns = 440 * MS, .is_accounted = true },
+	  { .counted = 400 * MS },
+	  1600,
+	  "" },
+	{ { HARDWARE("inst_retired", 100000) },
+	  { .user_ns = 500 * MS, .tasks = 1 },
+	  { .counted = 300600000, .running_ns = 500 * MS },
+	  90,
+	  "only 90 of the 3006 samples that the count of inst_retired calls for arrived, so its "
+	  "total is too low and shares may be skewed: most of the counter's interrupts go missing; "
+	  "record with -e cpu-clock\n" },
 	{ { SOFTWARE("cs", 0), .frequency = 4000 }, { .user_ns = MS }, { .counted = 4 }, 4, "" },
 	{ { SOFTWARE("page-faults", 0), .frequency = 4000 },
 	  { .user_ns = MS },
@@ -180,13 +205,29 @@ static void faults_of_the_session(void **state)
 	assert_contains(doubts(&sketch), "lost 2 records that may have described processes");
 	assert_contains(doubts(&sketch), "300 samples (30.0%) fell in no known mapping");
 	assert_contains(doubts(&sketch), "30.0% of stacks (300) are cut short");
-	assert_contains(doubts(&sketch), "leave out --unwind=fp if you gave it");
-	recording->stack_mode = STACKS_UNWOUND;
-	assert_contains(doubts(&sketch), "record with --stack-size 63K");
-	recording->stack_copy_bytes = 63 * KIB;
-	assert_contains(doubts(&sketch), "[truncated]; build the program with -fno-omit-frame");
-	sketch_samples(&sketch, "[jit]!hot", 500);
-	assert_contains(doubts(&sketch), "-XX:+PreserveFramePointer");
+}
+
+static void cut_stacks_get_the_remedy_for_their_commonest_reason(void **state)
+{
+	scoped(sketch) sketch = sketch_begin();
+	struct description *description = &sketch.profile->description;
+
+	(void)state;
+	sketch_event(&sketch, (struct profile_event){ CLOCK(250000) });
+	sketch.context.quality = STACK_TRUNCATED;
+	sketch_samples(&sketch, "main", 300);
+	assert_string_equal(doubts(&sketch),
+			    "100.0% of stacks (300) are cut short, shown under [truncated]\n");
+	description_count_doubt(description, 0, (struct doubt_count){ CUT_SMALL_COPY, "/a", 90 });
+	description_count_doubt(description, 0, (struct doubt_count){ CUT_SMALL_COPY, "/b", 110 });
+	description_count_doubt(description, 0, (struct doubt_count){ CUT_DEAD_END, "/c", 120 });
+	assert_contains(doubts(&sketch), ": 62.5% of them are deeper than the copy of the stack "
+					 "(most often in b); record with --stack-size 63K\n");
+	description->recordings.items[0].source = "perf";
+	assert_contains(doubts(&sketch), "; record with 'perf record --call-graph dwarf,65528'\n");
+	description_count_doubt(description, 0, (struct doubt_count){ CUT_DEAD_END, "/c", 480 });
+	assert_contains(doubts(&sketch),
+			"75.0% of them lead to no caller, as on a coroutine's own stack (in c)\n");
 }
 
 static void unnamed_generated_code_has_a_remedy(void **state)
@@ -247,6 +288,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_doubt_has_its_figures_and_remedy),
 		cmocka_unit_test(faults_of_the_session),
+		cmocka_unit_test(cut_stacks_get_the_remedy_for_their_commonest_reason),
 		cmocka_unit_test(unnamed_generated_code_has_a_remedy),
 		cmocka_unit_test(core_types_are_judged_together),
 		cmocka_unit_test(losses_are_not_covered),

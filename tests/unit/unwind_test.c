@@ -33,8 +33,6 @@ struct replay {
 	struct symbol_table *symbols;
 	uint64_t base, size;
 	uint64_t sp;
-	struct cursor stack;
-	bool has_moved_on;
 };
 
 static bool locate(void *context, uint64_t ip, struct code_place *place)
@@ -43,22 +41,6 @@ static bool locate(void *context, uint64_t ip, struct code_place *place)
 
 	*place = (struct code_place){ .file_offset = ip - replay->base, .rules = replay->rules };
 	return place->file_offset < replay->size;
-}
-
-/* A process that has moved on has lost the part of its stack that was copied. */
-static size_t read_live(void *context, uint64_t address, void *bytes, size_t size)
-{
-	const struct replay *replay = context;
-	size_t done = 0;
-
-	for (; done < size && address + done < replay->sp + replay->stack.left; done++) {
-		uint64_t offset = address + done - replay->sp;
-		bool is_lost =
-			offset >= replay->stack.left || (replay->has_moved_on && offset < KIB);
-
-		((uint8_t *)bytes)[done] = is_lost ? 0 : replay->stack.next[offset];
-	}
-	return done;
 }
 
 /* The digits of the level_N frames, root first. */
@@ -75,26 +57,28 @@ static char *levels_of(struct replay *replay, struct unwound_stack stack)
 	return buffer_take_text(&levels);
 }
 
-static void check_past_copy(struct unwinder *unwinder, struct unwind_sample sample,
-			    struct replay *replay, size_t count)
+/* A shorter copy gives the first frames of the same stack, and says that there are more. */
+static void check_short_copy(struct unwinder *unwinder, struct unwind_sample sample,
+			     struct replay *replay, struct unwound_stack whole)
 {
-	struct unwind_process process = { replay, locate, read_live, LAYOUT };
+	struct unwind_process process = { replay, locate, LAYOUT };
 
 	sample.stack.left = KIB;
-	replay->has_moved_on = false;
+
 	struct unwound_stack stack = unwind_stack(unwinder, &sample, &process);
 
-	assert_int_equal(stack.outcome, UNWIND_INFERRED);
-	assert_int_equal(stack.count, count);
-	replay->has_moved_on = true;
-	assert_int_equal(unwind_stack(unwinder, &sample, &process).outcome, UNWIND_TRUNCATED);
+	assert_true(doubt_is_cut(stack.doubt));
+	assert_in_range(stack.needed_copy_bytes, KIB - 8, 8 * KIB);
+	assert_in_range(stack.count, 1, whole.count - 1);
+	for (size_t i = 0; i < stack.count; i++)
+		assert_int_equal(stack.frames[i].file_offset, whole.frames[i].file_offset);
 }
 
 /* The kernel's chain for this stack, were every function to keep a frame pointer. */
 static void check_chain(struct unwinder *unwinder, struct replay *replay,
 			struct unwound_stack stack, size_t length, bool reaches_root)
 {
-	struct unwind_process process = { replay, locate, NULL, LAYOUT };
+	struct unwind_process process = { replay, locate, LAYOUT };
 	uint64_t chain[64] = { 0 };
 
 	for (size_t i = 0; i < length; i++)
@@ -102,14 +86,16 @@ static void check_chain(struct unwinder *unwinder, struct replay *replay,
 	struct unwind_sample sample = { .chain = cursor_over(chain, sizeof(chain), ORDER_HOST) };
 
 	stack = unwind_stack(unwinder, &sample, &process);
-	assert_int_equal(stack.count, length);
-	assert_int_equal(stack.outcome != UNWIND_TRUNCATED, reaches_root);
+	for (size_t i = 0; i < stack.count; i++)
+		length -= stack.frames[i].file_offset != UNWIND_GAP;
+	assert_int_equal(length, 0);
+	assert_int_equal(!doubt_is_cut(stack.doubt), reaches_root);
 }
 
 static void check_damage(struct unwinder *unwinder, struct unwind_sample sample,
 			 struct replay *replay, uint64_t *seed)
 {
-	struct unwind_process process = { replay, locate, read_live, LAYOUT };
+	struct unwind_process process = { replay, locate, LAYOUT };
 	uint64_t words[256];
 
 	for (int round = 0; round < 5; round++) {
@@ -132,7 +118,7 @@ static void replay_all(const struct build *build, struct replay *replay, struct 
 {
 	struct unwind_sample sample = { .arch = unwind_arch_find(build->machine, build->abi),
 					.register_mask = (UINT64_C(1) << 33) - 1 };
-	struct unwind_process process = { replay, locate, NULL, LAYOUT };
+	struct unwind_process process = { replay, locate, LAYOUT };
 	struct unwinder *unwinder = unwinder_new();
 	size_t total = 0, complete = 0, sp_number = 7;
 	uint64_t seed = 1;
@@ -145,21 +131,26 @@ static void replay_all(const struct build *build, struct replay *replay, struct 
 		cursor_array(&registers, sp_number, 8);
 		replay->sp = cursor_u64(&registers);
 		replay->base = cursor_u64(&records);
-		sample.stack = replay->stack = cursor_part(&records, cursor_u64(&records));
+		sample.stack = cursor_part(&records, cursor_u64(&records));
 
 		struct unwound_stack stack = unwind_stack(unwinder, &sample, &process);
 		autofree char *levels = levels_of(replay, stack);
 
-		if (stack.outcome == UNWIND_COMPLETE) {
+		if (stack.doubt == DOUBT_NONE) {
 			complete++;
 			if (!text_starts_with("01234", levels))
 				fail_msg("wrong levels %s in sample %zu", levels, total);
+			/* Unwinding again overwrites the frames. */
+			autofree struct code_place *frames =
+				xmemdup(stack.frames, stack.count * sizeof(*frames));
+
+			stack.frames = frames;
 			if (!total && build->abi == 2) { /* the first is under main() */
 				check_chain(unwinder, replay, stack, stack.count - 2, true);
 				check_chain(unwinder, replay, stack, stack.count - 3, false);
 			}
 			if (strlen(levels) == 5)
-				check_past_copy(unwinder, sample, replay, stack.count);
+				check_short_copy(unwinder, sample, replay, stack);
 		}
 		check_damage(unwinder, sample, replay, &seed);
 	}

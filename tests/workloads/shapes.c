@@ -101,6 +101,5 @@ int main(int argc, char **argv)
 		realigned(argc);
 	else
 		return 2;
-	usleep(100000); /* so that the last samples meet a stack that has been partly overwritten */
 	return 0;
 }

@@ -148,7 +148,11 @@ int main(int argc, char **argv)
 	pthread_t other;
 
 	stack_top = (uintptr_t)argv;
-	sigaction(SIGPROF, &(struct sigaction){ .sa_sigaction = snapshot, .sa_flags = SA_SIGINFO },
+	/* level_0() would wait for ever if it interrupted the handler that it waits for. */
+	sigfillset(&signals);
+	sigaction(SIGPROF,
+		  &(struct sigaction){
+			  .sa_sigaction = snapshot, .sa_mask = signals, .sa_flags = SA_SIGINFO },
 		  NULL);
 	setitimer(ITIMER_PROF, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
 	level_0(argc);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "xperf/host/facts.h"
+#include "xperf/stream/stack_ends.h"
 
 #define SIDE_BAND_RING_BYTES (128 * KIB)
-#define LARGEST_STACK_COPY (63 * KIB)
 #define DEFAULT_STACK_COPY (32 * KIB)
 
 /* What to ask for on each CPU. `typed_bytes` is 0 unless the user chose. */

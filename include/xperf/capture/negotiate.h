@@ -15,7 +15,12 @@ struct negotiation {
 	bool whole_cpus; /* the target is CPUs or a cgroup, which takes more permission */
 	bool strict; /* cycles may not become another event */
 	uint64_t frequency; /* for events that name no rate; 0 for the default */
+	/* If set, it gets the reason for a fall back to the timer, for the caller to give to
+	 * note_timer() and to free. The rate is then still open. */
+	char **timer_reason;
 };
+
+void note_timer(uint64_t period_ns, const char *reason, struct string_list *notes);
 
 /* Rewrites `events` to what will really be opened, and says each departure in one line of `notes`.
  * attrs[i] (room for EVENT_LIMIT) then opens events->items[i]: it has the encoding, the exclusions

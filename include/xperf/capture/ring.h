@@ -14,6 +14,7 @@ struct ring {
 /* How much to keep of each sample. Other records are always kept whole. */
 struct ring_diet {
 	size_t stack_field_bytes; /* the size of copy asked of the kernel; 0 if there is none */
+	size_t deep_field_bytes; /* the larger size to which the recorder may switch, or 0 */
 	size_t stack_bytes_kept;
 	bool drop_samples;
 	size_t id_offset; /* of a sample's id */
@@ -24,7 +25,6 @@ struct ring_diet {
 size_t ring_filled(const struct ring *ring);
 
 /* Appends the ring's records to `out`, less the unused room in their stack copies, and frees their
- * space. Samples that are dropped are counted in `dropped`, by id. Returns whether a stack
- * filled its copy, and so probably goes on beyond it. */
-bool ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
+ * space. Samples that are dropped are counted in `dropped`, by id. */
+void ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
 		struct id_map *dropped);

@@ -29,6 +29,9 @@ void target_clear(struct target *target);
 
 bool target_takes_whole_cpus(const struct target *target /* NULL: a command */);
 
+/* Names the descendants of a process target, since only those that start later are followed. */
+void target_note_children(const struct target *target, struct string_list *notes);
+
 struct target_thread {
 	pid_t pid;
 	pid_t tid;

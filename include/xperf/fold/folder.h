@@ -19,6 +19,7 @@ struct folder_options {
 	struct stack_ends *stack_ends; /* borrowed, to be taught; may be NULL */
 	bool marks_exec; /* the kernel tells an exec from a rename */
 	bool monotonic; /* times are CLOCK_MONOTONIC */
+	bool measures_overlap; /* the CPU time of the runs will be known */
 	bool may_sample_twice; /* a thread may have events of its own as well as inherited ones */
 };
 
@@ -26,6 +27,9 @@ struct folder_options {
 struct fold_source {
 	struct profile_event event; /* strings are borrowed */
 	uint64_t period; /* of a sample that does not give its own */
+	uint64_t interval_ns; /* of CPU time between samples; 0 unless it follows CPU time */
+	uint64_t stack_copy_bytes; /* as asked of the kernel */
+	bool is_deeper_copy; /* the source before it, but for that; the two share a tally */
 	bool unused; /* it lost an earlier run's race */
 	bool only_side_band; /* it takes no samples, so what it loses are mappings */
 	bool shares_ring; /* with the side-band records, so what it loses may be */
@@ -35,7 +39,7 @@ struct fold_source {
 };
 
 /* Two sources that sample the same event, of which only one is kept: the quick one if the run ends
- * before the steady one has had enough. */
+ * before the steady one has had enough, or if its tasks are too short for the steady one. */
 struct fold_race {
 	uint32_t steady;
 	uint32_t quick;
@@ -66,6 +70,8 @@ void folder_take(struct folder *folder, const struct record *record);
 
 /* The source that has lost the race, once; else NO_INDEX. */
 uint32_t folder_take_loser(struct folder *folder);
+/* Whether a larger copy would have given some stack more frames. */
+bool folder_wants_larger_copies(const struct folder *folder);
 /* NULL for a source that has no part in the run. */
 struct tally *folder_tally(struct folder *folder, uint32_t source);
 

@@ -27,7 +27,7 @@ enum cube_kind {
 	CUBE_FUNCTION,
 	CUBE_INLINED,
 	CUBE_APPLICATION, /* the root of its stacks */
-	CUBE_TRUNCATED, /* has no image */
+	CUBE_MARKER, /* "[truncated]" or "[inferred]"; has no image */
 };
 
 struct cube_function {

@@ -52,7 +52,7 @@ struct listed_sample {
 	uint32_t origin;
 	uint32_t frame;
 	uint32_t callers;
-	bool is_truncated;
+	enum stack_quality quality; /* never STACK_FLAT */
 	uint64_t samples;
 	uint64_t weight;
 };

@@ -31,6 +31,27 @@ struct event_summary {
 	struct run_totals time; /* of the runs that had this event */
 };
 
+/* The time that the samples do not stand for, over the runs whose CPU time is known. */
+struct uncovered_time {
+	uint64_t runs;
+	uint64_t cpu_ns;
+	uint64_t off_cpu_ns; /* elapsed, with no thread running */
+
+	/* The same by cause, for the runs that sampled time or cycles. */
+	uint64_t judged_ns; /* all of their CPU time, and their time off the CPU */
+	uint64_t waiting_ns;
+	uint64_t kernel_ns;
+	uint64_t user_ns;
+	uint64_t short_tasks_ns;
+	uint64_t missed_ns; /* samples were lost or throttled */
+	uint64_t other_ns;
+
+	/* Of those with many tasks and a fixed period. */
+	uint64_t tasks;
+	uint64_t tasks_cpu_ns;
+	uint64_t first_periods_ns; /* the CPU time between samples, once for each task */
+};
+
 /* Borrows from the profile. All zero is empty. */
 struct summary {
 	uint64_t samples;
@@ -47,6 +68,7 @@ struct summary {
 	uint64_t stacks[STACK_TRUNCATED + 1]; /* samples, by enum stack_quality */
 	struct run_totals time;
 	uint64_t covered_ns; /* the CPU time that the samples stand for */
+	struct uncovered_time uncovered;
 	bool finished; /* every recording is */
 	bool partial; /* some of its files are damaged, or those that it was made from were */
 	bool has_lost_stacks;
@@ -56,6 +78,8 @@ struct summary {
 
 	double cpu_seconds;
 	double covered_seconds;
+	double unsampled_cpu_seconds;
+	double off_cpu_seconds;
 	double elapsed_seconds;
 	double named_percent;
 	double lost_percent; /* of the samples taken, which are those kept and those lost */

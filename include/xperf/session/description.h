@@ -4,6 +4,7 @@
 
 #include "xperf/base/string_pool.h"
 #include "xperf/base/vector.h"
+#include "xperf/unwind/doubt.h"
 
 /* Begins each line of a recording's notes that names damage in what it was made from. */
 #define DAMAGED_SOURCE "samples may be missing: "
@@ -39,6 +40,13 @@ enum stack_mode {
 	STACKS_ARCS /* callers and callees in pairs, as OProfile keeps them */
 };
 
+/* The stacks that are inferred or truncated for one reason, at one place. */
+struct doubt_count {
+	enum stack_doubt doubt;
+	const char *place; /* the path of an image, or "" */
+	uint64_t samples;
+};
+
 /* One invocation of the recorder. */
 struct recording {
 	const char *command; /* or the target, in words */
@@ -60,6 +68,7 @@ struct recording {
 	bool separate_threads;
 	bool separate_cpus;
 	bool finished;
+	VECTOR(struct doubt_count) doubts; /* empty in the sessions of early versions */
 };
 
 /* What the kernel said of one event in one run. */
@@ -79,6 +88,9 @@ struct run {
 	uint64_t duration_ns;
 	uint64_t user_ns; /* CPU time; both are 0 if unknown */
 	uint64_t system_ns;
+	uint64_t overlap_ns; /* of that, at least so much while another thread was running too */
+	uint64_t paused_ns; /* of the duration, with sampling off */
+	bool is_accounted; /* those are known, and the CPU time is even if it is 0 */
 	uint64_t tasks; /* threads and processes seen */
 	uint64_t exit_code;
 	uint64_t lost_mappings; /* lost records that were not samples, or may not have been */
@@ -103,6 +115,15 @@ uint32_t description_add_event(struct description *description, const struct pro
 uint32_t description_add_recording(struct description *description,
 				   const struct recording *recording);
 uint32_t description_add_run(struct description *description, const struct run *run);
+
+/* Adds to the entry with the same reason and place. Once a recording has many, places are
+ * no longer told apart. */
+void description_count_doubt(struct description *description, uint32_t recording,
+			     struct doubt_count count);
+
+struct json_object;
+/* Appends it, as it is stored and as `info` gives it. */
+void doubt_count_to_json(const struct doubt_count *count, struct json_object *array);
 
 /* A run is cut into at most SLICE_LIMIT slices, each a power of two of milliseconds long. */
 #define SLICE_LIMIT 64

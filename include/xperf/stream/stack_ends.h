@@ -7,6 +7,9 @@
 
 #define STACK_END_SLOTS 4096
 
+#define LARGEST_STACK_COPY (63 * KIB) /* a record must stay under 64 KiB */
+#define TRIMMED_STACK_COPY KIB /* what the recorder keeps while it is short of time */
+
 /* All zero knows nothing. Threads that share a slot take turns. */
 struct stack_ends {
 	struct stack_end {

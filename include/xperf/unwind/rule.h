@@ -27,6 +27,7 @@ enum rule_kind {
 	RULE_CALL,
 	RULE_SIGNAL, /* the "caller" was interrupted, so its address is exact */
 	RULE_ROOT,
+	RULE_SWITCH, /* the registers are being replaced by those of another context */
 };
 
 /* What the unwinder derives from a rule that needs no register but the two pointers. */
@@ -88,6 +89,10 @@ struct rule_source {
 	size_t (*read_code)(void *context, uint64_t file_offset, void *bytes, size_t size);
 	/* Whether this is the C library's code that calls main() or a thread's function. */
 	bool (*is_startup)(void *context, uint64_t file_offset);
+	/* Gives the offset at which the unwind entry that covers this one begins. */
+	bool (*find_function)(void *context, uint64_t file_offset, uint64_t *start);
+	/* Whether this is a Go program without the symbols that tell where its stacks begin. */
+	bool is_stripped_go;
 	uint64_t entry_offset; /* where the kernel starts a process; 0 if it never does so here */
 };
 

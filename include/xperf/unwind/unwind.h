@@ -2,6 +2,7 @@
 #pragma once
 
 #include "xperf/base/cursor.h"
+#include "xperf/unwind/doubt.h"
 
 #define UNWIND_FRAME_LIMIT 4096
 
@@ -26,16 +27,26 @@ struct code_place {
 	struct rule_cache *rules; /* NULL for code with no unwind data */
 };
 
+/* As a place's offset: it is no code, but stands for callers that may be missing there. */
+#define UNWIND_GAP UINT64_MAX
+
+/* Whether both are known to lie in one function, going by the unwind entries. */
+bool unwind_same_function(const struct code_place *a, const struct code_place *b);
+
 /* The sampled process. */
 struct unwind_process {
 	void *context;
 	/* False if no executable mapping holds the address. */
 	bool (*locate)(void *context, uint64_t ip, struct code_place *place);
-	/* Reads its memory as it is now, some time after the sample, and returns how many bytes
-	 * could be read. May be NULL. */
-	size_t (*read_live)(void *context, uint64_t address, void *bytes, size_t size);
 	/* Unless it is 0, answers of `locate` are remembered for as long as this stays the same. */
 	uint64_t layout;
+};
+
+/* How far the program counter can be trusted to go with the other registers and the stack. */
+enum pc_trust {
+	PC_EXACT,
+	PC_UNCHECKED, /* another tool recorded it, so every call must be possible */
+	PC_MAY_NOT_FIT, /* it may be from another moment, so the first call must also be direct */
 };
 
 struct unwind_sample {
@@ -44,14 +55,12 @@ struct unwind_sample {
 	struct cursor registers; /* 64 bits for each bit of the mask, as the kernel wrote them */
 	struct cursor stack; /* the valid bytes from the stack pointer up */
 	struct cursor chain; /* the user part of the kernel's frame-pointer chain; may be empty */
+	uint64_t pc; /* replaces the one among the registers, unless it is 0 */
+	enum pc_trust pc_trust;
 };
 
-enum unwind_outcome {
-	UNWIND_COMPLETE, /* reached the root from the copy alone */
-	UNWIND_INFERRED, /* reached it past the copy, or by a frame pointer that may skip a caller
-			  */
-	UNWIND_TRUNCATED,
-};
+/* The program counter among its registers; 0 if there is none. */
+uint64_t unwind_sample_pc(const struct unwind_sample *sample);
 
 /* Scratch space that outlives a sample. Not thread-safe. */
 struct unwinder;
@@ -65,9 +74,12 @@ void unwinder_free(struct unwinder *unwinder); /* accepts NULL */
 struct unwound_stack {
 	const struct code_place *frames;
 	size_t count;
-	enum unwind_outcome outcome;
+	enum stack_doubt doubt;
+	void *doubted_image; /* where the doubt arose; NULL if there are no frames */
+	bool contradicts_pc; /* the first return address follows a call of some other function */
 	uint64_t root_sp; /* if the copy reached the root; else 0 */
 	uint64_t outrun_copy_end; /* where the copy ends, if more was needed; else 0 */
+	uint64_t needed_copy_bytes; /* then the least that would have given another frame */
 };
 
 /* With no registers in the sample (then `arch` may be NULL), only its chain is used. */

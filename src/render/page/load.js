@@ -8,6 +8,7 @@ import { byId } from "./dom.js";
  * @property {number} samples
  * @property {number} namedPercent
  * @property {number} lostPercent
+ * @property {number} inferredPercent
  * @property {number} truncatedPercent
  * @property {number} cpuSeconds
  * @property {number} coveredSeconds

@@ -29,6 +29,7 @@ function describeSide(side, title) {
 				side.cpuSeconds ? `of ${formatTime(side.cpuSeconds * 1e9)} CPU covered` : "covered"),
 			card(`${side.namedPercent.toFixed(1)}%`, "in named functions"),
 			card(`${side.lostPercent.toFixed(1)}%`, "of samples lost"),
+			side.inferredPercent > 0 && card(`${side.inferredPercent.toFixed(1)}%`, "of stacks inferred"),
 			side.hasStacks && card(`${side.truncatedPercent.toFixed(1)}%`, "of stacks truncated")),
 		...warningsOf(side).map((text) => make("p", "warning", text)),
 		make("dl", "", ...infoItems(side).filter(([name]) => name !== "Warning")

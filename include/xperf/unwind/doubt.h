@@ -1,0 +1,35 @@
+/* Why a stack is not complete. Each reason has a remedy of its own, or none. */
+#pragma once
+
+#include <stdbool.h>
+
+enum stack_doubt {
+	DOUBT_NONE,
+
+	/* The stack reaches its root, but a link in it is not proved: it is inferred. */
+	DOUBT_FRAME_POINTER, /* code that cannot be read was taken to keep one */
+	DOUBT_SKIPPED_CALLER, /* a function without one hid its caller */
+	DOUBT_LATER_STACK, /* a precise event's stack is from a moment after its address */
+
+	/* The stack is truncated. */
+	CUT_SMALL_COPY, /* it goes on past the copy, which could have been larger */
+	CUT_TRIMMED_COPY, /* the recorder was short of time, and kept little of the copy */
+	CUT_BEYOND_COPY, /* no copy gets that far, but frame pointers would */
+	CUT_LONG_CHAIN, /* frame pointers were followed for as long as the kernel allows */
+	CUT_TOO_DEEP, /* nothing gets that far */
+	CUT_BROKEN_CHAIN, /* there was no copy, and some code keeps no frame pointer */
+	CUT_GENERATED_CODE, /* it has neither tables nor a frame pointer */
+	CUT_NO_FILE, /* the binary could not be read */
+	CUT_NO_TABLES, /* the binary has none for this function */
+	CUT_STRIPPED_GO,
+	CUT_SWITCHING, /* an exception or a longjmp was replacing the registers */
+	CUT_SKID, /* a precise event's address does not fit the stack of a moment later */
+	CUT_DEAD_END, /* the tables lead to no code, as at the base of a coroutine */
+
+	STACK_DOUBT_COUNT
+};
+
+static inline bool doubt_is_cut(enum stack_doubt doubt)
+{
+	return doubt >= CUT_SMALL_COPY;
+}
