@@ -54,7 +54,8 @@ def test_following_the_advice_on_short_tasks(xperf: Xperf, uneven: Path, scene: 
     assert seconds_of("in tasks too short to sample", said) > 0.04
     warning = line_with("shares may be skewed: 501 processes and threads", said)
     assert warning.split(": ", 1)[1] in xperf("report", status=None).stderr
-    xperf("record", "-e", "cpu-clock", *warning.split("record with ")[1].split(), uneven, scene, 500)
+    remedy = warning.split("record with ")[1].split()
+    xperf("record", "-e", "cpu-clock", *remedy, uneven, scene, 500)
     assert abs(first_share(xperf) - 50) < 5
 
 

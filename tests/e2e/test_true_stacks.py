@@ -138,7 +138,8 @@ def test_frame_pointers_show_where_they_skip_a_caller(xperf: Xperf, with_frame_p
 def test_precise_events(xperf: Xperf, with_frame_pointers: Path, script: str, scene: str,
                         unwind: str) -> None:
     xperf = xperf.scripted(f"pmu=works precise=2 {script}")
-    stacks, said = record(xperf, f"--unwind={unwind}", "-e", "cycles:pp", with_frame_pointers, scene)
+    stacks, said = record(xperf, f"--unwind={unwind}", "-e", "cycles:pp", with_frame_pointers,
+                          scene)
     assert_true(stacks)
     assert share(stacks, "[truncated]") > 0.05 and share(stacks, "[inferred]", "main") > 0.05
     assert "record the event without :p" in said
