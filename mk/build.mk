@@ -14,7 +14,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-pro
 COMPILE = $(CC) $(LANGUAGE) $(CPPFLAGS) $(WARNINGS) $(WERROR) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
-SOURCES := $(sort $(wildcard src/*/*.c))
+SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
 MAIN_OBJECT := $(BUILD)/src/cli/main.o
 GLIBC_OBJECT := $(BUILD)/src/compat/glibc.o
 LIBRARY_OBJECTS := $(filter-out $(MAIN_OBJECT) $(GLIBC_OBJECT),$(SOURCES:%.c=$(BUILD)/%.o))
@@ -36,7 +36,7 @@ $(OPROFILE_TOOLS:%=$(BUILD)/%): | $(BUILD)/xperf
 	$(call say,LN) ln -sf xperf $@
 
 # A stage that embeds data adds its rules and its part of GENERATED.
-include $(wildcard src/*/embed.mk)
+include $(wildcard src/*/embed.mk src/*/*/embed.mk)
 
 # Rewritten only when the text differs, so that a source added or removed is noticed.
 write_if_changed = @mkdir -p $(@D); printf '%s\n' $(1) | cmp -s - $@ || printf '%s\n' $(1) >$@

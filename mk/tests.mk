@@ -1,11 +1,11 @@
-# tests/unit/NAME_test.c is a cmocka program, linked with tests/support/.
+# tests/unit/STAGE/NAME_test.c is a cmocka program, linked with tests/support/.
 # tests/scripted/ is a kernel that tests can script; xperf-scripted is xperf on top of it.
 # tests/e2e/ drives the built programs with pytest; TESTS narrows it (TESTS='-k threads').
 # tests/fuzz/NAME_fuzz.c is a libFuzzer target; mk/targets/fuzz.mk sets up the build for it.
 
 .PHONY: test-programs check check-unit check-e2e run-fuzzers run-threads
 
-UNIT_SOURCES := $(sort $(wildcard tests/unit/*_test.c))
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*/*_test.c))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 SCRIPTED_SOURCES := $(wildcard tests/scripted/*.c)
 FUZZ_SOURCES := $(sort $(wildcard tests/fuzz/*.c))
@@ -52,8 +52,9 @@ run-fuzzers: $(FUZZ:%=$(BUILD)/tests/fuzz/%_fuzz)
 	@tests/fuzz/run $(FUZZ_LENGTH) $(BUILD)/fuzz $^
 
 # Only the stages whose data the recorder's threads share are compiled again, for ThreadSanitizer.
-THREADED_SOURCES := $(filter $(addprefix src/,base/% capture/% host/% stream/% cli/record_% \
-	session/background_sync.c session/writer.c),$(SOURCES))
+THREADED_SOURCES := $(filter $(addprefix src/,base/% host/% collect/recorder/% collect/rings/% \
+	collect/stream/% collect/target/% cli/record_% cli/common/record_% \
+	profile/store/background_sync.c profile/store/writer.c),$(SOURCES))
 THREADED_OBJECTS := $(THREADED_SOURCES:%.c=$(BUILD)/threads/%.o)
 
 $(BUILD)/threads/%.o: %.c $(BUILD)/%.o

@@ -7,7 +7,7 @@
 
 #include "elf_symbols.h"
 #include "late_library.h"
-#include "xperf/unwind/x86_size.h"
+#include "xperf/unwind/decode/x86_size.h"
 
 #define CAPSTONE_FUNCTIONS(each)                                                   \
 	each(cs_open) each(cs_close) each(cs_option) each(cs_malloc) each(cs_free) \

@@ -79,9 +79,6 @@ static inline uint64_t elf_file_word(const struct elf_file *file, struct cursor 
 	return file->word_size == 8 ? cursor_u64(cursor) : cursor_u32(cursor);
 }
 
-/* Finds the GNU build id in a run of notes, each padded to `alignment`. */
-bool build_id_from_notes(struct cursor notes, unsigned int alignment, struct binary_id *id);
-
 /* The symbols of MiniDebugInfo, or NULL. The caller frees them. */
 struct elf_file *elf_file_open_mini_debug(struct elf_file *file);
 /* What to add to an address in `debug` to get the address in `file`; not 0 after prelinking. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf_private.h"
-#include "spans.h"
+#include "xperf/binary/spans.h"
 
 /* All zero is empty. Names are borrowed from the file, or from `own_names`. */
 struct elf_symbols {

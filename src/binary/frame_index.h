@@ -3,8 +3,8 @@
 #pragma once
 
 #include "elf_private.h"
-#include "spans.h"
 #include "xperf/base/id_map.h"
+#include "xperf/binary/spans.h"
 
 /* Set `file` and leave the rest zero. */
 struct frame_index {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf_private.h"
-#include "spans.h"
+#include "xperf/binary/spans.h"
 
 /* Fills an empty list with disjoint, nameless spans of addresses as linked. */
 void frame_ranges_read(struct elf_file *file, struct span_list *ranges);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "elf_private.h"
-#include "spans.h"
 #include "xperf/base/string_pool.h"
+#include "xperf/binary/spans.h"
 
 /* Whether the section holds stubs that plt_read() can decode. */
 bool plt_is_section(const struct elf_file *file, const struct elf_section *section);

@@ -4,10 +4,10 @@
 #include <elfutils/libdw.h>
 
 #include "dwarf_repair.h"
-#include "spans.h"
 #include "split_dwarf.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
+#include "xperf/binary/spans.h"
 
 #define DEEPEST_NESTING 1024
 

@@ -1,4 +1,4 @@
-#include "spans.h"
+#include "xperf/binary/spans.h"
 
 #include <string.h>
 

@@ -3,14 +3,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "option_values.h"
-#include "profile_input.h"
+#include "common/option_values.h"
+#include "common/profile_input.h"
+#include "xperf/analyze/trust/trust.h"
 #include "xperf/base/confined.h"
 #include "xperf/base/file.h"
+#include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
-#include "xperf/query/phrases.h"
-#include "xperf/query/trust.h"
-#include "xperf/render/annotation.h"
+#include "xperf/present/text/annotation.h"
 
 extern const struct command annotate_command;
 

@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "profile_input.h"
+#include "common/profile_input.h"
+#include "xperf/analyze/query/needed_files.h"
 #include "xperf/base/confined.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
-#include "xperf/query/needed_files.h"
 
 #define ARCHIVED_SAMPLES "/var/lib/oprofile/samples"
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "command.h"
+#include "common/command.h"
 
 #define COMMAND(name) extern const struct command name##_command;
 #include "commands.inc"

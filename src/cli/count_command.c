@@ -1,9 +1,9 @@
 #include <string.h>
 
-#include "capture_flags.h"
-#include "command.h"
-#include "count_job.h"
-#include "option_values.h"
+#include "common/capture_flags.h"
+#include "common/command.h"
+#include "common/count_job.h"
+#include "common/option_values.h"
 #include "xperf/base/text.h"
 #include "xperf/events/listing.h"
 

@@ -1,12 +1,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "command.h"
-#include "option_values.h"
+#include "common/command.h"
+#include "common/option_values.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
-#include "xperf/capture/control.h"
-#include "xperf/session/reader.h"
+#include "xperf/collect/recorder/control.h"
+#include "xperf/profile/store/reader.h"
 
 extern const struct command ctl_command;
 

@@ -1,11 +1,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "option_values.h"
-#include "output_file.h"
-#include "profile_input.h"
+#include "common/option_values.h"
+#include "common/output_file.h"
+#include "common/profile_input.h"
 #include "xperf/base/text.h"
-#include "xperf/render/diff.h"
+#include "xperf/present/text/diff.h"
 
 #define DEFAULT_THRESHOLD 1
 #define MOST_PERCENT 1000000

@@ -1,10 +1,10 @@
 #include <stdio.h>
 
-#include "command.h"
-#include "option_values.h"
+#include "common/command.h"
+#include "common/option_values.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
-#include "xperf/capture/checkup.h"
+#include "xperf/collect/pmu/checkup.h"
 
 enum {
 	TITLE_WIDTH = 21,

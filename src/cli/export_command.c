@@ -1,13 +1,14 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
-#include "export_html.h"
-#include "option_values.h"
-#include "output_file.h"
+#include "common/export_html.h"
+#include "common/option_values.h"
+#include "common/output_file.h"
+#include "xperf/analyze/trust/trust.h"
 #include "xperf/base/text.h"
-#include "xperf/query/trust.h"
-#include "xperf/render/exports.h"
-#include "xperf/render/render.h"
+#include "xperf/oprofile/gmon.h"
+#include "xperf/present/export/pprof.h"
+#include "xperf/present/render.h"
 
 extern const struct command export_command;
 

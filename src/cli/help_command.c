@@ -3,13 +3,13 @@
 #include <string.h>
 #include <strings.h>
 
-#include "command.h"
-#include "operf.h"
-#include "option_values.h"
+#include "common/command.h"
+#include "common/operf.h"
+#include "common/option_values.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
 #include "xperf/events/availability.h"
-#include "xperf/render/help.h"
+#include "xperf/present/help.h"
 
 enum format {
 	FORMAT_TEXT,

@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "command.h"
-#include "record_messages.h"
+#include "common/command.h"
+#include "common/record_messages.h"
 #include "xperf/base/clock.h"
+#include "xperf/collect/perf_data/import.h"
 #include "xperf/host/limits.h"
-#include "xperf/import/perf.h"
-#include "xperf/session/reader.h"
+#include "xperf/profile/store/reader.h"
 
 #define PROGRESS_INTERVAL_NS (200 * NS_PER_MS)
 

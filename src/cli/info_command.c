@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "option_values.h"
-#include "profile_input.h"
+#include "common/option_values.h"
+#include "common/profile_input.h"
+#include "xperf/analyze/trust/trust.h"
 #include "xperf/base/text.h"
-#include "xperf/query/trust.h"
-#include "xperf/render/render.h"
+#include "xperf/present/render.h"
 
 extern const struct command info_command;
 

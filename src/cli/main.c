@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "command.h"
-#include "usage.h"
+#include "common/command.h"
+#include "common/usage.h"
 
 /* Keeps our own files from becoming descriptors 0 to 2. The plugs refuse reads and writes as a
  * closed descriptor does, and vanish at exec. */

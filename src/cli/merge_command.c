@@ -2,15 +2,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "profile_input.h"
+#include "common/profile_input.h"
+#include "xperf/analyze/trust/summary.h"
 #include "xperf/base/file.h"
+#include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
-#include "xperf/import/oprofile.h"
-#include "xperf/query/phrases.h"
-#include "xperf/query/summary.h"
-#include "xperf/session/merge.h"
-#include "xperf/session/store.h"
-#include "xperf/session/writer.h"
+#include "xperf/oprofile/session/reader.h"
+#include "xperf/profile/model/merge.h"
+#include "xperf/profile/store/store.h"
+#include "xperf/profile/store/writer.h"
 
 extern const struct command merge_command;
 

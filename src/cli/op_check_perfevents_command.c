@@ -1,6 +1,6 @@
 /* Scripts ask this whether operf can be used, so it tries what operf would, timer included. */
-#include "command.h"
-#include "xperf/capture/negotiate.h"
+#include "common/command.h"
+#include "xperf/collect/pmu/negotiate.h"
 
 extern const struct command op_check_perfevents_command;
 

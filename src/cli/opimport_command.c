@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "command.h"
-#include "output_file.h"
+#include "common/command.h"
+#include "common/output_file.h"
 #include "xperf/base/file.h"
 
 extern const struct command opimport_command;

@@ -1,14 +1,14 @@
 #include <string.h>
 
-#include "capture_flags.h"
-#include "command.h"
-#include "operf.h"
-#include "option_values.h"
-#include "record_job.h"
+#include "common/capture_flags.h"
+#include "common/command.h"
+#include "common/operf.h"
+#include "common/option_values.h"
+#include "common/record_job.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
-#include "xperf/capture/buffer_plan.h"
-#include "xperf/session/reader.h"
+#include "xperf/collect/rings/buffer_plan.h"
+#include "xperf/profile/store/reader.h"
 
 #define SHORTEST_ROTATION_NS (100 * NS_PER_MS)
 

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include "output_file.h"
-#include "report_request.h"
-#include "xperf/query/diff.h"
-#include "xperf/query/trust.h"
-#include "xperf/render/render.h"
+#include "common/output_file.h"
+#include "common/report_request.h"
+#include "xperf/analyze/diff/diff.h"
+#include "xperf/analyze/trust/trust.h"
+#include "xperf/present/render.h"
 
 extern const struct command report_command;
 

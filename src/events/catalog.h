@@ -3,7 +3,7 @@
 
 #include "libpfm.h"
 #include "sysfs.h"
-#include "table.h"
+#include "xperf/events/table.h"
 
 struct event_catalog {
 	bool is_foreign; /* chosen by type, so nothing about this machine applies */

@@ -3,7 +3,7 @@
 
 #include "encoding.h"
 #include "request.h"
-#include "table.h"
+#include "xperf/events/table.h"
 
 /* A request that names a PMU gets libpfm4's meanings, here and below. NULL if there is none. */
 const struct event_entry *native_find(const struct cpu_table *table, const struct request *request);

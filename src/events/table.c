@@ -1,4 +1,4 @@
-#include "table.h"
+#include "xperf/events/table.h"
 
 #include <assert.h>
 #include <errno.h>

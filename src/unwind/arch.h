@@ -1,7 +1,7 @@
 /* What differs between architectures. */
 #pragma once
 
-#include "instruction.h"
+#include "decode/instruction.h"
 #include "xperf/unwind/rule.h"
 
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))

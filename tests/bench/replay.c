@@ -16,10 +16,10 @@
 #include "support/stream_script.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/heap.h"
-#include "xperf/fold/folder.h"
-#include "xperf/session/writer.h"
-#include "xperf/stream/order.h"
-#include "xperf/track/tracker.h"
+#include "xperf/collect/fold/folder.h"
+#include "xperf/collect/stream/order.h"
+#include "xperf/collect/track/tracker.h"
+#include "xperf/profile/store/writer.h"
 
 #define PERIOD_NS UINT64_C(250000)
 #define MEMORY_CAP (256 * MIB)

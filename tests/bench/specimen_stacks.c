@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "support/stream_script.h"
-#include "xperf/capture/ring.h"
+#include "xperf/collect/rings/ring.h"
 #include "xperf/host/system.h"
 #include "xperf/unwind/unwind.h"
 

@@ -2,11 +2,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../../src/import/oprofile_file.h"
-#include "../../src/import/oprofile_name.h"
+#include "../../src/oprofile/session/file.h"
+#include "../../src/oprofile/session/name.h"
 #include "fuzz/fuzz.h"
 #include "support/oprofile_sketch.h"
-#include "xperf/import/oprofile.h"
+#include "xperf/oprofile/session/reader.h"
 
 #define LEAF "l2_rqsts.1000000.63.all.all.all"
 

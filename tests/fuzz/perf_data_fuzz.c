@@ -3,7 +3,7 @@
 
 #include "fuzz/fuzz.h"
 #include "support/specimen.h"
-#include "xperf/import/perf.h"
+#include "xperf/collect/perf_data/import.h"
 
 void fuzz_seeds(void)
 {

@@ -1,7 +1,7 @@
 /* The texts of /proc/kallsyms, /proc/modules and /proc/PID/maps, with a NUL between them. */
-#include "../../src/binary/kernel_text.h"
+#include "../../src/binary/kernel/text.h"
 #include "fuzz/fuzz.h"
-#include "xperf/track/process_files.h"
+#include "xperf/collect/track/process_files.h"
 
 void fuzz_seeds(void)
 {

@@ -2,8 +2,8 @@
  * a byte of options, a sample type, and then what rings held, each after its length. */
 #include "fuzz/fuzz.h"
 #include "support/stream_script.h"
-#include "xperf/fold/folder.h"
-#include "xperf/stream/order.h"
+#include "xperf/collect/fold/folder.h"
+#include "xperf/collect/stream/order.h"
 #include "xperf/unwind/unwind.h"
 
 enum {

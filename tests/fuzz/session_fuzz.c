@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "../../src/session/chunk.h"
-#include "../../src/session/disk.h"
-#include "../../src/session/manifest.h"
+#include "../../src/profile/store/disk.h"
+#include "../../src/profile/store/manifest.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/views.h"
 #include "support/stored_sketch.h"
 #include "xperf/base/json.h"
-#include "xperf/session/reader.h"
+#include "xperf/profile/store/chunk.h"
+#include "xperf/profile/store/reader.h"
 
 /* Types that are not a chunk's. */
 enum {

@@ -1,7 +1,7 @@
 #include "fuzz/views.h"
 
 #include "fuzz/fuzz.h"
-#include "xperf/query/trust.h"
+#include "xperf/analyze/trust/trust.h"
 
 static void require_harmless(const char *output)
 {

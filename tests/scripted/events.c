@@ -3,8 +3,8 @@
 #include <sys/ioctl.h>
 
 #include "events.h"
+#include "xperf/collect/stream/record.h"
 #include "xperf/host/probe.h"
-#include "xperf/stream/record.h"
 
 #define NEVER_NS (UINT64_C(1) << 50)
 #define KERNEL_PERCENT 1

@@ -2,7 +2,7 @@
 
 #include "test.h"
 #include "xperf/base/text.h"
-#include "xperf/render/render.h"
+#include "xperf/present/render.h"
 
 enum output {
 	OUTPUT_TEXT,

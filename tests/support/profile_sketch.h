@@ -1,8 +1,8 @@
 /* Builds profiles in memory from a few words, and reports on them. */
 #pragma once
 
+#include "xperf/analyze/query/query.h"
 #include "xperf/base/buffer.h"
-#include "xperf/query/query.h"
 
 struct sketch {
 	struct profile *profile;

@@ -1,7 +1,7 @@
 /* A small stored session with a file of every kind. */
 #pragma once
 
-#include "xperf/session/writer.h"
+#include "xperf/profile/store/writer.h"
 
 /* The samples of the compacted run, and of each of the two checkpoints in the journal. */
 enum {

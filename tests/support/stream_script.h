@@ -2,7 +2,7 @@
 #pragma once
 
 #include "xperf/base/buffer.h"
-#include "xperf/stream/record.h"
+#include "xperf/collect/stream/record.h"
 
 #define SCRIPTED_SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
 

@@ -58,3 +58,6 @@ enum kernel_origin {
 
 /* That address in a kernel's file, as linked. */
 uint64_t elf_file_kernel_start(struct elf_file *file, enum kernel_origin origin);
+
+/* Finds the GNU build id in a run of notes, each padded to `alignment`. */
+bool build_id_from_notes(struct cursor notes, unsigned int alignment, struct binary_id *id);

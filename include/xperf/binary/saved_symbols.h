@@ -2,7 +2,7 @@
  * generated code by its address in memory. */
 #pragma once
 
-#include "xperf/binary/kernel_symbols.h"
+#include "xperf/binary/kernel/symbols.h"
 
 /* Takes the descriptor. NULL if that is -1, or the file is too large or has no addresses. */
 struct kernel_symbols *kernel_symbols_read_copy(int fd);

@@ -1,0 +1,34 @@
+/* What a live process shows of itself in /proc, and its memory. */
+#pragma once
+
+#include "xperf/base/string_list.h"
+#include "xperf/collect/stream/record.h"
+
+struct process_status {
+	char name[16];
+	uint32_t parent_pid;
+	bool is_kernel_thread;
+	uint64_t start_since_boot_ns;
+};
+
+/* Of one thread. False if it has gone. */
+bool process_read_status(uint32_t pid, uint32_t tid, struct process_status *status);
+
+/* The executable mappings, in order of address. All zero is empty. */
+struct process_maps {
+	VECTOR(struct mmap_fields) mappings;
+	char *executable; /* the path of the program, or NULL */
+	char *text;
+};
+
+/* Any thread will do, which matters once the first has ended. False if there are no mappings. */
+bool process_maps_read(uint32_t tid, struct process_maps *maps);
+void process_maps_parse(char *text /* taken */, struct process_maps *maps);
+void process_maps_clear(struct process_maps *maps);
+
+/* A path to the root directory of a process that sees other files than we do, as in a container;
+ * else NULL. The caller frees it. */
+char *process_foreign_root(uint32_t pid);
+
+/* Returns how many bytes could be read. */
+size_t process_read_memory(uint32_t pid, uint64_t address, void *bytes, size_t size);

@@ -1,0 +1,100 @@
+/* Follows threads, processes and their address spaces through an ordered stream of records.
+ * Not thread-safe. */
+#pragma once
+
+#include "xperf/collect/track/address_space.h"
+
+/* One program running under one pid: an exec starts a new one. */
+struct process {
+	uint32_t pid;
+	uint32_t parent_pid;
+	struct code_image *application; /* NULL between an exec and the program's mapping */
+	struct address_space space;
+	bool is_starting; /* from its exec until the folder has seen its own code on a stack */
+
+	/* The rest is private. */
+	struct jit_files *jit;
+	uint32_t tasks;
+	uint32_t living_tasks;
+	size_t inherited_mappings;
+	bool is_kernel_thread;
+	bool may_have_execed;
+	bool has_stand_ins; /* among its mappings' images, that may yet be replaced */
+	uint64_t layout; /* 0 since its last change */
+	uint64_t losses_seen;
+	uint64_t next_reread_ns;
+};
+
+struct task {
+	uint32_t tid;
+	char name[16];
+	struct process *process;
+	uint32_t identity; /* new whenever its name or its application changes */
+	struct id_map event_ids; /* for the folder */
+
+	/* The rest is private. */
+	uint64_t ended_ns; /* 0 while it lives */
+	bool active;
+};
+
+static inline bool task_has_ended(const struct task *task)
+{
+	return task->ended_ns;
+}
+
+struct tracker_options {
+	bool live; /* the processes are this machine's, now, so /proc can fill gaps */
+	bool marks_exec; /* the kernel tells an exec from a rename */
+	bool monotonic; /* times are CLOCK_MONOTONIC */
+	const struct origin *origin; /* unless live; with NULL, no file is read */
+	struct string_list *notes; /* may be NULL */
+
+	/* Called when a process gets its application, and when it ends or execs. May be NULL. */
+	void (*application_known)(void *context, struct process *process);
+	void (*process_ending)(void *context, struct process *process);
+	void *context;
+};
+
+struct tracker;
+
+NEVER_NULL struct tracker *tracker_new(const struct tracker_options *options);
+void tracker_free(struct tracker *tracker); /* accepts NULL; calls nothing back */
+DEFINE_OWNED(tracker)
+
+/* The next thing that this process does is an exec. */
+void tracker_expect_exec(struct tracker *tracker, uint32_t pid);
+/* Learns a running process and its threads from /proc. */
+void tracker_adopt(struct tracker *tracker, uint32_t pid);
+
+/* Takes any record, and heeds forks, exits, names and mappings. */
+void tracker_apply(struct tracker *tracker, const struct record *record);
+/* Some of those were lost, so what is known of every process may be stale. */
+void tracker_note_loss(struct tracker *tracker);
+
+/* The task that a sample names; never NULL. Lasts until the next record is applied. */
+struct task *tracker_task(struct tracker *tracker, const struct record *sample);
+/* Looks in /proc if there is no mapping for a sampled address. NULL if there still is none. If the
+ * image may be another by the next sample, the mapping begins and ends at `ip`, so that no caller
+ * uses it again. */
+const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task *task, uint64_t ip);
+
+/* Gives up a reference from code_image_hold(). */
+void tracker_release_image(struct tracker *tracker, struct code_image *image);
+
+/* A number, never 0, that is this process's alone, for as long as its mappings and their images'
+ * unwind rules stay as they are. */
+uint64_t tracker_layout(struct tracker *tracker, struct process *process);
+
+/* Call it about once a second. Forgets tasks that have ended, even unannounced. */
+void tracker_trim(struct tracker *tracker);
+
+/* Never NULL: a forked child has its parent's generated code, but files of its own. */
+struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *process);
+
+/* One that has not ended, or NULL. */
+const struct task *tracker_any_living_task(const struct tracker *tracker);
+
+/* How many threads and processes have turned up since the last call. */
+uint64_t tracker_take_task_count(struct tracker *tracker);
+/* Has those that are still running counted as if they had just turned up. */
+void tracker_recount_tasks(struct tracker *tracker);

@@ -1,0 +1,39 @@
+/* A table as flat records, which TSV and JSON share. Their `samples` add up to the total. */
+#pragma once
+
+#include <stdio.h>
+
+#include "xperf/analyze/query/query.h"
+
+#define PERCENT_DECIMALS 4
+
+enum field_type {
+	FIELD_TEXT,
+	FIELD_NUMBER,
+	FIELD_ADDRESS,
+	FIELD_PERCENT,
+	FIELD_FLAG,
+	FIELD_ABSENT
+};
+
+struct field {
+	const char *title;
+	enum field_type type;
+	const char *text;
+	uint64_t number;
+	double percent;
+};
+
+struct flat_record {
+	struct field fields[32];
+	size_t count;
+};
+
+/* The fields that each of the table's records has, with blank values. */
+void records_blank(const struct table *table, struct flat_record *record);
+void records_for_each(const struct table *table,
+		      void (*visit)(const struct flat_record *record, void *context),
+		      void *context);
+
+/* Escapes what would break a field of TSV. */
+void tsv_print_text(FILE *out, const char *text);

@@ -1,0 +1,257 @@
+/* Chooses what two profiles have in common, and says what stands in the way of comparing them. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "state.h"
+#include "xperf/analyze/trust/event_labels.h"
+#include "xperf/analyze/trust/trust.h"
+
+static void diff_side_clear(struct diff_side *side)
+{
+	query_free(side->query);
+	free(side->repeats);
+	free(side->elapsed_ns);
+}
+
+static struct error *on_side(int side, struct error *err)
+{
+	owned(error) inner = err;
+	struct error *outer =
+		error_new("in the %s session, %s", diff_side_name(side), error_message(inner));
+
+	error_set_cause(outer, "%s", error_cause(inner));
+	return error_set_remedy(outer, "%s", error_remedy(inner));
+}
+
+/* The rate does not matter, since weights are compared. */
+static bool measure_the_same(const struct profile_event *a, const struct profile_event *b)
+{
+	if (a->is_clock || b->is_clock)
+		return a->is_clock && b->is_clock;
+	if (a->is_cycles && b->is_cycles)
+		return true;
+	return strcasecmp(a->name, b->name) == 0 && a->unit_mask == b->unit_mask &&
+	       events_share_encoding(a, b);
+}
+
+static const char *modes_of(const struct profile_event *event)
+{
+	return event->exclude_kernel ? "user code only"
+	       : event->exclude_user ? "the kernel only"
+				     : "user code and the kernel";
+}
+
+static char *list_events(const struct query *query)
+{
+	scoped(string_list) labels = { 0 };
+
+	vector_for_each(entry, &query->summary.events)
+		if (entry->samples)
+			note_add(&labels, "%s", entry->label);
+	return string_list_join(&labels, ", ");
+}
+
+static struct error *explain_incomparable(struct diff_side *const *sides,
+					  const struct profile_event *const *near)
+{
+	struct error *err = error_new("the sessions have no event in common");
+	autofree char *before = list_events(sides[OLD]->query);
+	autofree char *after = list_events(sides[NEW]->query);
+
+	if (near[OLD]) {
+		error_set_cause(err, "the old one sampled %s in %s, and the new one in %s",
+				near[OLD]->name, modes_of(near[OLD]), modes_of(near[NEW]));
+		return error_set_remedy(err, "record both as the same user, or both with -e %s:u",
+					near[OLD]->name);
+	}
+	error_set_cause(err, "the old one has %s, and the new one %s%s", before, after,
+			strcmp(before, after) == 0 ? " with another encoding" : "");
+	return error_set_remedy(err, "record both with the same -e");
+}
+
+static bool is_candidate(const struct query *query, uint32_t event)
+{
+	return query->event_is_selected[event] && query->summary.events.items[event].samples;
+}
+
+static struct error *choose_event(struct diff_side *const *sides, uint32_t chosen[SIDES])
+{
+	const struct summary *before = &sides[OLD]->query->summary;
+	const struct summary *after = &sides[NEW]->query->summary;
+	const struct profile_event *near[SIDES] = { 0 };
+
+	for (chosen[OLD] = 0; chosen[OLD] < before->events.count; chosen[OLD]++) {
+		for (chosen[NEW] = 0; chosen[NEW] < after->events.count; chosen[NEW]++) {
+			const struct profile_event *a = before->events.items[chosen[OLD]].event;
+			const struct profile_event *b = after->events.items[chosen[NEW]].event;
+
+			if (!is_candidate(sides[OLD]->query, chosen[OLD]) ||
+			    !is_candidate(sides[NEW]->query, chosen[NEW]) ||
+			    !measure_the_same(a, b))
+				continue;
+			if (events_share_modes(a, b))
+				return NULL;
+			near[OLD] = a;
+			near[NEW] = b;
+		}
+	}
+	return explain_incomparable(sides, near);
+}
+
+/* The event at its other rates, and on the other core types of a hybrid CPU, adds to it. */
+static void keep_event(struct query *query, uint32_t chosen, struct string_list *notes)
+{
+	const struct event_summary *events = query->summary.events.items;
+
+	for (size_t i = 0; i < query->summary.events.count; i++) {
+		bool adds = events[i].group == events[chosen].group ||
+			    events_are_siblings(events[i].event, events[chosen].event);
+
+		if (!adds && is_candidate(query, i))
+			note_add(notes,
+				 "only one event is compared; choose another with --event, such as "
+				 "%s",
+				 events[i].label);
+		query->event_is_selected[i] &= adds;
+	}
+	vector_keep_if(pick, &query->picks, query->event_is_selected[pick->context->event]);
+}
+
+/* A run with no sample counts if it had the event: it cost nothing. */
+void diff_side_number_repeats(struct diff_side *side, const bool *events)
+{
+	const struct query *query = side->query;
+	const struct description *description = &query->profile->description;
+	autofree bool *is_sampled = xcalloc(description->runs.count, sizeof(bool));
+	autofree uint32_t *runs_so_far = xcalloc(description->recordings.count, sizeof(uint32_t));
+	scoped(id_map) of_jobs = { 0 };
+
+	side->repeats = xcalloc(description->runs.count, sizeof(uint32_t));
+	side->elapsed_ns = xcalloc(description->runs.count, sizeof(uint64_t));
+	vector_for_each(pick, &query->picks)
+		is_sampled[pick->context->run] |= events[pick->context->event];
+	for (size_t i = 0; i < description->runs.count; i++) {
+		const struct run *run = &description->runs.items[i];
+		const char *job = description->recordings.items[run->recording].job;
+
+		vector_for_each(tally, &run->tallies)
+			is_sampled[i] |= events[tally->event];
+		if (!is_sampled[i])
+			continue;
+
+		uint64_t key = *job ? hash_mix(hash_text(job), runs_so_far[run->recording]++) : i;
+		struct id_entry *repeat = id_map_put(&of_jobs, key);
+
+		if (!repeat->number)
+			repeat->number = ++side->repeat_count;
+		side->repeats[i] = repeat->number - 1;
+		side->elapsed_ns[side->repeats[i]] =
+			MAX(side->elapsed_ns[side->repeats[i]], run->duration_ns);
+	}
+}
+
+static void note_side(struct profile *profile, int side, struct string_list *notes)
+{
+	scoped(string_list) doubts = { 0 };
+
+	trust_notes(profile, &doubts);
+	vector_for_each(doubt, &doubts)
+		note_add(notes, "%s session: %s", diff_side_name(side), *doubt);
+	vector_for_each(run, &profile->description.runs)
+		if (run->exit_code)
+			note_add(notes,
+				 "%s session: a run ended with status %" PRIu64
+				 ", so it may not have done all its work",
+				 diff_side_name(side), run->exit_code);
+	vector_for_each(recording, &profile->description.recordings)
+		if (!recording->launched && !*recording->source)
+			note_add(notes, "costs are those of a whole recording; for a running "
+					"target they compare "
+					"only if it was given the same work");
+}
+
+static void note_limits(struct profile *const profiles[SIDES], const struct diff *diff,
+			struct string_list *notes)
+{
+	const struct recording *before = profiles[OLD]->description.recordings.items;
+	const struct recording *after = profiles[NEW]->description.recordings.items;
+
+	if (diff->may_drift && *before->cpu_name && *after->cpu_name &&
+	    strcmp(before->cpu_name, after->cpu_name) != 0)
+		note_add(notes, "the sessions are from different CPUs: %s, then %s",
+			 before->cpu_name, after->cpu_name);
+	if (diff->runs[OLD] == 1 && diff->runs[NEW] == 1)
+		note_add(notes,
+			 "with single runs only sampling error is known, not how much runs differ; "
+			 "record both with --repeat 5");
+	else if (diff->runs[OLD] == 1 || diff->runs[NEW] == 1)
+		note_add(notes,
+			 "of the %s session's single run only sampling error is known, so it is "
+			 "taken to vary "
+			 "as the other's runs do; record it with --repeat 5",
+			 diff_side_name(diff->runs[NEW] == 1));
+	else if (diff->runs[OLD] == 2 && diff->runs[NEW] == 2)
+		note_add(notes, "two runs say little of how much runs differ, so the margins are "
+				"wide; record both with --repeat 5");
+	if (diff->may_drift && !diff->steady_functions &&
+	    (diff->verdicts[VERDICT_SLOWER] || diff->verdicts[VERDICT_FASTER]))
+		note_add(notes,
+			 "too few functions kept their proportions to show the machine's speed, so "
+			 "a change in that would count as the program's");
+}
+
+struct error *query_diff(struct profile *const profiles[SIDES],
+			 const struct selection selections[SIDES],
+			 const struct query_options *naming, const struct diff_options *options,
+			 struct diff *diff, struct string_list *notes)
+{
+	scoped(common_detail) common = { 0 };
+
+	query_common_detail(profiles, selections, naming, &common, notes);
+
+	scoped(diff_side) before = { .query = query_new(profiles[OLD], &selections[OLD],
+							&common.options[OLD], notes) };
+	scoped(diff_side) after = { .query = query_new(profiles[NEW], &selections[NEW],
+						       &common.options[NEW], notes) };
+	struct diff_side *const sides[SIDES] = { &before, &after };
+	scoped(matches) matches = { 0 };
+	uint32_t chosen[SIDES] = { 0 };
+
+	for (int side = OLD; side < SIDES; side++) {
+		struct error *err = filter_counts(sides[side]->query, true);
+
+		note_side(profiles[side], side, notes);
+		if (err)
+			return on_side(side, err);
+	}
+	TRY(choose_event(sides, chosen));
+	for (int side = OLD; side < SIDES; side++) {
+		keep_event(sides[side]->query, chosen[side], notes);
+		if (!sides[side]->query->picks.count)
+			return on_side(side,
+				       error_new("the selection leaves no samples of the event"));
+		diff_side_number_repeats(sides[side], sides[side]->query->event_is_selected);
+		diff->runs[side] = sides[side]->repeat_count;
+	}
+
+	const struct event_summary *event = &after.query->summary.events.items[chosen[NEW]];
+
+	diff->event = string_pool_keep(&diff->strings,
+				       *event->event->pmu ? event->event->name : event->label);
+	diff->is_partial = before.query->summary.partial || after.query->summary.partial;
+	diff->newly_fails =
+		after.query->summary.time.failed_runs && !before.query->summary.time.failed_runs;
+	diff->is_clock = event->event->is_clock;
+	diff->may_drift = event->event->is_clock || event->event->is_cycles;
+	matches_find(sides, &diff->strings, &matches);
+	diff_judge(&matches, options, diff);
+	diff_compare_elapsed(sides, diff, notes);
+	note_limits(profiles, diff, notes);
+	return NULL;
+}
+
+void diff_clear(struct diff *diff)
+{
+	vector_clear(&diff->rows);
+	string_pool_clear(&diff->strings);
+}

@@ -1,0 +1,83 @@
+/* Tells apart threads and processes that had one id: at two times, on two hosts, in two containers.
+ */
+#include <string.h>
+
+#include "xperf/analyze/query/state.h"
+
+/* More than the time between the end of one rotated session and the start of the next. */
+#define LONGEST_ROTATION_NS (5 * NS_PER_SECOND)
+
+/* Whether both watched one target, the second from when the first ended, as with --rotate. */
+static bool continues(const struct recording *first, uint64_t length_ns,
+		      const struct recording *second)
+{
+	return !first->launched && !second->launched && !*first->source && !*second->source &&
+	       strcmp(first->hostname, second->hostname) == 0 &&
+	       strcmp(first->command, second->command) == 0 &&
+	       recording_rank(first) == recording_rank(second) &&
+	       second->start_unix_ns > first->start_unix_ns + length_ns / 2 &&
+	       second->start_unix_ns < first->start_unix_ns + length_ns + LONGEST_ROTATION_NS;
+}
+
+/* Sessions may be read in any order, so the recordings are first sorted by their start. */
+static void link_recordings(struct query *query)
+{
+	const struct description *description = &query->profile->description;
+	const struct recording *recordings = description->recordings.items;
+	size_t count = description->recordings.count;
+	autofree uint64_t *lengths_ns = xcalloc(count, sizeof(*lengths_ns));
+	VECTOR(struct id_entry) by_start = { 0 };
+
+	query->first_recordings = xcalloc(count, sizeof(*query->first_recordings));
+	vector_for_each(run, &description->runs)
+		lengths_ns[run->recording] += run->duration_ns;
+	for (size_t i = 0; i < count; i++)
+		vector_push(&by_start,
+			    (struct id_entry){ .key = recordings[i].start_unix_ns, .number = i });
+	vector_sort(&by_start, id_entry_compare_keys);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t next = by_start.items[i].number;
+		uint32_t last = by_start.items[i ? i - 1 : 0].number;
+		bool is_linked =
+			i && continues(&recordings[last], lengths_ns[last], &recordings[next]);
+
+		query->first_recordings[next] = is_linked ? query->first_recordings[last] : next;
+	}
+	vector_clear(&by_start);
+}
+
+static uint32_t recording_number(const struct query *query, const struct context *context)
+{
+	return query->first_recordings[query->profile->description.runs.items[context->run]
+					       .recording] +
+	       1;
+}
+
+static void see_id(struct query *query, struct id_map *first_seen, uint32_t id, uint32_t recording)
+{
+	if (id == NO_INDEX)
+		return;
+
+	struct id_entry *seen = id_map_put(first_seen, id);
+
+	if (!seen->number)
+		seen->number = recording;
+	else if (seen->number != recording)
+		id_map_put(&query->shared_ids, id);
+}
+
+void tasks_find_shared_ids(struct query *query)
+{
+	scoped(id_map) first_seen = { 0 };
+
+	link_recordings(query);
+	vector_for_each(context, &query->profile->contexts) {
+		see_id(query, &first_seen, context->pid, recording_number(query, context));
+		see_id(query, &first_seen, context->tid, recording_number(query, context));
+	}
+}
+
+uint32_t task_recording(const struct query *query, const struct context *context, uint32_t id)
+{
+	return id_map_find(&query->shared_ids, id) ? recording_number(query, context) : 0;
+}

@@ -1,0 +1,92 @@
+/* Notes and errors, on stderr. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "xperf/base/text.h"
+#include "xperf/base/vector.h"
+#include "xperf/profile/store/reader.h"
+
+static void print_line(const char *prefix, const char *text)
+{
+	autofree char *safe = text_printable(text);
+
+	if (*safe)
+		fprintf(stderr, "%s%s\n", prefix, safe);
+}
+
+void print_note(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	autofree char *text = xvasprintf(format, args);
+	va_end(args);
+
+	autofree char *prefix = xasprintf("%s: ", oprofile_tool() ?: "xperf");
+
+	print_line(prefix, text);
+}
+
+void print_notes(struct string_list *notes)
+{
+	vector_for_each(note, notes)
+		print_note("%s", *note);
+	string_list_clear(notes);
+}
+
+int fail(struct error *err, int status)
+{
+	autofree char *prefix = xasprintf("%s error: ", oprofile_tool() ?: "xperf:");
+
+	print_line(prefix, error_message(err));
+	print_line("  cause:  ", error_cause(err));
+	print_line("  remedy: ", error_remedy(err));
+	error_free(err);
+	return status;
+}
+
+int fail_usage(const struct command *command, struct error *err)
+{
+	if (!*error_remedy(err) && oprofile_tool())
+		error_set_remedy(err, "see '%s --help'", oprofile_tool());
+	else if (!*error_remedy(err))
+		error_set_remedy(err, "see 'xperf %s --help'", command->name);
+	if (oprofile_tool())
+		return fail(err, EXIT_FAILURE);
+	return fail(err, command->runs_command ? EXIT_XPERF_FAILED : EXIT_USAGE);
+}
+
+char *suggest_command(const char *words, const char *session_dir)
+{
+	autofree char *quoted = text_command_line((const char *[]){ session_dir, NULL });
+	const char *prefix = oprofile_tool() && text_starts_with(words, "report") ? "op" : "xperf ";
+
+	if (strcmp(session_dir, DEFAULT_SESSION_DIR) == 0)
+		return xasprintf("%s%s", prefix, words);
+	return xasprintf("%s%s --session-dir %s", prefix, words, quoted);
+}
+
+void print_stop_hint(const char *activity)
+{
+	printf("%s: Press Ctrl-C or run 'kill -SIGINT %d' to stop %s\n", oprofile_tool(),
+	       (int)getpid(), activity);
+	fflush(stdout);
+}
+
+int finish_output(FILE *out, const char *name)
+{
+	bool failed = fflush(out) != 0 || ferror(out);
+	int errnum = errno;
+
+	if (out != stdout && fclose(out) != 0 && !failed) {
+		failed = true;
+		errnum = errno;
+	}
+	/* A reader that has seen enough, such as head, is no failure. */
+	if (!failed || errnum == EPIPE)
+		return EXIT_SUCCESS;
+	return fail(error_from_errno(errnum, "cannot write %s", name), EXIT_FAILURE);
+}

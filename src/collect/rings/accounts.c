@@ -1,0 +1,96 @@
+#include "xperf/collect/rings/accounts.h"
+
+void accounts_drop(struct accounts *accounts, const struct id_map *dropped)
+{
+	id_map_for_each(entry, dropped) {
+		uint32_t source = record_sources_find(accounts->sampler->ids, entry->key);
+
+		if (source == NO_INDEX)
+			continue;
+		accounts->dropped[source] += entry->number;
+		folder_take(accounts->folder, &(struct record){ .type = PERF_RECORD_LOST_SAMPLES,
+								.source = source,
+								.lost = entry->number });
+	}
+}
+
+/* Some kernels also count samples that they never offered to the ring. No buffer would help there.
+ */
+static void settle_losses(const struct accounts *accounts, struct tally *tally, uint64_t lost)
+{
+	if (accounts->ring_was_full || tally->lost_samples)
+		tally->lost_samples = lost;
+	else
+		tally->withheld_samples = lost;
+}
+
+/* What the source has added since the last run was closed. */
+static struct source_totals take_totals(struct accounts *accounts, uint32_t source)
+{
+	struct source_totals now = sampler_totals(accounts->sampler, source);
+	struct source_totals *before = &accounts->closed[source];
+	struct source_totals added = {
+		.counted = now.counted - before->counted,
+		.running_ns = now.running_ns - before->running_ns,
+		.lost = now.lost - before->lost + accounts->dropped[source],
+	};
+
+	accounts->dropped[source] = 0;
+	*before = now;
+	return added;
+}
+
+void accounts_close(struct accounts *accounts, struct run *run)
+{
+	const struct sampling_plan *plan = accounts->plan;
+	bool knows_losses = plan->features.lost_count;
+
+	for (uint32_t source = 0; source < plan->source_count; source++) {
+		struct source_totals totals = take_totals(accounts, source);
+		struct tally *tally = folder_tally(accounts->folder, source);
+
+		if (plan->to_fold[source].only_side_band && knows_losses)
+			run->lost_mappings = totals.lost;
+		if (!tally)
+			continue;
+		if (plan->to_fold[source + 1].is_deeper_copy) {
+			struct source_totals deeper = take_totals(accounts, ++source);
+
+			totals.counted += deeper.counted;
+			totals.running_ns += deeper.running_ns;
+			totals.lost += deeper.lost;
+		}
+		tally->counted = totals.counted;
+		tally->running_ns = totals.running_ns;
+		if (knows_losses)
+			settle_losses(accounts, tally, totals.lost);
+	}
+}
+
+uint64_t run_time_on_counters(const struct description *description, const struct run *run)
+{
+	const struct profile_event *events = description->events.items;
+	uint64_t longest_ns = 0;
+
+	vector_for_each(tally, &run->tallies) {
+		const struct profile_event *event = &events[tally->event];
+		uint64_t time_ns = tally->running_ns;
+
+		/* The strings come from one pool, so equal ones have one address. */
+		vector_for_each(other, &run->tallies)
+			if (events[other->event].requested == event->requested &&
+			    events[other->event].pmu != event->pmu)
+				time_ns += other->running_ns;
+		longest_ns = MAX(longest_ns, time_ns);
+	}
+	return longest_ns;
+}
+
+uint64_t run_lost_samples(const struct run *run)
+{
+	uint64_t lost = 0;
+
+	vector_for_each(tally, &run->tallies)
+		lost += tally->lost_samples;
+	return lost;
+}

@@ -1,0 +1,15 @@
+/* Tells which records cannot wait to be read: mappings of a file that may have to be opened before
+ * it vanishes, and of generated code. A script or a build maps the same few files over and over. */
+#pragma once
+
+#include "xperf/collect/stream/record.h"
+
+/* All zero but for `sources` is ready for use. */
+struct novelty {
+	const struct record_sources *sources; /* not mixed; only the layouts are read */
+	struct id_map files; /* those seen lately */
+};
+
+/* Remembers the files that the records map. */
+bool novelty_in(struct novelty *novelty, struct cursor records);
+void novelty_clear(struct novelty *novelty);

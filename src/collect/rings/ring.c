@@ -1,0 +1,159 @@
+#include "xperf/collect/rings/ring.h"
+
+#define WORD sizeof(uint64_t)
+#define TID_OFFSET (2 * WORD + sizeof(uint32_t)) /* after the header, the address and the pid */
+
+static void copy_out(const struct ring *ring, uint32_t position, void *to, size_t size)
+{
+	size_t start = position & (ring->size - 1);
+	size_t before_end = MIN(size, ring->size - start);
+
+	memcpy(to, ring->data + start, before_end);
+	memcpy((uint8_t *)to + before_end, ring->data, size - before_end);
+}
+
+static uint64_t word_at(const struct ring *ring, uint32_t position)
+{
+	uint64_t word;
+
+	copy_out(ring, position, &word, sizeof(word));
+	return word;
+}
+
+/* One record in the ring. A sample ends with the size of its stack copy, the copy, and how much of
+ * that is valid, unless the kernel granted less or the task has no user stack. */
+struct ring_record {
+	struct perf_event_header header;
+	size_t size; /* in the ring */
+	bool dropped;
+	size_t stack_at; /* 0 if there is no copy to trim */
+	uint64_t valid;
+	size_t kept_size;
+};
+
+/* The registers come just before the size of the copy. */
+static uint64_t useful_bytes(const struct ring *ring, const struct ring_diet *diet,
+			     uint32_t position, const struct ring_record *record)
+{
+	uint64_t valid = MIN(word_at(ring, position + record->size - WORD),
+			     MIN(record->size - record->stack_at - WORD, diet->stack_bytes_kept));
+	uint32_t sp_at = record->stack_at - (diet->registers_after_sp + 2) * WORD;
+	uint32_t tid;
+
+	if (!diet->stack_ends)
+		return valid;
+	copy_out(ring, position + TID_OFFSET, &tid, sizeof(tid));
+	return stack_ends_trim(diet->stack_ends, tid, word_at(ring, position + sp_at), valid);
+}
+
+/* 0 unless the sample ends with a copy of that size. */
+static size_t find_stack(const struct ring *ring, uint32_t position, size_t size, size_t field)
+{
+	bool is_there = field && size >= sizeof(struct perf_event_header) + field + 2 * WORD &&
+			word_at(ring, position + size - field - 2 * WORD) == field;
+
+	return is_there ? size - field - WORD : 0;
+}
+
+static struct ring_record examine(const struct ring *ring, const struct ring_diet *diet,
+				  uint32_t position, uint32_t left)
+{
+	struct ring_record record = { 0 };
+
+	copy_out(ring, position, &record.header, sizeof(record.header));
+	/* An impossible size is passed on with all that follows, for the reader to count. */
+	if (record.header.size < sizeof(record.header) || record.header.size > left) {
+		record.size = record.kept_size = left;
+		return record;
+	}
+	record.size = record.kept_size = record.header.size;
+	if (record.header.type != PERF_RECORD_SAMPLE)
+		return record;
+	if (diet->drop_samples) {
+		record.dropped = true;
+		record.kept_size = 0;
+		return record;
+	}
+	record.stack_at =
+		find_stack(ring, position, record.size, diet->deep_field_bytes)
+			?: find_stack(ring, position, record.size, diet->stack_field_bytes);
+	if (record.stack_at) {
+		record.valid = useful_bytes(ring, diet, position, &record);
+		record.kept_size =
+			record.stack_at + (record.valid ? roundup(record.valid, WORD) + WORD : 0);
+	}
+	return record;
+}
+
+static void copy_trimmed(const struct ring *ring, uint32_t position, struct ring_record record,
+			 uint8_t *to)
+{
+	uint64_t kept = roundup(record.valid, WORD);
+
+	record.header.size = record.kept_size;
+	copy_out(ring, position, to, record.stack_at + kept);
+	memcpy(to, &record.header, sizeof(record.header));
+	memcpy(to + record.stack_at - WORD, &kept, WORD);
+	if (kept)
+		memcpy(to + record.stack_at + kept, &record.valid, WORD);
+}
+
+static void copy_each(const struct ring *ring, const struct ring_diet *diet, uint32_t tail,
+		      uint32_t filled, struct buffer *out, struct id_map *dropped)
+{
+	VECTOR(struct ring_record) records = { 0 };
+	size_t total = 0;
+
+	/* Measured first, since growing the buffer would copy the stacks again and again. */
+	for (uint32_t done = 0; done < filled; done += vector_last(&records)->size)
+		total += vector_push(&records, examine(ring, diet, tail + done, filled - done))
+				 ->kept_size;
+
+	uint8_t *to = buffer_extend(out, total);
+
+	vector_for_each(record, &records) {
+		if (record->dropped)
+			id_map_put(dropped, word_at(ring, tail + diet->id_offset))->number++;
+		else if (record->stack_at)
+			copy_trimmed(ring, tail, *record, to);
+		else
+			copy_out(ring, tail, to, record->size);
+		tail += record->size;
+		to += record->kept_size;
+	}
+	vector_clear(&records);
+}
+
+/* A 32-bit kernel's head wraps at 4 GiB, so only the low halves count. */
+static uint32_t bytes_before(const struct ring *ring, uint64_t head)
+{
+	return MIN((uint32_t)(head - ring->control->data_tail), ring->size);
+}
+
+static uint64_t read_head(const struct ring *ring)
+{
+	return *(volatile __u64 *)&ring->control->data_head;
+}
+
+size_t ring_filled(const struct ring *ring)
+{
+	return bytes_before(ring, read_head(ring));
+}
+
+void ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
+		struct id_map *dropped)
+{
+	uint64_t head = read_head(ring);
+	uint32_t tail = (uint32_t)ring->control->data_tail;
+	uint32_t filled = bytes_before(ring, head);
+
+	if (!filled)
+		return;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (diet->stack_field_bytes || diet->drop_samples)
+		copy_each(ring, diet, tail, filled, out, dropped);
+	else
+		copy_out(ring, tail, buffer_extend(out, filled), filled);
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	*(volatile __u64 *)&ring->control->data_tail = head;
+}

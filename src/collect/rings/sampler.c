@@ -1,0 +1,292 @@
+#include "xperf/collect/rings/sampler.h"
+
+#include <errno.h>
+
+#include "xperf/host/diagnosis.h"
+
+struct place {
+	pid_t pid; /* a thread, -1 for every one, or a cgroup's descriptor */
+	unsigned long flags;
+	bool on_exec;
+};
+
+/* What read() gives for the read_format of every source. */
+struct reading {
+	uint64_t counted;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	uint64_t id;
+	uint64_t lost; /* stays 0 where the kernel does not count them */
+};
+
+static struct reading read_event(int fd)
+{
+	struct reading reading = { 0 };
+
+	system_event_read(fd, &reading, sizeof(reading));
+	return reading;
+}
+
+static bool is_side_band(const struct sampler *sampler, uint32_t source)
+{
+	return source == sampler->source_count - 1;
+}
+
+static bool should_run(const struct sampler *sampler, uint32_t source)
+{
+	return is_side_band(sampler, source) ||
+	       (sampler->sampling && !sampler->sources[source].retired &&
+		!sampler->sources[source].standby);
+}
+
+static struct error *open_event(struct sampler *sampler, uint32_t source,
+				const struct cpu_rings *rings, const struct place *place)
+{
+	struct perf_event_attr attr = sampler->sources[source].attr;
+	int ring_fd = is_side_band(sampler, source) ? rings->side_band_fd : rings->samples_fd;
+	struct open_attempt attempt = {
+		.event_name = sampler->sources[source].name,
+		.attr = &attr,
+		.pid = place->flags ? -1 : place->pid,
+		.cpu = rings->cpu,
+		.cgroup = place->flags,
+	};
+
+	attr.disabled = true;
+	attr.inherit = !sampler->cpu_target;
+	if (rings->is_away)
+		attr.sample_stack_user = plan_away_stack_copy(sampler->rings->sizes.away_bytes,
+							      attr.sample_stack_user);
+	attr.enable_on_exec = place->on_exec && should_run(sampler, source);
+
+	autoclose int fd = system_event_open(&attr, place->pid, rings->cpu, -1, place->flags);
+
+	if (fd < 0 || system_event_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) != 0)
+		return explain_open_failure(errno, &attempt, sampler->host);
+	record_sources_add_id(sampler->ids, read_event(fd).id, source, rings->cpu);
+	vector_push(&sampler->events,
+		    (struct open_event){ .fd = take_fd(&fd), .cpu = rings->cpu, .source = source });
+	return NULL;
+}
+
+/* The side band comes first, so that no sample precedes the mappings that it needs. */
+static struct error *open_on_cpu(struct sampler *sampler, const struct cpu_rings *rings,
+				 const struct place *place)
+{
+	TRY(open_event(sampler, sampler->source_count - 1, rings, place));
+	for (uint32_t source = 0; !is_side_band(sampler, source); source++) {
+		const struct cpu_list *cpus = sampler->sources[source].cpus;
+
+		if (!sampler->sources[source].retired &&
+		    (!cpus || !cpus->count || cpu_list_has(cpus, rings->cpu)))
+			TRY(open_event(sampler, source, rings, place));
+	}
+	return NULL;
+}
+
+static struct error *open_on_thread(struct sampler *sampler, const struct place *place)
+{
+	vector_for_each(rings, &sampler->rings->cpus)
+		TRY(open_on_cpu(sampler, rings, place));
+	return NULL;
+}
+
+static size_t events_per_thread(const struct sampler *sampler)
+{
+	return sampler->source_count * sampler->rings->cpus.count;
+}
+
+static void begin(struct sampler *sampler, bool sampling)
+{
+	sampler->sampling = sampling;
+	sampler->closed = xcalloc(sampler->source_count, sizeof(*sampler->closed));
+}
+
+struct error *sampler_follow_command(struct sampler *sampler, pid_t held_child, bool sampling)
+{
+	begin(sampler, sampling);
+	TRY(target_reserve_descriptors(events_per_thread(sampler) + sampler->rings->rings.count));
+	return open_on_thread(sampler, &(struct place){ .pid = held_child, .on_exec = true });
+}
+
+static void switch_events(const struct sampler *sampler, size_t first, bool side_band, bool on)
+{
+	for (size_t i = first; i < sampler->events.count; i++) {
+		const struct open_event *event = &sampler->events.items[i];
+
+		if (is_side_band(sampler, event->source) == side_band &&
+		    (!on || should_run(sampler, event->source)))
+			system_event_ioctl(event->fd,
+					   on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
+}
+
+static void start_events(const struct sampler *sampler, size_t first)
+{
+	switch_events(sampler, first, true, true);
+	switch_events(sampler, first, false, true);
+}
+
+static struct error *attach_thread(void *context, pid_t pid, pid_t tid)
+{
+	(void)pid;
+	return open_on_thread(context, &(struct place){ .pid = tid });
+}
+
+static void add_reading(struct source_totals *totals, int fd)
+{
+	struct reading reading = read_event(fd);
+
+	totals->counted += reading.counted;
+	totals->running_ns += reading.running_ns;
+	totals->lost += reading.lost;
+}
+
+static void close_cpu(struct sampler *sampler, int cpu)
+{
+	size_t kept = 0;
+
+	vector_for_each(event, &sampler->events) {
+		if (event->cpu != cpu) {
+			sampler->events.items[kept++] = *event;
+			continue;
+		}
+		add_reading(&sampler->closed[event->source], event->fd);
+		close(event->fd);
+	}
+	sampler->events.count = kept;
+}
+
+/* The kernel detaches a CPU's events for good when it goes off line, however briefly; the sign is
+ * that the clock of its side-band event stands still. A cgroup's does so whenever it is not
+ * running there, so for a cgroup only the list of CPUs tells. */
+static bool is_watched(struct sampler *sampler, int cpu, const struct cpu_list *online)
+{
+	vector_for_each(event, &sampler->events) {
+		if (event->cpu != cpu || !is_side_band(sampler, event->source))
+			continue;
+		if (sampler->cpu_target->kind == TARGET_CGROUP)
+			return cpu_list_has(online, cpu);
+
+		uint64_t before_ns = event->enabled_ns;
+
+		event->enabled_ns = read_event(event->fd).enabled_ns;
+		return event->enabled_ns != before_ns;
+	}
+	return false;
+}
+
+struct error *sampler_follow_hotplug(struct sampler *sampler)
+{
+	const struct target *target = sampler->cpu_target;
+	scoped(cpu_list) online = { 0 };
+
+	if (!target)
+		return NULL;
+
+	struct place place = { .pid = -1 };
+
+	if (target->kind == TARGET_CGROUP)
+		place = (struct place){ .pid = target->cgroup_fd, .flags = PERF_FLAG_PID_CGROUP };
+	cpu_list_online(&online);
+	vector_for_each(rings, &sampler->rings->cpus) {
+		if (is_watched(sampler, rings->cpu, &online))
+			continue;
+		close_cpu(sampler, rings->cpu);
+		if (!cpu_list_has(&online, rings->cpu))
+			continue;
+
+		size_t first = sampler->events.count;
+		owned(error) err = open_on_cpu(sampler, rings, &place);
+
+		if (!err) {
+			start_events(sampler, first);
+			continue;
+		}
+		close_cpu(sampler, rings->cpu);
+		/* It has gone off line again since we looked. */
+		if (error_errno(err) != ENODEV)
+			return take(err);
+	}
+	return NULL;
+}
+
+struct error *sampler_attach(struct sampler *sampler, const struct target *target, bool sampling)
+{
+	begin(sampler, sampling);
+	if (target_takes_whole_cpus(target)) {
+		sampler->cpu_target = target;
+		TRY(target_reserve_descriptors(events_per_thread(sampler) +
+					       sampler->rings->rings.count));
+		return sampler_follow_hotplug(sampler);
+	}
+	TRY(target_for_each_thread(target, events_per_thread(sampler), attach_thread, sampler));
+	start_events(sampler, 0);
+	return NULL;
+}
+
+void sampler_set_sampling(struct sampler *sampler, bool sampling)
+{
+	sampler->sampling = sampling;
+	switch_events(sampler, 0, false, sampling);
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+	switch_events(sampler, 0, false, false);
+	switch_events(sampler, 0, true, false);
+}
+
+void sampler_retire(struct sampler *sampler, uint32_t source)
+{
+	size_t kept = 0;
+
+	sampler->sources[source].retired = true;
+	/* Closed rather than disabled, so that it no longer adds to the cost of every fork. */
+	vector_for_each(event, &sampler->events) {
+		if (event->source != source) {
+			sampler->events.items[kept++] = *event;
+			continue;
+		}
+		add_reading(&sampler->closed[source], event->fd);
+		close(event->fd);
+	}
+	sampler->events.count = kept;
+}
+
+void sampler_deepen(struct sampler *sampler)
+{
+	for (uint32_t source = 1; source < sampler->source_count; source++) {
+		if (sampler->sources[source].standby)
+			sampler->sources[source - 1].retired = true;
+		sampler->sources[source].standby = false;
+	}
+	/* One CPU after another, so that none is sampled twice or left out for long. */
+	vector_for_each(event, &sampler->events)
+		system_event_ioctl(event->fd,
+				   should_run(sampler, event->source) ? PERF_EVENT_IOC_ENABLE
+								      : PERF_EVENT_IOC_DISABLE,
+				   0);
+	for (uint32_t source = 0; source < sampler->source_count; source++)
+		if (sampler->sources[source].retired)
+			sampler_retire(sampler, source);
+}
+
+struct source_totals sampler_totals(const struct sampler *sampler, uint32_t source)
+{
+	struct source_totals totals = sampler->closed[source];
+
+	vector_for_each(event, &sampler->events)
+		if (event->source == source)
+			add_reading(&totals, event->fd);
+	return totals;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+	vector_for_each(event, &sampler->events)
+		close(event->fd);
+	vector_clear(&sampler->events);
+	free(take(sampler->closed));
+	sampler->cpu_target = NULL;
+}

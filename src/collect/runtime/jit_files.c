@@ -1,0 +1,202 @@
+#include "xperf/collect/runtime/jit_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "xperf/base/clock.h"
+#include "xperf/base/file.h"
+#include "xperf/base/text.h"
+#include "xperf/collect/track/mapped_file.h"
+#include "xperf/collect/track/process_files.h"
+#include "xperf/host/pseudo.h"
+
+/* File times are coarse, and the start of a process that has already gone is only estimated. */
+enum {
+	START_SLACK_SECONDS = 2
+};
+
+struct jit_files {
+	struct jit_symbols *symbols;
+	bool live;
+	const struct origin *origin;
+	int tmp_fd; /* AT_FDCWD if its /tmp is ours; -1 if there is none to look in */
+	char *map_path;
+	uid_t owner;
+	time_t started;
+	time_t ended; /* 0 while it may still write */
+	struct string_list refusals;
+	size_t refusals_told;
+};
+
+/* The last of a line's numbers: of NSpid, the pid that the process knows itself by; of Uid, the
+ * user who owns the files that it makes. */
+static uint32_t last_number(const char *status, const char *key, uint32_t fallback)
+{
+	autofree char *line = pseudo_field(status, key);
+	const char *tab = line ? strrchr(line, '\t') : NULL;
+	uint64_t value;
+
+	return line && text_to_u64(tab ? tab + 1 : line, &value) ? (uint32_t)value : fallback;
+}
+
+static time_t start_time(uint32_t pid)
+{
+	struct process_status status;
+	uint64_t since_boot_ns = clock_read_ns(CLOCK_BOOTTIME);
+	uint64_t age_ns = 0;
+
+	if (!since_boot_ns)
+		since_boot_ns = clock_monotonic_ns();
+	if (process_read_status(pid, pid, &status) && status.start_since_boot_ns < since_boot_ns)
+		age_ns = since_boot_ns - status.start_since_boot_ns;
+	return time(NULL) - (time_t)(age_ns / NS_PER_SECOND) - START_SLACK_SECONDS;
+}
+
+/* A container's /tmp may be gone before its map is read, so it is held open; ours need not be. */
+static int open_tmp(uint32_t pid)
+{
+	autofree char *root = process_foreign_root(pid);
+
+	if (!root)
+		return AT_FDCWD;
+
+	autofree char *tmp = xasprintf("%s/tmp", root);
+
+	return file_open_directory(AT_FDCWD, tmp, O_NOFOLLOW);
+}
+
+struct jit_files *jit_files_new(uint32_t pid, bool live)
+{
+	struct jit_files *files = xmalloc(sizeof(*files));
+
+	*files = (struct jit_files){ .symbols = jit_symbols_new(), .live = live, .tmp_fd = -1 };
+	if (!live)
+		return files;
+
+	autofree char *status = pseudo_text("/proc/%" PRIu32 "/status", pid);
+
+	files->map_path = xasprintf("/tmp/perf-%" PRIu32 ".map", last_number(status, "NSpid", pid));
+	files->owner = last_number(status, "Uid", geteuid());
+	files->started = start_time(pid);
+	files->tmp_fd = open_tmp(pid);
+	return files;
+}
+
+struct jit_files *jit_files_recorded(uint32_t pid, const struct origin *origin)
+{
+	time_t ended = (time_t)(origin->ended_unix_ns / NS_PER_SECOND);
+	struct process_status status;
+	bool lives_on = origin->same_boot && process_read_status(pid, pid, &status) &&
+			start_time(pid) + START_SLACK_SECONDS <= ended;
+	struct jit_files *files = jit_files_new(pid, lives_on);
+
+	files->origin = origin;
+	if (lives_on)
+		return files;
+	files->owner = origin->owner;
+	if (!origin->same_boot)
+		return files;
+	files->map_path = xasprintf("/tmp/perf-%" PRIu32 ".map", pid);
+	files->started = (time_t)(origin->earliest_unix_ns / NS_PER_SECOND) - START_SLACK_SECONDS;
+	files->ended = ended + START_SLACK_SECONDS;
+	files->tmp_fd = AT_FDCWD;
+	return files;
+}
+
+void jit_files_free(struct jit_files *files)
+{
+	if (!files)
+		return;
+	jit_symbols_free(files->symbols);
+	cleanup_descriptor(&files->tmp_fd);
+	string_list_clear(&files->refusals);
+	free(files->map_path);
+	free(files);
+}
+
+void jit_files_stop_looking(struct jit_files *files)
+{
+	if (!files)
+		return;
+	cleanup_descriptor(&files->tmp_fd);
+	files->tmp_fd = -1;
+}
+
+static bool is_its_own(struct jit_files *files, const struct stat *status, const char *path)
+{
+	if (status->st_uid != files->owner)
+		note_add(&files->refusals,
+			 "ignored %s: it belongs to user %u, but the process runs as user %u", path,
+			 (unsigned)status->st_uid, (unsigned)files->owner);
+	return status->st_uid == files->owner;
+}
+
+bool jit_files_is_dump(const char *path)
+{
+	return fnmatch("jit-[0-9]*.dump*", path_base_name(path), 0) == 0;
+}
+
+struct wanted_dump {
+	struct jit_files *files;
+	const struct mmap_fields *mmap;
+};
+
+static bool accept_dump(void *context, int candidate)
+{
+	const struct wanted_dump *wanted = context;
+	const struct origin *origin = wanted->files->origin;
+	autoclose int fd = candidate;
+	struct stat status;
+
+	if (fstat(fd, &status) != 0 || !mapped_file_has_inode(wanted->mmap, &status) ||
+	    (origin && !mapped_file_is_as_recorded(origin, wanted->mmap, fd, &status)) ||
+	    !is_its_own(wanted->files, &status, wanted->mmap->path))
+		return false;
+	jit_symbols_add_file(wanted->files->symbols, take_fd(&fd), JIT_DUMP, wanted->mmap->path);
+	return true;
+}
+
+void jit_files_add_dump(struct jit_files *files, const struct mapper *process,
+			const struct mmap_fields *mmap)
+{
+	if (files->live || files->origin)
+		mapped_file_search(process, mmap, files->live, accept_dump,
+				   &(struct wanted_dump){ files, mmap });
+}
+
+static void look_for_map(struct jit_files *files)
+{
+	const char *path =
+		files->tmp_fd == AT_FDCWD ? files->map_path : path_base_name(files->map_path);
+	autoclose int fd = file_open_regular(files->tmp_fd, path, O_NOFOLLOW);
+	struct stat status;
+
+	if (fd < 0 && errno != ENOENT)
+		note_add(&files->refusals, "ignored %s: %s", files->map_path,
+			 errno == ELOOP || errno == EINVAL ? "it is not a regular file"
+							   : strerror(errno));
+	/* An older or a newer file was left by another process with the same pid. */
+	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_mtime >= files->started &&
+	    (!files->ended || status.st_mtime <= files->ended) &&
+	    is_its_own(files, &status, files->map_path))
+		jit_symbols_add_file(files->symbols, take_fd(&fd), JIT_PERF_MAP, files->map_path);
+}
+
+bool jit_files_update(struct jit_files *files, bool process_ended, struct string_list *notes)
+{
+	size_t told = files->refusals_told;
+
+	if (files->tmp_fd != -1)
+		look_for_map(files);
+	for (; told < files->refusals.count; told++)
+		note_add(notes, "%s", files->refusals.items[told]);
+	files->refusals_told = told;
+	return jit_symbols_update(files->symbols, process_ended, notes);
+}
+
+const struct jit_symbols *jit_files_symbols(const struct jit_files *files)
+{
+	return files->symbols;
+}

@@ -1,0 +1,133 @@
+#include "xperf/collect/track/process_files.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/uio.h>
+
+#include "xperf/base/file.h"
+#include "xperf/host/pseudo.h"
+#include "xperf/host/system.h"
+
+/* Fields of /proc/PID/stat, counted from the one after the name. */
+enum {
+	STAT_PARENT = 1,
+	STAT_FLAGS = 6,
+	STAT_START_TICKS = 19,
+	STAT_FIELDS
+};
+enum {
+	PF_KTHREAD = 0x200000
+};
+
+bool process_read_status(uint32_t pid, uint32_t tid, struct process_status *status)
+{
+	autofree char *text = pseudo_text("/proc/%" PRIu32 "/task/%" PRIu32 "/stat", pid, tid);
+	char *name = text ? strchr(text, '(') : NULL;
+	char *rest = name ? strrchr(name, ')') : NULL;
+	uint64_t fields[STAT_FIELDS] = { 0 };
+
+	if (!rest || !rest[1])
+		return false;
+	*rest = '\0';
+	rest += 2;
+	for (size_t i = 0; i < STAT_FIELDS && rest; i++)
+		fields[i] = strtoull(strsep(&rest, " "), NULL, 10);
+	snprintf(status->name, sizeof(status->name), "%s", name + 1);
+	status->parent_pid = (uint32_t)fields[STAT_PARENT];
+	status->is_kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
+	status->start_since_boot_ns =
+		fields[STAT_START_TICKS] * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+	return true;
+}
+
+/* A hexadecimal number, and the separator after it. */
+static uint64_t next_hex(char **text)
+{
+	uint64_t value = strtoull(*text, text, 16);
+
+	*text += **text != '\0';
+	return value;
+}
+
+/* "start-end rwxp offset major:minor inode   path" */
+static bool parse_mapping(char *line, struct mmap_fields *mmap)
+{
+	mmap->start = next_hex(&line);
+	mmap->size = next_hex(&line) - mmap->start;
+	if (strnlen(line, 5) < 5 || line[2] != 'x')
+		return false;
+	line += 5;
+	mmap->file_offset = next_hex(&line);
+	mmap->device = next_hex(&line) << 32;
+	mmap->device |= next_hex(&line);
+	mmap->inode = strtoull(line, &line, 10);
+	mmap->path = line + strspn(line, " ");
+	return true;
+}
+
+void process_maps_parse(char *text, struct process_maps *maps)
+{
+	maps->text = text;
+	while (text) {
+		struct mmap_fields mmap = { 0 };
+
+		if (parse_mapping(strsep(&text, "\n"), &mmap))
+			vector_push(&maps->mappings, mmap);
+	}
+}
+
+bool process_maps_read(uint32_t tid, struct process_maps *maps)
+{
+	autofree char *link = xasprintf("/proc/%" PRIu32 "/exe", tid);
+	char target[PATH_MAX];
+	ssize_t length = readlink(link, target, sizeof(target));
+
+	if (length > 0)
+		maps->executable = xstrndup(target, (size_t)length);
+	process_maps_parse(pseudo_text("/proc/%" PRIu32 "/maps", tid), maps);
+	return maps->mappings.count;
+}
+
+void process_maps_clear(struct process_maps *maps)
+{
+	vector_clear(&maps->mappings);
+	free(take(maps->executable));
+	free(take(maps->text));
+}
+
+static bool differs_from_ours(uint32_t pid, const char *link)
+{
+	autofree char *their_path = xasprintf("/proc/%" PRIu32 "/%s", pid, link);
+	autofree char *our_path = xasprintf("/proc/self/%s", link);
+	struct stat theirs;
+	struct stat ours;
+
+	return stat(their_path, &theirs) == 0 && stat(our_path, &ours) == 0 &&
+	       !file_is_same(&theirs, &ours);
+}
+
+char *process_foreign_root(uint32_t pid)
+{
+	if (!differs_from_ours(pid, "root") && !differs_from_ours(pid, "ns/mnt"))
+		return NULL;
+	return xasprintf("/proc/%" PRIu32 "/root", pid);
+}
+
+size_t process_read_memory(uint32_t pid, uint64_t address, void *bytes, size_t size)
+{
+	struct iovec local = { .iov_base = bytes, .iov_len = size };
+	struct iovec remote = { .iov_base = (void *)(uintptr_t)address, .iov_len = size };
+	bool addressable = (uintptr_t)address == address;
+	ssize_t got = addressable ? process_vm_readv((pid_t)pid, &local, 1, &remote, 1, 0) : -1;
+
+	/* The call came with Linux 3.2, and some containers filter it. */
+	if (got < 0 && (!addressable || errno == ENOSYS || errno == EPERM)) {
+		autofree char *path = xasprintf("/proc/%" PRIu32 "/mem", pid);
+		autoclose int fd = system_open_pseudo(path);
+
+		got = fd < 0 ? 0 : pread(fd, bytes, size, (off_t)address);
+	}
+	return got < 0 ? 0 : (size_t)got;
+}

@@ -1,0 +1,517 @@
+#include "xperf/collect/track/tracker.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "task_table.h"
+#include "xperf/base/clock.h"
+#include "xperf/base/text.h"
+#include "xperf/collect/runtime/jit_files.h"
+#include "xperf/collect/track/process_files.h"
+#include "xperf/host/pseudo.h"
+
+/* Samples go on for a while after a task's exit is announced, as the kernel tears it down. */
+#define AFTERLIFE_NS (2 * NS_PER_SECOND)
+#define REREAD_INTERVAL_NS NS_PER_SECOND
+/* The longest that the promptest record is taken to have waited for the tracker. */
+#define RECORD_DELAY_NS (50 * NS_PER_MS)
+enum {
+	TRIMS_PER_ROLL_CALL = 16
+};
+
+/* The pids that the kernel gives when it has none to give. */
+#define IDLE_PID 0U
+#define REAPED_PID UINT32_MAX
+
+struct tracker {
+	struct tracker_options options;
+	bool has_proc; /* it shows these very processes */
+	struct image_cache *images;
+	struct task_table table;
+	uint64_t now_ns;
+	uint64_t least_lag_ns; /* of the records' clock behind CLOCK_MONOTONIC, modulo 2^64 */
+	struct mapping single_use; /* see tracker_find_mapping() */
+	uint64_t layouts;
+	uint64_t layouts_at_trim;
+	uint32_t trims;
+};
+
+struct tracker *tracker_new(const struct tracker_options *options)
+{
+	struct tracker *tracker = xcalloc(1, sizeof(*tracker));
+
+	tracker->options = *options;
+	tracker->has_proc = options->live && pseudo_has_our_pids();
+	tracker->images = image_cache_new(options->live);
+	tracker->table =
+		(struct task_table){ .options = &tracker->options, .images = tracker->images };
+	return tracker;
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	if (!tracker)
+		return;
+	tracker->options.process_ending = NULL;
+	task_table_clear(&tracker->table);
+	image_cache_free(tracker->images);
+	free(tracker);
+}
+
+struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *process)
+{
+	if (!process->jit)
+		process->jit = tracker->options.origin
+				       ? jit_files_recorded(process->pid, tracker->options.origin)
+				       : jit_files_new(process->pid, tracker->has_proc);
+	return process->jit;
+}
+
+/* Records that have a clock of their own are dated by the one that reached us soonest. */
+static uint64_t earliest_monotonic_ns(struct tracker *tracker, uint64_t time_ns)
+{
+	uint64_t lag_ns = clock_monotonic_ns() - time_ns;
+
+	if (!tracker->least_lag_ns || (int64_t)(lag_ns - tracker->least_lag_ns) < 0)
+		tracker->least_lag_ns = lag_ns;
+	return time_ns + tracker->least_lag_ns - RECORD_DELAY_NS;
+}
+
+/* 0 if it cannot be known. */
+static uint64_t unix_ns_of(struct tracker *tracker, uint64_t time_ns)
+{
+	const struct tracker_options *options = &tracker->options;
+
+	if (time_ns && options->origin)
+		return options->origin->clock_zero_unix_ns + time_ns;
+	if (!time_ns || !options->live)
+		return 0;
+
+	/* Read in this order, a delay between the clocks can only make the result early. */
+	uint64_t now_unix_ns = clock_read_ns(CLOCK_REALTIME);
+	uint64_t then_ns = options->monotonic ? time_ns : earliest_monotonic_ns(tracker, time_ns);
+
+	return now_unix_ns + then_ns - clock_monotonic_ns();
+}
+
+/* `time_ns` is that of the mapping's record, or 0. */
+static struct mapper mapper_of(struct tracker *tracker, const struct task *task, uint64_t time_ns)
+{
+	const struct tracker_options *options = &tracker->options;
+	struct mapper mapper = { .pid = task->process->pid,
+				 .tid = task->tid,
+				 .parent_pid = task->process->parent_pid,
+				 .origin = options->origin };
+
+	mapper.unix_ns = unix_ns_of(tracker, time_ns);
+	if (options->live && options->monotonic)
+		mapper.monotonic_ns = time_ns;
+	else if (options->live)
+		mapper.margin_ns = RECORD_DELAY_NS;
+	return mapper;
+}
+
+static struct code_image *map(struct tracker *tracker, const struct task *task,
+			      const struct mmap_fields *mmap, uint64_t time_ns)
+{
+	struct process *process = task->process;
+	struct mapper mapper = mapper_of(tracker, task, time_ns);
+	bool is_dump = jit_files_is_dump(mmap->path);
+	struct code_image *image =
+		is_dump ? image_cache_label(tracker->images, IMAGE_GENERATED, GENERATED_IMAGE)
+			: image_cache_mapped(tracker->images, &mapper, mmap);
+	struct mapping mapping = { .start = mmap->start, .end = mmap->start + mmap->size };
+
+	if (image->kind == IMAGE_GENERATED)
+		tracker_jit_files(tracker, process);
+	if (is_dump)
+		jit_files_add_dump(process->jit, &mapper, mmap);
+	/* What the kernel gives as the offset of a mapping with no file varies with its version. */
+	mapping.file_offset = image->kind == IMAGE_FILE	       ? mmap->file_offset
+			      : image->kind == IMAGE_GENERATED ? mmap->start
+							       : 0;
+	mapping.image = code_image_hold(image);
+	address_space_map(&process->space, tracker->images, mapping);
+	process->has_stand_ins |= code_image_is_stand_in(image);
+	process->layout = 0;
+	return image;
+}
+
+/* False if the process has gone. */
+static bool reread(struct tracker *tracker, struct task *task)
+{
+	struct process *process = task->process;
+	scoped(process_maps) maps = { 0 };
+
+	process->losses_seen = tracker->table.losses;
+	process->next_reread_ns = tracker->now_ns + REREAD_INTERVAL_NS;
+	if (!tracker->has_proc || !process_maps_read(task->tid, &maps))
+		return false;
+	vector_for_each(mmap, &maps.mappings) {
+		struct code_image *image = map(tracker, task, mmap, 0);
+
+		if (maps.executable && strcmp(mmap->path, maps.executable) == 0)
+			task_table_set_application(&tracker->table, process, image);
+		else
+			image_cache_release(tracker->images, image);
+	}
+	task->identity = ++tracker->table.identities;
+	return true;
+}
+
+static void set_unknown_application(struct tracker *tracker, struct process *process)
+{
+	task_table_set_application(&tracker->table, process,
+				   image_cache_label(tracker->images, IMAGE_TASK, UNKNOWN_IMAGE));
+}
+
+/* Among the lost records may have been an exec, so a process that cannot be asked is unknown. */
+static void recover_from_loss(struct tracker *tracker, struct task *task)
+{
+	struct process *process = task->process;
+
+	if (process->losses_seen == tracker->table.losses || process->is_kernel_thread ||
+	    !tracker->has_proc || reread(tracker, task))
+		return;
+	address_space_empty(&process->space, tracker->images);
+	process->layout = 0;
+	set_unknown_application(tracker, process);
+	task->identity = ++tracker->table.identities;
+}
+
+/* Inside a pid namespace, every task outside it has pid 0 as well. */
+static const char *name_of_pid_0(const struct tracker *tracker)
+{
+	struct process_status second = { 0 };
+
+	if (!tracker->has_proc || (process_read_status(2, 2, &second) && second.is_kernel_thread))
+		return "idle";
+	return "idle or outside";
+}
+
+/* For a task whose beginning was not seen. */
+static struct task *discover(struct tracker *tracker, uint32_t pid, uint32_t tid)
+{
+	struct process *known = id_map_pointer(&tracker->table.processes, pid);
+	struct process_status status = { 0 };
+
+	if (pid == IDLE_PID || pid == REAPED_PID) {
+		status.is_kernel_thread = true;
+		snprintf(status.name, sizeof(status.name), "%s",
+			 pid == IDLE_PID ? name_of_pid_0(tracker) : "exiting");
+	} else if (tracker->has_proc) {
+		process_read_status(pid, tid, &status);
+	}
+
+	struct task *task = task_table_add(
+		&tracker->table, tid,
+		known ? known : task_table_add_process(&tracker->table, pid, status.parent_pid));
+	struct process *process = task->process;
+
+	process->is_kernel_thread |= status.is_kernel_thread;
+	task_table_rename(&tracker->table, task, status.name);
+	if (!process->is_kernel_thread &&
+	    (!known || (process->application && !process->space.count)))
+		reread(tracker, task);
+	if (!known && !process->application)
+		set_unknown_application(tracker, process);
+	return task;
+}
+
+static struct task *find_task(struct tracker *tracker, uint32_t pid, uint32_t tid)
+{
+	/* A thread that has been reaped loses its own id before its process does. */
+	if (tid == REAPED_PID || pid == REAPED_PID || pid == IDLE_PID)
+		tid = pid;
+
+	struct task *task = id_map_pointer(&tracker->table.tasks, tid);
+
+	if (!task || task->process->pid != pid)
+		task = discover(tracker, pid, tid);
+	task->active = true;
+	return task;
+}
+
+void tracker_expect_exec(struct tracker *tracker, uint32_t pid)
+{
+	task_table_add(&tracker->table, pid,
+		       task_table_add_process(&tracker->table, pid, (uint32_t)getpid()));
+}
+
+void tracker_adopt(struct tracker *tracker, uint32_t pid)
+{
+	scoped(string_list) names = { 0 };
+	uint64_t tid;
+
+	pseudo_list(&names, "/proc/%" PRIu32 "/task", pid);
+	vector_for_each(name, &names)
+		if (text_to_u64(*name, &tid))
+			find_task(tracker, pid, (uint32_t)tid);
+}
+
+static void apply_fork(struct tracker *tracker, const struct record *record)
+{
+	struct task *parent = find_task(tracker, record->parent.pid, record->parent.tid);
+	struct process *process = parent->process;
+	char name[sizeof(parent->name)];
+
+	recover_from_loss(tracker, parent);
+
+	memcpy(name, parent->name, sizeof(name));
+	if (record->pid != record->parent.pid) {
+		process = task_table_add_process(&tracker->table, record->pid, record->parent.pid);
+		task_table_inherit(&tracker->table, process, parent->process);
+	}
+	task_table_rename(&tracker->table, task_table_add(&tracker->table, record->tid, process),
+			  name);
+}
+
+static void end_task(struct tracker *tracker, struct task *task)
+{
+	if (task->ended_ns)
+		return;
+	/* The kernel takes its events away between the exec and the first mapping. */
+	if (!task->process->application && *task->name && tracker->options.notes &&
+	    tracker->options.live && task->process->losses_seen == tracker->table.losses)
+		note_add(tracker->options.notes,
+			 "'%s' is not in the profile: the kernel stops sampling at the exec of a "
+			 "program that is set-uid or unreadable; record the whole machine (-s) as "
+			 "root",
+			 task->name);
+	task_table_end(&tracker->table, task, tracker->now_ns);
+}
+
+static void begin_program(struct tracker *tracker, struct task *task)
+{
+	const struct process *old = task->process;
+
+	/* Whichever thread it was has now the leader's id, but still its own events. */
+	id_map_clear(&task->event_ids);
+	/* The first samples of a launched command come before its exec is announced. */
+	if (old->application || old->space.count)
+		task_table_join(&tracker->table, task,
+				task_table_add_process(&tracker->table, old->pid, old->parent_pid));
+	task->process->is_starting = true;
+}
+
+static void apply_name(struct tracker *tracker, const struct record *record)
+{
+	struct task *task = find_task(tracker, record->pid, record->tid);
+
+	if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		begin_program(tracker, task);
+	else if (!tracker->options.marks_exec && record->pid == record->tid)
+		task->process->may_have_execed = true;
+	task_table_rename(&tracker->table, task, record->comm);
+}
+
+/* An older kernel reports an exec as a rename. What gives it away is that a program, as opposed to
+ * a library, is mapped next; if the file cannot be read, that it has the new name. */
+static bool follows_exec(struct tracker *tracker, const struct task *task,
+			 const struct record *record)
+{
+	struct mapper mapper = mapper_of(tracker, task, record->time_ns);
+	struct code_image *image = image_cache_mapped(tracker->images, &mapper, &record->mmap);
+	bool is_program =
+		image->kind == IMAGE_FILE &&
+		(code_image_is_program(image) ||
+		 strncmp(path_base_name(image->path), task->name, sizeof(task->name) - 1) == 0);
+
+	image_cache_release(tracker->images, image);
+	return is_program;
+}
+
+static bool looks_like_library(const struct code_image *image)
+{
+	return strstr(path_base_name(image->path), ".so") && !code_image_is_program(image);
+}
+
+static bool is_application(const struct tracker *tracker, const struct process *process,
+			   const struct code_image *image)
+{
+	const struct code_image *known = process->application;
+
+	if (image->kind != IMAGE_FILE)
+		return false;
+	/* The kernel maps the program before its interpreter. */
+	if (!known || tracker->options.live)
+		return !known;
+	/* What was running already is listed by address, and the program need not come first. */
+	return known->kind == IMAGE_TASK ||
+	       (looks_like_library(known) && !looks_like_library(image));
+}
+
+static void apply_mapping(struct tracker *tracker, const struct record *record)
+{
+	struct task *task = find_task(tracker, record->pid, record->tid);
+
+	/* An executable stack is announced before the program. */
+	if (task->process->may_have_execed && strcmp(record->mmap.path, "[stack]") != 0) {
+		task->process->may_have_execed = false;
+		if ((tracker->options.live || task->process->space.count) &&
+		    follows_exec(tracker, task, record))
+			begin_program(tracker, task);
+	}
+
+	/* Before Linux 2.6.38 a mapping has no time, but it came after the last sample. */
+	uint64_t time_ns =
+		record->time_ns || !tracker->options.live ? record->time_ns : tracker->now_ns;
+	struct code_image *image = map(tracker, task, &record->mmap, time_ns);
+
+	task->process->is_kernel_thread &= tracker->options.live;
+	if (is_application(tracker, task->process, image))
+		task_table_set_application(&tracker->table, task->process, image);
+	else
+		image_cache_release(tracker->images, image);
+}
+
+void tracker_apply(struct tracker *tracker, const struct record *record)
+{
+	struct task *task;
+
+	tracker->now_ns = MAX(tracker->now_ns, record->time_ns);
+	switch (record->type) {
+	case PERF_RECORD_FORK:
+		apply_fork(tracker, record);
+		break;
+	case PERF_RECORD_EXIT:
+		task = id_map_pointer(&tracker->table.tasks, record->tid);
+		if (task)
+			end_task(tracker, task);
+		break;
+	case PERF_RECORD_COMM:
+		apply_name(tracker, record);
+		break;
+	case PERF_RECORD_MMAP:
+		if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+			apply_mapping(tracker, record);
+		break;
+	default:
+		break;
+	}
+}
+
+void tracker_note_loss(struct tracker *tracker)
+{
+	tracker->table.losses++;
+}
+
+static void replace_stand_ins(struct tracker *tracker, struct process *process, uint64_t time_ns)
+{
+	uint64_t unix_ns = unix_ns_of(tracker, time_ns);
+
+	process->has_stand_ins = false;
+	vector_for_each(mapping, &process->space) {
+		if (!code_image_is_stand_in(mapping->image))
+			continue;
+
+		struct code_image *image = image_cache_replace_stand_in(
+			tracker->images, mapping->image, unix_ns, &process->has_stand_ins);
+
+		if (!image)
+			continue;
+		image_cache_release(tracker->images, mapping->image);
+		mapping->image = image;
+		process->layout = 0;
+	}
+}
+
+struct task *tracker_task(struct tracker *tracker, const struct record *sample)
+{
+	tracker->now_ns = MAX(tracker->now_ns, sample->time_ns);
+
+	struct task *task = find_task(tracker, sample->pid, sample->tid);
+
+	recover_from_loss(tracker, task);
+	if (task->process->has_stand_ins)
+		replace_stand_ins(tracker, task->process, sample->time_ns);
+	/* With no /proc to ask, what has a name but no mappings is taken for a kernel thread. */
+	if (!tracker->options.live && !task->process->space.count && *task->name &&
+	    task->process->application && !task->process->is_kernel_thread)
+		task_table_label_kernel_thread(&tracker->table, task);
+	return task;
+}
+
+const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task *task, uint64_t ip)
+{
+	const struct mapping *mapping = address_space_find(&task->process->space, ip);
+
+	if (mapping && task->process->has_stand_ins && code_image_is_stand_in(mapping->image)) {
+		tracker->single_use = (struct mapping){ .start = ip,
+							.end = ip,
+							.file_offset = mapping->file_offset +
+								       (ip - mapping->start),
+							.image = mapping->image };
+		return &tracker->single_use;
+	}
+	/* mremap is never announced, and a loss only once the ring has room again. */
+	if (mapping || tracker->now_ns < task->process->next_reread_ns ||
+	    task->process->is_kernel_thread)
+		return mapping;
+	reread(tracker, task);
+	return address_space_find(&task->process->space, ip);
+}
+
+void tracker_release_image(struct tracker *tracker, struct code_image *image)
+{
+	image_cache_release(tracker->images, image);
+}
+
+uint64_t tracker_layout(struct tracker *tracker, struct process *process)
+{
+	if (process->layout <= tracker->layouts_at_trim)
+		process->layout = ++tracker->layouts;
+	return process->layout;
+}
+
+static bool has_gone(const struct task *task)
+{
+	return task->tid != IDLE_PID && task->tid != REAPED_PID && kill((pid_t)task->tid, 0) != 0 &&
+	       errno == ESRCH;
+}
+
+void tracker_trim(struct tracker *tracker)
+{
+	bool roll_call = ++tracker->trims % TRIMS_PER_ROLL_CALL == 0 && tracker->options.live;
+
+	/* Backwards, since a removal moves the last entry. */
+	for (size_t i = tracker->table.tasks.entries.count; i-- > 0;) {
+		struct task *task = tracker->table.tasks.entries.items[i].pointer;
+
+		if (roll_call && !task->active && has_gone(task))
+			end_task(tracker, task);
+		if (roll_call)
+			task->active = false;
+		if (task->ended_ns && tracker->now_ns - task->ended_ns > AFTERLIFE_NS)
+			task_table_remove(&tracker->table, task);
+	}
+	if (image_cache_trim(tracker->images))
+		tracker->layouts_at_trim = tracker->layouts;
+}
+
+const struct task *tracker_any_living_task(const struct tracker *tracker)
+{
+	id_map_for_each(entry, &tracker->table.tasks) {
+		const struct task *task = entry->pointer;
+
+		if (!task->ended_ns && !task->process->is_kernel_thread && !has_gone(task))
+			return task;
+	}
+	return NULL;
+}
+
+uint64_t tracker_take_task_count(struct tracker *tracker)
+{
+	uint64_t count = tracker->table.new_tasks;
+
+	tracker->table.new_tasks = 0;
+	return count;
+}
+
+void tracker_recount_tasks(struct tracker *tracker)
+{
+	id_map_for_each(entry, &tracker->table.tasks)
+		tracker->table.new_tasks += !((const struct task *)entry->pointer)->ended_ns;
+}

@@ -1,0 +1,198 @@
+#include "xperf/present/export/records.h"
+
+/* Where a record's fields come from. */
+struct origin {
+	const struct table *table;
+	size_t column;
+	const struct row *named; /* has the names */
+	const struct row *counted; /* has the figures: the same row, or one of its callers */
+	const struct row *thread; /* only BY_THREAD */
+	const struct rank_share *share; /* only BY_RANK, where it has the figures */
+};
+
+static void add_text(struct flat_record *record, const char *title, const char *text)
+{
+	record->fields[record->count++] =
+		(struct field){ .title = title, .type = FIELD_TEXT, .text = text };
+}
+
+static void add_number(struct flat_record *record, const char *title, enum field_type type,
+		       uint64_t number)
+{
+	record->fields[record->count++] =
+		(struct field){ .title = title, .type = type, .number = number };
+}
+
+static void add_percent(struct flat_record *record, const char *title, enum field_type type,
+			double percent)
+{
+	record->fields[record->count++] =
+		(struct field){ .title = title, .type = type, .percent = percent };
+}
+
+static void add_figure(struct flat_record *record, const char *const titles[3],
+		       const struct figure *figure)
+{
+	add_number(record, titles[0], FIELD_NUMBER, figure->samples);
+	add_number(record, titles[1], FIELD_NUMBER, figure->weight);
+	add_percent(record, titles[2], FIELD_PERCENT, figure->percent);
+}
+
+static void add_thread(struct flat_record *record, const struct row *thread)
+{
+	add_text(record, "thread", thread->thread);
+	add_number(record, "tid", thread->task_id == NO_INDEX ? FIELD_ABSENT : FIELD_NUMBER,
+		   thread->task_id);
+}
+
+static void add_spread(struct flat_record *record, uint64_t rank, const struct spread *spread)
+{
+	add_number(record, "rank", FIELD_NUMBER, rank);
+	add_number(record, "least", FIELD_NUMBER, spread->least);
+	add_number(record, "mean", FIELD_NUMBER, spread->mean);
+	add_number(record, "greatest", FIELD_NUMBER, spread->greatest);
+	add_number(record, "greatest_rank", FIELD_NUMBER, spread->greatest_rank);
+}
+
+static void add_change(struct flat_record *record, const struct change *change)
+{
+	static const char *const before[] = { "old_samples", "old_weight", "old_percent" };
+
+	add_figure(record, before, &change->before);
+	add_percent(record, "change", change->kind == CHANGE_NEW ? FIELD_ABSENT : FIELD_PERCENT,
+		    change->percent);
+}
+
+static void fill(const struct origin *origin, struct flat_record *record)
+{
+	static const char *const self[] = { "samples", "weight", "percent" };
+	static const char *const inclusive[] = { "inclusive_samples", "inclusive_weight",
+						 "inclusive_percent" };
+	const struct query_options *options = origin->table->options;
+	const struct row *row = origin->named;
+	const struct rank_share *share = origin->share;
+
+	record->count = 0;
+	add_text(record, "event", origin->table->columns.items[origin->column].event.label);
+	add_figure(record, self, share ? &share->self : &origin->counted->self[origin->column]);
+	add_text(record, "application", row->application);
+	add_text(record, "image", row->image);
+	if (options->view != VIEW_IMAGES)
+		add_text(record, "symbol", row->symbol);
+	if (query_needs_stacks(options))
+		add_figure(record, inclusive,
+			   share ? &share->inclusive : &origin->counted->inclusive[origin->column]);
+	if (origin->thread)
+		add_thread(record, origin->thread);
+	if (share)
+		add_spread(record, share->rank, &row->spreads[origin->column]);
+	if (origin->table->is_differential)
+		add_change(record, &row->changes[origin->column]);
+	if (options->view == VIEW_CALLS) {
+		add_text(record, "caller_image", origin->counted->image);
+		add_text(record, "caller", origin->counted->symbol);
+	}
+	if (options->view == VIEW_TREE)
+		add_number(record, "depth", FIELD_NUMBER, row->depth);
+	if (options->inlines)
+		add_number(record, "inlined", FIELD_FLAG, row->is_inlined);
+	if (options->vaddrs)
+		add_number(record, "address", FIELD_ADDRESS, row->vaddr);
+	if (options->sources) {
+		add_text(record, "file", row->source_file);
+		add_number(record, "line", FIELD_NUMBER, row->source_line);
+	}
+}
+
+void records_blank(const struct table *table, struct flat_record *record)
+{
+	struct figure zero = { 0 };
+	struct spread spread = { 0 };
+	struct change change = { 0 };
+	struct rank_share share = { 0 };
+	struct row row = {
+		.self = &zero, .inclusive = &zero, .spreads = &spread, .changes = &change
+	};
+	struct origin origin = { .table = table,
+				 .named = &row,
+				 .counted = &row,
+				 .thread = table->options->by == BY_THREAD ? &row : NULL,
+				 .share = table->options->by == BY_RANK ? &share : NULL };
+
+	fill(&origin, record);
+}
+
+/* The rows into which this one's figures are divided most finely. */
+static struct row_list finest_rows(const struct table *table, struct row **row)
+{
+	if (table->options->view == VIEW_CALLS)
+		return (*row)->callers;
+	if ((*row)->parts.count)
+		return (*row)->parts;
+	return (struct row_list){ .items = row, .count = (*row)->kind != ROW_PRUNED };
+}
+
+struct walk {
+	struct origin origin;
+	void (*visit)(const struct flat_record *record, void *context);
+	void *context;
+};
+
+static void visit_origin(const struct walk *walk)
+{
+	struct flat_record record;
+
+	fill(&walk->origin, &record);
+	walk->visit(&record, walk->context);
+}
+
+static void visit_row(struct walk *walk)
+{
+	const struct row *row = walk->origin.counted;
+	size_t column = walk->origin.column;
+
+	if (row->spreads) {
+		vector_for_each(share, &row->rank_shares) {
+			walk->origin.share = share;
+			if (share->column == column)
+				visit_origin(walk);
+		}
+	} else if (row->self[column].samples || row->inclusive[column].samples ||
+		   (row->changes && row->changes[column].before.samples)) {
+		visit_origin(walk);
+	}
+}
+
+static void visit_rows(struct walk *walk, const struct row_list *rows)
+{
+	const struct table *table = walk->origin.table;
+
+	vector_for_each(row, rows) {
+		struct row_list finest = finest_rows(table, row);
+
+		vector_for_each(part, &finest) {
+			walk->origin.named = table->options->view == VIEW_CALLS ? *row : *part;
+			walk->origin.counted = *part;
+			visit_row(walk);
+		}
+	}
+}
+
+void records_for_each(const struct table *table,
+		      void (*visit)(const struct flat_record *record, void *context), void *context)
+{
+	for (size_t column = 0; column < table->columns.count; column++) {
+		struct walk walk = { .origin = { .table = table, .column = column },
+				     .visit = visit,
+				     .context = context };
+
+		if (table->options->by != BY_THREAD) {
+			visit_rows(&walk, &table->rows);
+			continue;
+		}
+		vector_for_each(thread, &table->rows) {
+			walk.origin.thread = *thread;
+			visit_rows(&walk, &(*thread)->parts);
+		}
+	}
+}

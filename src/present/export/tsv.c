@@ -1,0 +1,50 @@
+#include <inttypes.h>
+
+#include "xperf/base/buffer.h"
+#include "xperf/base/text.h"
+#include "xperf/present/export/records.h"
+#include "xperf/present/render.h"
+
+void tsv_print_text(FILE *out, const char *text)
+{
+	scoped(buffer) escaped = { 0 };
+
+	for (; *text; text++) {
+		if (*text == '\t' || *text == '\n' || *text == '\\')
+			buffer_put_u8(&escaped, '\\');
+		buffer_put_u8(&escaped, *text == '\t' ? 't' : *text == '\n' ? 'n' : *text);
+	}
+
+	autofree char *safe = text_printable(buffer_text(&escaped));
+
+	fputs(safe, out);
+}
+
+static void print_record(const struct flat_record *record, void *stream)
+{
+	FILE *out = stream;
+
+	for (size_t i = 0; i < record->count; i++) {
+		const struct field *field = &record->fields[i];
+
+		if (field->type == FIELD_TEXT)
+			tsv_print_text(out, field->text);
+		else if (field->type == FIELD_PERCENT)
+			fprintf(out, "%.*f", PERCENT_DECIMALS, field->percent);
+		else if (field->type == FIELD_ADDRESS)
+			fprintf(out, "0x%" PRIx64, field->number);
+		else if (field->type != FIELD_ABSENT)
+			fprintf(out, "%" PRIu64, field->number);
+		fputc(i + 1 < record->count ? '\t' : '\n', out);
+	}
+}
+
+void render_tsv(FILE *out, const struct table *table, bool with_header)
+{
+	struct flat_record blank;
+
+	records_blank(table, &blank);
+	for (size_t i = 0; with_header && i < blank.count; i++)
+		fprintf(out, "%s%c", blank.fields[i].title, i + 1 < blank.count ? '\t' : '\n');
+	records_for_each(table, print_record, out);
+}

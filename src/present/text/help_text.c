@@ -1,0 +1,191 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "xperf/base/buffer.h"
+#include "xperf/base/text.h"
+#include "xperf/present/text/help_entries.h"
+
+enum {
+	LINE_WIDTH = 99,
+	TAB_WIDTH = 8,
+	MASK_INDENT = 14
+};
+
+static const char *const headings[] = {
+	[SOURCE_GENERIC] = "Generic hardware events",
+	[SOURCE_SOFTWARE] = "Software events",
+	[SOURCE_SYSFS] = "Events that the kernel names in sysfs",
+};
+
+static void print_wrapped(const char *text, bool behind_tab, int indent, FILE *out)
+{
+	autofree char *safe = text_printable(text);
+	size_t column = behind_tab ? TAB_WIDTH : 0;
+	bool first = true;
+	char *rest;
+
+	fputs(behind_tab ? "\t" : "", out);
+	for (char *word = strtok_r(safe, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+		if (!first && column + 1 + strlen(word) > LINE_WIDTH)
+			column = (size_t)fprintf(out, "\n%*s", indent, "") - 1;
+		else if (!first)
+			column += (size_t)fprintf(out, " ");
+		column += (size_t)fprintf(out, "%s", word);
+		first = false;
+	}
+	fputc('\n', out);
+}
+
+static void append_names(struct buffer *line, const struct string_list *names)
+{
+	autofree char *joined = string_list_join(names, ", ");
+
+	if (names->count)
+		buffer_printf(line, " (also %s)", joined);
+}
+
+static void print_masks(const struct help_page *page, const struct event_entry *event, FILE *out)
+{
+	autofree char *standard = help_default_mask(event, true);
+
+	fprintf(out, "\tUnit masks (default %s)%s\n\t----------\n", standard,
+		event->masks_combine && !page->as_ophelp ? ", which can be combined" : "");
+	vector_for_each(mask, &event->masks) {
+		scoped(string_list) names = { 0 };
+		scoped(buffer) line = { 0 };
+
+		help_mask_aliases(mask, &names);
+		buffer_printf(&line, "0x%02" PRIx64 ": (name=%s) %s", mask->value, mask->name,
+			      mask->description);
+		append_names(&line, &names);
+		print_wrapped(buffer_text(&line), true, MASK_INDENT, out);
+	}
+}
+
+static void print_event(const struct help_page *page, const struct help_row *row, FILE *out)
+{
+	const struct event_entry *event = row->event;
+	autofree char *name = text_printable(event->name);
+	scoped(string_list) names = { 0 };
+	scoped(buffer) line = { 0 };
+	const char *separator = "";
+
+	fprintf(out, "%s: (counter: %s", name,
+		event->source == SOURCE_SOFTWARE ? "none"
+		: event->counters		 ? ""
+						 : "all");
+	for (unsigned counter = 0; counter < 32; counter++) {
+		if (event->counters >> counter & 1) {
+			fprintf(out, "%s%u", separator, counter);
+			separator = ", ";
+		}
+	}
+	fprintf(out, ")%s\n", row->unavailable ? " [unavailable]" : "");
+	help_event_aliases(event, &names);
+	buffer_printf(&line, "%s", event->description);
+	append_names(&line, &names);
+	if (event->minimum_count)
+		buffer_printf(&line, " (min count: %" PRIu64 ")", event->minimum_count);
+	print_wrapped(buffer_text(&line), true, TAB_WIDTH, out);
+	if (event->masks.count)
+		print_masks(page, event, out);
+}
+
+/* Each reason once, with the events to which it applies. */
+static void print_reasons(const struct help_page *page, FILE *out)
+{
+	scoped(string_list) said = { 0 };
+
+	vector_for_each(row, &page->rows) {
+		size_t others = 0;
+
+		if (!row->reason || string_list_has(&said, row->reason))
+			continue;
+		string_list_add(&said, "%s", row->reason);
+		vector_for_each(other, &page->rows)
+			others += other != row && other->reason &&
+				  !strcmp(other->reason, row->reason);
+
+		autofree char *more = others ? xasprintf(" and %zu more", others) : xstrdup("");
+		autofree char *line = xasprintf(
+			"%s (%s%s): %s", row->unavailable ? "Unavailable here" : "Limited here",
+			row->event->name, more, row->reason);
+
+		print_wrapped(line, false, 2, out);
+	}
+	if (said.count)
+		fputc('\n', out);
+}
+
+static void print_preamble(const struct help_page *page, FILE *out)
+{
+	scoped(string_list) usable = { 0 };
+
+	fprintf(out, "%s: available events for CPU type \"%s\"\n\n",
+		page->as_ophelp ? "oprofile" : "xperf", page->cpu.title);
+	if (*page->cpu.manual)
+		fprintf(out, "See %s.\n", page->cpu.manual);
+	fputs("Write an event as NAME[:COUNT[:MASK[:KERNEL[:USER]]]] or NAME[:MASK...][:u|:k].\n"
+	      "A mask is its name, or its number where no other mask shares that.\n\n",
+	      out);
+	vector_for_each(row, &page->rows)
+		if (!row->unavailable)
+			string_list_add(&usable, "%s", row->event->name);
+	if (usable.count && usable.count < page->rows.count / 2) {
+		autofree char *names = string_list_join(&usable, ", ");
+		autofree char *line = xasprintf("Only these can be opened here: %s", names);
+
+		print_wrapped(line, false, 2, out);
+	}
+}
+
+void render_help_text(FILE *out, const struct help_page *page)
+{
+	enum event_source source = SOURCE_NATIVE;
+
+	if (page->whole)
+		print_preamble(page, out);
+	print_reasons(page, out);
+	vector_for_each(row, &page->rows) {
+		if (page->whole && row->event->source != source)
+			fprintf(out, "\n%s\n\n", headings[row->event->source]);
+		source = row->event->source;
+		print_event(page, row, out);
+	}
+}
+
+static void print_encoding(const struct event_spec *event, FILE *out)
+{
+	autofree char *name =
+		xasprintf("%s%s%s%s%s", event->pmu, *event->pmu ? "::" : "", event->name,
+			  *event->mask_name ? ":" : "", event->mask_name);
+	autofree char *safe = text_printable(name);
+
+	fprintf(out, "%s type=%" PRIu32 " config=0x%" PRIx64, safe, event->type, event->config);
+	if (event->config1 || event->config2)
+		fprintf(out, " config1=0x%" PRIx64 " config2=0x%" PRIx64, event->config1,
+			event->config2);
+	fprintf(out, " exclude_kernel=%d exclude_user=%d", event->exclude_kernel,
+		event->exclude_user);
+	if (event->precise)
+		fprintf(out, " precise_ip=%d", event->precise);
+	fprintf(out, " sample_%s=%" PRIu64 "\n", event->frequency ? "freq" : "period",
+		event->frequency ?: event->period);
+}
+
+void render_encodings_text(FILE *out, const struct event_list *events)
+{
+	vector_for_each(event, events)
+		print_encoding(event, out);
+}
+
+void render_presets_text(FILE *out, struct event_catalog *catalog)
+{
+	struct event_preset preset;
+
+	fprintf(out, "xperf: presets for CPU type \"%s\"; PAPI_ may be left out\n\n",
+		event_catalog_cpu(catalog).title);
+	for (size_t i = 0; event_preset_at(catalog, i, &preset); i++)
+		fprintf(out, "PAPI_%-8s %-36s %s\n", preset.name, preset.description,
+			*preset.event ? preset.event : "unavailable");
+}

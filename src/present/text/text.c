@@ -1,0 +1,130 @@
+/* The preamble of every text report, and the image summary. */
+#include <inttypes.h>
+
+#include "text_symbols.h"
+#include "xperf/present/render.h"
+
+enum {
+	TITLE_WIDTH = 17
+};
+
+static void put_event(struct buffer *line, const struct table_event *counted, bool as_oprofile)
+{
+	const struct profile_event *event = counted->event;
+	const char *mask = *event->mask_description ? event->mask_description : event->mask_name;
+
+	line_text(line, "Counted %s%s%s events (%s)", event->pmu, *event->pmu ? "::" : "",
+		  event->name, event->description);
+	if (as_oprofile || event->unit_mask || *mask)
+		line_text(line, " with a unit mask of 0x%02" PRIx64 " (%s)", event->unit_mask,
+			  *mask ? mask : "No unit mask");
+	line_text(line, " count %" PRIu64, counted->period);
+	if (counted->period_is_mean)
+		line_text(line, " on average");
+	if (event->exclude_kernel != event->exclude_user)
+		line_text(line, ", in %s only",
+			  event->exclude_kernel ? "user space" : "the kernel");
+}
+
+static void add_line(struct buffer *line, struct string_list *lines)
+{
+	string_list_add(lines, "%s", buffer_text(line));
+	line->size = 0;
+}
+
+void render_preamble(const struct table *table, struct string_list *lines)
+{
+	static const char *const column_lines[] = {
+		[AXIS_THREAD] = "Processes with a thread ID of",
+		[AXIS_PROCESS] = "Processes with a thread group ID of",
+		[AXIS_CPU] = "Samples on CPU",
+	};
+	const struct recording *recording = table->recording;
+	scoped(buffer) line = { 0 };
+
+	line_text(&line, "CPU: %s", *recording->cpu_name ? recording->cpu_name : "unknown");
+	if (recording->cpu_khz)
+		line_text(&line, ", speed %g MHz (estimated)", (double)recording->cpu_khz / 1000);
+	add_line(&line, lines);
+	vector_for_each(event, &table->events) {
+		put_event(&line, event, table->options->as_oprofile);
+		add_line(&line, lines);
+	}
+	if (table->is_partial)
+		string_list_add(lines, PARTIAL_WARNING);
+	if (table->axis == AXIS_EVENT)
+		return;
+	vector_for_each(column, &table->columns)
+		if (column->id == NO_INDEX)
+			string_list_add(lines, "All other samples");
+		else if (column->recording)
+			string_list_add(lines, "%s %u in recording %u", column_lines[table->axis],
+					column->id, column->recording);
+		else
+			string_list_add(lines, "%s %u", column_lines[table->axis], column->id);
+}
+
+static void print_image_titles(FILE *out, const struct string_list *titles, const char *indent)
+{
+	fputs(indent, out);
+	vector_for_each(title, titles)
+		fprintf(out, "%*s|", TITLE_WIDTH, *title);
+	fprintf(out, "\n%s", indent);
+	for (size_t i = 0; i < titles->count; i++)
+		fputs("  samples|      %|", out);
+	fprintf(out, "\n%s", indent);
+	for (size_t i = 0; i < titles->count; i++)
+		fputs("------------------", out);
+	fputc('\n', out);
+}
+
+static void print_image_row(FILE *out, const struct table *table, const struct row *row,
+			    const char *indent)
+{
+	scoped(buffer) line = { 0 };
+
+	buffer_printf(&line, "%s", indent);
+	for (size_t i = 0; i < table->columns.count; i++)
+		buffer_printf(&line, "%9" PRIu64 " %s ", row->self[i].samples,
+			      percent_text(row->self[i].percent).text);
+	if (row->kind == ROW_THREAD)
+		line_thread(&line, row);
+	else
+		line_text(&line, "%s", *row->image ? row->image : row->application);
+	line_end(&line, out);
+}
+
+static void print_images(FILE *out, const struct table *table, bool with_header)
+{
+	scoped(string_list) titles = { 0 };
+
+	column_titles(table, TITLE_WIDTH, &titles);
+	if (with_header)
+		print_image_titles(out, &titles, "");
+	vector_for_each(application, &table->rows) {
+		const struct row_list *images = &(*application)->parts;
+
+		print_image_row(out, table, *application, "");
+		if (!images->count || (images->count == 1 && !images->items[0]->is_foreign &&
+				       (*application)->kind != ROW_THREAD))
+			continue;
+		if (with_header)
+			print_image_titles(out, &titles, "\t");
+		vector_for_each(image, images)
+			print_image_row(out, table, *image, "\t");
+	}
+}
+
+void render_text(FILE *out, const struct table *table, bool with_header)
+{
+	scoped(string_list) preamble = { 0 };
+
+	if (with_header)
+		render_preamble(table, &preamble);
+	vector_for_each(line, &preamble)
+		fprintf(out, "%s\n", *line);
+	if (table->options->view == VIEW_IMAGES)
+		print_images(out, table, with_header);
+	else
+		text_symbols(out, table, with_header);
+}

@@ -1,0 +1,181 @@
+#include "xperf/present/text/text_line.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "xperf/base/text.h"
+
+static bool is_plain_ascii(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
+}
+
+/* Returns the number of characters. Nearly every field is short and plain, and needs no copy. */
+static PRINTF_LIKE(2, 0) int put_printable(struct buffer *line, const char *format, va_list args)
+{
+	char brief[256];
+	va_list first_try;
+	const char *plain = brief;
+
+	va_copy(first_try, args);
+	if (strcmp(format, "%s") == 0)
+		plain = va_arg(first_try, const char *);
+	else if ((size_t)vsnprintf(brief, sizeof(brief), format, first_try) >= sizeof(brief))
+		plain = NULL;
+	va_end(first_try);
+	if (plain && is_plain_ascii(plain)) {
+		size_t length = strlen(plain);
+
+		buffer_put(line, plain, length);
+		return (int)length;
+	}
+
+	autofree char *text = xvasprintf(format, args);
+	autofree char *safe = text_printable(text);
+	int characters = 0;
+
+	buffer_put(line, safe, strlen(safe));
+	for (const char *next = safe; *next; next++)
+		characters += (*next & 0xc0) != 0x80;
+	return characters;
+}
+
+void line_field(struct buffer *line, int width, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	int used = put_printable(line, format, args);
+	va_end(args);
+	line_repeat(line, ' ', MAX(width - used, 1));
+}
+
+void line_number(struct buffer *line, int width, uint64_t number)
+{
+	char digits[sizeof("18446744073709551615")];
+	char *end = digits + sizeof(digits);
+	char *first = end;
+
+	do
+		*--first = (char)('0' + number % 10);
+	while (number /= 10);
+	buffer_put(line, first, end - first);
+	line_repeat(line, ' ', MAX(width - (end - first), 1));
+}
+
+void line_text(struct buffer *line, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	put_printable(line, format, args);
+	va_end(args);
+}
+
+char *task_label(uint32_t id, uint32_t recording)
+{
+	return recording ? xasprintf("%u#%u", id, recording) : xasprintf("%u", id);
+}
+
+void line_thread(struct buffer *line, const struct row *thread)
+{
+	autofree char *id = task_label(thread->task_id, thread->recording);
+
+	line_text(line, "%s", thread->thread);
+	if (thread->task_id != NO_INDEX && !text_ends_with(thread->thread, id))
+		line_text(line, "/%s", id);
+}
+
+void line_repeat(struct buffer *line, char character, size_t count)
+{
+	memset(buffer_extend(line, count), character, count);
+}
+
+void line_end(struct buffer *line, FILE *out)
+{
+	while (line->size && line->bytes[line->size - 1] == ' ')
+		line->size--;
+	buffer_put_u8(line, '\n');
+	fwrite(line->bytes, 1, line->size, out);
+	line->size = 0;
+}
+
+struct percent_text percent_text(double percent)
+{
+	struct percent_text result;
+	const char *format = percent == 0 ? "%7.0f" : percent > 0.001 ? "%7.4f" : "%7.1e";
+
+	snprintf(result.text, sizeof(result.text), format, percent);
+	result.text[7] = '\0';
+	return result;
+}
+
+struct percent_text change_text(double percent)
+{
+	struct percent_text result;
+	const char *format = percent == 0 ? "%7.0f" : fabs(percent) > 0.001 ? "%+7.4f" : "%+7.1e";
+
+	snprintf(result.text, sizeof(result.text), format, percent);
+	return result;
+}
+
+/* In order of preference. */
+enum title_style {
+	TITLE_OPROFILE, /* the start of the name and the count, whatever tells events apart */
+	TITLE_START,
+	TITLE_END,
+	TITLE_NUMBER /* the column's, in the order of the preamble */
+};
+
+static char *full_title(const struct table *table, const struct column *column,
+			enum title_style style, size_t width)
+{
+	static const char *const prefixes[] = {
+		[AXIS_THREAD] = "tid", [AXIS_PROCESS] = "tgid", [AXIS_CPU] = "cpu"
+	};
+	const struct table_event *event = &column->event;
+	autofree char *with_count = xasprintf(
+		"%s:%" PRIu64, style == TITLE_OPROFILE ? event->event->name : event->label,
+		event->period);
+	autofree char *id = task_label(column->id, column->recording);
+
+	if (table->axis != AXIS_EVENT)
+		return column->id == NO_INDEX ? xstrdup("others")
+					      : xasprintf("%s:%s", prefixes[table->axis], id);
+	if (style != TITLE_OPROFILE &&
+	    (event->period_is_mean || strchr(event->label, ':') || strlen(with_count) > width))
+		return text_printable(event->label);
+	return text_printable(with_count);
+}
+
+/* Adds nothing if the title is taken. */
+static void add_title(const struct table *table, size_t index, enum title_style style, size_t width,
+		      struct string_list *titles)
+{
+	autofree char *title = full_title(table, &table->columns.items[index], style, width);
+	size_t length = strlen(title);
+	size_t room = width - strlen("...");
+
+	if (style == TITLE_NUMBER)
+		note_add(titles, "event %zu", index + 1);
+	else if (length <= width)
+		note_add(titles, "%s", title);
+	else if (style == TITLE_END)
+		note_add(titles, "...%s", title + length - room);
+	else
+		note_add(titles, "%.*s...", (int)room, title);
+}
+
+void column_titles(const struct table *table, size_t width, struct string_list *titles)
+{
+	enum title_style style = table->options->as_oprofile ? TITLE_OPROFILE : TITLE_START;
+
+	for (; titles->count < table->columns.count; style++) {
+		string_list_clear(titles);
+		for (size_t i = 0; i < table->columns.count; i++)
+			add_title(table, i, style, width, titles);
+	}
+}

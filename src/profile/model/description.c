@@ -1,0 +1,111 @@
+#include "xperf/profile/model/description.h"
+
+#include <string.h>
+
+enum {
+	DOUBTED_PLACE_LIMIT = 32
+};
+
+void description_clear(struct description *description)
+{
+	vector_for_each(recording, &description->recordings)
+		vector_clear(&recording->doubts);
+	vector_for_each(run, &description->runs)
+		vector_clear(&run->tallies);
+	vector_clear(&description->runs);
+	vector_clear(&description->recordings);
+	vector_clear(&description->events);
+	string_pool_clear(&description->strings);
+}
+
+static void keep(struct description *description, const char **text)
+{
+	*text = string_pool_keep(&description->strings, *text ? *text : "");
+}
+
+static bool same_event(const struct profile_event *a, const struct profile_event *b)
+{
+	return a->name == b->name && a->pmu == b->pmu && a->type == b->type &&
+	       a->config == b->config && a->config1 == b->config1 && a->config2 == b->config2 &&
+	       a->period == b->period && a->frequency == b->frequency && a->precise == b->precise &&
+	       a->exclude_kernel == b->exclude_kernel && a->exclude_user == b->exclude_user;
+}
+
+uint32_t description_add_event(struct description *description, const struct profile_event *event)
+{
+	struct profile_event copy = *event;
+
+	keep(description, &copy.requested);
+	keep(description, &copy.name);
+	keep(description, &copy.description);
+	keep(description, &copy.mask_name);
+	keep(description, &copy.mask_description);
+	keep(description, &copy.pmu);
+	for (size_t i = 0; i < description->events.count; i++)
+		if (same_event(&description->events.items[i], &copy))
+			return i;
+	vector_push(&description->events, copy);
+	return description->events.count - 1;
+}
+
+uint32_t description_add_recording(struct description *description,
+				   const struct recording *recording)
+{
+	struct recording *copy = vector_push(&description->recordings, *recording);
+
+	keep(description, &copy->command);
+	keep(description, &copy->hostname);
+	keep(description, &copy->kernel_release);
+	keep(description, &copy->machine);
+	keep(description, &copy->cpu_name);
+	keep(description, &copy->notes);
+	keep(description, &copy->source);
+	keep(description, &copy->job);
+	memset(&copy->doubts, 0, sizeof(copy->doubts));
+	vector_for_each(count, &recording->doubts)
+		description_count_doubt(description, description->recordings.count - 1, *count);
+	return description->recordings.count - 1;
+}
+
+static struct doubt_count *find_doubt(const struct recording *recording, struct doubt_count key)
+{
+	vector_for_each(known, &recording->doubts)
+		if (known->doubt == key.doubt && strcmp(known->place, key.place) == 0)
+			return known;
+	return NULL;
+}
+
+void description_count_doubt(struct description *description, uint32_t recording,
+			     struct doubt_count count)
+{
+	struct recording *owner = &description->recordings.items[recording];
+	struct doubt_count *known = find_doubt(owner, count);
+
+	if (!known && owner->doubts.count >= DOUBTED_PLACE_LIMIT) {
+		count.place = "";
+		known = find_doubt(owner, count);
+	}
+	if (known)
+		known->samples += count.samples;
+	else
+		keep(description, &vector_push(&owner->doubts, count)->place);
+}
+
+uint32_t description_add_run(struct description *description, const struct run *run)
+{
+	struct run *copy = vector_push(&description->runs, *run);
+
+	copy->tallies.items =
+		xmemdup(copy->tallies.items, copy->tallies.count * sizeof(struct tally));
+	copy->tallies.capacity = copy->tallies.count;
+	return description->runs.count - 1;
+}
+
+uint64_t slice_length_ms(uint64_t duration_ns)
+{
+	uint64_t length = 1;
+
+	while (duration_ns / NS_PER_MS >= length * SLICE_LIMIT)
+		length *= 2;
+	return length;
+}

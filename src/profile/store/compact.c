@@ -1,0 +1,296 @@
+#include "compact.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "disk.h"
+#include "manifest_file.h"
+#include "snapshot.h"
+#include "xperf/base/file.h"
+#include "xperf/base/text.h"
+#include "xperf/profile/store/tables.h"
+#include "xperf/profile/store/writer.h"
+
+enum {
+	LONGEST_STEM = 64
+};
+
+/* The images with one id, such as copies of a program, and the counts that fell in them. */
+struct binary {
+	struct row_list images;
+	struct row_list counts;
+};
+
+struct segment_writer {
+	int dir_fd;
+	bool durable;
+	uint64_t generation;
+	struct profile *profile;
+	struct segment *segment;
+	struct chunk_writer chunks;
+	struct string_pool ids;
+	VECTOR(struct binary) binaries; /* numbered as in `ids` */
+};
+
+static void segment_writer_clear(struct segment_writer *writer)
+{
+	vector_for_each(binary, &writer->binaries) {
+		row_list_clear(&binary->images);
+		row_list_clear(&binary->counts);
+	}
+	vector_clear(&writer->binaries);
+	string_pool_clear(&writer->ids);
+	chunk_writer_clear(&writer->chunks);
+}
+
+static char *id_text(const struct image *image)
+{
+	if (image->id.size)
+		return text_hex(image->id.bytes, image->id.size);
+	return xasprintf("%016" PRIx64, hash_text(image->path));
+}
+
+static void group_by_binary(struct segment_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	autofree uint32_t *binary_of = xcalloc(profile->images.count, sizeof(*binary_of));
+
+	for (uint32_t image = 0; image < profile->images.count; image++) {
+		autofree char *id = id_text(&profile->images.items[image]);
+
+		binary_of[image] = string_pool_number(&writer->ids, id);
+		if (binary_of[image] == writer->binaries.count)
+			vector_push(&writer->binaries, (struct binary){ 0 });
+		vector_push(&writer->binaries.items[binary_of[image]].images, image);
+	}
+	for (uint32_t count = 0; writer->binaries.count && count < profile->counts.count; count++) {
+		uint32_t image = profile->frames.items[profile->counts.items[count].frame].image;
+
+		vector_push(&writer->binaries.items[binary_of[image]].counts, count);
+	}
+}
+
+/* Stores the chunks collected so far. Takes `name`. */
+static struct error *store(struct segment_writer *writer, char *name)
+{
+	const struct buffer *bytes = &writer->chunks.out;
+
+	vector_push(&writer->segment->files,
+		    (struct stored_file){ .name = name, .size = bytes->size });
+	return disk_store(writer->dir_fd, name, bytes->bytes, bytes->size, writer->durable);
+}
+
+static void add_once(struct row_list *rows, struct id_map *seen, uint32_t row)
+{
+	if (!id_map_put(seen, row)->number++)
+		vector_push(rows, row);
+}
+
+static struct error *write_stack_table(struct segment_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	scoped(row_list) images = { 0 };
+
+	if (profile->stacks.count == 1)
+		return NULL;
+	for (uint32_t image = 0; image < profile->images.count; image++)
+		vector_push(&images, image);
+	chunk_writer_start_file(&writer->chunks);
+	encode_images(&writer->chunks, profile, &images);
+	encode_stacks(&writer->chunks, profile, (struct row_range){ 1, profile->stacks.count });
+	return store(writer, xasprintf("%" PRIu64 STACKS_SUFFIX, writer->generation));
+}
+
+/* The name is only a label for people, so anything odd in it is dropped. */
+static char *sample_file_name(const struct image *image, uint64_t generation)
+{
+	autofree char *id = id_text(image);
+	scoped(buffer) stem = { 0 };
+
+	for (const char *next = path_base_name(image->path); *next && stem.size < LONGEST_STEM;
+	     next++)
+		if (isalnum((unsigned char)*next) || (stem.size && strchr("+-._", *next)))
+			buffer_put_u8(&stem, *next);
+	return xasprintf("%s.%s.%" PRIu64 SAMPLES_SUFFIX, stem.size ? buffer_text(&stem) : "image",
+			 id, generation);
+}
+
+/* The file repeats the images and contexts that it needs, so damage to others leaves it readable.
+ */
+static struct error *write_sample_file(struct segment_writer *writer, struct binary *binary)
+{
+	struct profile *profile = writer->profile;
+	scoped(row_list) images = { 0 };
+	scoped(row_list) contexts = { 0 };
+	scoped(id_map) seen_images = { 0 };
+	scoped(id_map) seen_contexts = { 0 };
+	size_t functions = 0;
+
+	vector_for_each(image, &binary->images) {
+		add_once(&images, &seen_images, *image);
+		profile_sort_functions(profile, *image);
+		functions += profile->images.items[*image].functions.count;
+	}
+	if (!functions && !binary->counts.count)
+		return NULL;
+	vector_for_each(count, &binary->counts)
+		add_once(&contexts, &seen_contexts, profile->counts.items[*count].context);
+	vector_for_each(context, &contexts)
+		add_once(&images, &seen_images, profile->contexts.items[*context].application);
+
+	chunk_writer_start_file(&writer->chunks);
+	encode_images(&writer->chunks, profile, &images);
+	encode_contexts(&writer->chunks, profile, &contexts);
+	vector_for_each(image, &binary->images)
+		encode_functions(
+			&writer->chunks, profile, *image,
+			(struct row_range){ 0, profile->images.items[*image].functions.count });
+	encode_counts(&writer->chunks, profile, &binary->counts);
+	return store(writer, sample_file_name(&profile->images.items[binary->images.items[0]],
+					      writer->generation));
+}
+
+/* The profile gets them all, in order. Its index of counts is then empty. */
+static void settle_counts(struct profile *profile, struct count_list *earlier)
+{
+	count_list_take(earlier, profile);
+	count_list_settle(earlier, profile);
+	profile->counts.count = earlier->count;
+	profile->counts.capacity = earlier->capacity;
+	profile->counts.items = take(earlier->items);
+	count_list_clear(earlier);
+}
+
+static struct error *write_segment(int dir_fd, bool durable, struct profile *profile,
+				   struct manifest *manifest)
+{
+	scoped(segment_writer) writer = {
+		.dir_fd = dir_fd,
+		.durable = durable,
+		.generation = manifest->generation,
+		.profile = profile,
+		.segment = vector_push(
+			&manifest->segments,
+			(struct segment){ .memory_bytes = profile_memory_bytes(profile) +
+							  profile->counts.count * 2 *
+								  sizeof(struct hash_slot) }),
+	};
+
+	TRY(write_stack_table(&writer));
+	group_by_binary(&writer);
+	vector_for_each(binary, &writer.binaries)
+		TRY(write_sample_file(&writer, binary));
+	return NULL;
+}
+
+static struct error *publish(int dir_fd, bool durable, struct profile *profile,
+			     struct manifest *manifest)
+{
+	TRY(write_segment(dir_fd, durable, profile, manifest));
+	return manifest_store(dir_fd, durable, manifest, &profile->description);
+}
+
+/* Removes those of our files that the manifest does not name, a crash's leftovers among them. */
+static void sweep(int dir_fd, const struct manifest *manifest)
+{
+	scoped(string_list) entries = { 0 };
+	scoped(string_pool) named = { 0 };
+	autofree char *copy = manifest_copy_name(manifest->generation);
+
+	string_pool_number(&named, copy);
+	vector_for_each(segment, &manifest->segments)
+		vector_for_each(file, &segment->files)
+			string_pool_number(&named, file->name);
+
+	size_t named_count = named.strings.count;
+
+	file_list_directory(dir_fd, &entries);
+	vector_for_each(entry, &entries)
+		if ((text_starts_with(*entry, JOURNAL_PREFIX) ||
+		     text_ends_with(*entry, STACKS_SUFFIX) ||
+		     text_ends_with(*entry, MANIFEST_COPY_SUFFIX) ||
+		     text_ends_with(*entry, SAMPLES_SUFFIX)) &&
+		    string_pool_number(&named, *entry) >= named_count)
+			file_remove_tree(dir_fd, *entry);
+}
+
+/* The writer's description is the snapshot's already, and others hold pointers into it. */
+static void add_to_tables(struct snapshot *snapshot, size_t first_segment, struct profile *profile)
+{
+	struct description own = profile->description;
+
+	profile->description = (struct description){ 0 };
+	snapshot->committed.left = 0;
+	snapshot_decode(snapshot, first_segment, SESSION_STACKS, profile);
+	description_clear(&profile->description);
+	profile->description = own;
+}
+
+/* Loads what is not in memory of the journal, and the last segment if that is small, which it takes
+ * off the manifest. */
+static struct error *load(int dir_fd, const struct compaction *how, struct snapshot *snapshot,
+			  struct profile *profile)
+{
+	struct manifest *manifest = &snapshot->manifest;
+
+	TRY(snapshot_take(dir_fd, snapshot));
+
+	bool merged = manifest->segments.count &&
+		      vector_last(&manifest->segments)->memory_bytes < how->merge_below_bytes;
+
+	size_t first = manifest->segments.count - merged;
+
+	snapshot_fetch(snapshot, dir_fd, first);
+	if (how->journaled)
+		add_to_tables(snapshot, first, profile);
+	else
+		snapshot_decode(snapshot, first, SESSION_STACKS, profile);
+	buffer_clear(&snapshot->journal);
+	/* Rewriting would hide the damage, and destroy what might yet be saved. */
+	if (snapshot->damage.count)
+		return error_set_remedy(
+			error_set_cause(error_new("cannot add to a damaged session"), "%s",
+					snapshot->damage.items[0]),
+			"record without --append");
+	if (merged)
+		segment_clear(&manifest->segments.items[--manifest->segments.count]);
+	return NULL;
+}
+
+struct error *compact_session(int dir_fd, struct compaction how, struct profile *profile,
+			      struct compacted *result)
+{
+	scoped(snapshot) snapshot = { 0 };
+
+	TRY(load(dir_fd, &how, &snapshot, profile));
+	settle_counts(profile, how.journaled ?: &(struct count_list){ 0 });
+
+	/* A recording too short to have been synced has nothing to lose, and ends sooner unsynced.
+	 */
+	bool durable = how.durable || snapshot.manifest.generation;
+
+	snapshot.manifest.generation++;
+	struct error *err = publish(dir_fd, durable, profile, &snapshot.manifest);
+
+	/* What was written is of no use, and the disk is probably full. */
+	if (err) {
+		vector_for_each(file, &vector_last(&snapshot.manifest.segments)->files)
+			file_remove_tree(dir_fd, file->name);
+		return err;
+	}
+	if (durable)
+		TRY(disk_sync(dir_fd, "directory"));
+	sweep(dir_fd, &snapshot.manifest);
+	*result = (struct compacted){ snapshot.manifest.generation,
+				      snapshot.manifest.segments.count };
+	return NULL;
+}
+
+struct error *session_write(int dir_fd, struct profile *profile)
+{
+	scoped(manifest) manifest = { .generation = 1 };
+
+	settle_counts(profile, &(struct count_list){ 0 });
+	TRY(publish(dir_fd, true, profile, &manifest));
+	return disk_sync(dir_fd, "directory");
+}

@@ -1,7 +1,0 @@
-/* Why an event gave few samples or none, and what to ask for instead. */
-#pragma once
-
-#include "xperf/query/summary.h"
-
-/* Adds a note for each such event. */
-void scarcity_notes(const struct summary *summary, struct string_list *notes);

@@ -1,7 +1,0 @@
-/* Why stacks are truncated or inferred, and what would help. */
-#pragma once
-
-#include "xperf/query/summary.h"
-
-void stack_notes(const struct description *description, const struct summary *summary,
-		 struct string_list *notes);
