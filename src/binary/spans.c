@@ -88,7 +88,7 @@ static void close_spans(struct span_list *open, uint64_t *next, uint64_t limit,
 
 /* Drops each unsized span that starts in a sized one, and ends the others at the next.
  * Returns whether that leaves the list disjoint. */
-static bool settle_unsized(struct span_list *list)
+static bool size_unsized(struct span_list *list)
 {
 	uint64_t sized_end = 0;
 	size_t kept = 0;
@@ -118,7 +118,7 @@ void span_list_flatten(struct span_list *list)
 	struct span_list flat = { 0 };
 	uint64_t next = 0;
 
-	if (settle_unsized(list))
+	if (size_unsized(list))
 		return;
 	vector_reserve(&flat, list->count);
 	vector_for_each(span, list) {

@@ -190,8 +190,8 @@ static struct error *prepare(struct count_options *options, struct count_job *jo
 	TRY(select_events(&options->events, GRAMMAR_WITHOUT_COUNT, &job->plan.events, &notes));
 	if (job->as_ocount)
 		sort_events_as_oprofile(&job->plan.events);
-	TRY(counting_plan_settle(&job->plan, target_takes_whole_cpus(&job->target), options->strict,
-				 &notes));
+	TRY(counting_plan_negotiate(&job->plan, target_takes_whole_cpus(&job->target),
+				    options->strict, &notes));
 	if (job->launcher)
 		launcher_add_notes(job->launcher, &notes);
 	else

@@ -4,7 +4,7 @@
 #include "common/option_values.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
-#include "xperf/collect/pmu/checkup.h"
+#include "xperf/collect/pmu/doctor.h"
 
 enum {
 	TITLE_WIDTH = 21,
@@ -13,14 +13,14 @@ enum {
 
 extern const struct command doctor_command;
 
-static const char *conclusion(const struct checkup *checkup)
+static const char *conclusion(const struct doctor_report *report)
 {
-	if (checkup->can_record && checkup->samples_hardware)
+	if (report->can_record && report->samples_hardware)
 		return "xperf can record here, with hardware events.";
-	if (checkup->can_record)
+	if (report->can_record)
 		return "xperf can record here, with the cpu-clock timer standing in for cycles.";
-	return checkup->can_count ? "xperf can count here, but not record."
-				  : "xperf can neither record nor count here.";
+	return report->can_count ? "xperf can count here, but not record."
+				 : "xperf can neither record nor count here.";
 }
 
 /* The host's and the user's names are left out: this is meant to be pasted in public. */
@@ -55,20 +55,20 @@ static void print_finding(const struct finding *finding)
 		printf("%*sremedy: %s\n", TITLE_WIDTH + VERDICT_WIDTH, "", finding->remedy);
 }
 
-static void print_text(const struct checkup *checkup)
+static void print_text(const struct doctor_report *report)
 {
-	print_machine(&checkup->host);
-	vector_for_each(finding, &checkup->findings)
+	print_machine(&report->host);
+	vector_for_each(finding, &report->findings)
 		print_finding(finding);
-	printf("\n%s\n", conclusion(checkup));
+	printf("\n%s\n", conclusion(report));
 }
 
-static void print_json(const struct checkup *checkup)
+static void print_json(const struct doctor_report *report)
 {
 	static const char *const verdicts[] = {
 		[VERDICT_YES] = "yes", [VERDICT_NO] = "no", [VERDICT_UNTRIED] = "untried"
 	};
-	const struct host_facts *host = &checkup->host;
+	const struct host_facts *host = &report->host;
 	owned(json_object) document = json_new();
 
 	json_add_text(document, "version", PACKAGE_VERSION);
@@ -82,12 +82,12 @@ static void print_json(const struct checkup *checkup)
 	json_add_bool(document, "nmi_watchdog", host->nmi_watchdog);
 	if (!host->lacks_perf_events)
 		json_add_i64(document, "paranoid", host->paranoid);
-	json_add_bool(document, "can_record", checkup->can_record);
-	json_add_bool(document, "can_count", checkup->can_count);
+	json_add_bool(document, "can_record", report->can_record);
+	json_add_bool(document, "can_count", report->can_count);
 
 	struct json_object *checks = json_add_object(document, "checks");
 
-	vector_for_each(finding, &checkup->findings) {
+	vector_for_each(finding, &report->findings) {
 		struct json_object *check = json_add_object(checks, finding->key);
 
 		json_add_text(check, "result", verdicts[finding->verdict]);
@@ -109,7 +109,7 @@ static int run(int argc, const char **argv)
 		POPT_TABLEEND,
 	};
 	scoped(arguments) arguments = { 0 };
-	scoped(checkup) checkup = { 0 };
+	scoped(doctor_report) report = { 0 };
 	bool json = false;
 	int status;
 
@@ -122,10 +122,10 @@ static int run(int argc, const char **argv)
 
 	if (err)
 		return fail_usage(&doctor_command, err);
-	checkup_run(&checkup);
-	(json ? print_json : print_text)(&checkup);
+	doctor_examine(&report);
+	(json ? print_json : print_text)(&report);
 	status = finish_output(stdout, "the output");
-	return checkup.can_record ? status : EXIT_FAILURE;
+	return report.can_record ? status : EXIT_FAILURE;
 }
 
 const struct command doctor_command = {

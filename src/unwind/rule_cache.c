@@ -1,6 +1,6 @@
 #include "rule_cache.h"
 
-#include "sprint.h"
+#include "fast_path.h"
 
 #define ANY_CALLEE UINT64_MAX
 #define FOREIGN_CALLEE (UINT64_MAX / 2)
@@ -181,7 +181,7 @@ const struct unwind_rule *rule_cache_add(struct rule_cache *cache, uint64_t file
 
 	work_out(cache, file_offset, kind, &rule);
 	rule.has_frame_record = has_frame_record(cache->arch, &rule);
-	sprint_prepare(cache->arch, &rule);
+	fast_path_prepare(cache->arch, &rule);
 
 	struct unwind_rule *kept = intern(cache, &rule);
 

@@ -1,4 +1,4 @@
-#include "sprint.h"
+#include "fast_path.h"
 
 /* A frame pointer further than this from the stack pointer is taken for some other value. */
 #define FRAME_SIZE_LIMIT MIB
@@ -21,9 +21,9 @@ struct unwinder {
 	uint64_t unread_address; /* the last one that lay outside the copy */
 	uint64_t root_sp, outrun_copy_end; /* as in the result */
 	bool contradicts_pc;
-	bool may_sprint;
-	bool has_sprinted;
-	bool sprint_lost_too_much; /* the walk has to be done again without it */
+	bool may_take_fast_path;
+	bool took_fast_path;
+	bool fast_path_lost_too_much; /* the walk has to be done again without it */
 	struct code_place places[UNWIND_FRAME_LIMIT];
 };
 
@@ -57,7 +57,7 @@ static inline enum step evaluate(struct unwinder *unwinder, struct unwind_value 
 				 uint64_t *result)
 {
 	if (!(unwinder->registers.known & REGISTER_BIT(value.base))) {
-		unwinder->sprint_lost_too_much |= unwinder->has_sprinted;
+		unwinder->fast_path_lost_too_much |= unwinder->took_fast_path;
 		return STEP_LOST;
 	}
 	uint64_t address = *result = address_of(unwinder, value);
@@ -134,7 +134,7 @@ static inline enum step restore(struct unwinder *unwinder, const struct unwind_r
 }
 
 static inline void enter_caller(struct unwinder *unwinder, const struct restored *caller,
-				const struct frame *frame)
+				const struct walked_frame *frame)
 {
 	struct registers *registers = &unwinder->registers;
 	const struct unwind_arch *arch = unwinder->walk.arch;
@@ -150,7 +150,7 @@ static inline void enter_caller(struct unwinder *unwinder, const struct restored
 
 /* Finds the caller by a rule, without entering it. */
 static inline enum step find_caller(struct unwinder *unwinder, const struct unwind_rule *rule,
-				    struct restored *caller, struct frame *frame)
+				    struct restored *caller, struct walked_frame *frame)
 {
 	struct walk *walk = &unwinder->walk;
 	uint64_t sp = unwinder->registers.values[walk->arch->registers.sp];
@@ -167,7 +167,8 @@ static inline enum step find_caller(struct unwinder *unwinder, const struct unwi
 }
 
 /* Whether the caller's code makes it at least `needed` that it called the outermost frame. */
-static bool is_plausible(const struct walk *walk, const struct frame *caller, enum reach needed)
+static bool is_plausible(const struct walk *walk, const struct walked_frame *caller,
+			 enum reach needed)
 {
 	/* What starts a coroutine or a goroutine plants a return address that follows no call. */
 	if (caller->rule->kind == RULE_ROOT && !walk->frame.rule->is_analysed &&
@@ -183,7 +184,7 @@ static enum step step_by(struct unwinder *unwinder, const struct unwind_rule *ru
 			 enum reach needed)
 {
 	struct restored caller;
-	struct frame frame;
+	struct walked_frame frame;
 	enum step step = find_caller(unwinder, rule, &caller, &frame);
 
 	if (step != STEP_DONE)
@@ -210,7 +211,7 @@ static bool has_return_address_on_top(const struct unwinder *unwinder)
 		return false;
 	for (uint64_t slot = sp; slot < MIN(fp, sp + 2 * arch->word_size);
 	     slot += arch->word_size) {
-		struct frame frame;
+		struct walked_frame frame;
 		uint64_t word;
 
 		if (stack_window_read(&unwinder->copy, slot, arch->word_size, &word) &&
@@ -234,7 +235,7 @@ static enum step step_by_frame_pointer(struct unwinder *unwinder, enum reach nee
 		.return_address = unwind_slot(fp, arch->word_size),
 	};
 	struct restored caller;
-	struct frame frame;
+	struct walked_frame frame;
 
 	if (registers->values[fp] - registers->values[sp] > FRAME_SIZE_LIMIT ||
 	    registers->values[fp] % arch->word_size)
@@ -283,24 +284,24 @@ static inline enum step step_out(struct unwinder *unwinder, enum reach needed)
 						      : step;
 }
 
-static void sprint_on(struct unwinder *unwinder)
+static void follow_fast_path(struct unwinder *unwinder)
 {
 	const struct register_roles *roles = &unwinder->walk.arch->registers;
 	uint64_t pointers = REGISTER_BIT(roles->sp) | REGISTER_BIT(roles->fp);
 	struct registers *registers = &unwinder->registers;
-	struct sprint sprint = { .window = unwinder->copy,
-				 .sp = registers->values[roles->sp],
-				 .fp = registers->values[roles->fp] };
+	struct fast_path fast_path = { .window = unwinder->copy,
+				       .sp = registers->values[roles->sp],
+				       .fp = registers->values[roles->fp] };
 
-	if (!unwinder->may_sprint || registers->sp_is_bound ||
+	if (!unwinder->may_take_fast_path || registers->sp_is_bound ||
 	    (registers->known & pointers) != pointers ||
 	    unwinder->walk.frame.site == SITE_INTERRUPTED ||
-	    !sprint_run(&sprint, &unwinder->walk, unwinder->known_calls))
+	    !fast_path_run(&fast_path, &unwinder->walk, unwinder->known_calls))
 		return;
-	registers->values[roles->sp] = sprint.sp;
-	registers->values[roles->fp] = sprint.fp;
+	registers->values[roles->sp] = fast_path.sp;
+	registers->values[roles->fp] = fast_path.fp;
 	registers->known = pointers;
-	unwinder->has_sprinted = true;
+	unwinder->took_fast_path = true;
 }
 
 static enum step step_to_end(struct unwinder *unwinder, enum pc_trust trust)
@@ -309,7 +310,7 @@ static enum step step_to_end(struct unwinder *unwinder, enum pc_trust trust)
 	enum step step = step_out(unwinder, trust == PC_MAY_NOT_FIT ? REACH_SURELY : needed);
 
 	while (step == STEP_DONE) {
-		sprint_on(unwinder);
+		follow_fast_path(unwinder);
 		step = step_out(unwinder, needed);
 	}
 	return step;
@@ -416,7 +417,7 @@ static bool load_registers(struct unwinder *unwinder, const struct unwind_sample
 
 static bool unwinds_alike(const struct walk *walk, uint64_t other_pc)
 {
-	struct frame other;
+	struct walked_frame other;
 
 	return walk_locate(walk, other_pc, true, &other) && other.rule == walk->frame.rule &&
 	       (!other.place.rules || unwind_same_function(&other.place, &walk->frame.place));
@@ -429,7 +430,7 @@ static enum stack_doubt unwind_copy(struct unwinder *unwinder, const struct unwi
 	uint64_t *values = unwinder->registers.values;
 	uint64_t first_fp = values[roles->fp];
 	struct walk *walk = &unwinder->walk;
-	struct frame leaf;
+	struct walked_frame leaf;
 
 	if (!walk_locate(walk, sample->pc ?: values[roles->pc], true, &leaf))
 		return CUT_DEAD_END;
@@ -457,16 +458,17 @@ static enum stack_doubt unwind_copy(struct unwinder *unwinder, const struct unwi
 }
 
 static void walk_sample(struct unwinder *unwinder, const struct unwind_sample *sample,
-			const struct unwind_process *process, bool may_sprint)
+			const struct unwind_process *process, bool may_take_fast_path)
 {
 	struct walk *walk = &unwinder->walk;
 
 	*walk = (struct walk){ .arch = sample->arch,
 			       .process = process,
 			       .places = unwinder->places };
-	unwinder->may_sprint = may_sprint;
+	unwinder->may_take_fast_path = may_take_fast_path;
 	unwinder->root_sp = unwinder->outrun_copy_end = 0;
-	unwinder->contradicts_pc = unwinder->has_sprinted = unwinder->sprint_lost_too_much = false;
+	unwinder->contradicts_pc = unwinder->took_fast_path = unwinder->fast_path_lost_too_much =
+		false;
 	walk_doubt(walk, load_registers(unwinder, sample) ? unwind_copy(unwinder, sample)
 							  : walk_chain(walk, sample->chain));
 }
@@ -478,7 +480,7 @@ struct unwound_stack unwind_stack(struct unwinder *unwinder, const struct unwind
 
 	/* The quick way checks no calls. */
 	walk_sample(unwinder, sample, process, sample->pc_trust == PC_EXACT);
-	if (unwinder->sprint_lost_too_much)
+	if (unwinder->fast_path_lost_too_much)
 		walk_sample(unwinder, sample, process, false);
 	return (struct unwound_stack){
 		.frames = unwinder->places,

@@ -23,7 +23,8 @@ static bool locate_signed(const struct walk *walk, uint64_t address, struct code
 	return false;
 }
 
-bool walk_locate(const struct walk *walk, uint64_t address, bool is_exact, struct frame *frame)
+bool walk_locate(const struct walk *walk, uint64_t address, bool is_exact,
+		 struct walked_frame *frame)
 {
 	struct code_place *place = &frame->place;
 	uint64_t inside = address - !is_exact;
@@ -46,13 +47,13 @@ bool walk_locate(const struct walk *walk, uint64_t address, bool is_exact, struc
 	return true;
 }
 
-static bool is_root(const struct frame *frame)
+static bool is_root(const struct walked_frame *frame)
 {
 	return frame->rule->kind == RULE_ROOT || frame->rule->is_entry;
 }
 
 /* The C library seldom keeps frame pointers, so this is as far as most chains get. */
-static bool is_startup(const struct frame *frame)
+static bool is_startup(const struct walked_frame *frame)
 {
 	const struct rule_cache *rules = frame->place.rules;
 
@@ -61,9 +62,9 @@ static bool is_startup(const struct frame *frame)
 
 /* The kernel's chain has a caller only for a function that had set up its frame record. For any
  * other, the next address belongs to a caller further out. */
-static void link_by_chain(struct walk *walk, const struct frame *caller)
+static void link_by_chain(struct walk *walk, const struct walked_frame *caller)
 {
-	const struct frame *callee = &walk->frame;
+	const struct walked_frame *callee = &walk->frame;
 	const struct unwind_arch *arch = arch_of(walk);
 
 	if (callee->rule->has_frame_record && arch->record_ends_frame)
@@ -79,7 +80,7 @@ static void link_by_chain(struct walk *walk, const struct frame *caller)
 		walk_doubt(walk, DOUBT_FRAME_POINTER);
 }
 
-static bool may_leave_by_chain(const struct frame *frame, bool continues_copy)
+static bool may_leave_by_chain(const struct walked_frame *frame, bool continues_copy)
 {
 	if (is_root(frame) || frame->rule->kind == RULE_SWITCH)
 		return false;
@@ -96,7 +97,7 @@ enum stack_doubt walk_chain(struct walk *walk, struct cursor chain)
 	while (chain.left >= sizeof(uint64_t)) {
 		uint64_t address = cursor_u64(&chain);
 		bool is_leaf = !walk->count;
-		struct frame frame;
+		struct walked_frame frame;
 
 		if (address >= (uint64_t)PERF_CONTEXT_MAX)
 			continue;

@@ -7,7 +7,7 @@
 /* The default of kernel.perf_event_max_stack, less room for the kernel's own frames. */
 #define USUAL_CHAIN_LIMIT 100
 
-struct frame {
+struct walked_frame {
 	struct code_place place;
 	enum site_kind site;
 	const struct unwind_rule *rule;
@@ -18,15 +18,16 @@ struct walk {
 	const struct unwind_process *process;
 	struct code_place *places; /* room for UNWIND_FRAME_LIMIT */
 	size_t count;
-	struct frame frame; /* the outermost so far */
+	struct walked_frame frame; /* the outermost so far */
 	enum stack_doubt doubt; /* the gravest so far */
 	void *doubted_image;
 };
 
 /* False if there is no code there. `address` is a return address unless `is_exact`. */
-bool walk_locate(const struct walk *walk, uint64_t address, bool is_exact, struct frame *frame);
+bool walk_locate(const struct walk *walk, uint64_t address, bool is_exact,
+		 struct walked_frame *frame);
 
-static inline void walk_push(struct walk *walk, const struct frame *frame)
+static inline void walk_push(struct walk *walk, const struct walked_frame *frame)
 {
 	struct code_place *place = &walk->places[walk->count++];
 
@@ -59,7 +60,8 @@ static inline bool walk_is_full(const struct walk *walk)
 }
 
 /* How sure it is that `caller` called `callee`, or if that is NULL, anything at all. */
-static inline enum reach frame_calls(const struct frame *caller, const struct code_place *callee)
+static inline enum reach frame_calls(const struct walked_frame *caller,
+				     const struct code_place *callee)
 {
 	if (!caller->place.rules || caller->rule->kind == RULE_SIGNAL)
 		return REACH_MAYBE;

@@ -16,7 +16,7 @@
 #include "support/stream_script.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/heap.h"
-#include "xperf/collect/fold/folder.h"
+#include "xperf/collect/fold/aggregator.h"
 #include "xperf/collect/stream/order.h"
 #include "xperf/collect/track/tracker.h"
 #include "xperf/profile/store/writer.h"
@@ -49,7 +49,7 @@ struct pipeline {
 	struct fold_source meaning;
 	struct string_list notes;
 	struct orderer *orderer;
-	struct folder *folder; /* NULL if records are only ordered */
+	struct aggregator *aggregator; /* NULL if records are only ordered */
 	struct session_writer *writer;
 	uint64_t ordered;
 	uint64_t frames;
@@ -138,18 +138,19 @@ static void start_folding(struct pipeline *pipeline, const char *directory)
 	description_add_recording(&profile->description, &(struct recording){ 0 });
 	description_add_run(&profile->description, &(struct run){ 0 });
 	pipeline->meaning = (struct fold_source){ .event.name = "clock", .period = PERIOD_NS };
-	pipeline->folder =
-		folder_new(&(struct folder_options){ .machine = host.machine,
-						     .register_mask = register_mask,
-						     .stack_mode = register_mask ? STACKS_UNWOUND
-										 : STACKS_NONE,
-						     .live = true,
-						     .marks_exec = true },
-			   &pipeline->notes);
-	folder_begin_run(pipeline->folder, &(struct fold_run){ .profile = profile,
-							       .sources = &pipeline->meaning,
-							       .source_count = 1 });
-	tracker_adopt(folder_tracker(pipeline->folder), (uint32_t)getpid());
+	pipeline->aggregator = aggregator_new(
+		&(struct aggregator_options){ .machine = host.machine,
+					      .register_mask = register_mask,
+					      .stack_mode =
+						      register_mask ? STACKS_UNWOUND : STACKS_NONE,
+					      .live = true,
+					      .marks_exec = true },
+		&pipeline->notes);
+	aggregator_begin_run(pipeline->aggregator,
+			     &(struct fold_run){ .profile = profile,
+						 .sources = &pipeline->meaning,
+						 .source_count = 1 });
+	tracker_adopt(aggregator_tracker(pipeline->aggregator), (uint32_t)getpid());
 }
 
 static void fold_released(struct pipeline *pipeline)
@@ -157,15 +158,15 @@ static void fold_released(struct pipeline *pipeline)
 	struct record record;
 
 	for (; orderer_next(pipeline->orderer, &record); pipeline->ordered++)
-		if (pipeline->folder)
-			folder_take(pipeline->folder, &record);
+		if (pipeline->aggregator)
+			aggregator_take(pipeline->aggregator, &record);
 }
 
-static void checkpoint(struct pipeline *pipeline, enum settlement reason)
+static void checkpoint(struct pipeline *pipeline, enum flush_reason reason)
 {
 	const struct profile *profile = session_writer_profile(pipeline->writer);
 
-	folder_settle(pipeline->folder, reason);
+	aggregator_flush(pipeline->aggregator, reason);
 	vector_for_each(count, &profile->counts) {
 		pipeline->frames += count->samples;
 		for (uint32_t stack = count->callers; stack != STACK_ROOT;
@@ -173,9 +174,9 @@ static void checkpoint(struct pipeline *pipeline, enum settlement reason)
 			pipeline->frames += count->samples;
 	}
 	must(session_writer_checkpoint(pipeline->writer, false));
-	if (reason == SETTLE_CHECKPOINT)
+	if (reason == FLUSH_CHECKPOINT)
 		return;
-	folder_forget_tables(pipeline->folder);
+	aggregator_forget_tables(pipeline->aggregator);
 	must(session_writer_compact(pipeline->writer));
 }
 
@@ -202,10 +203,10 @@ static void replay_round(struct machine *machine, struct pipeline *pipeline, boo
 	else
 		orderer_end_round(pipeline->orderer);
 	fold_released(pipeline);
-	if (pipeline->folder && (is_last || session_writer_is_full(pipeline->writer)))
-		checkpoint(pipeline, is_last ? SETTLE_RUN : SETTLE_TABLES);
-	else if (pipeline->folder && machine->ticks * PERIOD_NS / NS_PER_SECOND > second)
-		checkpoint(pipeline, SETTLE_CHECKPOINT);
+	if (pipeline->aggregator && (is_last || session_writer_is_full(pipeline->writer)))
+		checkpoint(pipeline, is_last ? FLUSH_RUN : FLUSH_TABLES);
+	else if (pipeline->aggregator && machine->ticks * PERIOD_NS / NS_PER_SECOND > second)
+		checkpoint(pipeline, FLUSH_CHECKPOINT);
 	pipeline->folding_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	for (size_t cpu = 0; cpu < machine->cpus; cpu++)
 		scripted_ring_clear(&rings[cpu]);
@@ -240,7 +241,8 @@ int main(int argc, char **argv)
 	for (uint64_t round = 0; round <= rounds; round++)
 		replay_round(&machine, &pipeline, round == rounds);
 	printf("%" PRIu64 " %" PRIu64 " %f %f\n",
-	       pipeline.folder ? folder_sample_count(pipeline.folder) : pipeline.ordered,
+	       pipeline.aggregator ? aggregator_sample_count(pipeline.aggregator)
+				   : pipeline.ordered,
 	       pipeline.frames, (double)pipeline.copying_ns / NS_PER_SECOND,
 	       (double)pipeline.folding_ns / NS_PER_SECOND);
 	return EXIT_SUCCESS;

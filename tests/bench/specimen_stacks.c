@@ -89,10 +89,11 @@ void sample_own_stacks(unsigned depth, size_t count, struct record_layout *layou
 
 	struct ring ring = { (void *)pages, pages + getpagesize(), RING_BYTES };
 	autofree struct stack_ends *ends = xcalloc(1, sizeof(*ends));
-	struct ring_diet diet = { .stack_field_bytes = COPY_BYTES,
-				  .stack_bytes_kept = COPY_BYTES,
-				  .stack_ends = ends,
-				  .registers_after_sp = unwind_registers_after_sp(host.machine) };
+	struct trim_policy policy = { .stack_field_bytes = COPY_BYTES,
+				      .stack_bytes_kept = COPY_BYTES,
+				      .stack_ends = ends,
+				      .registers_after_sp =
+					      unwind_registers_after_sp(host.machine) };
 
 	/* The recorder learns this from the thread's first sample. */
 	stack_ends_learn(ends, (uint32_t)getpid(), 1, (uintptr_t)__libc_stack_end);
@@ -101,7 +102,7 @@ void sample_own_stacks(unsigned depth, size_t count, struct record_layout *layou
 		scoped(buffer) fresh = { 0 };
 
 		steps[0](depth - FRAMES_ABOVE, hash_mix(0, turn % PATHS));
-		ring_drain(&ring, &diet, &fresh, NULL);
+		ring_drain(&ring, &policy, &fresh, NULL);
 
 		size_t kept = keep_samples(&fresh, records);
 

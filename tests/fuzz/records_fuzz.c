@@ -1,8 +1,8 @@
-/* The kernel's records, through the decoder, the orderer, the tracker and the folder. The input is
- * a byte of options, a sample type, and then what rings held, each after its length. */
+/* The kernel's records, through the decoder, the orderer, the tracker and the aggregator. The input
+ * is a byte of options, a sample type, and then what rings held, each after its length. */
 #include "fuzz/fuzz.h"
 #include "support/stream_script.h"
-#include "xperf/collect/fold/folder.h"
+#include "xperf/collect/fold/aggregator.h"
 #include "xperf/collect/stream/order.h"
 #include "xperf/unwind/unwind.h"
 
@@ -77,16 +77,16 @@ void fuzz_seeds(void)
 		 words);
 }
 
-static void fold_released(struct orderer *orderer, struct folder *folder)
+static void fold_released(struct orderer *orderer, struct aggregator *aggregator)
 {
 	struct record record;
 
 	while (orderer_next(orderer, &record))
-		folder_take(folder, &record);
-	folder_take_loser(folder);
+		aggregator_take(aggregator, &record);
+	aggregator_take_loser(aggregator);
 }
 
-static void fold_rings(struct cursor input, struct orderer *orderer, struct folder *folder,
+static void fold_rings(struct cursor input, struct orderer *orderer, struct aggregator *aggregator,
 		       struct profile *profile)
 {
 	for (unsigned round = 1; input.left; round++) {
@@ -100,16 +100,16 @@ static void fold_rings(struct cursor input, struct orderer *orderer, struct fold
 		if (round % 2)
 			continue;
 		orderer_end_round(orderer);
-		fold_released(orderer, folder);
-		folder_settle(folder, round % 4 ? SETTLE_CHECKPOINT : SETTLE_TABLES);
+		fold_released(orderer, aggregator);
+		aggregator_flush(aggregator, round % 4 ? FLUSH_CHECKPOINT : FLUSH_TABLES);
 		if (round % 4 == 0) {
 			profile_clear_tables(profile);
-			folder_forget_tables(folder);
+			aggregator_forget_tables(aggregator);
 		}
 	}
 	orderer_release_all(orderer);
-	fold_released(orderer, folder);
-	folder_settle(folder, SETTLE_RUN);
+	fold_released(orderer, aggregator);
+	aggregator_flush(aggregator, FLUSH_RUN);
 }
 
 void fuzz_one(struct cursor input)
@@ -118,7 +118,7 @@ void fuzz_one(struct cursor input)
 	struct record_layout layout = { .sample_type = cursor_u32(&input),
 					.register_mask = unwind_register_mask("x86_64"),
 					.sample_id_all = !(bits & OLD_KERNEL) };
-	struct folder_options options = {
+	struct aggregator_options options = {
 		.machine = "x86_64",
 		.register_mask = layout.register_mask,
 		.stack_mode = (bits >> STACK_MODE_SHIFT) % (STACKS_UNWOUND + 1),
@@ -140,13 +140,14 @@ void fuzz_one(struct cursor input)
 	description_add_run(&profile->description, &(struct run){ 0 });
 
 	owned(orderer) orderer = orderer_new(&sources);
-	owned(folder) folder = folder_new(&options, &notes);
+	owned(aggregator) aggregator = aggregator_new(&options, &notes);
 
-	folder_begin_run(folder, &(struct fold_run){ .profile = profile,
-						     .sources = meanings,
-						     .source_count = ARRAY_SIZE(meanings),
-						     .race = { 0, 1, bits & RACE ? 2 : 0 } });
-	fold_rings(input, orderer, folder, profile);
+	aggregator_begin_run(aggregator,
+			     &(struct fold_run){ .profile = profile,
+						 .sources = meanings,
+						 .source_count = ARRAY_SIZE(meanings),
+						 .race = { 0, 1, bits & RACE ? 2 : 0 } });
+	fold_rings(input, orderer, aggregator, profile);
 	vector_for_each(count, &profile->counts)
 		fuzz_require(count->context < profile->contexts.count &&
 			     count->frame < profile->frames.count &&

@@ -144,8 +144,9 @@ static struct estimate estimate(const struct judge *judge, const struct costs *s
 
 	for (int side = OLD; side < SIDES; side++) {
 		double count = (double)runs[side];
-		int witness = runs[side] > 1 ? side : !side;
-		double variance = spread(judge, subject, control, witness) * pow(scale[witness], 2);
+		int measured = runs[side] > 1 ? side : !side;
+		double variance =
+			spread(judge, subject, control, measured) * pow(scale[measured], 2);
 		double noise = pooled * sample_weight(judge, subject, side) * scale[side];
 
 		if (control)
@@ -155,7 +156,7 @@ static struct estimate estimate(const struct judge *judge, const struct costs *s
 		variance /= !control && judge->diff->may_drift ? 1 + (count - 1) * NEWS_IN_A_RUN
 							       : count;
 		observed += variance;
-		unevenness += variance * variance / fmax((double)runs[witness] - 1, 1);
+		unevenness += variance * variance / fmax((double)runs[measured] - 1, 1);
 	}
 
 	double margin = student_critical(false_alarm_rate, INFINITY) * sqrt(sampling);
@@ -233,30 +234,30 @@ static const struct costs *take_subject(struct judge *judge, size_t function)
 }
 
 /* A function with enough samples to show the machine's speed. */
-struct witness {
+struct yardstick {
 	size_t function;
 	double log_ratio;
 	double error; /* from sampling */
 };
 
-struct witnesses {
-	struct witness *items;
+struct yardsticks {
+	struct yardstick *items;
 	size_t count;
 	size_t capacity;
 };
 
-static void witnesses_clear(struct witnesses *witnesses)
+static void yardsticks_clear(struct yardsticks *yardsticks)
 {
-	vector_clear(witnesses);
+	vector_clear(yardsticks);
 }
 
 static int by_ratio(const void *a, const void *b)
 {
-	return COMPARE(((const struct witness *)a)->log_ratio,
-		       ((const struct witness *)b)->log_ratio);
+	return COMPARE(((const struct yardstick *)a)->log_ratio,
+		       ((const struct yardstick *)b)->log_ratio);
 }
 
-static void call_witnesses(struct judge *judge, struct witnesses *witnesses)
+static void list_yardsticks(struct judge *judge, struct yardsticks *yardsticks)
 {
 	for (size_t i = 0; i < judge->matches->functions.count; i++) {
 		const struct costs *it = take_subject(judge, i);
@@ -264,49 +265,49 @@ static void call_witnesses(struct judge *judge, struct witnesses *witnesses)
 		if (MIN(it->samples[OLD], it->samples[NEW]) < WELL_MEASURED_SAMPLES ||
 		    !it->sum[OLD] || !it->sum[NEW])
 			continue;
-		vector_push(witnesses,
-			    (struct witness){
+		vector_push(yardsticks,
+			    (struct yardstick){
 				    i, log(mean(judge, it, NEW) / mean(judge, it, OLD)),
 				    sqrt(it->sampling_variance[OLD] / pow(it->sum[OLD], 2) +
 					 it->sampling_variance[NEW] / pow(it->sum[NEW], 2)) });
 	}
-	vector_sort(witnesses, by_ratio);
+	vector_sort(yardsticks, by_ratio);
 }
 
 /* Each function has one vote, whatever it costs, since the one that changed may hold most of the
  * time. The steady ones are a majority that moved as the median did. */
 static void find_shift(struct judge *judge)
 {
-	scoped(witnesses) witnesses = { 0 };
+	scoped(yardsticks) yardsticks = { 0 };
 	struct diff *diff = judge->diff;
 	double least = log1p(judge->options->least_effect / 100);
 	size_t steady = 0;
 	size_t unmoved = 0;
 
-	call_witnesses(judge, &witnesses);
-	if (!witnesses.count)
+	list_yardsticks(judge, &yardsticks);
+	if (!yardsticks.count)
 		return;
 
-	double low = witnesses.items[(witnesses.count - 1) / 2].log_ratio;
-	double high = witnesses.items[witnesses.count / 2].log_ratio;
+	double low = yardsticks.items[(yardsticks.count - 1) / 2].log_ratio;
+	double high = yardsticks.items[yardsticks.count / 2].log_ratio;
 	double median = fabs(low) < fabs(high) ? low : high;
 
-	vector_for_each(witness, &witnesses) {
-		if (fabs(witness->log_ratio - median) > least + 2 * witness->error) {
-			unmoved += fabs(witness->log_ratio) < least;
+	vector_for_each(yardstick, &yardsticks) {
+		if (fabs(yardstick->log_ratio - median) > least + 2 * yardstick->error) {
+			unmoved += fabs(yardstick->log_ratio) < least;
 			continue;
 		}
-		judge->is_steady[witness->function] = true;
-		costs_add(&judge->steady, &judge->matches->functions.items[witness->function]);
+		judge->is_steady[yardstick->function] = true;
+		costs_add(&judge->steady, &judge->matches->functions.items[yardstick->function]);
 		steady++;
 	}
-	if (steady < 2 || steady * 2 <= witnesses.count)
+	if (steady < 2 || steady * 2 <= yardsticks.count)
 		return;
 
 	struct diff_row shift = judge_alone(judge, &judge->steady);
 
 	/* A machine that drifts leaves no good part of a program just as it was. */
-	if (has_changed(&shift) && unmoved * 4 >= witnesses.count)
+	if (has_changed(&shift) && unmoved * 4 >= yardsticks.count)
 		return;
 	diff->shift = shift;
 	diff->seems_shifted = fabs(shift.change) >= judge->options->least_effect;

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "coverage.h"
+#include "few_samples.h"
 #include "missing_names.h"
-#include "scarcity.h"
 #include "stack_notes.h"
 #include "xperf/analyze/trust/event_labels.h"
 #include "xperf/base/buffer.h"
@@ -224,7 +224,7 @@ void trust_notes_from(struct profile *profile, const struct summary *summary,
 	missing_name_notes(profile, summary, notes);
 	stack_notes(&profile->description, summary, notes);
 	coverage_notes(summary, notes);
-	scarcity_notes(summary, notes);
+	few_samples_notes(summary, notes);
 }
 
 void trust_notes(struct profile *profile, struct string_list *notes)

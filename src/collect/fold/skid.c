@@ -47,27 +47,28 @@ void skid_rebase(const struct code_place *leaf, struct unwound_stack *stack)
 	*stack = (struct unwound_stack){ .doubt = CUT_SKID };
 }
 
-static bool find_kernel_function(struct framer *framer, uint64_t ip, struct frame *start)
+static bool find_kernel_function(struct frame_resolver *resolver, uint64_t ip, struct frame *start)
 {
-	uint32_t index = framer_kernel_frame(framer, ip);
+	uint32_t index = frame_resolver_kernel_frame(resolver, ip);
 
-	*start = framer->profile->frames.items[index];
+	*start = resolver->profile->frames.items[index];
 
 	const struct function *function =
-		profile_function_at(framer->profile, start->image, start->file_offset);
+		profile_function_at(resolver->profile, start->image, start->file_offset);
 
 	start->file_offset = function ? function->file_offset : 0;
 	return function;
 }
 
-size_t skid_find_in_kernel(struct framer *framer, uint64_t ip, const uint64_t *chain, size_t count)
+size_t skid_find_in_kernel(struct frame_resolver *resolver, uint64_t ip, const uint64_t *chain,
+			   size_t count)
 {
 	struct frame sampled, other;
 
-	if (!find_kernel_function(framer, ip, &sampled))
+	if (!find_kernel_function(resolver, ip, &sampled))
 		return count;
 	for (size_t i = 0; i < MIN(count, SKID_DEPTH_LIMIT); i++)
-		if (find_kernel_function(framer, chain[i] - (i > 0), &other) &&
+		if (find_kernel_function(resolver, chain[i] - (i > 0), &other) &&
 		    other.image == sampled.image && other.file_offset == sampled.file_offset)
 			return i;
 	return count;

@@ -2,7 +2,7 @@
  * and the chain at the interrupt that follows. By then the program may be in another function. */
 #pragma once
 
-#include "xperf/collect/fold/frames.h"
+#include "xperf/collect/fold/frame_resolver.h"
 
 /* Frames further out than this are not searched for the sampled function. */
 #define SKID_DEPTH_LIMIT 3
@@ -27,4 +27,5 @@ bool skid_choose_pc(const struct record *sample, bool is_precise, struct unwind_
 void skid_rebase(const struct code_place *leaf, struct unwound_stack *stack);
 
 /* The same for the kernel's part of a chain. Returns the index of that frame, or `count`. */
-size_t skid_find_in_kernel(struct framer *framer, uint64_t ip, const uint64_t *chain, size_t count);
+size_t skid_find_in_kernel(struct frame_resolver *resolver, uint64_t ip, const uint64_t *chain,
+			   size_t count);

@@ -1,8 +1,8 @@
-/* From what a perf recording says about itself to what the folder and the session need. */
+/* From what a perf recording says about itself to what the aggregator and the session need. */
 #pragma once
 
 #include "header.h"
-#include "xperf/collect/fold/folder.h"
+#include "xperf/collect/fold/aggregator.h"
 
 /* The strings belong to the header. */
 struct fold_source perf_describe_source(struct perf_header *header, uint32_t source);

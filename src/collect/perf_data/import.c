@@ -167,7 +167,7 @@ static struct error *count_record(struct import *import)
 
 	if (!full && import->records % RECORDS_PER_CHECKPOINT)
 		return NULL;
-	perf_pipeline_settle(import->pipeline, full);
+	perf_pipeline_flush(import->pipeline, full);
 	TRY(session_writer_checkpoint(import->writer, false));
 	return full ? session_writer_compact(import->writer) : NULL;
 }

@@ -40,7 +40,7 @@ struct perf_pipeline {
 	struct buffer block;
 	size_t round_bytes;
 	struct orderer *orderer;
-	struct folder *folder;
+	struct aggregator *aggregator;
 	struct sample_feed feed;
 
 	struct string_pool nameless; /* images that have samples and no names */
@@ -60,8 +60,8 @@ static bool all_have_times(const struct record_sources *sources)
 	return true;
 }
 
-static void start_folder(struct perf_pipeline *pipeline, const struct recording *recording,
-			 const struct origin *origin)
+static void start_aggregator(struct perf_pipeline *pipeline, const struct recording *recording,
+			     const struct origin *origin)
 {
 	const struct perf_header *header = pipeline->header;
 	const struct perf_attr *first = header->attrs.items;
@@ -69,7 +69,7 @@ static void start_folder(struct perf_pipeline *pipeline, const struct recording 
 	/* Only files that are here can be unwound, so with no better word the machine is ours. */
 	uname(&pipeline->here);
 
-	struct folder_options folding = {
+	struct aggregator_options folding = {
 		.machine = header->machine ?: pipeline->here.machine,
 		.register_mask = pipeline->register_mask,
 		.stack_mode = recording->stack_mode,
@@ -84,12 +84,13 @@ static void start_folder(struct perf_pipeline *pipeline, const struct recording 
 		note_add(pipeline->notes,
 			 "xperf cannot unwind stack copies from %s, so stacks are cut short",
 			 folding.machine);
-	pipeline->folder = folder_new(&folding, pipeline->notes);
-	pipeline->feed = (struct sample_feed){ .folder = pipeline->folder, .header = header };
-	folder_begin_run(pipeline->folder,
-			 &(struct fold_run){ .profile = pipeline->profile,
-					     .sources = pipeline->sources,
-					     .source_count = header->attrs.count });
+	pipeline->aggregator = aggregator_new(&folding, pipeline->notes);
+	pipeline->feed =
+		(struct sample_feed){ .aggregator = pipeline->aggregator, .header = header };
+	aggregator_begin_run(pipeline->aggregator,
+			     &(struct fold_run){ .profile = pipeline->profile,
+						 .sources = pipeline->sources,
+						 .source_count = header->attrs.count });
 }
 
 struct perf_pipeline *perf_pipeline_new(struct perf_header *header,
@@ -123,7 +124,7 @@ struct perf_pipeline *perf_pipeline_new(struct perf_header *header,
 				   description_add_recording(&profile->description, &recording) };
 
 	description_add_run(&profile->description, &run);
-	start_folder(pipeline, &recording, origin);
+	start_aggregator(pipeline, &recording, origin);
 	return pipeline;
 }
 
@@ -132,7 +133,7 @@ void perf_pipeline_free(struct perf_pipeline *pipeline)
 	if (!pipeline)
 		return;
 	sample_feed_clear(&pipeline->feed);
-	folder_free(pipeline->folder);
+	aggregator_free(pipeline->aggregator);
 	orderer_free(pipeline->orderer);
 	buffer_clear(&pipeline->block);
 	string_pool_clear(&pipeline->nameless);
@@ -282,34 +283,34 @@ static void note_naming(struct perf_pipeline *pipeline)
 	id_map_clear(images);
 }
 
-static void settle(struct perf_pipeline *pipeline, enum settlement reason)
+static void flush(struct perf_pipeline *pipeline, enum flush_reason reason)
 {
 	struct disorder disorder = orderer_take_disorder(pipeline->orderer);
 
-	folder_settle(pipeline->folder, reason);
+	aggregator_flush(pipeline->aggregator, reason);
 	current_run(pipeline)->late_records += disorder.late;
 	current_run(pipeline)->bad_records += disorder.bad;
 	count_nameless(pipeline);
 }
 
-void perf_pipeline_settle(struct perf_pipeline *pipeline, bool emptying)
+void perf_pipeline_flush(struct perf_pipeline *pipeline, bool emptying)
 {
-	settle(pipeline, emptying ? SETTLE_TABLES : SETTLE_CHECKPOINT);
+	flush(pipeline, emptying ? FLUSH_TABLES : FLUSH_CHECKPOINT);
 	if (emptying)
-		folder_forget_tables(pipeline->folder);
+		aggregator_forget_tables(pipeline->aggregator);
 }
 
 uint64_t perf_pipeline_finish(struct perf_pipeline *pipeline)
 {
 	sample_feed_flush(&pipeline->feed);
-	settle(pipeline, SETTLE_RUN);
+	flush(pipeline, FLUSH_RUN);
 	for (uint32_t source = 0; source < pipeline->header->attrs.count; source++) {
-		struct tally *tally = folder_tally(pipeline->folder, source);
+		struct tally *tally = aggregator_tally(pipeline->aggregator, source);
 		const struct restated_losses *losses = &pipeline->losses[source];
 
 		if (tally && pipeline->has_restated_losses)
 			tally->lost_samples = losses->stated + losses->in_hardware;
 	}
 	note_naming(pipeline);
-	return folder_sample_count(pipeline->folder);
+	return aggregator_sample_count(pipeline->aggregator);
 }

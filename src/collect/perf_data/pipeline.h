@@ -24,6 +24,6 @@ void perf_pipeline_release_all(struct perf_pipeline *pipeline);
 
 /* Brings the profile up to date for a checkpoint. With `emptying`, its tables must be emptied
  * before the next step. */
-void perf_pipeline_settle(struct perf_pipeline *pipeline, bool emptying);
-/* Settles for the last time, and returns how many samples there were. */
+void perf_pipeline_flush(struct perf_pipeline *pipeline, bool emptying);
+/* Flushes for the last time, and returns how many samples there were. */
 uint64_t perf_pipeline_finish(struct perf_pipeline *pipeline);

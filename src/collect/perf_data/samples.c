@@ -33,7 +33,7 @@ static void fold_joined(struct sample_feed *feed, struct waiting_sample *sample,
 		vector_push(&sample->chain, cursor_u64(&user_chain));
 	sample->record.sample.chain = cursor_over(
 		sample->chain.items, sample->chain.count * sizeof(uint64_t), ORDER_HOST);
-	folder_take(feed->folder, &sample->record);
+	aggregator_take(feed->aggregator, &sample->record);
 	vector_clear(&sample->chain);
 }
 
@@ -75,7 +75,7 @@ static void take_sample(struct sample_feed *feed, const struct record *record)
 	struct cursor given = cursor_part(&rest, (uint64_t)rest.left - 2 * sizeof(uint64_t));
 
 	if (cursor_u64(&rest) != CONTEXT_USER_DEFERRED) {
-		folder_take(feed->folder, record);
+		aggregator_take(feed->aggregator, record);
 		return;
 	}
 
@@ -165,5 +165,5 @@ void sample_feed_take(struct sample_feed *feed, const struct record *record)
 	else if (record->type == PERF_RECORD_EXIT ||
 		 (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)))
 		release(feed, record->tid, NULL);
-	folder_take(feed->folder, record);
+	aggregator_take(feed->aggregator, record);
 }

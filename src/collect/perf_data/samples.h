@@ -1,13 +1,13 @@
-/* Turns perf's samples into the folder's: one for each counter that a sample read, and each with
- * its whole call chain. */
+/* Turns perf's samples into the aggregator's: one for each counter that a sample read, and each
+ * with its whole call chain. */
 #pragma once
 
 #include "header.h"
-#include "xperf/collect/fold/folder.h"
+#include "xperf/collect/fold/aggregator.h"
 
 /* All zero but for the first two members is ready for use. */
 struct sample_feed {
-	struct folder *folder;
+	struct aggregator *aggregator;
 	const struct perf_header *header;
 
 	struct id_map last_readings; /* by counter */

@@ -44,8 +44,8 @@ static bool occurs_only_in_kernel(const struct event_spec *event)
 		event->config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
-struct error *counting_plan_settle(struct counting_plan *plan, bool whole_cpus, bool strict,
-				   struct string_list *notes)
+struct error *counting_plan_negotiate(struct counting_plan *plan, bool whole_cpus, bool strict,
+				      struct string_list *notes)
 {
 	struct kernel_features features;
 	struct negotiation terms = { .host = &plan->host,

@@ -178,8 +178,8 @@ static void note_beat(const struct event_spec *event, struct string_list *notes)
 			 period_off_beat(event->period));
 }
 
-static struct error *settle(const struct negotiation *terms, struct event_spec *event,
-			    struct perf_event_attr *attr, struct string_list *notes)
+static struct error *negotiate_event(const struct negotiation *terms, struct event_spec *event,
+				     struct perf_event_attr *attr, struct string_list *notes)
 {
 	choose_rate(terms, event, notes);
 
@@ -250,7 +250,7 @@ struct error *negotiate_events(const struct negotiation *terms, struct event_lis
 	if (terms->whole_cpus && events->count)
 		TRY(trial_whole_cpu(terms, events->items[0].name));
 	for (size_t i = 0; i < events->count; i++)
-		TRY(settle(terms, &events->items[i], &attrs[i], notes));
+		TRY(negotiate_event(terms, &events->items[i], &attrs[i], notes));
 	remove_redundant(events, attrs);
 	for (size_t i = 0; terms->sampling && i < events->count; i++) {
 		struct event_spec *event = &events->items[i];

@@ -107,7 +107,7 @@ static int open_in_some_form(struct trial *trial)
 	return without_exclusion;
 }
 
-/* Most events need not occur in a test loop, so cycles stand witness for the PMU. */
+/* Most events need not occur in a test loop, so cycles test the PMU. */
 static enum counter_health check_health(const struct trial *trial)
 {
 	const struct cpu_list *cpus = &trial->event->cpus;

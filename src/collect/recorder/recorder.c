@@ -24,7 +24,7 @@ enum {
 struct recorder {
 	struct recorder_options options;
 	struct string_list *notes;
-	struct string_list findings; /* the folder's notes, until they are passed on */
+	struct string_list findings; /* the aggregator's notes, until they are passed on */
 	struct string_list departures; /* from what was asked for; every session stores them */
 	struct note_log log; /* the findings of this session */
 	struct sampling_plan plan;
@@ -34,7 +34,7 @@ struct recorder {
 	struct stack_ends stack_ends;
 	struct drain *drain;
 	struct orderer *orderer;
-	struct folder *folder;
+	struct aggregator *aggregator;
 	struct session_store *store;
 	struct session_writer *writer;
 	bool staged;
@@ -124,14 +124,14 @@ static struct error *open_session(struct recorder *recorder, bool append)
 static struct error *build_pipeline(struct recorder *recorder)
 {
 	struct sampling_plan *plan = &recorder->plan;
-	struct ring_diet diet = { .stack_field_bytes = plan->stack_copy_bytes,
-				  .deep_field_bytes = plan->deep_copy_bytes,
-				  .stack_bytes_kept = LARGEST_STACK_COPY,
-				  .id_offset = SAMPLE_ID_OFFSET,
-				  .stack_ends = &recorder->stack_ends,
-				  .registers_after_sp =
-					  unwind_registers_after_sp(plan->host.machine) };
-	struct folder_options folding = sampling_plan_folding(plan, &recorder->options);
+	struct trim_policy policy = { .stack_field_bytes = plan->stack_copy_bytes,
+				      .deep_field_bytes = plan->deep_copy_bytes,
+				      .stack_bytes_kept = LARGEST_STACK_COPY,
+				      .id_offset = SAMPLE_ID_OFFSET,
+				      .stack_ends = &recorder->stack_ends,
+				      .registers_after_sp =
+					      unwind_registers_after_sp(plan->host.machine) };
+	struct aggregator_options folding = sampling_plan_folding(plan, &recorder->options);
 
 	folding.stack_ends = &recorder->stack_ends;
 	recorder->sources.order = ORDER_HOST;
@@ -150,9 +150,9 @@ static struct error *build_pipeline(struct recorder *recorder)
 					      .source_count = plan->source_count };
 	recorder->orderer = orderer_new(&recorder->sources);
 	orderer_relax(recorder->orderer);
-	recorder->folder = folder_new(&folding, &recorder->findings);
+	recorder->aggregator = aggregator_new(&folding, &recorder->findings);
 	return drain_start(recorder->rings.rings.items, recorder->rings.rings.count,
-			   &recorder->sources, &diet, recorder->options.memory_cap / 4,
+			   &recorder->sources, &policy, recorder->options.memory_cap / 4,
 			   &recorder->drain);
 }
 
@@ -191,7 +191,7 @@ void recorder_free(struct recorder *recorder)
 	ring_set_clear(&recorder->rings);
 	orderer_free(recorder->orderer);
 	record_sources_clear(&recorder->sources);
-	folder_free(recorder->folder);
+	aggregator_free(recorder->aggregator);
 	session_writer_free(recorder->writer);
 	session_store_free(recorder->store);
 	if (recorder->options.place && !recorder->started_ns)
@@ -220,7 +220,7 @@ static void begin_run(struct recorder *recorder, bool awaits_exec)
 	/* A command's run begins with its first record. */
 	if (plan->monotonic && !awaits_exec)
 		run.start_ns = recorder->run_started_ns;
-	folder_begin_run(recorder->folder, &run);
+	aggregator_begin_run(recorder->aggregator, &run);
 	plan->race.enough_samples = 0;
 }
 
@@ -228,7 +228,7 @@ static void begin_run(struct recorder *recorder, bool awaits_exec)
 static void adopt_target(struct recorder *recorder)
 {
 	const struct target *target = recorder->options.target;
-	struct tracker *tracker = folder_tracker(recorder->folder);
+	struct tracker *tracker = aggregator_tracker(recorder->aggregator);
 	scoped(string_list) names = { 0 };
 	uint64_t pid;
 
@@ -252,11 +252,11 @@ struct error *recorder_open_run(struct recorder *recorder, pid_t held_child)
 	id_map_clear(&recorder->sources.ids);
 	recorder->accounts = (struct accounts){ .plan = &recorder->plan,
 						.sampler = &recorder->sampler,
-						.folder = recorder->folder };
+						.aggregator = recorder->aggregator };
 	if (held_child) {
 		TRY(sampler_follow_command(&recorder->sampler, held_child, sampling));
 		begin_run(recorder, true);
-		tracker_expect_exec(folder_tracker(recorder->folder), (uint32_t)held_child);
+		tracker_expect_exec(aggregator_tracker(recorder->aggregator), (uint32_t)held_child);
 		return NULL;
 	}
 	begin_run(recorder, false);
@@ -281,7 +281,7 @@ struct error *recorder_start(struct recorder *recorder)
 /* Later runs use only the winner. */
 static void retire_loser(struct recorder *recorder)
 {
-	uint32_t loser = folder_take_loser(recorder->folder);
+	uint32_t loser = aggregator_take_loser(recorder->aggregator);
 
 	if (loser == NO_INDEX)
 		return;
@@ -300,9 +300,9 @@ static void fold_released(struct recorder *recorder)
 	struct record record;
 
 	while (orderer_next(recorder->orderer, &record))
-		folder_take(recorder->folder, &record);
+		aggregator_take(recorder->aggregator, &record);
 	retire_loser(recorder);
-	if (folder_follows_generated_code(recorder->folder))
+	if (aggregator_follows_generated_code(recorder->aggregator))
 		drain_hurry(recorder->drain);
 }
 
@@ -340,11 +340,11 @@ static void stretch_run_to_now(struct recorder *recorder)
 	run->duration_ns = MAX(run->duration_ns, clock_monotonic_ns() - recorder->run_started_ns);
 }
 
-static void settle(struct recorder *recorder, enum settlement reason)
+static void flush(struct recorder *recorder, enum flush_reason reason)
 {
 	struct disorder disorder = orderer_take_disorder(recorder->orderer);
 
-	folder_settle(recorder->folder, reason);
+	aggregator_flush(recorder->aggregator, reason);
 	retire_loser(recorder);
 	pass_on_findings(recorder);
 
@@ -368,14 +368,14 @@ static struct error *checkpoint(struct recorder *recorder, bool durable)
 	if (durable && recorder->store)
 		TRY(session_store_sync(recorder->store));
 	recorder->checkpoint_due_ns = now_ns + CHECKPOINT_NS;
-	settle(recorder, full ? SETTLE_TABLES : SETTLE_CHECKPOINT);
+	flush(recorder, full ? FLUSH_TABLES : FLUSH_CHECKPOINT);
 	TRY(session_writer_checkpoint(recorder->writer, durable));
 	if (is_sync_due && !durable)
 		return session_writer_start_sync(
 			recorder->writer, recorder->store ? session_store_fd(recorder->store) : -1);
 	if (!full)
 		return NULL;
-	folder_forget_tables(recorder->folder);
+	aggregator_forget_tables(recorder->aggregator);
 	return session_writer_compact(recorder->writer);
 }
 
@@ -392,7 +392,7 @@ static void close_accounts(struct recorder *recorder)
 {
 	struct run *run = current_run(recorder);
 
-	settle(recorder, SETTLE_RUN);
+	flush(recorder, FLUSH_RUN);
 	accounts_close(&recorder->accounts, run);
 	count_pause(recorder);
 	/* Until a command's end says better: the time for which the target ran while it was
@@ -414,7 +414,7 @@ void recorder_end_run(struct recorder *recorder, const struct command_end *end)
 	fold_released(recorder);
 
 	const struct task *survivor =
-		end ? tracker_any_living_task(folder_tracker(recorder->folder)) : NULL;
+		end ? tracker_any_living_task(aggregator_tracker(recorder->aggregator)) : NULL;
 
 	if (survivor)
 		note_add(&recorder->findings,
@@ -445,7 +445,7 @@ struct error *recorder_finish(struct recorder *recorder)
 	note_log_sum_up(&recorder->log, recorder->notes);
 	note_log_clear(&recorder->log);
 	TRY(session_writer_checkpoint(recorder->writer, false));
-	folder_forget_tables(recorder->folder);
+	aggregator_forget_tables(recorder->aggregator);
 	return session_writer_finish(recorder->writer);
 }
 
@@ -465,8 +465,8 @@ static struct error *rotate(struct recorder *recorder)
 	TRY(recorder_finish(recorder));
 	TRY(open_session(recorder, false));
 	begin_run(recorder, false);
-	folder_forget_tables(recorder->folder);
-	tracker_recount_tasks(folder_tracker(recorder->folder));
+	aggregator_forget_tables(recorder->aggregator);
+	tracker_recount_tasks(aggregator_tracker(recorder->aggregator));
 	TRY(session_store_promote(recorder->store, name));
 	if (recorder->options.keep)
 		session_store_prune(recorder->store, recorder->options.keep);
@@ -496,7 +496,7 @@ static void deepen_if_needed(struct recorder *recorder)
 	struct sampling_plan *plan = &recorder->plan;
 
 	if (!plan->deep_copy_bytes || recorder->deepenings == 2 ||
-	    !folder_wants_larger_copies(recorder->folder))
+	    !aggregator_wants_larger_copies(recorder->aggregator))
 		return;
 	sampler_deepen(&recorder->sampler);
 	recorder->deepenings++;
@@ -540,7 +540,7 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 	struct recorder_status status = recorder->status;
 
 	status.elapsed_ns = clock_monotonic_ns() - recorder->started_ns;
-	status.samples = folder_sample_count(recorder->folder);
+	status.samples = aggregator_sample_count(recorder->aggregator);
 	status.lost_samples += run_lost_samples(current_run(recorder));
 	return status;
 }

@@ -8,15 +8,16 @@ void accounts_drop(struct accounts *accounts, const struct id_map *dropped)
 		if (source == NO_INDEX)
 			continue;
 		accounts->dropped[source] += entry->number;
-		folder_take(accounts->folder, &(struct record){ .type = PERF_RECORD_LOST_SAMPLES,
-								.source = source,
-								.lost = entry->number });
+		aggregator_take(accounts->aggregator,
+				&(struct record){ .type = PERF_RECORD_LOST_SAMPLES,
+						  .source = source,
+						  .lost = entry->number });
 	}
 }
 
 /* Some kernels also count samples that they never offered to the ring. No buffer would help there.
  */
-static void settle_losses(const struct accounts *accounts, struct tally *tally, uint64_t lost)
+static void classify_losses(const struct accounts *accounts, struct tally *tally, uint64_t lost)
 {
 	if (accounts->ring_was_full || tally->lost_samples)
 		tally->lost_samples = lost;
@@ -47,7 +48,7 @@ void accounts_close(struct accounts *accounts, struct run *run)
 
 	for (uint32_t source = 0; source < plan->source_count; source++) {
 		struct source_totals totals = take_totals(accounts, source);
-		struct tally *tally = folder_tally(accounts->folder, source);
+		struct tally *tally = aggregator_tally(accounts->aggregator, source);
 
 		if (plan->to_fold[source].only_side_band && knows_losses)
 			run->lost_mappings = totals.lost;
@@ -63,7 +64,7 @@ void accounts_close(struct accounts *accounts, struct run *run)
 		tally->counted = totals.counted;
 		tally->running_ns = totals.running_ns;
 		if (knows_losses)
-			settle_losses(accounts, tally, totals.lost);
+			classify_losses(accounts, tally, totals.lost);
 	}
 }
 

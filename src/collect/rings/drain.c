@@ -5,7 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-#include "novelty.h"
+#include "recent_mappings.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/heap.h"
 #include "xperf/host/priority.h"
@@ -27,7 +27,7 @@ enum {
 struct drain {
 	struct drained_ring *rings;
 	size_t ring_count;
-	struct ring_diet diet;
+	struct trim_policy policy;
 	size_t queue_limit;
 	bool is_hurried; /* atomic: nothing is left to gather */
 	int ready_fd;
@@ -37,7 +37,7 @@ struct drain {
 	bool started;
 
 	pthread_mutex_t sweeping; /* guards the rings, and these: */
-	struct novelty novelty;
+	struct recent_mappings recent_mappings;
 	uint64_t shallow_until_ns;
 	uint64_t side_band_ns; /* when the last was found */
 	uint64_t new_mappings_ns;
@@ -85,7 +85,7 @@ static size_t queued_bytes(struct drain *drain)
 /* The most that a sample's stack takes in a ring. */
 static size_t copy_bytes(const struct drain *drain)
 {
-	return MAX(drain->diet.stack_field_bytes, drain->diet.deep_field_bytes);
+	return MAX(drain->policy.stack_field_bytes, drain->policy.deep_field_bytes);
 }
 
 /* Then this thread is not getting enough CPU time to copy whole stacks. */
@@ -117,7 +117,7 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 	round->bytes = sizeof(*round);
 	for (size_t i = 0; i < drain->ring_count; i++) {
 		size_t pressure = backlog + round->bytes;
-		struct ring_diet diet = drain->diet;
+		struct trim_policy policy = drain->policy;
 		struct buffer block = { 0 };
 		uint64_t old_tail = drain->rings[i].ring.control->data_tail;
 
@@ -127,9 +127,9 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		if (is_out_of_room(drain, &drain->rings[i]))
 			drain->shallow_until_ns = now_ns + SHALLOW_SPELL_NS;
 		if (pressure > drain->queue_limit / 2 || now_ns < drain->shallow_until_ns)
-			diet.stack_bytes_kept = TRIMMED_STACK_COPY;
-		diet.drop_samples = pressure > drain->queue_limit / 4 * 3;
-		ring_drain(&drain->rings[i].ring, &diet, &block, &round->dropped);
+			policy.stack_bytes_kept = TRIMMED_STACK_COPY;
+		policy.drop_samples = pressure > drain->queue_limit / 4 * 3;
+		ring_drain(&drain->rings[i].ring, &policy, &block, &round->dropped);
 		round->ring_was_full |= may_have_been_full(drain, &drain->rings[i], old_tail);
 		if (!block.size) {
 			buffer_clear(&block);
@@ -146,8 +146,9 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		if (is_side_band)
 			result->new_mappings |=
 				was_full |
-				novelty_in(&drain->novelty,
-					   cursor_over(block.bytes, block.size, ORDER_HOST));
+				recent_mappings_finds_new(
+					&drain->recent_mappings,
+					cursor_over(block.bytes, block.size, ORDER_HOST));
 	}
 	enqueue(drain, round);
 }
@@ -173,7 +174,7 @@ static struct sweep_result sweep_twice(struct drain *drain, uint64_t now_ns)
 static bool is_reader_due(const struct drain *drain, uint64_t now_ns)
 {
 	uint64_t longest_ns =
-		drain->diet.stack_field_bytes ? STACK_GATHERING_NS : FLAT_GATHERING_NS;
+		drain->policy.stack_field_bytes ? STACK_GATHERING_NS : FLAT_GATHERING_NS;
 	uint64_t shortest_ns = MIN((now_ns - drain->new_mappings_ns) / 2, KNOWN_MAPPINGS_NS);
 	uint64_t gathering_ns =
 		MIN(MAX((now_ns - drain->side_band_ns) / 2, shortest_ns), longest_ns);
@@ -193,7 +194,7 @@ static bool rings_can_wait(const struct drain *drain)
 {
 	for (size_t i = 0; i < drain->ring_count; i++) {
 		const struct drained_ring *each = &drain->rings[i];
-		bool is_flat = !each->only_side_band && !drain->diet.stack_field_bytes;
+		bool is_flat = !each->only_side_band && !drain->policy.stack_field_bytes;
 
 		if (ring_filled(&each->ring) > (is_flat ? each->ring.size / 8 : 0))
 			return false;
@@ -271,7 +272,7 @@ static int start_thread(struct drain *drain)
 }
 
 struct error *drain_start(struct drained_ring *rings, size_t count,
-			  const struct record_sources *sources, const struct ring_diet *diet,
+			  const struct record_sources *sources, const struct trim_policy *policy,
 			  size_t queue_limit, struct drain **drain)
 {
 	struct drain *made = xmalloc(sizeof(*made));
@@ -279,8 +280,8 @@ struct error *drain_start(struct drained_ring *rings, size_t count,
 	*made = (struct drain){
 		.rings = rings,
 		.ring_count = count,
-		.diet = *diet,
-		.novelty.sources = sources,
+		.policy = *policy,
+		.recent_mappings.sources = sources,
 		.side_band_ns = clock_monotonic_ns(),
 		.new_mappings_ns = clock_monotonic_ns(),
 		.queue_limit = queue_limit,
@@ -318,7 +319,7 @@ void drain_free(struct drain *drain)
 	}
 	while (drain->first)
 		drain_round_free(drain_take(drain));
-	novelty_clear(&drain->novelty);
+	recent_mappings_clear(&drain->recent_mappings);
 	cleanup_descriptor(&drain->ready_fd);
 	cleanup_descriptor(&drain->stop_fd);
 	cleanup_descriptor(&drain->epoll_fd);

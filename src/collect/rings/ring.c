@@ -32,18 +32,18 @@ struct ring_record {
 };
 
 /* The registers come just before the size of the copy. */
-static uint64_t useful_bytes(const struct ring *ring, const struct ring_diet *diet,
+static uint64_t useful_bytes(const struct ring *ring, const struct trim_policy *policy,
 			     uint32_t position, const struct ring_record *record)
 {
 	uint64_t valid = MIN(word_at(ring, position + record->size - WORD),
-			     MIN(record->size - record->stack_at - WORD, diet->stack_bytes_kept));
-	uint32_t sp_at = record->stack_at - (diet->registers_after_sp + 2) * WORD;
+			     MIN(record->size - record->stack_at - WORD, policy->stack_bytes_kept));
+	uint32_t sp_at = record->stack_at - (policy->registers_after_sp + 2) * WORD;
 	uint32_t tid;
 
-	if (!diet->stack_ends)
+	if (!policy->stack_ends)
 		return valid;
 	copy_out(ring, position + TID_OFFSET, &tid, sizeof(tid));
-	return stack_ends_trim(diet->stack_ends, tid, word_at(ring, position + sp_at), valid);
+	return stack_ends_trim(policy->stack_ends, tid, word_at(ring, position + sp_at), valid);
 }
 
 /* 0 unless the sample ends with a copy of that size. */
@@ -55,7 +55,7 @@ static size_t find_stack(const struct ring *ring, uint32_t position, size_t size
 	return is_there ? size - field - WORD : 0;
 }
 
-static struct ring_record examine(const struct ring *ring, const struct ring_diet *diet,
+static struct ring_record examine(const struct ring *ring, const struct trim_policy *policy,
 				  uint32_t position, uint32_t left)
 {
 	struct ring_record record = { 0 };
@@ -69,16 +69,16 @@ static struct ring_record examine(const struct ring *ring, const struct ring_die
 	record.size = record.kept_size = record.header.size;
 	if (record.header.type != PERF_RECORD_SAMPLE)
 		return record;
-	if (diet->drop_samples) {
+	if (policy->drop_samples) {
 		record.dropped = true;
 		record.kept_size = 0;
 		return record;
 	}
 	record.stack_at =
-		find_stack(ring, position, record.size, diet->deep_field_bytes)
-			?: find_stack(ring, position, record.size, diet->stack_field_bytes);
+		find_stack(ring, position, record.size, policy->deep_field_bytes)
+			?: find_stack(ring, position, record.size, policy->stack_field_bytes);
 	if (record.stack_at) {
-		record.valid = useful_bytes(ring, diet, position, &record);
+		record.valid = useful_bytes(ring, policy, position, &record);
 		record.kept_size =
 			record.stack_at + (record.valid ? roundup(record.valid, WORD) + WORD : 0);
 	}
@@ -98,7 +98,7 @@ static void copy_trimmed(const struct ring *ring, uint32_t position, struct ring
 		memcpy(to + record.stack_at + kept, &record.valid, WORD);
 }
 
-static void copy_each(const struct ring *ring, const struct ring_diet *diet, uint32_t tail,
+static void copy_each(const struct ring *ring, const struct trim_policy *policy, uint32_t tail,
 		      uint32_t filled, struct buffer *out, struct id_map *dropped)
 {
 	VECTOR(struct ring_record) records = { 0 };
@@ -106,14 +106,14 @@ static void copy_each(const struct ring *ring, const struct ring_diet *diet, uin
 
 	/* Measured first, since growing the buffer would copy the stacks again and again. */
 	for (uint32_t done = 0; done < filled; done += vector_last(&records)->size)
-		total += vector_push(&records, examine(ring, diet, tail + done, filled - done))
+		total += vector_push(&records, examine(ring, policy, tail + done, filled - done))
 				 ->kept_size;
 
 	uint8_t *to = buffer_extend(out, total);
 
 	vector_for_each(record, &records) {
 		if (record->dropped)
-			id_map_put(dropped, word_at(ring, tail + diet->id_offset))->number++;
+			id_map_put(dropped, word_at(ring, tail + policy->id_offset))->number++;
 		else if (record->stack_at)
 			copy_trimmed(ring, tail, *record, to);
 		else
@@ -140,7 +140,7 @@ size_t ring_filled(const struct ring *ring)
 	return bytes_before(ring, read_head(ring));
 }
 
-void ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
+void ring_drain(struct ring *ring, const struct trim_policy *policy, struct buffer *out,
 		struct id_map *dropped)
 {
 	uint64_t head = read_head(ring);
@@ -150,8 +150,8 @@ void ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *
 	if (!filled)
 		return;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	if (diet->stack_field_bytes || diet->drop_samples)
-		copy_each(ring, diet, tail, filled, out, dropped);
+	if (policy->stack_field_bytes || policy->drop_samples)
+		copy_each(ring, policy, tail, filled, out, dropped);
 	else
 		copy_out(ring, tail, buffer_extend(out, filled), filled);
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);

@@ -433,10 +433,10 @@ struct recording sampling_plan_recording(const struct sampling_plan *plan,
 	return recording;
 }
 
-struct folder_options sampling_plan_folding(const struct sampling_plan *plan,
-					    const struct recorder_options *options)
+struct aggregator_options sampling_plan_folding(const struct sampling_plan *plan,
+						const struct recorder_options *options)
 {
-	return (struct folder_options){
+	return (struct aggregator_options){
 		.machine = plan->host.machine,
 		.register_mask = plan->register_mask,
 		.stack_mode = plan->stack_mode,

@@ -161,12 +161,12 @@ static void evict_spares(struct image_cache *cache, uint64_t spared)
 static void date_file(struct code_image *image, uint64_t looked_unix_ns)
 {
 	const struct stat *status = elf_file_status(image->file);
-	uint64_t settled_ns = mapped_file_settled_unix_ns(status);
+	uint64_t stable_ns = mapped_file_stable_unix_ns(status);
 
 	/* A build id from the kernel proves the contents, whatever the time. */
 	if (!image->id.size)
-		image->trusted_from_unix_ns = MAX(image->trusted_from_unix_ns, settled_ns);
-	image->is_racy = settled_ns >= looked_unix_ns;
+		image->trusted_from_unix_ns = MAX(image->trusted_from_unix_ns, stable_ns);
+	image->is_racy = stable_ns >= looked_unix_ns;
 }
 
 /* Whether its file holds what it did when it was opened. If its change time has moved, it may have

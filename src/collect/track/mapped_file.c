@@ -110,7 +110,7 @@ bool mapped_file_is_as_recorded(const struct origin *origin, const struct mmap_f
 	return has_generation(mmap, fd);
 }
 
-uint64_t mapped_file_settled_unix_ns(const struct stat *status)
+uint64_t mapped_file_stable_unix_ns(const struct stat *status)
 {
 	uint64_t changed_ns = file_changed_unix_ns(status);
 	struct timespec tick = { 0 };
@@ -183,12 +183,12 @@ static bool accept_elf(void *context, int candidate)
 		return false;
 
 	struct stat status;
-	bool was_settled = fstat(fd, &status) == 0 &&
-			   mapped_file_settled_unix_ns(&status) <= wanted->mapper->unix_ns;
+	bool was_stable = fstat(fd, &status) == 0 &&
+			  mapped_file_stable_unix_ns(&status) <= wanted->mapper->unix_ns;
 	owned(error) err = elf_file_open(take_fd(&fd), wanted->path, &file);
 
 	/* Only then is it known to be the right file, and not one that was being rewritten. */
-	if (err && !build_id.left && wanted->mmap->inode && was_settled)
+	if (err && !build_id.left && wanted->mmap->inode && was_stable)
 		wanted->errnum = ENOEXEC;
 	if (err || (build_id.left && !has_the_build_id(file, build_id)))
 		return false;

@@ -17,20 +17,20 @@ struct merger {
 /* Where the rows of a part are in the result. */
 struct places {
 	uint32_t first_run;
-	struct row_list events;
-	struct row_list images;
-	struct row_list frames;
-	struct row_list stacks;
-	struct row_list contexts;
+	struct index_list events;
+	struct index_list images;
+	struct index_list frames;
+	struct index_list stacks;
+	struct index_list contexts;
 };
 
 static void places_clear(struct places *places)
 {
-	row_list_clear(&places->events);
-	row_list_clear(&places->images);
-	row_list_clear(&places->frames);
-	row_list_clear(&places->stacks);
-	row_list_clear(&places->contexts);
+	index_list_clear(&places->events);
+	index_list_clear(&places->images);
+	index_list_clear(&places->frames);
+	index_list_clear(&places->stacks);
+	index_list_clear(&places->contexts);
 }
 
 struct merger *merger_new(void)

@@ -17,8 +17,8 @@ enum {
 
 /* The images with one id, such as copies of a program, and the counts that fell in them. */
 struct binary {
-	struct row_list images;
-	struct row_list counts;
+	struct index_list images;
+	struct index_list counts;
 };
 
 struct segment_writer {
@@ -35,8 +35,8 @@ struct segment_writer {
 static void segment_writer_clear(struct segment_writer *writer)
 {
 	vector_for_each(binary, &writer->binaries) {
-		row_list_clear(&binary->images);
-		row_list_clear(&binary->counts);
+		index_list_clear(&binary->images);
+		index_list_clear(&binary->counts);
 	}
 	vector_clear(&writer->binaries);
 	string_pool_clear(&writer->ids);
@@ -80,7 +80,7 @@ static struct error *store(struct segment_writer *writer, char *name)
 	return disk_store(writer->dir_fd, name, bytes->bytes, bytes->size, writer->durable);
 }
 
-static void add_once(struct row_list *rows, struct id_map *seen, uint32_t row)
+static void add_once(struct index_list *rows, struct id_map *seen, uint32_t row)
 {
 	if (!id_map_put(seen, row)->number++)
 		vector_push(rows, row);
@@ -89,7 +89,7 @@ static void add_once(struct row_list *rows, struct id_map *seen, uint32_t row)
 static struct error *write_stack_table(struct segment_writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	scoped(row_list) images = { 0 };
+	scoped(index_list) images = { 0 };
 
 	if (profile->stacks.count == 1)
 		return NULL;
@@ -120,8 +120,8 @@ static char *sample_file_name(const struct image *image, uint64_t generation)
 static struct error *write_sample_file(struct segment_writer *writer, struct binary *binary)
 {
 	struct profile *profile = writer->profile;
-	scoped(row_list) images = { 0 };
-	scoped(row_list) contexts = { 0 };
+	scoped(index_list) images = { 0 };
+	scoped(index_list) contexts = { 0 };
 	scoped(id_map) seen_images = { 0 };
 	scoped(id_map) seen_contexts = { 0 };
 	size_t functions = 0;
@@ -151,10 +151,10 @@ static struct error *write_sample_file(struct segment_writer *writer, struct bin
 }
 
 /* The profile gets them all, in order. Its index of counts is then empty. */
-static void settle_counts(struct profile *profile, struct count_list *earlier)
+static void combine_counts(struct profile *profile, struct count_list *earlier)
 {
 	count_list_take(earlier, profile);
-	count_list_settle(earlier, profile);
+	count_list_combine(earlier, profile);
 	profile->counts.count = earlier->count;
 	profile->counts.capacity = earlier->capacity;
 	profile->counts.items = take(earlier->items);
@@ -263,7 +263,7 @@ struct error *compact_session(int dir_fd, struct compaction how, struct profile 
 	scoped(snapshot) snapshot = { 0 };
 
 	TRY(load(dir_fd, &how, &snapshot, profile));
-	settle_counts(profile, how.journaled ?: &(struct count_list){ 0 });
+	combine_counts(profile, how.journaled ?: &(struct count_list){ 0 });
 
 	/* A recording too short to have been synced has nothing to lose, and ends sooner unsynced.
 	 */
@@ -290,7 +290,7 @@ struct error *session_write(int dir_fd, struct profile *profile)
 {
 	scoped(manifest) manifest = { .generation = 1 };
 
-	settle_counts(profile, &(struct count_list){ 0 });
+	combine_counts(profile, &(struct count_list){ 0 });
 	TRY(publish(dir_fd, true, profile, &manifest));
 	return disk_sync(dir_fd, "directory");
 }

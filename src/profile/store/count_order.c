@@ -88,22 +88,22 @@ static bool are_alike(const struct count *a, const struct count *b)
 	       a->callers == b->callers && a->context == b->context;
 }
 
-void count_list_settle(struct count_list *counts, const struct profile *profile)
+void count_list_combine(struct count_list *counts, const struct profile *profile)
 {
 	autofree struct keyed_row *rows = order_counts(counts, profile);
-	struct count_list settled = { 0 };
+	struct count_list combined = { 0 };
 
-	vector_reserve(&settled, counts->count);
+	vector_reserve(&combined, counts->count);
 	for (size_t i = 0; i < counts->count; i++) {
 		const struct count *count = count_at(counts, rows, i);
 
-		if (settled.count && are_alike(vector_last(&settled), count)) {
-			vector_last(&settled)->samples += count->samples;
-			vector_last(&settled)->weight += count->weight;
+		if (combined.count && are_alike(vector_last(&combined), count)) {
+			vector_last(&combined)->samples += count->samples;
+			vector_last(&combined)->weight += count->weight;
 		} else {
-			settled.items[settled.count++] = *count;
+			combined.items[combined.count++] = *count;
 		}
 	}
 	count_list_clear(counts);
-	*counts = settled;
+	*counts = combined;
 }

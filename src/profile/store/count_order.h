@@ -19,4 +19,4 @@ void count_list_take(struct count_list *counts, struct profile *profile);
 
 /* Gives each count its run's present slices, sorts them by context, callers, image, offset and
  * slice, and adds up those that are alike. They refer to the tables of `profile`. */
-void count_list_settle(struct count_list *counts, const struct profile *profile);
+void count_list_combine(struct count_list *counts, const struct profile *profile);

@@ -1,8 +1,8 @@
 #include "xperf/profile/store/tables.h"
 
 struct columns {
-	struct cursor column[COLUMN_LIMIT];
-	uint64_t previous[COLUMN_LIMIT];
+	struct cursor column[PAYLOAD_COLUMNS];
+	uint64_t previous[PAYLOAD_COLUMNS];
 	bool senseless; /* the row in hand is, perhaps since it refers to one that was lost */
 };
 
@@ -35,7 +35,7 @@ static bool readable(const struct columns *table)
 {
 	bool failed = false;
 
-	for (int i = 0; i < COLUMN_LIMIT; i++)
+	for (int i = 0; i < PAYLOAD_COLUMNS; i++)
 		failed |= table->column[i].failed;
 	return !failed;
 }
@@ -125,7 +125,7 @@ static bool add_stack(struct decoder *decoder, size_t stored_caller, uint32_t fr
 
 static void decode_stacks(struct decoder *decoder, struct columns *table)
 {
-	scoped(row_list) frames = { 0 };
+	scoped(index_list) frames = { 0 };
 	bool too_deep = false;
 
 	table->senseless |= get(table, STACK_FIRST_ID) != decoder->stacks.count + 1;
@@ -205,7 +205,7 @@ bool decoder_take(struct decoder *decoder, const struct chunk *chunk)
 	struct columns table = { 0 };
 	bool whole = true;
 
-	for (int i = 0; i < COLUMN_LIMIT; i++)
+	for (int i = 0; i < PAYLOAD_COLUMNS; i++)
 		table.column[i] = cursor_part(&payload, cursor_uleb(&payload));
 	while (table.column[0].left && readable(&table)) {
 		table.senseless = false;
@@ -219,7 +219,7 @@ void decoder_clear(struct decoder *decoder)
 {
 	id_map_clear(&decoder->images);
 	id_map_clear(&decoder->contexts);
-	row_list_clear(&decoder->stacks);
+	index_list_clear(&decoder->stacks);
 	vector_clear(&decoder->depths);
 	chunk_unpacker_clear(&decoder->unpacker);
 }

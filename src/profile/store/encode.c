@@ -7,8 +7,8 @@
 struct columns {
 	struct chunk_writer *writer;
 	enum chunk_type type;
-	struct buffer column[COLUMN_LIMIT];
-	uint64_t previous[COLUMN_LIMIT];
+	struct buffer column[PAYLOAD_COLUMNS];
+	uint64_t previous[PAYLOAD_COLUMNS];
 };
 
 static void put(struct columns *table, int column, uint64_t value)
@@ -34,7 +34,7 @@ static void columns_clear(struct columns *table)
 	scoped(buffer) payload = { 0 };
 	bool has_rows = table->column[0].size;
 
-	for (int i = 0; i < COLUMN_LIMIT; i++) {
+	for (int i = 0; i < PAYLOAD_COLUMNS; i++) {
 		buffer_put_uleb(&payload, table->column[i].size);
 		buffer_put(&payload, table->column[i].bytes, table->column[i].size);
 		buffer_clear(&table->column[i]);
@@ -48,14 +48,14 @@ static void end_row(struct columns *table)
 {
 	size_t size = 0;
 
-	for (int i = 0; i < COLUMN_LIMIT; i++)
+	for (int i = 0; i < PAYLOAD_COLUMNS; i++)
 		size += table->column[i].size;
 	if (size >= FULL_PAYLOAD)
 		columns_clear(table);
 }
 
 void encode_images(struct chunk_writer *writer, const struct profile *profile,
-		   const struct row_list *rows)
+		   const struct index_list *rows)
 {
 	scoped(columns) table = { .writer = writer, .type = CHUNK_IMAGES };
 
@@ -73,7 +73,7 @@ void encode_images(struct chunk_writer *writer, const struct profile *profile,
 }
 
 void encode_contexts(struct chunk_writer *writer, const struct profile *profile,
-		     const struct row_list *rows)
+		     const struct index_list *rows)
 {
 	scoped(columns) table = { .writer = writer, .type = CHUNK_CONTEXTS };
 
@@ -154,7 +154,7 @@ static uint64_t pack_slice(uint64_t start_ms)
 }
 
 void encode_counts(struct chunk_writer *writer, const struct profile *profile,
-		   const struct row_list *rows)
+		   const struct index_list *rows)
 {
 	scoped(columns) table = { .writer = writer, .type = CHUNK_COUNTS };
 

@@ -147,7 +147,7 @@ static void decode_file(struct decoder *decoder, struct stored_file *file,
 }
 
 void append_description(const struct description *from, struct description *to,
-			struct row_list *events)
+			struct index_list *events)
 {
 	size_t first_recording = to->recordings.count;
 
@@ -170,7 +170,7 @@ void append_description(const struct description *from, struct description *to,
 void snapshot_decode(struct snapshot *snapshot, size_t first_segment, enum session_detail detail,
 		     struct profile *profile)
 {
-	scoped(row_list) events = { 0 };
+	scoped(index_list) events = { 0 };
 	struct decoder fresh = {
 		.profile = profile,
 		.want_stacks = detail == SESSION_STACKS,

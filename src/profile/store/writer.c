@@ -11,7 +11,7 @@
 #include "xperf/profile/store/tables.h"
 
 #define FULL_JOURNAL (16 * MIB)
-#define FEWEST_TO_SETTLE 100000
+#define FEWEST_TO_COMBINE 100000
 /* What a count takes while it is being sorted, or once a reader has loaded it. */
 #define LOADED_COUNT_BYTES (2 * sizeof(struct count))
 
@@ -20,9 +20,9 @@ struct written {
 	uint32_t images;
 	uint32_t contexts;
 	uint32_t stacks;
-	struct row_list functions; /* for each image */
+	struct index_list functions; /* for each image */
 	struct count_list counts; /* kept, so that compaction need not read them back */
-	size_t settled_counts;
+	size_t combined_counts;
 	uint64_t bytes;
 	bool synced;
 };
@@ -98,7 +98,7 @@ static void close_journal(struct session_writer *writer)
 {
 	cleanup_descriptor(&writer->journal_fd);
 	writer->journal_fd = -1;
-	row_list_clear(&writer->written.functions);
+	index_list_clear(&writer->written.functions);
 	count_list_clear(&writer->written.counts);
 	writer->written = (struct written){ 0 };
 	chunk_writer_clear(&writer->chunks);
@@ -121,9 +121,9 @@ struct profile *session_writer_profile(struct session_writer *writer)
 }
 
 /* Lists the rows from *done up to `count`, which becomes *done. */
-static struct row_list new_rows(uint32_t *done, size_t count)
+static struct index_list new_rows(uint32_t *done, size_t count)
 {
-	struct row_list rows = { 0 };
+	struct index_list rows = { 0 };
 
 	for (; *done < count; ++*done)
 		vector_push(&rows, *done);
@@ -134,9 +134,9 @@ static void encode_new_rows(struct session_writer *writer)
 {
 	const struct profile *profile = writer->profile;
 	struct written *written = &writer->written;
-	scoped(row_list) images = new_rows(&written->images, profile->images.count);
-	scoped(row_list) contexts = new_rows(&written->contexts, profile->contexts.count);
-	scoped(row_list) counts = new_rows(&(uint32_t){ 0 }, profile->counts.count);
+	scoped(index_list) images = new_rows(&written->images, profile->images.count);
+	scoped(index_list) contexts = new_rows(&written->contexts, profile->contexts.count);
+	scoped(index_list) counts = new_rows(&(uint32_t){ 0 }, profile->counts.count);
 
 	encode_images(&writer->chunks, profile, &images);
 	encode_contexts(&writer->chunks, profile, &contexts);
@@ -163,10 +163,10 @@ static void keep_counts(struct session_writer *writer)
 	struct written *written = &writer->written;
 
 	count_list_take(&written->counts, writer->profile);
-	if (written->counts.count < MAX(2 * written->settled_counts, FEWEST_TO_SETTLE))
+	if (written->counts.count < MAX(2 * written->combined_counts, FEWEST_TO_COMBINE))
 		return;
-	count_list_settle(&written->counts, writer->profile);
-	written->settled_counts = written->counts.count;
+	count_list_combine(&written->counts, writer->profile);
+	written->combined_counts = written->counts.count;
 }
 
 static void encode_commit(struct session_writer *writer)

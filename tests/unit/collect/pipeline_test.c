@@ -3,7 +3,7 @@
 
 #include "support/stream_script.h"
 #include "support/test.h"
-#include "xperf/collect/fold/folder.h"
+#include "xperf/collect/fold/aggregator.h"
 #include "xperf/collect/stream/order.h"
 #include "xperf/collect/track/tracker.h"
 
@@ -26,7 +26,7 @@ struct rig {
 	struct fold_source meanings[SOURCES];
 	struct string_list notes;
 	struct orderer *orderer;
-	struct folder *folder;
+	struct aggregator *aggregator;
 	struct profile *profile;
 };
 
@@ -53,20 +53,21 @@ static void rig_start(struct rig *rig, struct rig_options options)
 	rig->meanings[FAULT_SOURCE] = (struct fold_source){ .event.name = "faults", .period = 7 };
 	rig->meanings[SIDE_BAND_SOURCE].only_side_band = true;
 	rig->orderer = orderer_new(&rig->sources);
-	rig->folder =
-		folder_new(&(struct folder_options){ .marks_exec = !options.old_kernel,
-						     .may_sample_twice = options.may_sample_twice },
-			   &rig->notes);
+	rig->aggregator = aggregator_new(
+		&(struct aggregator_options){ .marks_exec = !options.old_kernel,
+					      .may_sample_twice = options.may_sample_twice },
+		&rig->notes);
 	rig->profile = profile_new();
 	description_add_recording(&rig->profile->description, &(struct recording){ 0 });
 	description_add_run(&rig->profile->description, &(struct run){ 0 });
-	folder_begin_run(rig->folder, &(struct fold_run){ rig->profile, rig->meanings, SOURCES,
-							  options.race, 0 });
-	folder_take(rig->folder, &(struct record){ .type = PERF_RECORD_MMAP,
-						   .misc = PERF_RECORD_MISC_KERNEL,
-						   .mmap = { .size = UINT64_MAX,
-							     .path = "[kernel.kallsyms]_text" } });
-	tracker_expect_exec(folder_tracker(rig->folder), SHELL);
+	aggregator_begin_run(rig->aggregator, &(struct fold_run){ rig->profile, rig->meanings,
+								  SOURCES, options.race, 0 });
+	aggregator_take(rig->aggregator,
+			&(struct record){
+				.type = PERF_RECORD_MMAP,
+				.misc = PERF_RECORD_MISC_KERNEL,
+				.mmap = { .size = UINT64_MAX, .path = "[kernel.kallsyms]_text" } });
+	tracker_expect_exec(aggregator_tracker(rig->aggregator), SHELL);
 	put_comm(&rig->cpu[0], 10, SHELL, SHELL, "sh", true);
 	put_mmap(&rig->cpu[0], 11, SHELL, 0x1000, 0x1000, 0, "/bin/sh");
 	put_mmap(&rig->cpu[0], 12, SHELL, 0x7000, 0x1000, 0x500, "/lib/libc.so");
@@ -76,7 +77,7 @@ static void rig_clear(struct rig *rig)
 {
 	for (size_t i = 0; i < CPUS; i++)
 		scripted_ring_clear(&rig->cpu[i]);
-	folder_free(rig->folder);
+	aggregator_free(rig->aggregator);
 	orderer_free(rig->orderer);
 	profile_free(rig->profile);
 	record_sources_clear(&rig->sources);
@@ -88,7 +89,7 @@ static void fold_released(struct rig *rig)
 	struct record record;
 
 	while (orderer_next(rig->orderer, &record))
-		folder_take(rig->folder, &record);
+		aggregator_take(rig->aggregator, &record);
 }
 
 /* The last CPU is read first, so that only times can give the right order. */
@@ -109,7 +110,7 @@ static void assert_counts(struct rig *rig, const char *expected)
 	read_rings(rig);
 	orderer_release_all(rig->orderer);
 	fold_released(rig);
-	folder_settle(rig->folder, SETTLE_RUN);
+	aggregator_flush(rig->aggregator, FLUSH_RUN);
 	vector_for_each(count, &profile->counts) {
 		const struct context *context = &profile->contexts.items[count->context];
 		const struct frame *frame = &profile->frames.items[count->frame];
@@ -238,7 +239,7 @@ static void a_thread_outlives_its_leader(void **state)
 	put_comm(&rig.cpu[1], 60 * NS_PER_SECOND, SHELL, CHILD, "pool", false);
 	read_rings(&rig);
 	read_rings(&rig);
-	folder_settle(rig.folder, SETTLE_CHECKPOINT);
+	aggregator_flush(rig.aggregator, FLUSH_CHECKPOINT);
 	put_sample_with(&rig.cpu[1], 61 * NS_PER_SECOND, SHELL, CHILD, PERF_RECORD_MISC_USER,
 			0x1008, NULL, 0);
 	assert_counts(&rig, "/bin/sh/pool /bin/sh+8 clock 1000\n");
@@ -328,7 +329,7 @@ static void only_the_winner_of_a_race_is_kept(void **state)
 		assert_counts(&rig, steady == 3 ? "/bin/sh/sh /bin/sh+0 clock 3000\n"
 						: "/bin/sh/sh /bin/sh+0 faults 70\n");
 		assert_int_equal(rig.profile->description.events.count, 1);
-		assert_int_equal(folder_take_loser(rig.folder),
+		assert_int_equal(aggregator_take_loser(rig.aggregator),
 				 steady == 3 ? FAULT_SOURCE : CLOCK_SOURCE);
 	}
 }

@@ -18,7 +18,7 @@ struct fake_ring {
 
 /* Writes the script's records at `position`, as a 32-bit kernel would, and drains them. */
 static void drain_from(uint32_t position, const struct scripted_ring *script,
-		       const struct ring_diet *diet, struct buffer *out, struct id_map *dropped)
+		       const struct trim_policy *policy, struct buffer *out, struct id_map *dropped)
 {
 	struct fake_ring fake = { .control = { .data_tail = position,
 					       .data_head = (uint32_t)(position +
@@ -27,7 +27,7 @@ static void drain_from(uint32_t position, const struct scripted_ring *script,
 
 	for (size_t i = 0; i < script->bytes.size; i++)
 		fake.data[(position + i) % RING_BYTES] = script->bytes.bytes[i];
-	ring_drain(&ring, diet, out, dropped);
+	ring_drain(&ring, policy, out, dropped);
 	assert_int_equal(fake.control.data_tail, fake.control.data_head);
 }
 
@@ -44,7 +44,7 @@ static void records_survive_every_wrap(void **state)
 			scoped(buffer) out = { 0 };
 
 			drain_from(position, &script,
-				   &(struct ring_diet){ .stack_field_bytes = field }, &out, NULL);
+				   &(struct trim_policy){ .stack_field_bytes = field }, &out, NULL);
 			assert_int_equal(out.size, script.bytes.size);
 			assert_memory_equal(out.bytes, script.bytes.bytes, out.size);
 		}
@@ -55,7 +55,7 @@ static void only_the_valid_part_of_a_stack_is_kept(void **state)
 {
 	static const struct {
 		uint64_t valid;
-		size_t diet;
+		size_t policy;
 		size_t kept;
 	} cases[] = {
 		{ 64, 64, 64 }, { 20, 64, 20 }, { 0, 64, 0 }, { 64, 16, 16 }, { 9999, 64, 64 }
@@ -69,15 +69,15 @@ static void only_the_valid_part_of_a_stack_is_kept(void **state)
 	record_sources_add_id(&sources, 0, 0, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		uint64_t tail[] = { STACK_BYTES, 1, 2, 3, 4, 5, 6, 7, 8, cases[i].valid };
-		struct ring_diet diet = { .stack_field_bytes = STACK_BYTES,
-					  .stack_bytes_kept = cases[i].diet };
+		struct trim_policy policy = { .stack_field_bytes = STACK_BYTES,
+					      .stack_bytes_kept = cases[i].policy };
 		scoped(scripted_ring) script = { 0 };
 		scoped(buffer) out = { 0 };
 		struct record record;
 
 		put_sample_with(&script, 1, 2, 2, PERF_RECORD_MISC_USER, 0x40, tail,
 				ARRAY_SIZE(tail));
-		drain_from(RING_BYTES - 56, &script, &diet, &out, NULL);
+		drain_from(RING_BYTES - 56, &script, &policy, &out, NULL);
 
 		struct cursor stream = cursor_over(out.bytes, out.size, ORDER_HOST);
 
@@ -134,10 +134,10 @@ static void the_drain_finds_a_samples_thread_and_stack_pointer(void **state)
 						    [2 + FOLLOWING] = COPY,
 						    [3 + FOLLOWING + COPY / 8] = COPY };
 	autofree struct stack_ends *ends = xcalloc(1, sizeof(*ends));
-	struct ring_diet diet = { .stack_field_bytes = COPY,
-				  .stack_bytes_kept = COPY,
-				  .stack_ends = ends,
-				  .registers_after_sp = FOLLOWING };
+	struct trim_policy policy = { .stack_field_bytes = COPY,
+				      .stack_bytes_kept = COPY,
+				      .stack_ends = ends,
+				      .registers_after_sp = FOLLOWING };
 	scoped(scripted_ring) script = { 0 };
 	scoped(buffer) out = { 0 };
 
@@ -148,7 +148,7 @@ static void the_drain_finds_a_samples_thread_and_stack_pointer(void **state)
 
 	struct perf_event_mmap_page control = { .data_head = script.bytes.size };
 
-	ring_drain(&(struct ring){ &control, data, sizeof(data) }, &diet, &out, NULL);
+	ring_drain(&(struct ring){ &control, data, sizeof(data) }, &policy, &out, NULL);
 	assert_int_equal(out.size, script.bytes.size - COPY + 64 + KIB);
 }
 
@@ -165,7 +165,7 @@ static void overload_drops_samples_but_keeps_mappings(void **state)
 	put_sample(&script, 3, 2, 3);
 	put_mmap(&mapping, 2, 2, 3, 4, 5, "/kept");
 	drain_from(RING_BYTES - 16, &script,
-		   &(struct ring_diet){ .drop_samples = true, .id_offset = ID_OFFSET }, &out,
+		   &(struct trim_policy){ .drop_samples = true, .id_offset = ID_OFFSET }, &out,
 		   &dropped);
 	assert_int_equal(out.size, mapping.bytes.size);
 	assert_memory_equal(out.bytes, mapping.bytes.bytes, out.size);

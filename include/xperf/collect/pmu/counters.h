@@ -12,8 +12,8 @@ struct counting_plan {
 };
 
 /* Negotiates the plan's events. If it has none, it gets the usual ones that work here. */
-struct error *counting_plan_settle(struct counting_plan *plan, bool whole_cpus, bool strict,
-				   struct string_list *notes);
+struct error *counting_plan_negotiate(struct counting_plan *plan, bool whole_cpus, bool strict,
+				      struct string_list *notes);
 void counting_plan_clear(struct counting_plan *plan);
 
 /* Borrows its plan. */

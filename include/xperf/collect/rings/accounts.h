@@ -8,7 +8,7 @@
 struct accounts {
 	const struct sampling_plan *plan;
 	const struct sampler *sampler;
-	struct folder *folder;
+	struct aggregator *aggregator;
 
 	struct source_totals closed[SOURCE_LIMIT]; /* in earlier runs */
 	uint64_t dropped[SOURCE_LIMIT]; /* by us rather than the kernel, in this run */
@@ -17,7 +17,7 @@ struct accounts {
 
 /* Takes the numbers of samples that the drain dropped, by event id. */
 void accounts_drop(struct accounts *accounts, const struct id_map *dropped);
-/* For the folder's run, once that is settled. The kernel's own counts include the losses at the
+/* For the aggregator's run, once that is flushed. The kernel's own counts include the losses at the
  * very end, which no record announces. */
 void accounts_close(struct accounts *accounts, struct run *run);
 

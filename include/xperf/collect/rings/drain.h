@@ -29,9 +29,9 @@ struct drain_round {
 
 struct drain;
 
-/* Borrows the rings and `sources`. `diet` is for when the reader keeps up. */
+/* Borrows the rings and `sources`. `policy` is for when the reader keeps up. */
 struct error *drain_start(struct drained_ring *rings, size_t count,
-			  const struct record_sources *sources, const struct ring_diet *diet,
+			  const struct record_sources *sources, const struct trim_policy *policy,
 			  size_t queue_limit, struct drain **drain);
 void drain_free(struct drain *drain); /* stops the thread; accepts NULL */
 

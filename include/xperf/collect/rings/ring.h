@@ -12,7 +12,7 @@ struct ring {
 };
 
 /* How much to keep of each sample. Other records are always kept whole. */
-struct ring_diet {
+struct trim_policy {
 	size_t stack_field_bytes; /* the size of copy asked of the kernel; 0 if there is none */
 	size_t deep_field_bytes; /* the larger size to which the recorder may switch, or 0 */
 	size_t stack_bytes_kept;
@@ -26,5 +26,5 @@ size_t ring_filled(const struct ring *ring);
 
 /* Appends the ring's records to `out`, less the unused room in their stack copies, and frees their
  * space. Samples that are dropped are counted in `dropped`, by id. */
-void ring_drain(struct ring *ring, const struct ring_diet *diet, struct buffer *out,
+void ring_drain(struct ring *ring, const struct trim_policy *policy, struct buffer *out,
 		struct id_map *dropped);

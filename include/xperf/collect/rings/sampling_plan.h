@@ -1,7 +1,7 @@
 /* What will be sampled and how, given what the user asked for and what this machine allows. */
 #pragma once
 
-#include "xperf/collect/fold/folder.h"
+#include "xperf/collect/fold/aggregator.h"
 #include "xperf/collect/recorder/recorder.h"
 #include "xperf/collect/rings/sampler.h"
 
@@ -33,8 +33,9 @@ void sampling_plan_announce(struct sampling_plan *plan, uint32_t winner, struct 
 /* Gives each run another period, so that repeats of a short program sample other places in it. */
 void sampling_plan_vary(struct sampling_plan *plan, uint64_t run);
 
-/* The plan as a session that begins now describes it, and as the folder needs it. Both borrow. */
+/* The plan as a session that begins now describes it, and as the aggregator needs it. Both borrow.
+ */
 struct recording sampling_plan_recording(const struct sampling_plan *plan,
 					 const struct recorder_options *options);
-struct folder_options sampling_plan_folding(const struct sampling_plan *plan,
-					    const struct recorder_options *options);
+struct aggregator_options sampling_plan_folding(const struct sampling_plan *plan,
+						const struct recorder_options *options);

@@ -11,7 +11,7 @@ struct code_image {
 	enum image_kind kind;
 	char *path;
 
-	/* Where the folder has put it, valid while `profile_epoch` is the folder's. */
+	/* Where the aggregator has put it, valid while `profile_epoch` is the aggregator's. */
 	uint32_t profile_index;
 	uint64_t profile_epoch;
 

@@ -25,7 +25,7 @@ struct elf_file *mapped_file_open(const struct mapper *mapper, const struct mmap
 				  const char *path, bool live, int *errnum);
 
 /* The time by which a file's last change had surely happened; 0 if its clock is not ours. */
-uint64_t mapped_file_settled_unix_ns(const struct stat *status);
+uint64_t mapped_file_stable_unix_ns(const struct stat *status);
 /* Whether the mapper's program is this file, which nobody can write while it runs. */
 bool mapped_file_is_running(const struct mapper *mapper, const struct stat *status);
 /* Whether /proc shows this inode at the mapping's address now. */

@@ -10,7 +10,7 @@ struct process {
 	uint32_t parent_pid;
 	struct code_image *application; /* NULL between an exec and the program's mapping */
 	struct address_space space;
-	bool is_starting; /* from its exec until the folder has seen its own code on a stack */
+	bool is_starting; /* from its exec until the aggregator has seen its own code on a stack */
 
 	/* The rest is private. */
 	struct jit_files *jit;
@@ -30,7 +30,7 @@ struct task {
 	char name[16];
 	struct process *process;
 	uint32_t identity; /* new whenever its name or its application changes */
-	struct id_map event_ids; /* for the folder */
+	struct id_map event_ids; /* for the aggregator */
 
 	/* The rest is private. */
 	uint64_t ended_ns; /* 0 while it lives */

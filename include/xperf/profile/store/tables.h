@@ -42,7 +42,7 @@ enum {
 	COUNT_SAMPLES,
 	COUNT_PERIOD,
 	COUNT_REMAINDER,
-	COLUMN_LIMIT
+	PAYLOAD_COLUMNS
 };
 
 /* Rows [first, end) of a table. */
@@ -51,32 +51,32 @@ struct row_range {
 	uint32_t end;
 };
 
-struct row_list {
+struct index_list {
 	uint32_t *items;
 	size_t count;
 	size_t capacity;
 };
 
-static inline void row_list_clear(struct row_list *rows)
+static inline void index_list_clear(struct index_list *rows)
 {
 	vector_clear(rows);
 }
 
 /* A row must be written before any that refers to it. */
 void encode_images(struct chunk_writer *writer, const struct profile *profile,
-		   const struct row_list *rows);
+		   const struct index_list *rows);
 void encode_contexts(struct chunk_writer *writer, const struct profile *profile,
-		     const struct row_list *rows);
+		     const struct index_list *rows);
 void encode_functions(struct chunk_writer *writer, const struct profile *profile, uint32_t image,
 		      struct row_range rows);
 void encode_stacks(struct chunk_writer *writer, const struct profile *profile,
 		   struct row_range rows);
 void encode_counts(struct chunk_writer *writer, const struct profile *profile,
-		   const struct row_list *rows);
+		   const struct index_list *rows);
 
 /* Appends `from` to `to`, and notes where its events went. */
 void append_description(const struct description *from, struct description *to,
-			struct row_list *events);
+			struct index_list *events);
 
 #define STACK_DEPTH_LIMIT 16384
 
@@ -86,11 +86,11 @@ struct decoder {
 	bool want_stacks;
 	bool want_slices;
 	struct row_range runs; /* where the session's runs are in the profile */
-	const struct row_list *events; /* likewise, its events */
+	const struct index_list *events; /* likewise, its events */
 
 	struct id_map images;
 	struct id_map contexts;
-	struct row_list stacks; /* stored stack N is item N - 1 */
+	struct index_list stacks; /* stored stack N is item N - 1 */
 	VECTOR(uint16_t) depths; /* likewise */
 	struct chunk_unpacker unpacker;
 };

@@ -17,7 +17,7 @@ struct finding {
 	char *remedy; /* "" if none */
 };
 
-struct checkup {
+struct doctor_report {
 	struct host_facts host;
 	VECTOR(struct finding) findings; /* always the same keys, in the same order */
 	bool can_record;
@@ -25,6 +25,6 @@ struct checkup {
 	bool samples_hardware;
 };
 
-/* Fills an all-zero checkup. */
-void checkup_run(struct checkup *checkup);
-void checkup_clear(struct checkup *checkup);
+/* Fills an all-zero report. */
+void doctor_examine(struct doctor_report *report);
+void doctor_report_clear(struct doctor_report *report);

@@ -1,5 +1,5 @@
 /* Which records the recorder must be woken for. */
-#include "../../../src/collect/rings/novelty.h"
+#include "../../../src/collect/rings/recent_mappings.h"
 #include "support/stream_script.h"
 #include "support/test.h"
 
@@ -7,12 +7,12 @@ static struct record_layout layout = { .sample_type = SCRIPTED_SAMPLE_TYPE, .sam
 static const struct record_sources sources = { .layouts = { &layout, 1, 1 }, .order = ORDER_HOST };
 
 /* Empties the script. */
-static bool is_urgent(struct novelty *novelty, struct scripted_ring *script)
+static bool is_urgent(struct recent_mappings *recent_mappings, struct scripted_ring *script)
 {
 	struct cursor records = cursor_over(script->bytes.bytes, script->bytes.size, ORDER_HOST);
 
 	script->bytes.size = 0;
-	return novelty_in(novelty, records);
+	return recent_mappings_finds_new(recent_mappings, records);
 }
 
 static void only_a_known_build_at_a_known_path_can_wait(void **state)
@@ -27,7 +27,7 @@ static void only_a_known_build_at_a_known_path_can_wait(void **state)
 		{ "/bin/old", 0, true }, { "/bin/old", 0, true }, { "//anon", 0, true },
 		{ "//anon", 0, true },
 	};
-	scoped(novelty) novelty = { .sources = &sources };
+	scoped(recent_mappings) recent_mappings = { .sources = &sources };
 	scoped(scripted_ring) script = { 0 };
 
 	(void)state;
@@ -39,26 +39,26 @@ static void only_a_known_build_at_a_known_path_can_wait(void **state)
 		else
 			put_mmap(&script, 3, 3, 0x1000, 0x1000, 0, steps[i].path);
 		put_exit(&script, 4, 3, 3);
-		if (is_urgent(&novelty, &script) != steps[i].is_urgent)
+		if (is_urgent(&recent_mappings, &script) != steps[i].is_urgent)
 			fail_msg("step %zu, %s", i, steps[i].path);
 	}
 	put_lost(&script, 5, 1);
-	assert_true(is_urgent(&novelty, &script));
+	assert_true(is_urgent(&recent_mappings, &script));
 }
 
 static void files_are_forgotten_as_the_tracker_closes_them(void **state)
 {
-	scoped(novelty) novelty = { .sources = &sources };
+	scoped(recent_mappings) recent_mappings = { .sources = &sources };
 	scoped(scripted_ring) script = { 0 };
 
 	(void)state;
 	for (uint64_t build = 1; build <= 100; build++)
 		put_identified_mmap(&script, 1, 2, "/tmp/conftest", build);
-	assert_true(is_urgent(&novelty, &script));
+	assert_true(is_urgent(&recent_mappings, &script));
 	put_identified_mmap(&script, 1, 2, "/tmp/conftest", 100);
-	assert_false(is_urgent(&novelty, &script));
+	assert_false(is_urgent(&recent_mappings, &script));
 	put_identified_mmap(&script, 1, 2, "/tmp/conftest", 1);
-	assert_true(is_urgent(&novelty, &script));
+	assert_true(is_urgent(&recent_mappings, &script));
 }
 
 int main(void)

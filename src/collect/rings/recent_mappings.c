@@ -1,9 +1,9 @@
-#include "novelty.h"
+#include "recent_mappings.h"
 
 /* About as many as the tracker keeps open once they are unmapped. */
 #define FILES_REMEMBERED 64
 
-static bool is_new(struct novelty *novelty, const struct mmap_fields *mmap)
+static bool is_new(struct recent_mappings *recent_mappings, const struct mmap_fields *mmap)
 {
 	/* Every exec brings these, the second on 32-bit ARM. */
 	if (strcmp(mmap->path, "[vdso]") == 0 || strcmp(mmap->path, "[sigpage]") == 0)
@@ -15,30 +15,30 @@ static bool is_new(struct novelty *novelty, const struct mmap_fields *mmap)
 	uint64_t key = hash_mix(hash_text(mmap->path),
 				hash_bytes(mmap->build_id.next, mmap->build_id.left));
 
-	if (id_map_find(&novelty->files, key))
+	if (id_map_find(&recent_mappings->files, key))
 		return false;
-	if (novelty->files.entries.count == FILES_REMEMBERED)
-		novelty_clear(novelty);
-	id_map_put(&novelty->files, key);
+	if (recent_mappings->files.entries.count == FILES_REMEMBERED)
+		recent_mappings_clear(recent_mappings);
+	id_map_put(&recent_mappings->files, key);
 	return true;
 }
 
-bool novelty_in(struct novelty *novelty, struct cursor records)
+bool recent_mappings_finds_new(struct recent_mappings *recent_mappings, struct cursor records)
 {
 	bool found = false;
 
 	while (records.left) {
 		struct record record;
 
-		record_peek(novelty->sources, record_next(&records), &record);
+		record_peek(recent_mappings->sources, record_next(&records), &record);
 		/* After a loss, the processes have to be asked what they map. */
-		found |= record.type == PERF_RECORD_MMAP ? is_new(novelty, &record.mmap)
+		found |= record.type == PERF_RECORD_MMAP ? is_new(recent_mappings, &record.mmap)
 							 : record.type == PERF_RECORD_LOST;
 	}
 	return found;
 }
 
-void novelty_clear(struct novelty *novelty)
+void recent_mappings_clear(struct recent_mappings *recent_mappings)
 {
-	id_map_clear(&novelty->files);
+	id_map_clear(&recent_mappings->files);
 }

@@ -5,11 +5,11 @@
 #include "xperf/collect/stream/record.h"
 
 /* All zero but for `sources` is ready for use. */
-struct novelty {
+struct recent_mappings {
 	const struct record_sources *sources; /* not mixed; only the layouts are read */
 	struct id_map files; /* those seen lately */
 };
 
 /* Remembers the files that the records map. */
-bool novelty_in(struct novelty *novelty, struct cursor records);
-void novelty_clear(struct novelty *novelty);
+bool recent_mappings_finds_new(struct recent_mappings *recent_mappings, struct cursor records);
+void recent_mappings_clear(struct recent_mappings *recent_mappings);

@@ -10,17 +10,17 @@
 struct known_call {
 	uint64_t address;
 	uint64_t layout;
-	struct frame frame;
+	struct walked_frame frame;
 } __attribute__((aligned(64))); /* one cache line */
 
-struct sprint {
+struct fast_path {
 	struct stack_window window;
 	uint64_t sp;
 	uint64_t fp;
 };
 
 /* Fills in rule->stride. */
-void sprint_prepare(const struct unwind_arch *arch, struct unwind_rule *rule);
+void fast_path_prepare(const struct unwind_arch *arch, struct unwind_rule *rule);
 
 /* Adds frames for as long as that is simple, and returns whether it added any. */
-bool sprint_run(struct sprint *sprint, struct walk *walk, struct known_call *known);
+bool fast_path_run(struct fast_path *fast_path, struct walk *walk, struct known_call *known);

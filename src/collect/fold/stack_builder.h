@@ -1,9 +1,9 @@
 /* From a sample to its frame and the stack of its callers. */
 #pragma once
 
-#include "backlog.h"
+#include "batch.h"
 #include "skid.h"
-#include "xperf/collect/fold/folder.h"
+#include "xperf/collect/fold/aggregator.h"
 
 struct placed_sample {
 	struct leaf leaf;
@@ -20,8 +20,8 @@ struct recent_frame {
 };
 
 /* All zero but for the first six members is ready for use. */
-struct stacker {
-	struct framer *framer;
+struct stack_builder {
+	struct frame_resolver *resolver;
 	enum stack_mode mode;
 	const char *machine;
 	uint64_t register_mask;
@@ -37,6 +37,7 @@ struct stacker {
 	VECTOR(uint64_t) kernel_chain;
 };
 
-struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
-				   const struct record *sample, const struct fold_source *source);
-void stacker_clear(struct stacker *stacker);
+struct placed_sample stack_builder_place(struct stack_builder *builder, struct task *task,
+					 const struct record *sample,
+					 const struct fold_source *source);
+void stack_builder_clear(struct stack_builder *builder);

@@ -12,7 +12,7 @@ struct unnamed_frame {
 } __attribute__((aligned(8)));
 
 /* All zero but for the first five members is ready for use. */
-struct framer {
+struct frame_resolver {
 	struct tracker *tracker;
 	struct string_list *notes;
 	const char *vmlinux;
@@ -33,27 +33,29 @@ struct framer {
 	struct id_map generated; /* by process */
 };
 
-void framer_start_afresh(struct framer *framer, struct profile *profile);
-void framer_clear(struct framer *framer);
+void frame_resolver_start_afresh(struct frame_resolver *resolver, struct profile *profile);
+void frame_resolver_clear(struct frame_resolver *resolver);
 
-uint32_t framer_image(struct framer *framer, struct code_image *image);
-uint32_t framer_file_frame(struct framer *framer, struct code_image *image, uint64_t file_offset);
+uint32_t frame_resolver_image(struct frame_resolver *resolver, struct code_image *image);
+uint32_t frame_resolver_file_frame(struct frame_resolver *resolver, struct code_image *image,
+				   uint64_t file_offset);
 /* Adds the functions of those frames: in one sorted pass, which is far kinder to the caches. */
-void framer_name_file_frames(struct framer *framer);
-uint32_t framer_unknown_frame(struct framer *framer, uint64_t ip);
-void framer_name(struct framer *framer, uint32_t image, const struct function *function);
+void frame_resolver_name_file_frames(struct frame_resolver *resolver);
+uint32_t frame_resolver_unknown_frame(struct frame_resolver *resolver, uint64_t ip);
+void frame_resolver_name(struct frame_resolver *resolver, uint32_t image,
+			 const struct function *function);
 
-uint32_t framer_kernel_frame(struct framer *framer, uint64_t ip);
-uint32_t framer_guest_kernel_frame(struct framer *framer, uint64_t ip);
+uint32_t frame_resolver_kernel_frame(struct frame_resolver *resolver, uint64_t ip);
+uint32_t frame_resolver_guest_kernel_frame(struct frame_resolver *resolver, uint64_t ip);
 /* As recorded_kernel_apply(). */
-void framer_change_kernel(struct framer *framer, const struct record *record);
+void frame_resolver_change_kernel(struct frame_resolver *resolver, const struct record *record);
 /* Has the kernel's symbols read again if a module has been loaded since. */
-void framer_check_kernel(struct framer *framer);
+void frame_resolver_check_kernel(struct frame_resolver *resolver);
 
 /* `time_ns` is on CLOCK_MONOTONIC, or 0. */
-uint32_t framer_generated_frame(struct framer *framer, struct process *process, uint64_t ip,
-				uint64_t time_ns);
+uint32_t frame_resolver_generated_frame(struct frame_resolver *resolver, struct process *process,
+					uint64_t ip, uint64_t time_ns);
 /* Names may come long after the samples: a JVM writes them as it exits. These look for them. */
-void framer_name_generated(struct framer *framer);
-void framer_end_process(struct framer *framer, struct process *process);
-void framer_forget_generated(struct framer *framer);
+void frame_resolver_name_generated(struct frame_resolver *resolver);
+void frame_resolver_end_process(struct frame_resolver *resolver, struct process *process);
+void frame_resolver_forget_generated(struct frame_resolver *resolver);

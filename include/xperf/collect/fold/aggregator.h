@@ -7,7 +7,7 @@
 #include "xperf/collect/track/origin.h"
 #include "xperf/profile/model/profile.h"
 
-struct folder_options {
+struct aggregator_options {
 	const char *machine; /* of the kernel, as uname -m */
 	const char *vmlinux; /* borrowed; the kernel's image gets this path, unless it is NULL */
 	uint64_t register_mask;
@@ -54,40 +54,40 @@ struct fold_run {
 	uint64_t start_ns; /* on the records' clock; 0 for the time of the first one */
 };
 
-struct folder;
+struct aggregator;
 
 /* `notes` is borrowed, and gets what the user should know as it turns up. */
-NEVER_NULL struct folder *folder_new(const struct folder_options *options,
-				     struct string_list *notes);
-void folder_free(struct folder *folder); /* accepts NULL */
-DEFINE_OWNED(folder)
+NEVER_NULL struct aggregator *aggregator_new(const struct aggregator_options *options,
+					     struct string_list *notes);
+void aggregator_free(struct aggregator *aggregator); /* accepts NULL */
+DEFINE_OWNED(aggregator)
 
-struct tracker *folder_tracker(struct folder *folder);
+struct tracker *aggregator_tracker(struct aggregator *aggregator);
 
-/* What is known of processes carries over from run to run. The last one must have been settled. */
-void folder_begin_run(struct folder *folder, const struct fold_run *run);
-void folder_take(struct folder *folder, const struct record *record);
+/* What is known of processes carries over from run to run. The last one must have been flushed. */
+void aggregator_begin_run(struct aggregator *aggregator, const struct fold_run *run);
+void aggregator_take(struct aggregator *aggregator, const struct record *record);
 
 /* The source that has lost the race, once; else NO_INDEX. */
-uint32_t folder_take_loser(struct folder *folder);
+uint32_t aggregator_take_loser(struct aggregator *aggregator);
 /* Whether a larger copy would have given some stack more frames. */
-bool folder_wants_larger_copies(const struct folder *folder);
+bool aggregator_wants_larger_copies(const struct aggregator *aggregator);
 /* NULL for a source that has no part in the run. */
-struct tally *folder_tally(struct folder *folder, uint32_t source);
+struct tally *aggregator_tally(struct aggregator *aggregator, uint32_t source);
 
-enum settlement {
-	SETTLE_CHECKPOINT,
-	SETTLE_TABLES, /* they are about to be emptied */
-	SETTLE_RUN, /* it has ended */
+enum flush_reason {
+	FLUSH_CHECKPOINT,
+	FLUSH_TABLES, /* they are about to be emptied */
+	FLUSH_RUN, /* it has ended */
 };
 
 /* Brings the profile up to date, and forgets what is no longer needed. */
-void folder_settle(struct folder *folder, enum settlement reason);
-/* Call it when, after settling, the profile's tables have been emptied. */
-void folder_forget_tables(struct folder *folder);
+void aggregator_flush(struct aggregator *aggregator, enum flush_reason reason);
+/* Call it when, after a flush, the profile's tables have been emptied. */
+void aggregator_forget_tables(struct aggregator *aggregator);
 
 /* A perf map has no times, so such code is named as it is when its samples are folded. */
-bool folder_follows_generated_code(const struct folder *folder);
+bool aggregator_follows_generated_code(const struct aggregator *aggregator);
 
-/* Since the folder was made. */
-uint64_t folder_sample_count(const struct folder *folder);
+/* Since the aggregator was made. */
+uint64_t aggregator_sample_count(const struct aggregator *aggregator);

@@ -1,11 +1,11 @@
-#include "sprint.h"
+#include "fast_path.h"
 
 static bool is_frame_slot(struct unwind_value value)
 {
 	return value.base == UNWIND_CFA && value.loads && !value.addend;
 }
 
-void sprint_prepare(const struct unwind_arch *arch, struct unwind_rule *rule)
+void fast_path_prepare(const struct unwind_arch *arch, struct unwind_rule *rule)
 {
 	const struct register_roles *roles = &arch->registers;
 	struct unwind_stride stride = { .is_simple = true, .from_fp = rule->cfa.base == roles->fp };
@@ -43,11 +43,11 @@ static struct known_call *find_call(const struct walk *walk, struct known_call *
 	return call;
 }
 
-bool sprint_run(struct sprint *sprint, struct walk *walk, struct known_call *known)
+bool fast_path_run(struct fast_path *fast_path, struct walk *walk, struct known_call *known)
 {
 	const unsigned word_size = walk->arch->word_size;
-	const struct stack_window window = sprint->window;
-	uint64_t sp = sprint->sp, fp = sprint->fp;
+	const struct stack_window window = fast_path->window;
+	uint64_t sp = fast_path->sp, fp = fast_path->fp;
 	size_t first = walk->count;
 
 	while (walk->frame.rule->stride.is_simple && walk->count < UNWIND_FRAME_LIMIT) {
@@ -71,7 +71,7 @@ bool sprint_run(struct sprint *sprint, struct walk *walk, struct known_call *kno
 		sp = cfa;
 		fp = saved_fp;
 	}
-	sprint->sp = sp;
-	sprint->fp = fp;
+	fast_path->sp = sp;
+	fast_path->fp = fp;
 	return walk->count > first;
 }

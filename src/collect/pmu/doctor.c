@@ -1,4 +1,4 @@
-#include "xperf/collect/pmu/checkup.h"
+#include "xperf/collect/pmu/doctor.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -18,7 +18,7 @@ enum {
 };
 
 struct examination {
-	struct checkup *checkup;
+	struct doctor_report *report;
 	const struct host_facts *host;
 	struct kernel_features features;
 	struct event_list cycles; /* an entry for each type of core */
@@ -63,7 +63,7 @@ static struct error *check_permission(struct examination *it)
 	TRY(try_open(it, user_timer(0), 0, -1));
 	buffer_printf(&it->detail, "your own programs (kernel.perf_event_paranoid is %d)",
 		      it->host->paranoid);
-	it->checkup->can_count = true;
+	it->report->can_count = true;
 	return NULL;
 }
 
@@ -97,7 +97,7 @@ static struct error *check_timer(struct examination *it)
 	if (it->host->max_sample_rate)
 		buffer_printf(&it->detail, "; the kernel allows %" PRIu64 " a second",
 			      it->host->max_sample_rate);
-	it->checkup->can_record = true;
+	it->report->can_record = true;
 	return NULL;
 }
 
@@ -151,7 +151,7 @@ static struct error *check_interrupts(struct examination *it)
 {
 	TRY(try_every_core(it, true));
 	buffer_printf(&it->detail, "the cycle counter gives samples");
-	it->checkup->samples_hardware = true;
+	it->report->samples_hardware = true;
 	return NULL;
 }
 
@@ -214,7 +214,7 @@ static struct error *check_locked_memory(struct examination *it)
 	while ((errnum = try_rings(online.count, bytes)) && bytes > page_bytes)
 		bytes /= 2;
 	if (errnum) {
-		it->checkup->can_record = false;
+		it->report->can_record = false;
 		return explain_open_failure(errnum, &attempt, it->host);
 	}
 	buffer_printf(&it->detail, "%s%zu KiB of sample buffer for each CPU",
@@ -273,9 +273,9 @@ static const struct {
 	{ "kernel_features", "permission", check_kernel_features },
 };
 
-static bool has_passed(const struct checkup *checkup, const char *key)
+static bool has_passed(const struct doctor_report *report, const char *key)
 {
-	vector_for_each(finding, &checkup->findings)
+	vector_for_each(finding, &report->findings)
 		if (strcmp(finding->key, key) == 0)
 			return finding->verdict == VERDICT_YES;
 	return false;
@@ -285,7 +285,7 @@ static struct finding run_check(struct examination *it, size_t index)
 {
 	const char *key = checks[index].key;
 
-	if (checks[index].needs && !has_passed(it->checkup, checks[index].needs))
+	if (checks[index].needs && !has_passed(it->report, checks[index].needs))
 		return (struct finding){ key, VERDICT_UNTRIED, xstrdup(""), xstrdup("") };
 
 	owned(error) err = checks[index].run(it);
@@ -298,22 +298,22 @@ static struct finding run_check(struct examination *it, size_t index)
 				 xstrdup(error_remedy(err)) };
 }
 
-void checkup_run(struct checkup *checkup)
+void doctor_examine(struct doctor_report *report)
 {
-	struct examination it = { .checkup = checkup, .host = &checkup->host };
+	struct examination it = { .report = report, .host = &report->host };
 
-	host_facts_gather(&checkup->host);
+	host_facts_gather(&report->host);
 	kernel_features_probe(&it.features);
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
-		vector_push(&checkup->findings, run_check(&it, i));
+		vector_push(&report->findings, run_check(&it, i));
 	event_list_clear(&it.cycles);
 }
 
-void checkup_clear(struct checkup *checkup)
+void doctor_report_clear(struct doctor_report *report)
 {
-	vector_for_each(finding, &checkup->findings) {
+	vector_for_each(finding, &report->findings) {
 		free(finding->detail);
 		free(finding->remedy);
 	}
-	vector_clear(&checkup->findings);
+	vector_clear(&report->findings);
 }

@@ -4,4 +4,4 @@
 #include "xperf/analyze/trust/summary.h"
 
 /* Adds a note for each such event. */
-void scarcity_notes(const struct summary *summary, struct string_list *notes);
+void few_samples_notes(const struct summary *summary, struct string_list *notes);

@@ -1,4 +1,4 @@
-#include "scarcity.h"
+#include "few_samples.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
@@ -310,7 +310,7 @@ static bool note_starvation(const struct event_summary *entry, struct string_lis
 	return true;
 }
 
-void scarcity_notes(const struct summary *summary, struct string_list *notes)
+void few_samples_notes(const struct summary *summary, struct string_list *notes)
 {
 	vector_for_each(entry, &summary->events) {
 		scoped(buffer) note = { 0 };

@@ -1,4 +1,4 @@
-#include "stacks.h"
+#include "stack_builder.h"
 
 #include "xperf/base/prefetch.h"
 #include "xperf/base/text.h"
@@ -7,7 +7,7 @@
 #define EXPECTED_FRAMES 32
 
 struct placing {
-	struct stacker *stacker;
+	struct stack_builder *builder;
 	struct task *task;
 	const struct record *sample;
 	const struct fold_source *source;
@@ -17,34 +17,35 @@ struct placing {
 
 static uint32_t user_frame(struct placing *placing, struct code_image *image, uint64_t file_offset)
 {
-	struct stacker *stacker = placing->stacker;
+	struct stack_builder *builder = placing->builder;
 
 	if (!image)
-		return framer_unknown_frame(stacker->framer, 0);
+		return frame_resolver_unknown_frame(builder->resolver, 0);
 	if (image->kind != IMAGE_GENERATED)
-		return framer_file_frame(stacker->framer, image, file_offset);
-	return framer_generated_frame(stacker->framer, placing->task->process, file_offset,
-				      stacker->monotonic ? placing->sample->time_ns : 0);
+		return frame_resolver_file_frame(builder->resolver, image, file_offset);
+	return frame_resolver_generated_frame(builder->resolver, placing->task->process,
+					      file_offset,
+					      builder->monotonic ? placing->sample->time_ns : 0);
 }
 
 static struct leaf sampled_leaf(struct placing *placing, const struct mapping **file_mapping)
 {
-	struct framer *framer = placing->stacker->framer;
+	struct frame_resolver *resolver = placing->builder->resolver;
 	unsigned mode = placing->sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	uint64_t ip = placing->sample->sample.ip;
 
 	if (mode == PERF_RECORD_MISC_KERNEL)
-		return (struct leaf){ .frame = framer_kernel_frame(framer, ip) };
+		return (struct leaf){ .frame = frame_resolver_kernel_frame(resolver, ip) };
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL)
-		return (struct leaf){ .frame = framer_guest_kernel_frame(framer, ip) };
+		return (struct leaf){ .frame = frame_resolver_guest_kernel_frame(resolver, ip) };
 
 	const struct mapping *mapping =
 		mode == PERF_RECORD_MISC_USER
-			? tracker_find_mapping(framer->tracker, placing->task, ip)
+			? tracker_find_mapping(resolver->tracker, placing->task, ip)
 			: NULL;
 
 	if (!mapping)
-		return (struct leaf){ .frame = framer_unknown_frame(framer, ip) };
+		return (struct leaf){ .frame = frame_resolver_unknown_frame(resolver, ip) };
 
 	uint64_t file_offset = ip - mapping->start + mapping->file_offset;
 
@@ -73,11 +74,11 @@ static bool locate(void *context, uint64_t ip, struct code_place *place)
 }
 
 /* Collects the kernel's addresses, and returns the part of the chain that is in user space. */
-static struct cursor split_chain(struct stacker *stacker, struct cursor chain)
+static struct cursor split_chain(struct stack_builder *builder, struct cursor chain)
 {
 	uint64_t context = 0;
 
-	stacker->kernel_chain.count = 0;
+	builder->kernel_chain.count = 0;
 	while (chain.left) {
 		uint64_t address = cursor_u64(&chain);
 
@@ -86,61 +87,63 @@ static struct cursor split_chain(struct stacker *stacker, struct cursor chain)
 		if (address >= PERF_CONTEXT_MAX)
 			context = address;
 		else if (context == PERF_CONTEXT_KERNEL)
-			vector_push(&stacker->kernel_chain, address);
+			vector_push(&builder->kernel_chain, address);
 	}
 	return chain;
 }
 
 /* What an address in generated code means depends on the process and the time, so that has none.
  * Nor has a gap. */
-static uint32_t lasting_image(struct framer *framer, struct code_image *image)
+static uint32_t lasting_image(struct frame_resolver *resolver, struct code_image *image)
 {
-	return !image || image->kind == IMAGE_GENERATED ? NO_INDEX : framer_image(framer, image);
+	return !image || image->kind == IMAGE_GENERATED ? NO_INDEX
+							: frame_resolver_image(resolver, image);
 }
 
 /* Cuts the last stack back to what this one shares with it. */
-static void keep_shared_frames(struct stacker *stacker, const struct code_place *frames,
+static void keep_shared_frames(struct stack_builder *builder, const struct code_place *frames,
 			       size_t count)
 {
-	size_t known = stacker->recent_epoch == stacker->framer->epoch ? stacker->recent.count : 0;
+	size_t known =
+		builder->recent_epoch == builder->resolver->epoch ? builder->recent.count : 0;
 	size_t depth = 0;
 
 	for (; depth < MIN(count, known); depth++) {
 		const struct code_place *place = &frames[count - 1 - depth];
-		const struct recent_frame *recent = &stacker->recent.items[depth];
+		const struct recent_frame *recent = &builder->recent.items[depth];
 
 		if (recent->file_offset != place->file_offset || recent->image == NO_INDEX ||
-		    recent->image != lasting_image(stacker->framer, place->image))
+		    recent->image != lasting_image(builder->resolver, place->image))
 			break;
 	}
-	stacker->recent.count = depth;
-	stacker->recent_epoch = stacker->framer->epoch;
+	builder->recent.count = depth;
+	builder->recent_epoch = builder->resolver->epoch;
 }
 
 /* Interns frames[count - 1], the root, down to frames[0]. */
 static uint32_t intern_user_frames(struct placing *placing, const struct code_place *frames,
 				   size_t count)
 {
-	struct stacker *stacker = placing->stacker;
-	struct framer *framer = stacker->framer;
+	struct stack_builder *builder = placing->builder;
+	struct frame_resolver *resolver = builder->resolver;
 	struct frame expected[EXPECTED_FRAMES];
 
-	keep_shared_frames(stacker, frames, count);
-	count -= stacker->recent.count;
+	keep_shared_frames(builder, frames, count);
+	count -= builder->recent.count;
 	for (size_t i = 0; i < MIN(count, EXPECTED_FRAMES); i++)
 		expected[i] = (struct frame){ frames[i].file_offset,
-					      lasting_image(framer, frames[i].image) };
-	profile_expect_frames(framer->profile, expected, MIN(count, EXPECTED_FRAMES));
+					      lasting_image(resolver, frames[i].image) };
+	profile_expect_frames(resolver->profile, expected, MIN(count, EXPECTED_FRAMES));
 
-	uint32_t stack = stacker->recent.count ? vector_last(&stacker->recent)->stack : STACK_ROOT;
+	uint32_t stack = builder->recent.count ? vector_last(&builder->recent)->stack : STACK_ROOT;
 
 	while (count-- > 0) {
 		const struct code_place *place = &frames[count];
 
-		stack = profile_stack(framer->profile, stack,
+		stack = profile_stack(resolver->profile, stack,
 				      user_frame(placing, place->image, place->file_offset));
-		vector_push(&stacker->recent,
-			    (struct recent_frame){ lasting_image(framer, place->image), stack,
+		vector_push(&builder->recent,
+			    (struct recent_frame){ lasting_image(resolver, place->image), stack,
 						   place->file_offset });
 	}
 	return stack;
@@ -148,7 +151,7 @@ static uint32_t intern_user_frames(struct placing *placing, const struct code_pl
 
 static void teach_stack_end(const struct placing *placing, const struct unwound_stack *stack)
 {
-	struct stack_ends *ends = placing->stacker->stack_ends;
+	struct stack_ends *ends = placing->builder->stack_ends;
 	const struct task *task = placing->task;
 
 	if (ends && stack->root_sp)
@@ -161,9 +164,9 @@ static void teach_stack_end(const struct placing *placing, const struct unwound_
 static bool may_skid(const struct placing *placing)
 {
 	const struct profile_event *event = &placing->source->event;
-	const char *machine = placing->stacker->machine;
+	const char *machine = placing->builder->machine;
 
-	if (skid_is_evident(&placing->stacker->skid))
+	if (skid_is_evident(&placing->builder->skid))
 		return true;
 	return (placing->sample->misc & PERF_RECORD_MISC_EXACT_IP ||
 		(event->precise && event->type != PERF_TYPE_SOFTWARE &&
@@ -174,36 +177,36 @@ static bool may_skid(const struct placing *placing)
 static struct unwound_stack unwind_user_frames(struct placing *placing, struct cursor chain,
 					       bool leaf_is_user)
 {
-	struct stacker *stacker = placing->stacker;
+	struct stack_builder *builder = placing->builder;
 	const struct sample_fields *fields = &placing->sample->sample;
 	struct unwind_sample input = {
 		.arch = fields->register_abi
-				? unwind_arch_find(stacker->machine, fields->register_abi)
+				? unwind_arch_find(builder->machine, fields->register_abi)
 				: NULL,
-		.register_mask = stacker->register_mask,
+		.register_mask = builder->register_mask,
 		.stack = fields->stack,
 		.chain = chain,
-		.pc_trust = stacker->framer->live ? PC_EXACT : PC_UNCHECKED,
+		.pc_trust = builder->resolver->live ? PC_EXACT : PC_UNCHECKED,
 	};
 	struct unwind_process process = {
 		.context = placing,
 		.locate = locate,
-		.layout = tracker_layout(stacker->framer->tracker, placing->task->process),
+		.layout = tracker_layout(builder->resolver->tracker, placing->task->process),
 	};
 
 	if (input.arch)
 		input.registers = fields->registers;
-	if (!stacker->unwinder)
-		stacker->unwinder = unwinder_new();
+	if (!builder->unwinder)
+		builder->unwinder = unwinder_new();
 
 	bool has_skidded =
 		leaf_is_user && skid_choose_pc(placing->sample, may_skid(placing), &input);
-	struct unwound_stack stack = unwind_stack(stacker->unwinder, &input, &process);
+	struct unwound_stack stack = unwind_stack(builder->unwinder, &input, &process);
 	struct code_place leaf;
 
-	if (!stacker->framer->live && input.pc_trust == PC_UNCHECKED) {
-		stacker->skid.stacks++;
-		stacker->skid.contradictions += stack.contradicts_pc;
+	if (!builder->resolver->live && input.pc_trust == PC_UNCHECKED) {
+		builder->skid.stacks++;
+		builder->skid.contradictions += stack.contradicts_pc;
 	}
 	teach_stack_end(placing, &stack);
 	if (has_skidded)
@@ -228,21 +231,21 @@ static enum stack_doubt refine_doubt(const struct placing *placing,
 	if (copied == asked && asked < LARGEST_STACK_COPY &&
 	    stack->needed_copy_bytes < LARGEST_STACK_COPY)
 		return CUT_SMALL_COPY;
-	if (copied == TRIMMED_STACK_COPY && copied < asked && placing->stacker->framer->live)
+	if (copied == TRIMMED_STACK_COPY && copied < asked && placing->builder->resolver->live)
 		return CUT_TRIMMED_COPY;
 	return stack->doubt;
 }
 
-static enum stack_quality count_doubt(struct stacker *stacker, enum stack_doubt doubt,
+static enum stack_quality count_doubt(struct stack_builder *builder, enum stack_doubt doubt,
 				      const struct code_image *image)
 {
-	struct description *description = &stacker->framer->profile->description;
+	struct description *description = &builder->resolver->profile->description;
 
 	if (doubt == DOUBT_NONE)
 		return STACK_COMPLETE;
 	description_count_doubt(description, vector_last(&description->runs)->recording,
 				(struct doubt_count){ doubt, image ? image->path : "", 1 });
-	stacker->wants_larger_copies |= doubt == CUT_SMALL_COPY;
+	builder->wants_larger_copies |= doubt == CUT_SMALL_COPY;
 	return doubt_is_cut(doubt) ? STACK_TRUNCATED : STACK_INFERRED;
 }
 
@@ -261,7 +264,7 @@ static void add_user_callers(struct placing *placing, struct cursor chain, bool 
 						     stack.count - leaf_is_user);
 	}
 	placed->quality =
-		count_doubt(placing->stacker, refine_doubt(placing, &stack), stack.doubted_image);
+		count_doubt(placing->builder, refine_doubt(placing, &stack), stack.doubted_image);
 }
 
 /* A kernel thread has no user frames, nor has a process that is between programs or is ending. */
@@ -277,48 +280,49 @@ static bool lacks_user_frames(const struct placing *placing, struct cursor user_
 static void add_callers_of_kernel_code(struct placing *placing, struct cursor user_chain,
 				       struct placed_sample *placed)
 {
-	struct stacker *stacker = placing->stacker;
-	const uint64_t *chain = stacker->kernel_chain.items;
-	size_t count = stacker->kernel_chain.count;
+	struct stack_builder *builder = placing->builder;
+	const uint64_t *chain = builder->kernel_chain.items;
+	size_t count = builder->kernel_chain.count;
 	uint64_t ip = placing->sample->sample.ip;
 	bool has_skidded = may_skid(placing) && count && chain[0] != ip;
-	size_t leaf = has_skidded ? skid_find_in_kernel(stacker->framer, ip, chain, count) : 0;
+	size_t leaf = has_skidded ? skid_find_in_kernel(builder->resolver, ip, chain, count) : 0;
 
 	if (has_skidded && leaf == count) {
-		placed->quality = count_doubt(stacker, CUT_SKID, NULL);
+		placed->quality = count_doubt(builder, CUT_SKID, NULL);
 		return;
 	}
 	if (!lacks_user_frames(placing, user_chain))
 		add_user_callers(placing, user_chain, false, placed);
 	if (has_skidded && placed->quality == STACK_COMPLETE)
-		placed->quality = count_doubt(stacker, DOUBT_LATER_STACK, NULL);
+		placed->quality = count_doubt(builder, DOUBT_LATER_STACK, NULL);
 
 	/* The chain begins with the interrupted address; the rest are return addresses. */
 	for (size_t i = count; i > leaf + 1; i--)
-		placed->callers =
-			profile_stack(stacker->framer->profile, placed->callers,
-				      framer_kernel_frame(stacker->framer, chain[i - 1] - 1));
+		placed->callers = profile_stack(
+			builder->resolver->profile, placed->callers,
+			frame_resolver_kernel_frame(builder->resolver, chain[i - 1] - 1));
 }
 
-struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
-				   const struct record *sample, const struct fold_source *source)
+struct placed_sample stack_builder_place(struct stack_builder *builder, struct task *task,
+					 const struct record *sample,
+					 const struct fold_source *source)
 {
 	/* Another CPU wrote the copy; fetching it can overlap with looking up the sampled address.
 	 */
 	prefetch_bytes(sample->sample.stack.next, MIN(sample->sample.stack.left, PREFETCHED_BYTES));
 
 	struct placing placing = {
-		.stacker = stacker, .task = task, .sample = sample, .source = source
+		.builder = builder, .task = task, .sample = sample, .source = source
 	};
 	const struct mapping *mapping = NULL;
 	struct leaf leaf = sampled_leaf(&placing, &mapping);
 	struct placed_sample placed = { leaf, mapping, STACK_ROOT, STACK_FLAT };
 
-	if (stacker->mode == STACKS_NONE || source->flat)
+	if (builder->mode == STACKS_NONE || source->flat)
 		return placed;
 
 	unsigned mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct cursor user_chain = split_chain(stacker, sample->sample.chain);
+	struct cursor user_chain = split_chain(builder, sample->sample.chain);
 
 	placed.quality = STACK_COMPLETE;
 	if (mode == PERF_RECORD_MISC_KERNEL)
@@ -327,13 +331,13 @@ struct placed_sample stacker_place(struct stacker *stacker, struct task *task,
 		add_user_callers(&placing, user_chain, true, &placed);
 	else /* the registers and the chain are the host's, not those of a guest or the hypervisor
 	      */
-		placed.quality = count_doubt(stacker, CUT_DEAD_END, NULL);
+		placed.quality = count_doubt(builder, CUT_DEAD_END, NULL);
 	return placed;
 }
 
-void stacker_clear(struct stacker *stacker)
+void stack_builder_clear(struct stack_builder *builder)
 {
-	unwinder_free(take(stacker->unwinder));
-	vector_clear(&stacker->recent);
-	vector_clear(&stacker->kernel_chain);
+	unwinder_free(take(builder->unwinder));
+	vector_clear(&builder->recent);
+	vector_clear(&builder->kernel_chain);
 }
