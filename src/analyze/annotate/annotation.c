@@ -189,10 +189,11 @@ static void note_skid(const struct table *table, struct string_list *notes)
 	vector_for_each(counted, &table->events) {
 		const struct profile_event *event = counted->event;
 
-		if (event->precise || (event->type == PERF_TYPE_SOFTWARE && !event->is_clock))
+		if (event->precise ||
+		    (event->type == PERF_TYPE_SOFTWARE && !event_is_cpu_timer(event)))
 			continue;
 		note_add(&labels, "%s", counted->label);
-		any_counter |= !event->is_clock;
+		any_counter |= !event_is_cpu_timer(event);
 	}
 
 	autofree char *listed = string_list_join(&labels, ", ");

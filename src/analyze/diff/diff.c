@@ -26,8 +26,8 @@ static struct error *on_side(int side, struct error *err)
 /* The rate does not matter, since weights are compared. */
 static bool measure_the_same(const struct profile_event *a, const struct profile_event *b)
 {
-	if (a->is_clock || b->is_clock)
-		return a->is_clock && b->is_clock;
+	if (event_is_time(a) || event_is_time(b))
+		return a->kind == b->kind;
 	if (a->is_cycles && b->is_cycles)
 		return true;
 	return strcasecmp(a->name, b->name) == 0 && a->unit_mask == b->unit_mask &&
@@ -241,8 +241,8 @@ struct error *query_diff(struct profile *const profiles[SIDES],
 	diff->is_partial = before.query->summary.partial || after.query->summary.partial;
 	diff->newly_fails =
 		after.query->summary.time.failed_runs && !before.query->summary.time.failed_runs;
-	diff->is_clock = event->event->is_clock;
-	diff->may_drift = event->event->is_clock || event->event->is_cycles;
+	diff->is_time = event_is_time(event->event);
+	diff->may_drift = event_is_time(event->event) || event->event->is_cycles;
 	matches_find(sides, &diff->strings, &matches);
 	diff_judge(&matches, options, diff);
 	diff_compare_elapsed(sides, diff, notes);

@@ -41,9 +41,9 @@ static bool ran_whole_commands(const struct diff_side *side)
 static bool is_explained(const struct diff *diff)
 {
 	const struct diff_elapsed *elapsed = &diff->elapsed;
-	double sampled = diff->is_clock ? (diff->total.cost[NEW] - diff->total.cost[OLD]) /
-						  (elapsed->mean_ns[NEW] - elapsed->mean_ns[OLD])
-					: diff->total.change / elapsed->change;
+	double sampled = diff->is_time ? (diff->total.cost[NEW] - diff->total.cost[OLD]) /
+						 (elapsed->mean_ns[NEW] - elapsed->mean_ns[OLD])
+				       : diff->total.change / elapsed->change;
 
 	return sampled >= 0.5;
 }

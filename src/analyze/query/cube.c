@@ -24,7 +24,7 @@ static void add_events(struct cube *cube)
 	vector_for_each(column, &table.columns)
 		vector_push(&cube->events,
 			    (struct cube_event){ .label = column->event.label,
-						 .is_clock = column->event.event->is_clock });
+						 .is_time = event_is_time(column->event.event) });
 }
 
 static uint32_t find_thread(struct cube *cube, struct indexes *indexes,

@@ -223,7 +223,7 @@ static void list_events(struct sample_listing *listing)
 	vector_for_each(series, &list)
 		vector_push(&listing->events, (struct listed_event){
 						      .label = series->label,
-						      .is_clock = series->event->is_clock,
+						      .is_time = event_is_time(series->event),
 						      .mean_period = series->total.weight /
 								     MAX(series->total.samples, 1),
 					      });

@@ -54,22 +54,25 @@ static void add_tally(struct view *view, const struct profile_event *event, cons
 	if (event->is_cycles && event->exclude_kernel != event->exclude_user)
 		covered_ns = MIN(covered_ns,
 				 scaled(tally->running_ns, mode_ns, run->user_ns + run->system_ns));
-	if (event->is_clock)
+	if (event_is_cpu_timer(event))
 		covered_ns = weight;
 
-	uint64_t interval_ns = samples ? covered_ns / samples : event->is_clock ? event->period : 0;
+	uint64_t interval_ns = samples			   ? covered_ns / samples
+			       : event_is_cpu_timer(event) ? event->period
+							   : 0;
 
 	view->covered_ns += covered_ns;
 	view->missed_ns += tally->throttled_ns + tally->lost_samples * interval_ns;
 	view->interval_ns = MAX(view->interval_ns, event->period ? interval_ns : 0);
-	view->is_time = event->is_clock || event->is_cycles;
+	view->is_time = event_is_cpu_timer(event) || event->is_cycles;
 	view->sees_user |= !event->exclude_user;
 	view->sees_kernel |= !event->exclude_kernel;
 }
 
 static bool are_halves_of_a_clock(const struct profile_event *a, const struct profile_event *b)
 {
-	return a->is_clock && b->is_clock && a->exclude_kernel && b->exclude_user;
+	return event_is_cpu_timer(a) && event_is_cpu_timer(b) && a->exclude_kernel &&
+	       b->exclude_user;
 }
 
 /* That of the event that covers most, and if possible of one that measures time. */

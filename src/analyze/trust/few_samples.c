@@ -25,7 +25,7 @@ enum {
 /* An event that costs no interrupt, so that any period will do. */
 static bool is_counted_by_kernel(const struct profile_event *event)
 {
-	return !event->is_clock &&
+	return !event_is_cpu_timer(event) &&
 	       (event->type == PERF_TYPE_SOFTWARE || event->type == PERF_TYPE_TRACEPOINT);
 }
 
@@ -33,7 +33,7 @@ static uint64_t busy_ns(const struct event_summary *entry)
 {
 	if (entry->time.cpu_ns)
 		return entry->time.cpu_ns;
-	return entry->event->is_clock ? entry->counted : entry->running_ns;
+	return event_is_cpu_timer(entry->event) ? entry->counted : entry->running_ns;
 }
 
 /* Down to 1, 2 or 5 times a power of ten. */
@@ -51,7 +51,7 @@ static uint64_t shortest_period(const struct event_summary *entry)
 {
 	uint64_t interval_ns = NS_PER_SECOND / SAFE_FREQUENCY;
 
-	if (entry->event->is_clock)
+	if (event_is_cpu_timer(entry->event))
 		return interval_ns;
 	if (is_counted_by_kernel(entry->event))
 		return 1;
@@ -70,7 +70,7 @@ static uint64_t better_period(const struct event_summary *entry)
 static void put_event_option(struct buffer *note, const struct profile_event *event,
 			     uint64_t period)
 {
-	bool as_typed = *event->requested && !(event->is_clock && event->is_cycles);
+	bool as_typed = *event->requested && !(event_is_cpu_timer(event) && event->is_cycles);
 	const char *spec = as_typed ? event->requested : event->name;
 	const char *prefix_end = strstr(spec, "::");
 	const char *name = prefix_end ? prefix_end + 2 : spec;
@@ -108,7 +108,8 @@ static void put_advice(struct buffer *note, const struct event_summary *entry)
 	if (faster && strchr(event->requested, '/'))
 		buffer_printf(note, "-F %d and no period in the event", SAFE_FREQUENCY);
 	else if (faster)
-		put_event_option(note, event, event->is_clock ? period_off_beat(period) : period);
+		put_event_option(note, event,
+				 event_is_cpu_timer(event) ? period_off_beat(period) : period);
 	if (repeat) {
 		uint64_t runs = MAX(WANTED_SAMPLES / MAX(samples, 1), 2 * entry->time.runs);
 
@@ -120,19 +121,19 @@ static void put_advice(struct buffer *note, const struct event_summary *entry)
 static void put_amount(struct buffer *note, const struct event_summary *entry, uint64_t amount)
 {
 	buffer_printf(note, "%s",
-		      entry->event->is_clock ? phrase_time(amount).text
-					     : phrase_count(amount, "event").text);
+		      event_is_cpu_timer(entry->event) ? phrase_time(amount).text
+						       : phrase_count(amount, "event").text);
 }
 
 static void explain_no_events(struct buffer *note, const struct event_summary *entry)
 {
 	const struct profile_event *event = entry->event;
-	bool on_counter = !event->is_clock && !is_counted_by_kernel(event);
+	bool on_counter = !event_is_cpu_timer(event) && !is_counted_by_kernel(event);
 
 	if (entry->time.launched && !entry->running_ns && !on_counter)
 		buffer_printf(note, "the command ran only while sampling was off; record with a "
 				    "shorter --delay, and do not pause");
-	else if (!busy_ns(entry) || event->is_clock)
+	else if (!busy_ns(entry) || event_is_cpu_timer(event))
 		buffer_printf(note, "the target was asleep throughout, and only running code is "
 				    "sampled");
 	else if (on_counter && !entry->running_ns)
@@ -161,7 +162,7 @@ static bool explain_other_mode(struct buffer *note, const struct event_summary *
 			     : event->exclude_user ? entry->time.user_ns
 						   : 0;
 
-	if (!(event->is_clock || event->is_cycles) || unseen_ns < 20 * NS_PER_MS ||
+	if (!(event_is_cpu_timer(event) || event->is_cycles) || unseen_ns < 20 * NS_PER_MS ||
 	    percent_of(unseen_ns, entry->time.cpu_ns) < 66)
 		return false;
 	buffer_printf(note, "about %s of the CPU time went to %s, which was not sampled; %s",
@@ -221,7 +222,7 @@ static void explain(struct buffer *note, const struct summary *summary,
 		/* Then the note on skewed shares has the better remedy. */
 		if (summary->uncovered.tasks)
 			return;
-	} else if (!entry->samples && periods >= MISSED_OVERFLOWS && !event->is_clock &&
+	} else if (!entry->samples && periods >= MISSED_OVERFLOWS && !event_is_cpu_timer(event) &&
 		   !is_counted_by_kernel(event)) {
 		buffer_printf(note, "the counter counts but its interrupt is dead; record with -e "
 				    "cpu-clock, and see 'xperf doctor'");
@@ -286,7 +287,7 @@ static uint64_t due_samples(const struct event_summary *entry)
 	const struct profile_event *event = entry->event;
 
 	if (is_counted_by_kernel(event) ||
-	    (event->is_clock && (event->exclude_kernel || event->exclude_user)))
+	    (event_is_cpu_timer(event) && (event->exclude_kernel || event->exclude_user)))
 		return 0;
 	/* For a frequency, a rare event's last period may be far longer than the others. */
 	return event->period || event->is_cycles ? entry->counted / MAX(entry->mean_period, 1) : 0;
@@ -304,7 +305,7 @@ static bool note_starvation(const struct event_summary *entry, struct string_lis
 		 "only %" PRIu64 " of the %" PRIu64 " samples that the count of %s calls for "
 		 "arrived, so its total is too low and shares may be skewed: %s",
 		 entry->samples, due, entry->label,
-		 entry->event->is_clock
+		 event_is_cpu_timer(entry->event)
 			 ? "the timer cannot keep up that rate here; record with a lower one"
 			 : "most of the counter's interrupts go missing; record with -e cpu-clock");
 	return true;

@@ -212,7 +212,8 @@ static void start_overlap(struct aggregator *aggregator)
 			aggregator->overlap_sources |= UINT64_C(1) << i;
 	}
 	if (first)
-		aggregator->overlap = overlap_new(first->interval_ns, first->event.is_clock);
+		aggregator->overlap =
+			overlap_new(first->interval_ns, event_is_cpu_timer(&first->event));
 }
 
 static inline void measure_overlap(struct aggregator *aggregator, const struct record *sample)

@@ -105,6 +105,7 @@ struct fold_source perf_describe_source(struct perf_header *header, uint32_t sou
 	const struct perf_attr *attr = &header->attrs.items[source];
 	const struct record_layout *layout = &header->sources.layouts.items[source];
 	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
+	bool is_timer = is_software && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 	bool by_frequency = attr->flags & ATTR_FREQUENCY;
 	struct fold_source made = {
 		.event = {
@@ -119,7 +120,8 @@ struct fold_source perf_describe_source(struct perf_header *header, uint32_t sou
 			.exclude_user = attr->flags & ATTR_EXCLUDE_USER,
 			.is_cycles = attr->type == PERF_TYPE_HARDWARE &&
 				     (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES,
-			.is_clock = is_software && attr->config <= PERF_COUNT_SW_TASK_CLOCK,
+			.unit = is_timer ? UNIT_NANOSECONDS : UNIT_OCCURRENCES,
+			.kind = is_timer ? EVENT_CPU_TIMER : EVENT_COUNTER,
 		},
 		.stack_copy_bytes = attr->stack_copy_bytes,
 		.only_side_band = is_software && attr->config == PERF_COUNT_SW_DUMMY,
@@ -127,7 +129,7 @@ struct fold_source perf_describe_source(struct perf_header *header, uint32_t sou
 		.flat = !(layout->sample_type & PERF_SAMPLE_CALLCHAIN) && !has_stack_copies(layout),
 	};
 
-	made.period = made.event.is_clock && made.event.frequency
+	made.period = event_is_cpu_timer(&made.event) && made.event.frequency
 			      ? NS_PER_SECOND / made.event.frequency
 			      : made.event.period;
 	made.period = MAX(made.period, 1);

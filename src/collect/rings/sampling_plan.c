@@ -213,7 +213,7 @@ static void set_stream_format(const struct sampling_plan *plan, struct perf_even
 /* 0 unless the event follows CPU time. */
 static uint64_t interval_ns(const struct sampling_plan *plan, const struct profile_event *event)
 {
-	if (event->is_clock)
+	if (event_is_cpu_timer(event))
 		return event->period;
 	if (!event->is_cycles)
 		return 0;
@@ -259,7 +259,8 @@ static void add_sampled(struct sampling_plan *plan, const struct event_spec *eve
 		.exclude_kernel = event->exclude_kernel,
 		.exclude_user = event->exclude_user,
 		.is_cycles = event->is_cycles,
-		.is_clock = event_is_clock(event),
+		.unit = event_is_clock(event) ? UNIT_NANOSECONDS : UNIT_OCCURRENCES,
+		.kind = event_is_clock(event) ? EVENT_CPU_TIMER : EVENT_COUNTER,
 	};
 
 	plan->to_open[plan->source_count] =
@@ -395,7 +396,7 @@ void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)
 
 	for (size_t i = 0; i < plan->source_count; i++) {
 		struct fold_source *source = &plan->to_fold[i];
-		uint64_t least = source->event.is_clock ? SHORTEST_TIMER_NS : 1;
+		uint64_t least = event_is_cpu_timer(&source->event) ? SHORTEST_TIMER_NS : 1;
 
 		if (!source->event.period || !run)
 			continue;

@@ -128,10 +128,10 @@ static char *type_name(const struct sample_listing *listing, const struct listed
 {
 	const struct listed_event *first_clock = listing->events.items;
 
-	while (first_clock < event && !first_clock->is_clock)
+	while (first_clock < event && !first_clock->is_time)
 		first_clock++;
 
-	char *name = xstrdup(event->is_clock && event == first_clock ? "cpu" : event->label);
+	char *name = xstrdup(event->is_time && event == first_clock ? "cpu" : event->label);
 
 	for (char *next = name; *next; next++)
 		if (!isalnum((unsigned char)*next))
@@ -145,7 +145,7 @@ static void put_types(struct encoder *encoder)
 
 	vector_for_each(event, &listing->events) {
 		bool is_first = event == listing->events.items;
-		const char *unit = event->is_clock ? "nanoseconds" : "count";
+		const char *unit = event->is_time ? "nanoseconds" : "count";
 		autofree char *name = type_name(listing, event);
 		autofree char *samples = xasprintf("%s_samples", name);
 

@@ -33,9 +33,9 @@ static struct cell cost_cell(const struct diff *diff, double cost)
 {
 	struct cell cell;
 
-	if (!diff->is_clock && diff->total.cost[OLD] < 100 * MILLION)
+	if (!diff->is_time && diff->total.cost[OLD] < 100 * MILLION)
 		snprintf(cell.text, sizeof(cell.text), "%.0f", cost);
-	else if (!diff->is_clock)
+	else if (!diff->is_time)
 		snprintf(cell.text, sizeof(cell.text), "%.1f M", cost / MILLION);
 	else if (diff->total.cost[OLD] < 10.0 * NS_PER_SECOND)
 		snprintf(cell.text, sizeof(cell.text), "%.1f ms", cost / NS_PER_MS);

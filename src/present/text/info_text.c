@@ -84,7 +84,7 @@ static void print_event(FILE *out, const struct event_summary *entry)
 	if (event->period)
 		buffer_printf(&text, " every %" PRIu64 "%s%s",
 			      was_varied ? entry->mean_period : event->period,
-			      event->is_clock ? " ns" : "", was_varied ? " on average" : "");
+			      event_is_time(event) ? " ns" : "", was_varied ? " on average" : "");
 	else if (event->frequency)
 		buffer_printf(&text, " at %" PRIu64 " Hz", event->frequency);
 	if (event->exclude_kernel != event->exclude_user)

@@ -95,7 +95,7 @@ static void choose_fields(struct layout *layout)
 
 static bool is_time(const struct layout *layout, size_t column)
 {
-	return layout->table->columns.items[column].event.event->is_clock;
+	return event_is_time(layout->table->columns.items[column].event.event);
 }
 
 static void put_spread_titles(const struct layout *layout, size_t column, struct buffer *line)

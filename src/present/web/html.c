@@ -84,7 +84,7 @@ static void add_contexts(struct json_object *side, const struct cube *cube)
 		struct json_object *entry = json_add_object(events, NULL);
 
 		add_name(entry, "label", event->label);
-		json_add_bool(entry, "isClock", event->is_clock);
+		json_add_bool(entry, "isClock", event->is_time);
 		json_add_u64(entry, "runs", event->runs);
 	}
 	vector_for_each(thread, &cube->threads) {

@@ -65,7 +65,7 @@ static char *event_kind(const struct profile_event *event, const char *cpu_name)
 {
 	struct buffer kind = { 0 };
 
-	if (event->is_cycles && !event->is_clock)
+	if (event->is_cycles && !event_is_cpu_timer(event))
 		buffer_printf(&kind, "cycles");
 	else if (event->unit_mask)
 		buffer_printf(&kind, "%s with mask 0x%02" PRIx64, event->name, event->unit_mask);

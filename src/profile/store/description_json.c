@@ -37,7 +37,6 @@ static const struct field event_fields[] = {
 	FIELD(profile_event, exclude_kernel),
 	FIELD(profile_event, exclude_user),
 	FIELD(profile_event, is_cycles),
-	FIELD(profile_event, is_clock),
 	{ 0 },
 };
 
@@ -91,6 +90,28 @@ static const struct field tally_fields[] = {
 	{ 0 },
 };
 /* clang-format on */
+
+static const char *const unit_names[] = {
+	[UNIT_OCCURRENCES] = "occurrences",
+	[UNIT_NANOSECONDS] = "nanoseconds",
+};
+
+static const char *const kind_names[] = {
+	[EVENT_COUNTER] = "counter",
+	[EVENT_CPU_TIMER] = "cpu_timer",
+	[EVENT_WALL_TIMER] = "wall_timer",
+};
+
+/* The position of a member's text among `names`, or 0 if it is not there. */
+static size_t get_choice(struct json_object *object, const char *member, const char *const *names,
+			 size_t count)
+{
+	const char *text = json_get_text(object, member) ?: "";
+
+	while (--count && strcmp(text, names[count]) != 0)
+		continue;
+	return count;
+}
 
 static const char *const doubt_names[STACK_DOUBT_COUNT] = {
 	[DOUBT_FRAME_POINTER] = "frame_pointer",
@@ -170,8 +191,12 @@ void description_to_json(const struct description *description, size_t first_rec
 {
 	struct json_object *events = json_add_array(document, "events");
 
-	vector_for_each(event, &description->events)
-		append(events, event_fields, event);
+	vector_for_each(event, &description->events) {
+		struct json_object *object = append(events, event_fields, event);
+
+		json_add_text(object, "unit", unit_names[event->unit]);
+		json_add_text(object, "kind", kind_names[event->kind]);
+	}
 
 	json_add_u64(document, "first_recording", first_recording);
 
@@ -204,9 +229,15 @@ void description_to_json(const struct description *description, size_t first_rec
 static bool update_events(struct description *description, struct json_object *events)
 {
 	for (size_t i = description->events.count; i < json_length(events); i++) {
-		struct profile_event event = { 0 };
+		struct json_object *object = json_item(events, i);
+		struct profile_event event = {
+			.unit = get_choice(object, "unit", unit_names, ARRAY_SIZE(unit_names)),
+			.kind = get_choice(object, "kind", kind_names, ARRAY_SIZE(kind_names)),
+		};
 
-		fill(&event, event_fields, json_item(events, i));
+		fill(&event, event_fields, object);
+		if (json_get_bool(object, "is_clock")) /* format 1 */
+			event_make_cpu_timer(&event);
 		if (i >= STORED_EVENT_LIMIT || description_add_event(description, &event) != i)
 			return false;
 	}

@@ -8,7 +8,11 @@
 #include "xperf/base/text.h"
 #include "xperf/present/text/diff.h"
 
-#define CLOCK ((struct profile_event){ .name = "cpu-clock", .period = 250000, .is_clock = true })
+#define CLOCK                                              \
+	((struct profile_event){ .name = "cpu-clock",      \
+				 .period = 250000,         \
+				 .unit = UNIT_NANOSECONDS, \
+				 .kind = EVENT_CPU_TIMER })
 #define FAULTS \
 	((struct profile_event){ .name = "page-faults", .type = 1, .config = 2, .period = 1 })
 
@@ -335,10 +339,18 @@ static void events_must_measure_the_same(void **state)
 		struct profile_event event;
 		const char *refusal;
 	} cases[] = {
-		{ { .name = "task-clock", .period = 500000, .is_clock = true }, NULL },
+		{ { .name = "task-clock",
+		    .period = 500000,
+		    .unit = UNIT_NANOSECONDS,
+		    .kind = EVENT_CPU_TIMER },
+		  NULL },
 		{ FAULTS, "the old one has cpu-clock, and the new one page-faults" },
 		{ { .name = "cycles", .period = 1, .is_cycles = true }, "and the new one cycles" },
-		{ { .name = "cpu-clock", .period = 1, .is_clock = true, .exclude_kernel = true },
+		{ { .name = "cpu-clock",
+		    .period = 1,
+		    .unit = UNIT_NANOSECONDS,
+		    .kind = EVENT_CPU_TIMER,
+		    .exclude_kernel = true },
 		  "the new one in user code only" },
 	};
 

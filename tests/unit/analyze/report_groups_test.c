@@ -7,9 +7,9 @@
 #define OPTIONS(...) ((struct query_options){ __VA_ARGS__ })
 #define SYMBOLS OPTIONS(.view = VIEW_SYMBOLS)
 
-static const struct profile_event cpu_clock = { .name = "cpu-clock",
-						.period = NS_PER_MS,
-						.is_clock = true };
+static const struct profile_event cpu_clock = {
+	.name = "cpu-clock", .period = NS_PER_MS, .unit = UNIT_NANOSECONDS, .kind = EVENT_CPU_TIMER
+};
 static const struct profile_event faults = { .name = "page-faults", .config = 2, .period = 1 };
 
 static void times_as_people_type_them(void **state)

@@ -8,9 +8,9 @@
 #define THREADS ((struct query_options){ .view = VIEW_SYMBOLS, .by = BY_THREAD })
 #define REFUSED UINT64_MAX
 
-static const struct profile_event cpu_clock = { .name = "cpu-clock",
-						.period = NS_PER_MS,
-						.is_clock = true };
+static const struct profile_event cpu_clock = {
+	.name = "cpu-clock", .period = NS_PER_MS, .unit = UNIT_NANOSECONDS, .kind = EVENT_CPU_TIMER
+};
 
 static void amounts_take_units(void **state)
 {

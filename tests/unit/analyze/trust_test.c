@@ -5,7 +5,9 @@
 #include "xperf/analyze/trust/trust.h"
 
 #define MS NS_PER_MS
-#define CLOCK(ns) .name = "cpu-clock", .type = PERF_TYPE_SOFTWARE, .is_clock = true, .period = (ns)
+#define CLOCK(ns)                                                                  \
+	.name = "cpu-clock", .type = PERF_TYPE_SOFTWARE, .unit = UNIT_NANOSECONDS, \
+	.kind = EVENT_CPU_TIMER, .period = (ns)
 #define HARDWARE(event, count) .name = (event), .type = PERF_TYPE_RAW, .period = (count)
 #define SOFTWARE(event, count) .name = (event), .type = PERF_TYPE_SOFTWARE, .period = (count)
 

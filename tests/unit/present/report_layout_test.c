@@ -15,7 +15,8 @@ static const struct profile_event cpu_clock = { .requested = "cpu_clk_unhalted:1
 						.description = "time",
 						.period = 1000,
 						.is_cycles = true,
-						.is_clock = true };
+						.unit = UNIT_NANOSECONDS,
+						.kind = EVENT_CPU_TIMER };
 static const struct profile_event faults = { .name = "page-faults", .config = 2, .period = 1 };
 
 static struct sketch one_program(void)

@@ -244,7 +244,10 @@ static void events_must_measure_the_same(void **state)
 	} cases[] = {
 		{ { .name = "cycles", .frequency = 99, .is_cycles = true }, NULL },
 		{ { .name = "CPU_CYCLES", .config = 0xff, .is_cycles = true }, NULL },
-		{ { .name = "cpu-clock", .is_cycles = true, .is_clock = true },
+		{ { .name = "cpu-clock",
+		    .is_cycles = true,
+		    .unit = UNIT_NANOSECONDS,
+		    .kind = EVENT_CPU_TIMER },
 		  "here sampled cycles, but there sampled cpu-clock" },
 		{ { .name = "cycles", .is_cycles = true, .exclude_kernel = true },
 		  "there sampled cycles in user space only" },

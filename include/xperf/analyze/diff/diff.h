@@ -55,7 +55,7 @@ struct diff {
 	const char *event;
 	bool is_partial; /* a session is damaged */
 	bool newly_fails; /* a run of the command failed, and none had before */
-	bool is_clock; /* costs are nanoseconds */
+	bool is_time; /* costs are nanoseconds */
 	bool may_drift; /* the event measures time, so it depends on the machine's speed */
 	size_t runs[SIDES];
 	struct diff_row total;

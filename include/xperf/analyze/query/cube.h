@@ -6,7 +6,7 @@
 
 struct cube_event {
 	const char *label;
-	bool is_clock; /* weights are nanoseconds */
+	bool is_time; /* weights are nanoseconds */
 	uint64_t runs; /* set only by cube_match_baseline() */
 };
 

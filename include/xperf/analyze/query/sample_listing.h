@@ -5,7 +5,7 @@
 
 struct listed_event {
 	const char *label;
-	bool is_clock;
+	bool is_time;
 	uint64_t mean_period;
 };
 

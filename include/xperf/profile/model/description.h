@@ -11,6 +11,19 @@
 
 #define STORED_EVENT_LIMIT 4096 /* in one session, over all its recordings */
 
+/* What an event's weights are measured in. */
+enum event_unit {
+	UNIT_OCCURRENCES,
+	UNIT_NANOSECONDS
+};
+
+/* What brings an event's samples about. */
+enum event_kind {
+	EVENT_COUNTER, /* every so many cycles, cache misses, page faults or the like */
+	EVENT_CPU_TIMER, /* a timer that runs only while a thread is on a CPU */
+	EVENT_WALL_TIMER /* a timer that runs whatever the thread is doing */
+};
+
 /* An event as it was really sampled. */
 struct profile_event {
 	const char *requested; /* as typed */
@@ -30,8 +43,25 @@ struct profile_event {
 	bool exclude_kernel;
 	bool exclude_user;
 	bool is_cycles;
-	bool is_clock; /* weights are nanoseconds */
+	enum event_unit unit;
+	enum event_kind kind;
 };
+
+static inline bool event_is_time(const struct profile_event *event)
+{
+	return event->unit == UNIT_NANOSECONDS;
+}
+
+static inline bool event_is_cpu_timer(const struct profile_event *event)
+{
+	return event->kind == EVENT_CPU_TIMER;
+}
+
+static inline void event_make_cpu_timer(struct profile_event *event)
+{
+	event->unit = UNIT_NANOSECONDS;
+	event->kind = EVENT_CPU_TIMER;
+}
 
 enum stack_mode {
 	STACKS_NONE,
