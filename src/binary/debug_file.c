@@ -5,7 +5,7 @@
 #include <lzma.h>
 #include <zlib.h>
 
-#include "elf_private.h"
+#include "debug_file.h"
 #include "xperf/base/confined.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"

@@ -5,6 +5,7 @@
 #include <capstone/capstone.h>
 #include <inttypes.h>
 
+#include "debug_file.h"
 #include "elf_symbols.h"
 #include "late_library.h"
 #include "xperf/unwind/decode/x86_size.h"

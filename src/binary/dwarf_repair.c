@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "debug_file.h"
 #include "xperf/base/text.h"
 
 /* What libdw reads for ".NAME", or for ".zNAME" as compressed sections were once called. */

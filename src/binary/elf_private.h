@@ -78,8 +78,3 @@ static inline uint64_t elf_file_word(const struct elf_file *file, struct cursor 
 {
 	return file->word_size == 8 ? cursor_u64(cursor) : cursor_u32(cursor);
 }
-
-/* The symbols of MiniDebugInfo, or NULL. The caller frees them. */
-struct elf_file *elf_file_open_mini_debug(struct elf_file *file);
-/* What to add to an address in `debug` to get the address in `file`; not 0 after prelinking. */
-uint64_t elf_file_debug_bias(const struct elf_file *file, const struct elf_file *debug);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "debug_file.h"
 #include "dwarf_repair.h"
 #include "split_dwarf.h"
 #include "xperf/base/string_pool.h"

@@ -1,5 +1,6 @@
 #include "xperf/binary/symbols.h"
 
+#include "debug_file.h"
 #include "elf_symbols.h"
 #include "frame_index.h"
 #include "plt.h"

@@ -1,5 +1,6 @@
 #include "xperf/binary/unwind_info.h"
 
+#include "debug_file.h"
 #include "elf_symbols.h"
 #include "frame_index.h"
 #include "unwind_cfi.h"

@@ -197,21 +197,3 @@ void event_listing_gather(struct event_catalog *catalog, struct event_listing *l
 	vector_for_each(pmu, catalog_sysfs(catalog))
 		sysfs_list(pmu, &catalog->strings, listing);
 }
-
-void event_listing_clear(struct event_listing *listing)
-{
-	vector_for_each(event, listing)
-		vector_clear(&event->masks);
-	vector_clear(listing);
-}
-
-const struct event_entry *event_listing_find(const struct event_listing *listing, const char *name)
-{
-	vector_for_each(event, listing)
-		if (name_is(name, event->name))
-			return event;
-	vector_for_each(event, listing)
-		if (name_is(name, event->libpfm_name) || name_in_list(name, event->aliases))
-			return event;
-	return NULL;
-}

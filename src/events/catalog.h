@@ -25,11 +25,3 @@ const struct libpfm_pmus *catalog_libpfm(struct event_catalog *catalog);
 bool catalog_is_hybrid(struct event_catalog *catalog);
 /* Whether one of libpfm4's PMUs is part of the catalog's CPU. */
 bool catalog_has_pmu(struct event_catalog *catalog, const struct libpfm_pmu *pmu);
-
-/* By its name, with or without PAPI_. */
-bool catalog_find_preset(struct event_catalog *catalog, const char *name,
-			 struct event_preset *preset);
-
-/* For a request that names nothing here: says which CPU has the event, or what may be meant. */
-NEVER_NULL struct error *catalog_explain_unknown(struct event_catalog *catalog,
-						 const struct request *request);

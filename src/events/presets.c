@@ -1,4 +1,5 @@
-/* PAPI's names for the quantities that most CPUs can count. */
+#include "presets.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -43,8 +44,7 @@ bool event_preset_at(struct event_catalog *catalog, size_t index, struct event_p
 	return true;
 }
 
-bool catalog_find_preset(struct event_catalog *catalog, const char *name,
-			 struct event_preset *preset)
+bool preset_find(struct event_catalog *catalog, const char *name, struct event_preset *preset)
 {
 	if (!strncasecmp(name, PREFIX, strlen(PREFIX)))
 		name += strlen(PREFIX);

@@ -6,6 +6,8 @@
 #include "generic.h"
 #include "names.h"
 #include "native.h"
+#include "presets.h"
+#include "unknown.h"
 #include "xperf/base/text.h"
 
 /* Arm's architecture gives the codes below this one meaning on every core. */
@@ -132,7 +134,7 @@ static struct error *expand_preset(struct resolver *resolver)
 	scoped(request) native = { 0 };
 	struct event_preset preset;
 
-	if (request->pmu || !catalog_find_preset(resolver->catalog, request->name, &preset))
+	if (request->pmu || !preset_find(resolver->catalog, request->name, &preset))
 		return NULL;
 	if (!*preset.event)
 		return error_set_remedy(
@@ -352,7 +354,7 @@ static struct error *resolve_terms(struct resolver *resolver)
 		encoding->description = "";
 		TRY(sysfs_encode(pmu, &request->terms, encoding));
 	}
-	return is_placed(resolver) ? NULL : catalog_explain_unknown(catalog, request);
+	return is_placed(resolver) ? NULL : explain_unknown_event(catalog, request);
 }
 
 /* Whether the only thing between the slashes is a spelling of cycles, as NAME or NAME.MASK. */
@@ -407,7 +409,7 @@ static struct error *resolve_request(struct resolver *resolver)
 		if (is_placed(resolver))
 			return NULL;
 	}
-	return catalog_explain_unknown(resolver->catalog, resolver->request);
+	return explain_unknown_event(resolver->catalog, resolver->request);
 }
 
 struct error *resolve(struct event_catalog *catalog, struct request *request,

@@ -1,8 +1,8 @@
-/* What to tell someone whose event is not in the catalog. */
+#include "unknown.h"
+
 #include <ctype.h>
 #include <string.h>
 
-#include "catalog.h"
 #include "names.h"
 #include "native.h"
 
@@ -95,7 +95,7 @@ static struct error *unknown_pmu(struct event_catalog *catalog, const char *name
 	return names.count ? error_set_remedy(err, "it has %s", listed) : err;
 }
 
-struct error *catalog_explain_unknown(struct event_catalog *catalog, const struct request *request)
+struct error *explain_unknown_event(struct event_catalog *catalog, const struct request *request)
 {
 	if (request->terms.count)
 		return unknown_pmu(catalog, request->name);

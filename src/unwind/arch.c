@@ -3,6 +3,9 @@
 #include <elf.h>
 #include <linux/perf_event.h>
 
+#include "decode/arm.h"
+#include "decode/arm64.h"
+#include "decode/x86.h"
 #include "xperf/base/text.h"
 
 #define CODE(text) text, sizeof(text) - 1

@@ -1,4 +1,5 @@
-#include "analysis.h"
+#include "control_flow.h"
+
 #include "xperf/base/id_map.h"
 
 enum {

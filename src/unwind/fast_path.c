@@ -1,33 +1,5 @@
 #include "fast_path.h"
 
-static bool is_frame_slot(struct unwind_value value)
-{
-	return value.base == UNWIND_CFA && value.loads && !value.addend;
-}
-
-void fast_path_prepare(const struct unwind_arch *arch, struct unwind_rule *rule)
-{
-	const struct register_roles *roles = &arch->registers;
-	struct unwind_stride stride = { .is_simple = true, .from_fp = rule->cfa.base == roles->fp };
-
-	if (rule->kind != RULE_CALL || rule->is_analysed || rule->is_doubtful || rule->is_entry ||
-	    rule->cfa.loads || (!stride.from_fp && rule->cfa.base != roles->sp) ||
-	    !is_frame_slot(rule->return_address))
-		return;
-	for (unsigned i = 0; i < rule->save_count; i++) {
-		struct unwind_save save = rule->saves[i];
-
-		if (save.target == roles->sp ||
-		    (save.target == roles->fp && !is_frame_slot(save.value)))
-			return;
-		if (save.target == roles->fp) {
-			stride.saves_fp = true;
-			stride.fp_offset = save.value.offset;
-		}
-	}
-	rule->stride = stride;
-}
-
 static struct known_call *find_call(const struct walk *walk, struct known_call *known,
 				    uint64_t address)
 {

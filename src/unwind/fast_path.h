@@ -19,8 +19,5 @@ struct fast_path {
 	uint64_t fp;
 };
 
-/* Fills in rule->stride. */
-void fast_path_prepare(const struct unwind_arch *arch, struct unwind_rule *rule);
-
 /* Adds frames for as long as that is simple, and returns whether it added any. */
 bool fast_path_run(struct fast_path *fast_path, struct walk *walk, struct known_call *known);

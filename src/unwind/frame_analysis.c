@@ -5,7 +5,9 @@
  * call that never returns, into data or other code, so the path with the fewest calls is preferred.
  * On ARM, where whole programs have no tables and data lies among the code, the function is also
  * run from its prologue to the place in question. */
-#include "analysis.h"
+#include "frame_analysis.h"
+
+#include "control_flow.h"
 #include "xperf/base/id_map.h"
 
 enum {

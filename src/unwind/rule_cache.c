@@ -1,6 +1,7 @@
 #include "rule_cache.h"
 
-#include "fast_path.h"
+#include "decode/arm.h"
+#include "frame_analysis.h"
 
 #define ANY_CALLEE UINT64_MAX
 #define FOREIGN_CALLEE (UINT64_MAX / 2)
@@ -115,6 +116,35 @@ static bool has_frame_record(const struct unwind_arch *arch, const struct unwind
 	return false;
 }
 
+static bool is_frame_slot(struct unwind_value value)
+{
+	return value.base == UNWIND_CFA && value.loads && !value.addend;
+}
+
+/* Fills in rule->stride if the rule is simple enough for the fast path. */
+static void set_stride(const struct unwind_arch *arch, struct unwind_rule *rule)
+{
+	const struct register_roles *roles = &arch->registers;
+	struct unwind_stride stride = { .is_simple = true, .from_fp = rule->cfa.base == roles->fp };
+
+	if (rule->kind != RULE_CALL || rule->is_analysed || rule->is_doubtful || rule->is_entry ||
+	    rule->cfa.loads || (!stride.from_fp && rule->cfa.base != roles->sp) ||
+	    !is_frame_slot(rule->return_address))
+		return;
+	for (unsigned i = 0; i < rule->save_count; i++) {
+		struct unwind_save save = rule->saves[i];
+
+		if (save.target == roles->sp ||
+		    (save.target == roles->fp && !is_frame_slot(save.value)))
+			return;
+		if (save.target == roles->fp) {
+			stride.saves_fp = true;
+			stride.fp_offset = save.value.offset;
+		}
+	}
+	rule->stride = stride;
+}
+
 static bool saves_register(const struct unwind_rule *rule, unsigned number)
 {
 	for (unsigned i = 0; i < rule->save_count; i++)
@@ -181,7 +211,7 @@ const struct unwind_rule *rule_cache_add(struct rule_cache *cache, uint64_t file
 
 	work_out(cache, file_offset, kind, &rule);
 	rule.has_frame_record = has_frame_record(cache->arch, &rule);
-	fast_path_prepare(cache->arch, &rule);
+	set_stride(cache->arch, &rule);
 
 	struct unwind_rule *kept = intern(cache, &rule);
 

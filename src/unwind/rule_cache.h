@@ -1,7 +1,7 @@
 /* The unwinder's side of the rule cache. */
 #pragma once
 
-#include "analysis.h"
+#include "control_flow.h"
 #include "xperf/base/id_map.h"
 
 /* How a frame's offset relates to what runs next. */

@@ -1,5 +1,4 @@
-/* ARM and Thumb-2, which share most of their ways to handle a frame. */
-#include "instruction.h"
+#include "arm.h"
 
 enum {
 	IP = 12,

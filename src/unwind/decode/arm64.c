@@ -1,4 +1,4 @@
-#include "instruction.h"
+#include "arm64.h"
 
 enum {
 	LR = 30,

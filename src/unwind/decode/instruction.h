@@ -53,11 +53,6 @@ struct instruction {
 typedef void instruction_decoder(struct code *code, uint64_t offset,
 				 struct instruction *instruction);
 
-instruction_decoder decode_x86_64, decode_i386, decode_arm64, decode_arm, decode_thumb;
-
-/* Samples do not say which of ARM's two instruction sets was running. */
-bool code_looks_like_thumb(struct code *code, uint64_t offset);
-
 static inline void add_effect(struct instruction *instruction, enum effect_kind kind,
 			      unsigned subject, unsigned base, int32_t offset)
 {

@@ -1,4 +1,4 @@
-#include "instruction.h"
+#include "x86.h"
 
 /* What follows each opcode, sixteen to a line:
  *   .  nothing             m  a ModRM operand          x  invalid, or the end of the road

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "instruction.h"
+#include "x86.h"
 
 static size_t read_code(void *context, uint64_t offset, void *bytes, size_t size)
 {

@@ -1,30 +1,7 @@
-/* Reads machine code to find out what unwind tables do not say. */
+/* Follows the jumps and calls in machine code, to find out where it can lead. */
 #pragma once
 
-#include "arch.h"
-
-/* A file offset and the instruction set there. */
-struct position {
-	uint64_t offset;
-	bool is_thumb;
-};
-
-static inline void decode_at(const struct unwind_arch *arch, struct code *code, struct position at,
-			     struct instruction *instruction)
-{
-	memset(instruction, 0, offsetof(struct instruction, effects));
-	instruction->condition = CONDITION_ALWAYS;
-	(at.is_thumb ? arch->decode_thumb : arch->decode)(code, at.offset, instruction);
-}
-
-static inline struct position target_of(const struct instruction *instruction, struct position at)
-{
-	return (struct position){ instruction->target, at.is_thumb != instruction->switches_set };
-}
-
-/* Fills in a zeroed rule for the frame as it is before the instruction at `at`. */
-bool analyse_frame(const struct unwind_arch *arch, struct code *code, struct position at,
-		   bool follows_call, struct unwind_rule *rule);
+#include "position.h"
 
 /* Whether the instruction before `at` is a call, which is then left in `call`. */
 bool find_call_before(const struct unwind_arch *arch, struct code *code, struct position at,
