@@ -40,6 +40,7 @@ deps-ci:
 	@scripts/install-packages build test cross ci
 
 lint: tidy
+	scripts/check-cycles $(BUILD)
 	BUILD=$(BUILD) scripts/lint
 
 format:

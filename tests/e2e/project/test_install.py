@@ -133,3 +133,19 @@ def test_includes_point_one_way(scratch: Path, file: str, header: str, complaint
     (scratch / file).write_text(f'#include "{header}"\n')
     result = run(ROOT / "scripts/check-includes", cwd=scratch, status=1 if complaint else 0)
     assert result.stderr == complaint
+
+
+@pytest.mark.parametrize("calls, cycle", [
+    ({"a": "bc", "b": "c", "c": "c"}, ""),
+    ({"a": "b", "b": "a"}, "ab"),
+    ({"a": "b", "b": "c", "c": "d", "d": "b"}, "bcd"),
+])
+def test_files_call_one_way(scratch: Path, calls: dict[str, str], cycle: str) -> None:
+    for directory in "src", "build/src":
+        (scratch / directory).mkdir(parents=True)
+    for name, callees in calls.items():
+        body = "".join(f"void {callee}(void); {callee}();" for callee in callees)
+        (scratch / f"src/{name}.c").write_text(f"void {name}(void) {{ {body} }}\n")
+        run("gcc", "-c", f"src/{name}.c", "-o", f"build/src/{name}.o", cwd=scratch)
+    result = run(ROOT / "scripts/check-cycles", cwd=scratch, status=1 if cycle else 0)
+    assert "".join(name for name in calls if f"src/{name}.c" in result.stderr) == cycle
