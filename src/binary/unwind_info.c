@@ -8,6 +8,7 @@
 #include "xperf/base/text.h"
 
 #define FUNCTION_PADDING_LIMIT 64
+#define THROWING_FUNCTION "uw_install_context_1" /* libgcc's */
 
 /* The C library's functions that call main() and a thread's function. They are static, so in the
  * shared library they are known only as what comes just before an exported one. */
@@ -45,7 +46,8 @@ struct unwind_info {
 	struct buffer exidx;
 	struct frame_index functions;
 
-	bool startup_sought;
+	struct span throwing; /* THROWING_FUNCTION, in a static program */
+	bool runtime_sought;
 	struct span_list startup;
 	bool roots_sought;
 	struct span_list roots;
@@ -139,7 +141,10 @@ static bool exact_rule(void *context, uint64_t file_offset, struct unwind_rule *
 	if (unwind_rule_from_cfi(eh_frame_of(info), roles, vaddr, rule))
 		return true;
 	/* ARM compilers leave epilogues out of .debug_frame, or parts of them. */
-	return info->file->header.e_machine != EM_ARM && debug_rule(info, vaddr, rule);
+	if (info->file->header.e_machine == EM_ARM || !debug_rule(info, vaddr, rule))
+		return false;
+	rule->is_go = is_go(info->file);
+	return true;
 }
 
 static bool call_rule(void *context, uint64_t file_offset, struct unwind_rule *rule)
@@ -191,12 +196,18 @@ static void add_startup(struct unwind_info *info, uint64_t vaddr)
 		span_list_add(&info->startup, range.start, range.size, 0, NULL);
 }
 
-static void seek_startup(struct unwind_info *info)
+/* Finds the few functions of the C and C++ runtimes that a chain of frame pointers cannot pass. */
+static void seek_runtime(struct unwind_info *info)
 {
 	scoped(elf_symbols) symbols = { 0 };
 	scoped(span_list) code = { 0 };
 	scoped(span_list) ifuncs = { 0 };
 	uint64_t ignored;
+
+	if (info->runtime_sought)
+		return;
+	info->runtime_sought = true;
+
 	bool is_static = !elf_file_dynamic(info->file, DT_NEEDED, &ignored);
 
 	if ((!is_static && elf_file_is_program(info->file)) ||
@@ -204,6 +215,8 @@ static void seek_startup(struct unwind_info *info)
 		return;
 	elf_symbols_add_code(&symbols, 0, &code, &ifuncs);
 	vector_for_each(symbol, &code) {
+		if (symbol->name && strcmp(symbol->name, THROWING_FUNCTION) == 0)
+			info->throwing = *symbol;
 		for (size_t i = 0; i < ARRAY_SIZE(startup_names); i++) {
 			if (!symbol->name || strcmp(symbol->name, startup_names[i].name) != 0)
 				continue;
@@ -219,14 +232,26 @@ static bool is_startup(void *context, uint64_t file_offset)
 	struct unwind_info *info = context;
 	uint64_t vaddr;
 
-	if (!info->startup_sought)
-		seek_startup(info);
-	info->startup_sought = true;
+	seek_runtime(info);
 	vector_for_each(range, &info->startup)
 		if (elf_file_to_vaddr(info->file, file_offset, &vaddr) &&
 		    vaddr - range->start < range->size)
 			return true;
 	return false;
+}
+
+static bool is_throwing(void *context, uint64_t file_offset)
+{
+	struct unwind_info *info = context;
+	const char *name = path_base_name(info->file->path);
+	uint64_t vaddr;
+
+	/* These are stripped, so there is no telling which of their functions it is. */
+	if (text_starts_with(name, "libgcc_s.") || text_starts_with(name, "libunwind."))
+		return true;
+	seek_runtime(info);
+	return elf_file_to_vaddr(info->file, file_offset, &vaddr) &&
+	       vaddr - info->throwing.start < info->throwing.size;
 }
 
 /* Linkers give libraries an entry too. Of those, only the dynamic loader needs no other. */
@@ -252,6 +277,7 @@ struct unwind_info *unwind_info_new(struct elf_file *file, const struct debug_se
 		.is_startup = is_startup,
 		.find_function = find_function,
 		.is_stripped_go = is_go(file) && !elf_file_section(file, ".symtab"),
+		.is_throwing = is_throwing,
 		.entry_offset = entry_offset(file),
 	};
 

@@ -9,7 +9,7 @@ bool find_call_before(const struct unwind_arch *arch, struct code *code, struct 
 
 enum reach {
 	REACH_NEVER,
-	REACH_REMOTELY, /* only by a tail call through a pointer */
+	REACH_REMOTELY, /* only by a tail call through a pointer, or by an exception */
 	REACH_MAYBE, /* by a call through a pointer, a linker's stub or a switch */
 	REACH_SURELY,
 };

@@ -153,6 +153,20 @@ static bool saves_register(const struct unwind_rule *rule, unsigned number)
 	return false;
 }
 
+/* On x86-64, a Go function that has a frame saves the frame pointer just below its return address,
+ * before it makes any call. */
+static bool add_go_frame_record(const struct unwind_arch *arch, struct unwind_rule *rule)
+{
+	int32_t record_bytes = 2 * arch->word_size;
+
+	if (!rule->is_go || rule->kind != RULE_CALL || !arch->record_ends_frame ||
+	    arch->word_size != 8 || rule->cfa.base != arch->registers.sp ||
+	    rule->cfa.offset < record_bytes || saves_register(rule, arch->registers.fp))
+		return false;
+	unwind_rule_save(rule, arch->registers.fp, unwind_slot(UNWIND_CFA, -record_bytes));
+	return true;
+}
+
 /* Tables stay right while longjmp() or setcontext() loads another context, but what they call the
  * caller is that context. The functions that throw an exception go further: they overwrite their
  * own saved registers and return address with the handler's, and then "return". They are the ones
@@ -210,7 +224,9 @@ const struct unwind_rule *rule_cache_add(struct rule_cache *cache, uint64_t file
 	struct unwind_rule rule = { 0 };
 
 	work_out(cache, file_offset, kind, &rule);
-	rule.has_frame_record = has_frame_record(cache->arch, &rule);
+	rule.has_frame_record =
+		has_frame_record(cache->arch, &rule) ||
+		(kind != SITE_INTERRUPTED && add_go_frame_record(cache->arch, &rule));
 	set_stride(cache->arch, &rule);
 
 	struct unwind_rule *kept = intern(cache, &rule);
@@ -243,7 +259,7 @@ static enum reach check_target(struct rule_cache *cache, struct position target,
 
 	enum reach reach = analyse_reach(cache->arch, &cache->code, target, callee);
 
-	return reach < REACH_MAYBE && is_split_part(cache, start) ? REACH_MAYBE : reach;
+	return reach == REACH_NEVER && is_split_part(cache, start) ? REACH_REMOTELY : reach;
 }
 
 static enum reach check_call(struct rule_cache *cache, struct position next, uint64_t callee)

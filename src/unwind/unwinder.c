@@ -6,6 +6,9 @@
 /* A function may keep this much below the stack pointer, where no copy begins. */
 #define RED_ZONE_BYTES 128
 
+/* What the kernel pushes for a signal, with the largest vector registers. */
+#define SIGNAL_FRAME_LIMIT (16 * KIB)
+
 struct registers {
 	uint64_t known; /* a bit for each */
 	bool sp_is_bound; /* the true stack pointer may be higher */
@@ -348,7 +351,7 @@ static enum stack_doubt continue_past_copy(struct unwinder *unwinder, uint64_t f
 	if (cut == DOUBT_NONE || cut == CUT_LONG_CHAIN)
 		return cut;
 	bool would_help = walk->arch->kernel_follows_records && walk->count < USUAL_CHAIN_LIMIT &&
-			  !walk->frame.rule->has_frame_record;
+			  !walk->frame.rule->has_frame_record && !walk->frame.rule->is_go;
 
 	return would_help ? CUT_BEYOND_COPY : CUT_TOO_DEEP;
 }
@@ -423,6 +426,17 @@ static bool unwinds_alike(const struct walk *walk, uint64_t other_pc)
 	       (!other.place.rules || unwind_same_function(&other.place, &walk->frame.place));
 }
 
+/* A signal's handler may run on a stack of its own, far from that of the code that it interrupted.
+ */
+static bool is_on_another_stack(const struct unwinder *unwinder)
+{
+	const struct walk *walk = &unwinder->walk;
+	uint64_t sp = unwinder->registers.values[walk->arch->registers.sp];
+
+	return walk->count > 1 && walk->frame.site == SITE_INTERRUPTED &&
+	       sp - unwinder->copy.address > unwinder->copy.bytes.left + SIGNAL_FRAME_LIMIT;
+}
+
 /* Returns DOUBT_NONE if the walk reaches the root, or else why not. */
 static enum stack_doubt unwind_copy(struct unwinder *unwinder, const struct unwind_sample *sample)
 {
@@ -453,6 +467,9 @@ static enum stack_doubt unwind_copy(struct unwinder *unwinder, const struct unwi
 		return CUT_SKID;
 	if (step == STEP_LOST)
 		return explain_loss(walk);
+	if (is_on_another_stack(unwinder))
+		return continue_past_copy(unwinder, first_fp, sample->chain) ? CUT_SIGNAL_STACK
+									     : DOUBT_NONE;
 	unwinder->outrun_copy_end = unwinder->copy.address + sample->stack.left;
 	return continue_past_copy(unwinder, first_fp, sample->chain);
 }

@@ -67,12 +67,18 @@ static void link_by_chain(struct walk *walk, const struct walked_frame *caller)
 	const struct walked_frame *callee = &walk->frame;
 	const struct unwind_arch *arch = arch_of(walk);
 
-	if (callee->rule->has_frame_record && arch->record_ends_frame)
+	/* Code that uses the register for data can send the kernel to a record that is long out of
+	 * date, so after a gap every link is checked. */
+	if (callee->rule->has_frame_record && arch->record_ends_frame && walk->doubt == DOUBT_NONE)
+		return;
+	/* What starts a goroutine plants a return address that follows no call. */
+	if (callee->rule->is_go && is_root(caller))
 		return;
 
 	enum reach reach = frame_calls(caller, &callee->place);
+	enum reach enough = walk->doubt == DOUBT_NONE ? REACH_REMOTELY : REACH_MAYBE;
 
-	if (reach == REACH_SURELY || (reach != REACH_NEVER && callee->rule->has_frame_record))
+	if (reach == REACH_SURELY || (reach >= enough && callee->rule->has_frame_record))
 		return;
 	if (reach == REACH_NEVER || callee->place.rules)
 		walk_push_gap(walk);
@@ -80,9 +86,19 @@ static void link_by_chain(struct walk *walk, const struct walked_frame *caller)
 		walk_doubt(walk, DOUBT_FRAME_POINTER);
 }
 
+/* The code that throws exceptions overwrites the frame record that the kernel starts from. */
+static bool may_be_switching(const struct walked_frame *frame)
+{
+	const struct rule_cache *rules = frame->place.rules;
+
+	return frame->rule->kind == RULE_SWITCH ||
+	       (rules && !frame->rule->has_frame_record &&
+		rules->source.is_throwing(rules->source.context, frame->place.file_offset));
+}
+
 static bool may_leave_by_chain(const struct walked_frame *frame, bool continues_copy)
 {
-	if (is_root(frame) || frame->rule->kind == RULE_SWITCH)
+	if (is_root(frame) || may_be_switching(frame))
 		return false;
 	/* Outside the sampled function, code without a frame pointer uses the register for data. */
 	return frame->rule->has_frame_record ||
@@ -104,7 +120,8 @@ enum stack_doubt walk_chain(struct walk *walk, struct cursor chain)
 		is_used_up = !walk_is_full(walk) &&
 			     (is_leaf || may_leave_by_chain(&walk->frame, continues_copy)) &&
 			     walk_locate(walk, address, is_leaf, &frame) &&
-			     (is_leaf || frame_calls(&frame, NULL) != REACH_NEVER);
+			     (is_leaf || frame_calls(&frame, NULL) != REACH_NEVER ||
+			      (walk->frame.rule->is_go && is_root(&frame)));
 		if (!is_used_up)
 			break;
 		if (!is_leaf)
@@ -117,7 +134,7 @@ enum stack_doubt walk_chain(struct walk *walk, struct cursor chain)
 		return DOUBT_NONE;
 	if (is_used_up && walk->count >= USUAL_CHAIN_LIMIT)
 		return CUT_LONG_CHAIN;
-	if (walk->frame.rule->kind == RULE_SWITCH)
+	if (may_be_switching(&walk->frame))
 		return CUT_SWITCHING;
 	return walk->frame.place.rules ? CUT_BROKEN_CHAIN : CUT_NO_FILE;
 }

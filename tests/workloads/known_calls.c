@@ -1,6 +1,7 @@
 /* known_calls SCENE: programs that are built to fool an unwinder. test_true_stacks.py has the call
  * graph of each. They run for a third of a second of CPU time. */
 #include <setjmp.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -103,6 +104,23 @@ static char letters[1000];
 CALLER(sorter, qsort(letters, sizeof(letters), 1, compare), 24)
 CALLER(sorts, sorter(), 25)
 
+/* The handler's stack is far from that of the code that it interrupts. */
+static void on_signal(int number)
+{
+	work(); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+	sink = number;
+}
+
+static void handles(void)
+{
+	static char stack[65536];
+
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR1);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -110,7 +128,7 @@ int main(int argc, char **argv)
 		void (*play)(void);
 	} scenes[] = { { "huge", huge },   { "large", large },	   { "direct", direct },
 		       { "jumps", jumps }, { "resumes", resumes }, { "pointers", pointers },
-		       { "sorts", sorts } };
+		       { "sorts", sorts }, { "handles", handles } };
 
 	make_coroutine();
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {

@@ -1,6 +1,7 @@
 /* uneven SCENE [ARGUMENT]: programs whose time is easily shared out wrongly, or not seen at all.
  * Where first() and second() both run, they cost the same. */
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,10 +72,12 @@ static void *brief(void *unused)
 	return unused;
 }
 
+/* It seldom reads the clock. On a busy machine that call is where a task is preempted, so one that
+ * makes it often is missed by the ticks from which the kernel estimates user and system time. */
 static void *for_200_ms(void *unused)
 {
 	while (now_ns(CLOCK_THREAD_CPUTIME_ID) < 200 * MS)
-		first(100000, 0);
+		first(4000000, 0);
 	return unused;
 }
 
@@ -109,6 +112,12 @@ static void touch_pages(void)
 	}
 }
 
+static void *idle(void *unused)
+{
+	pause();
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	const char *scene = argc > 1 ? argv[1] : "";
@@ -125,6 +134,15 @@ int main(int argc, char **argv)
 				_exit(brief(NULL) != NULL);
 			wait(NULL);
 		}
+	} else if (strcmp(scene, "pool") == 0) {
+		for (pthread_t thread; count--;)
+			pthread_create(&thread, NULL, idle, NULL);
+		for_200_ms(NULL);
+	} else if (strcmp(scene, "unwaited") == 0) {
+		signal(SIGCHLD, SIG_IGN);
+		if (!fork())
+			touch_pages();
+		wait(NULL);
 	} else if (strcmp(scene, "kernel") == 0) {
 		for_200_ms(NULL);
 		touch_pages();

@@ -23,6 +23,7 @@ enum stack_doubt {
 	CUT_NO_TABLES, /* the binary has none for this function */
 	CUT_STRIPPED_GO,
 	CUT_SWITCHING, /* an exception or a longjmp was replacing the registers */
+	CUT_SIGNAL_STACK, /* the copy is of a signal handler's own stack */
 	CUT_SKID, /* a precise event's address does not fit the stack of a moment later */
 	CUT_DEAD_END, /* the tables lead to no code, as at the base of a coroutine */
 

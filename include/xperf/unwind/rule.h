@@ -48,7 +48,7 @@ struct unwind_rule {
 	bool has_frame_record; /* the frame pointer leads to its own and the return address */
 	bool is_doubtful; /* the analysis may have strayed, so only a direct call confirms it */
 	bool ends_here; /* from exact_rule(): it does not hold for the next byte */
-	uint8_t unused;
+	bool is_go; /* Go always keeps frame pointers, but its tables do not mention them */
 	struct unwind_stride stride;
 	struct unwind_value cfa;
 	struct unwind_value return_address;
@@ -89,6 +89,8 @@ struct rule_source {
 	size_t (*read_code)(void *context, uint64_t file_offset, void *bytes, size_t size);
 	/* Whether this is the C library's code that calls main() or a thread's function. */
 	bool (*is_startup)(void *context, uint64_t file_offset);
+	/* Whether this may be the code that passes control to the handler of an exception. */
+	bool (*is_throwing)(void *context, uint64_t file_offset);
 	/* Gives the offset at which the unwind entry that covers this one begins. */
 	bool (*find_function)(void *context, uint64_t file_offset, uint64_t *start);
 	/* Whether this is a Go program without the symbols that tell where its stacks begin. */

@@ -32,6 +32,7 @@ static uint64_t scaled(uint64_t time_ns, uint64_t part, uint64_t whole)
 /* What one event, on every type of core and in both modes, saw of a run. */
 struct view {
 	uint64_t covered_ns;
+	uint64_t running_ns; /* for how long it was counted */
 	uint64_t missed_ns; /* its samples were lost or throttled */
 	uint64_t interval_ns; /* between samples; 0 if the kernel starts each task at a short one */
 	bool is_time;
@@ -92,6 +93,8 @@ static struct view best_view(const struct description *description, const struct
 			    are_halves_of_a_clock(&events[tally->event], &events[other->event]))
 				add_tally(&view, &events[other->event], run, other, weights[i],
 					  samples[i]);
+			if (events_are_siblings(&events[tally->event], &events[other->event]))
+				view.running_ns += other->running_ns;
 		}
 		if (view.is_time != best.is_time ? view.is_time
 						 : view.covered_ns >= best.covered_ns)
@@ -140,7 +143,7 @@ void coverage_add_run(const struct description *description, const struct run *r
 		return;
 
 	/* A child that nobody waited for is sampled, but is not in its parent's CPU time. */
-	cpu_ns = MAX(cpu_ns, view.covered_ns);
+	cpu_ns = MAX(cpu_ns, MAX(view.covered_ns, view.running_ns));
 
 	uint64_t off_cpu_ns =
 		less(less(run->duration_ns, run->paused_ns), less(cpu_ns, run->overlap_ns));
@@ -152,11 +155,19 @@ void coverage_add_run(const struct description *description, const struct run *r
 		return;
 	uncovered->judged_ns += cpu_ns + off_cpu_ns;
 	uncovered->waiting_ns += off_cpu_ns;
+
+	uint64_t unexplained_ns =
+		less(cpu_ns - view.covered_ns, view.sees_kernel ? 0 : run->system_ns);
+
 	share_out(&view, run, cpu_ns - view.covered_ns, uncovered);
 	if (run->tasks >= LEAST_SHORT_TASKS && view.interval_ns) {
 		uncovered->tasks += run->tasks;
 		uncovered->tasks_cpu_ns += cpu_ns;
-		uncovered->first_periods_ns += run->tasks * view.interval_ns;
+		uncovered->periods_ns += run->tasks * view.interval_ns;
+		/* An idle thread has no sample either, but nor does it leave time unsampled. */
+		uncovered->first_periods_ns +=
+			MIN(run->tasks * view.interval_ns,
+			    run->sampled_tasks * view.interval_ns + unexplained_ns);
 	}
 }
 
@@ -211,7 +222,7 @@ static void note_skew(const struct summary *summary, struct string_list *notes)
 		return;
 
 	uint64_t life_ns = MAX(time->tasks_cpu_ns / time->tasks, 1);
-	uint64_t interval_ns = time->first_periods_ns / time->tasks;
+	uint64_t interval_ns = time->periods_ns / time->tasks;
 	uint64_t wanted = MIN(WANTED_PER_TASK * NS_PER_SECOND / life_ns, FASTEST_FREQUENCY);
 	bool is_faster = NS_PER_SECOND / MAX(wanted, 1) < interval_ns * 2 / 3;
 	scoped(buffer) remedy = { 0 };

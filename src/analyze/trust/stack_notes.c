@@ -10,57 +10,87 @@
 /* Below this percentage of the stacks, a fault is not worth a line. */
 #define NOTABLE 5
 
+#define BEYOND_COPY "go on past what the kernel copies: 63 KiB, or up to a page that was never used"
+
 /* A remedy is given only if it mends that very cause. */
 static const struct explanation {
 	const char *cause;
 	const char *remedy;
 	const char *perf_remedy; /* for a recording by perf */
 } explanations[STACK_DOUBT_COUNT] = {
-	[DOUBT_FRAME_POINTER] = { "cross code by its frame pointer, which cannot be checked" },
-	[DOUBT_SKIPPED_CALLER] = { "may lack a caller, shown as " UNKNOWN_IMAGE
+	[DOUBT_FRAME_POINTER] = {
+		.cause = "cross code by its frame pointer, which cannot be checked",
+	},
+	[DOUBT_SKIPPED_CALLER] = {
+		.cause = "may lack a caller, shown as " UNKNOWN_IMAGE
 				   ", after a function with no frame pointer",
-				   NULL, "record with 'perf record --call-graph dwarf'" },
-	[DOUBT_LATER_STACK] = { "were taken a moment after their precise sample",
-				"record the event without :p",
-				"record with an event that is not precise: 'perf record -e "
-				"cycles'" },
-	[CUT_SMALL_COPY] = { "are deeper than the copy of the stack",
-			     "record with --stack-size 63K",
-			     "record with 'perf record --call-graph dwarf,65528'" },
-	[CUT_TRIMMED_COPY] = { "were trimmed while the recorder was short of CPU time",
-			       "record with a lower -F" },
-	[CUT_BEYOND_COPY] = { "are deeper than the kernel can copy",
-			      "build that with -fno-omit-frame-pointer",
-			      "build that with -fno-omit-frame-pointer, and record with 'perf "
-			      "record "
-			      "--call-graph fp'" },
-	[CUT_LONG_CHAIN] = { "have more frames than the kernel follows",
-			     "run: sudo sysctl kernel.perf_event_max_stack=4000",
-			     "run: sudo sysctl kernel.perf_event_max_stack=4000" },
-	[CUT_TOO_DEEP] = { "are deeper than the kernel can copy" },
-	[CUT_BROKEN_CHAIN] = { "follow frame pointers, which some code does not keep",
-			       "leave out --unwind=fp if you gave it, or build the program and its "
-			       "libraries with -fno-omit-frame-pointer",
-			       "record with 'perf record --call-graph dwarf'" },
-	[CUT_GENERATED_CODE] = { "end in generated code with no frame pointer",
-				 "have the runtime keep it (java -XX:+PreserveFramePointer)",
-				 "have the runtime keep it (java -XX:+PreserveFramePointer)" },
-	[CUT_NO_FILE] = { "end in a file that could not be read", NULL,
-			  "import where it was recorded, or unpack a 'perf archive' into "
-			  "~/.debug" },
-	[CUT_NO_TABLES] = { "end in a function with no unwind tables",
-			    "build that with -fasynchronous-unwind-tables (assembly needs .cfi "
-			    "lines)",
-			    "build that with -fasynchronous-unwind-tables (assembly needs .cfi "
-			    "lines)" },
-	[CUT_STRIPPED_GO] = { "are of a Go program without its symbols",
-			      "build that without -ldflags=-s, and do not strip it",
-			      "build that without -ldflags=-s, and do not strip it" },
-	[CUT_SWITCHING] = { "were taken while an exception or a longjmp rewrote them" },
-	[CUT_SKID] = { "were taken after their precise sample, and cannot be matched with it",
-		       "record the event without :p",
-		       "record with an event that is not precise: 'perf record -e cycles'" },
-	[CUT_DEAD_END] = { "lead to no caller, as on a coroutine's own stack" },
+		.perf_remedy = "record with 'perf record --call-graph dwarf'",
+	},
+	[DOUBT_LATER_STACK] = {
+		.cause = "were taken a moment after their precise sample",
+		.remedy = "record the event without :p",
+		.perf_remedy = "record with an event that is not precise: 'perf record -e cycles'",
+	},
+	[CUT_SMALL_COPY] = {
+		.cause = "are deeper than the copy of the stack",
+		.remedy = "record with --stack-size 63K",
+		.perf_remedy = "record with 'perf record --call-graph dwarf,65528'",
+	},
+	[CUT_TRIMMED_COPY] = {
+		.cause = "were trimmed while the recorder was short of CPU time",
+		.remedy = "record with a lower -F",
+	},
+	[CUT_BEYOND_COPY] = {
+		.cause = BEYOND_COPY,
+		.remedy = "build that with -fno-omit-frame-pointer",
+		.perf_remedy = "build that with -fno-omit-frame-pointer, and record with 'perf record --call-graph fp'",
+	},
+	[CUT_LONG_CHAIN] = {
+		.cause = "have more frames than the kernel follows",
+		.remedy = "run: sudo sysctl kernel.perf_event_max_stack=4000",
+		.perf_remedy = "run: sudo sysctl kernel.perf_event_max_stack=4000",
+	},
+	[CUT_TOO_DEEP] = {
+		.cause = BEYOND_COPY,
+	},
+	[CUT_BROKEN_CHAIN] = {
+		.cause = "follow frame pointers, which some code does not keep",
+		.remedy = "leave out --unwind=fp if you gave it, or build the program and its libraries with -fno-omit-frame-pointer",
+		.perf_remedy = "record with 'perf record --call-graph dwarf'",
+	},
+	[CUT_GENERATED_CODE] = {
+		.cause = "end in generated code with no frame pointer",
+		.remedy = "have the runtime keep it (java -XX:+PreserveFramePointer)",
+		.perf_remedy = "have the runtime keep it (java -XX:+PreserveFramePointer)",
+	},
+	[CUT_NO_FILE] = {
+		.cause = "end in a file that could not be read",
+		.perf_remedy = "import where it was recorded, or unpack a 'perf archive' into ~/.debug",
+	},
+	[CUT_NO_TABLES] = {
+		.cause = "end in a function with no unwind tables",
+		.remedy = "build that with -fasynchronous-unwind-tables (assembly needs .cfi lines)",
+		.perf_remedy = "build that with -fasynchronous-unwind-tables (assembly needs .cfi lines)",
+	},
+	[CUT_STRIPPED_GO] = {
+		.cause = "are of a Go program without its symbols",
+		.remedy = "build that without -ldflags=-s, and do not strip it",
+		.perf_remedy = "build that without -ldflags=-s, and do not strip it",
+	},
+	[CUT_SWITCHING] = {
+		.cause = "were taken while an exception or a longjmp rewrote them",
+	},
+	[CUT_SIGNAL_STACK] = {
+		.cause = "are of a signal handler that has a stack of its own",
+	},
+	[CUT_SKID] = {
+		.cause = "were taken after their precise sample, and cannot be matched with it",
+		.remedy = "record the event without :p",
+		.perf_remedy = "record with an event that is not precise: 'perf record -e cycles'",
+	},
+	[CUT_DEAD_END] = {
+		.cause = "lead to no caller, as on a coroutine's own stack",
+	},
 };
 
 /* The commonest reason among the cuts, or among the other doubts. */

@@ -51,6 +51,7 @@ struct aggregator {
 	struct overlap *overlap; /* may be NULL */
 	uint64_t overlap_sources; /* a bit for each whose samples it takes */
 	uint32_t loser;
+	uint64_t runs;
 	uint64_t samples;
 	struct id_map contexts; /* a shortcut to those used since the last checkpoint */
 	struct id_map throttled_since; /* by stream id */
@@ -227,6 +228,7 @@ void aggregator_begin_run(struct aggregator *aggregator, const struct fold_run *
 	if (run->profile != aggregator->resolver.profile)
 		frame_resolver_start_afresh(&aggregator->resolver, run->profile);
 	aggregator->run = *run;
+	aggregator->runs++;
 	aggregator->slice_ms = 1;
 	aggregator->steady_samples = aggregator->quick_samples = 0;
 	start_overlap(aggregator);
@@ -399,6 +401,8 @@ static void take_sample(struct aggregator *aggregator, const struct record *samp
 	if (aggregator->options.may_sample_twice && is_second_copy(task, sample))
 		return;
 	measure_overlap(aggregator, sample);
+	current_run(aggregator)->sampled_tasks += task->sampled_in_run != aggregator->runs;
+	task->sampled_in_run = aggregator->runs;
 
 	struct placed_sample placed = stack_builder_place(&aggregator->stack_builder, task, sample,
 							  &aggregator->run.sources[sample->source]);

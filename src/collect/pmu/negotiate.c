@@ -168,14 +168,18 @@ static struct error *fall_back_to_generic(const struct negotiation *terms, struc
 static void note_beat(const struct event_spec *event, struct string_list *notes)
 {
 	uint64_t cycle_ns = event_is_clock(event) ? period_beats_with(event->period) : 0;
+	const char *modes = !event->levels_typed    ? ""
+			    : event->exclude_kernel ? ":u"
+			    : event->exclude_user   ? ":k"
+						    : "";
 
 	if (cycle_ns)
 		note_add(notes,
 			 "a period of %" PRIu64
 			 " ns keeps step with work that repeats every %g ms, "
-			 "which would skew its shares; -e %s:%" PRIu64 " does not",
+			 "which would skew its shares; -e %s:%" PRIu64 "%s does not",
 			 event->period, (double)cycle_ns / NS_PER_MS, event->name,
-			 period_off_beat(event->period));
+			 period_off_beat(event->period), modes);
 }
 
 static struct error *negotiate_event(const struct negotiation *terms, struct event_spec *event,

@@ -7,6 +7,7 @@
 #include "xperf/collect/pmu/negotiate.h"
 #include "xperf/collect/pmu/trial.h"
 #include "xperf/collect/rings/buffer_plan.h"
+#include "xperf/host/limits.h"
 #include "xperf/host/pseudo.h"
 #include "xperf/unwind/unwind.h"
 
@@ -298,7 +299,12 @@ static bool can_afford_deeper_copies(const struct recorder_options *options, siz
 
 	if (options->target && !target_takes_whole_cpus(options->target))
 		target_list_threads(options->target, &threads);
-	return MAX(threads.count, 1) * cpus * options->events->count <= SPARE_DESCRIPTORS;
+
+	size_t places = MAX(threads.count, 1) * cpus;
+	size_t deeper = places * options->events->count;
+
+	return deeper <= SPARE_DESCRIPTORS &&
+	       2 * deeper + places + SPARE_DESCRIPTORS <= limit_raise(RLIMIT_NOFILE, 0);
 }
 
 static void add_quick_copy(struct sampling_plan *plan, const struct recorder_options *options,

@@ -72,6 +72,7 @@ static const struct field run_fields[] = {
 	FIELD(run, paused_ns),
 	FIELD(run, is_accounted),
 	FIELD(run, tasks),
+	FIELD(run, sampled_tasks),
 	FIELD(run, exit_code),
 	FIELD(run, lost_mappings),
 	FIELD(run, late_records),
@@ -128,6 +129,7 @@ static const char *const doubt_names[STACK_DOUBT_COUNT] = {
 	[CUT_NO_TABLES] = "no_tables",
 	[CUT_STRIPPED_GO] = "stripped_go",
 	[CUT_SWITCHING] = "switching",
+	[CUT_SIGNAL_STACK] = "signal_stack",
 	[CUT_SKID] = "skid",
 	[CUT_DEAD_END] = "dead_end",
 };

@@ -62,6 +62,15 @@ def test_500_threads_with_two_events_and_few_descriptors(xperf: Xperf, scenes: P
     assert set(shares(rows, "application")) == {"scenes"}
 
 
+def test_deeper_stack_copies_give_way_to_the_limit_on_descriptors(xperf: Xperf,
+                                                                  scenes: Path) -> None:
+    threads = 400 // (os.cpu_count() or 1)
+    with start(scenes, "server", threads, 1) as server:
+        await_ready(server)
+        xperf("record", "-g", "--duration", "100ms", "-p", server.pid,
+              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)))
+
+
 def test_a_process_named_twice_counts_once(xperf: Xperf, scenes: Path, service: Process) -> None:
     with start(scenes, "cued", 50) as other:
         await_ready(other)

@@ -42,6 +42,7 @@ def test_no_rate_keeps_step_with_periodic_work(xperf: Xperf, uneven: Path, rate:
 def test_a_typed_period_is_kept_with_a_note(xperf: Xperf, uneven: Path) -> None:
     said = xperf("record", "-e", "cpu-clock:1000000", "true").stderr
     assert xperf.info()["events"][0]["period"] == 1000000
+    assert ":u does not" in xperf("record", "-e", "cpu-clock:1000000:u", "true").stderr
     remedy = re.search(r"repeats every 1 ms, .*; -e (\S+) does not", said)
     assert remedy, said
     assert "keeps step" not in xperf("record", "-e", remedy[1], uneven, "periodic", 1000).stderr
@@ -57,6 +58,10 @@ def test_following_the_advice_on_short_tasks(xperf: Xperf, uneven: Path, scene: 
     remedy = warning.split("record with ")[1].split()
     xperf("record", "-e", "cpu-clock", *remedy, uneven, scene, 500)
     assert abs(first_share(xperf) - 50) < 5
+
+
+def test_idle_threads_are_not_short_tasks(xperf: Xperf, uneven: Path) -> None:
+    assert "skewed" not in xperf("record", "-F", 1000, uneven, "pool", 40).stderr
 
 
 def test_the_default_rate_rises_for_short_tasks_and_is_announced(xperf: Xperf, uneven: Path,
@@ -106,6 +111,11 @@ def test_the_unsampled_kernel_is_accounted_for(xperf: Xperf, uneven: Path, scrip
     assert 0.2 < seconds_of("in the kernel, which was not sampled", said) < 0.4
     assert "perf_event_paranoid=1" in line_with("not covered", said)
     assert 0.2 < xperf.info()["unsampled_cpu_seconds"] < 0.4
+
+
+def test_a_child_that_nobody_waits_for_is_not_asleep(xperf: Xperf, uneven: Path) -> None:
+    said = xperf("record", "-e", "cpu-clock:u", uneven, "unwaited").stderr
+    assert seconds_of("in the kernel, which was not sampled", said) > 0.15
 
 
 def test_missing_interrupts_are_not_a_short_run(xperf: Xperf, scenes: Path) -> None:

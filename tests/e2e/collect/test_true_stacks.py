@@ -1,5 +1,6 @@
 """No stack holds a call that the program cannot make, whatever its label."""
 
+import os
 import re
 import struct
 from collections import Counter
@@ -221,3 +222,35 @@ int main(void) { work(); exit(0); }""")
 def test_no_remedy_is_offered_for_a_coroutine(xperf: Xperf, known_calls: Path) -> None:
     _, said = record(xperf, known_calls, "resumes")
     assert re.search(r"cut short.*as on a coroutine's own stack[^;]*$", said, re.M), said
+
+
+def test_nor_for_a_signal_handlers_own_stack(xperf: Xperf, known_calls: Path) -> None:
+    _, said = record(xperf, known_calls, "handles")
+    assert re.search(r"cut short.*a signal handler that has a stack of its own[^;]*$", said, re.M)
+
+
+@pytest.mark.parametrize("flags", ["-m64", "-static"])
+def test_frame_pointers_during_exceptions(xperf: Xperf, scratch: Path, flags: str) -> None:
+    program = compile_program("exceptions.cpp", scratch / "app", "-fno-omit-frame-pointer",
+                              flags, cc="g++")
+    assert_true(record(xperf, "--unwind=fp", program)[0])
+
+
+@pytest.mark.parametrize("unwind", ["dwarf", "fp"])
+def test_deep_go_stacks_need_no_remedy(xperf: Xperf, scratch: Path, unwind: str) -> None:
+    (scratch / "app.go").write_text("""package main
+var sink int
+//go:noinline
+func deep(n int) int {
+    var pad [200]int
+    for pad[n] = n; n == 0 && sink < 300000000; sink++ {}
+    if n > 0 { deep(n - 1) }
+    return pad[sink%200]
+}
+func main() { deep(80) }
+""")
+    run(need("go"), "build", "app.go", cwd=scratch,
+        env={**os.environ, "HOME": str(scratch), "GOCACHE": str(scratch / "cache")})
+    stacks, said = record(xperf, f"--unwind={unwind}", scratch / "app")
+    assert share(stacks, "runtime.main", "main.deep") > 0.9 and "-fno-omit" not in said
+    assert "cut short" not in said

@@ -50,7 +50,8 @@ struct uncovered_time {
 	/* Of those with many tasks and a fixed period. */
 	uint64_t tasks;
 	uint64_t tasks_cpu_ns;
-	uint64_t first_periods_ns; /* the CPU time between samples, once for each task */
+	uint64_t periods_ns; /* the CPU time between samples, once for each task */
+	uint64_t first_periods_ns; /* how much of that the tasks can really have run */
 };
 
 /* Borrows from the profile. All zero is empty. */

@@ -31,6 +31,7 @@ struct task {
 	struct process *process;
 	uint32_t identity; /* new whenever its name or its application changes */
 	struct id_map event_ids; /* for the aggregator */
+	uint64_t sampled_in_run; /* likewise: the last of its runs that has a sample of this task */
 
 	/* The rest is private. */
 	uint64_t ended_ns; /* 0 while it lives */

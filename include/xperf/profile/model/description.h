@@ -122,6 +122,7 @@ struct run {
 	uint64_t paused_ns; /* of the duration, with sampling off */
 	bool is_accounted; /* those are known, and the CPU time is even if it is 0 */
 	uint64_t tasks; /* threads and processes seen */
+	uint64_t sampled_tasks; /* those of them that have a sample */
 	uint64_t exit_code;
 	uint64_t lost_mappings; /* lost records that were not samples, or may not have been */
 	uint64_t late_records; /* came after later ones had been folded */
