@@ -23,7 +23,7 @@ static const struct explanation {
 	},
 	[DOUBT_SKIPPED_CALLER] = {
 		.cause = "may lack a caller, shown as " UNKNOWN_IMAGE
-				   ", after a function with no frame pointer",
+			 ", after a function with no frame pointer",
 		.perf_remedy = "record with 'perf record --call-graph dwarf'",
 	},
 	[DOUBT_LATER_STACK] = {
@@ -43,7 +43,8 @@ static const struct explanation {
 	[CUT_BEYOND_COPY] = {
 		.cause = BEYOND_COPY,
 		.remedy = "build that with -fno-omit-frame-pointer",
-		.perf_remedy = "build that with -fno-omit-frame-pointer, and record with 'perf record --call-graph fp'",
+		.perf_remedy = "build that with -fno-omit-frame-pointer, and record with "
+			       "'perf record --call-graph fp'",
 	},
 	[CUT_LONG_CHAIN] = {
 		.cause = "have more frames than the kernel follows",
@@ -55,7 +56,8 @@ static const struct explanation {
 	},
 	[CUT_BROKEN_CHAIN] = {
 		.cause = "follow frame pointers, which some code does not keep",
-		.remedy = "leave out --unwind=fp if you gave it, or build the program and its libraries with -fno-omit-frame-pointer",
+		.remedy = "leave out --unwind=fp if you gave it, or build the program and its "
+			  "libraries with -fno-omit-frame-pointer",
 		.perf_remedy = "record with 'perf record --call-graph dwarf'",
 	},
 	[CUT_GENERATED_CODE] = {

@@ -39,6 +39,8 @@ static void gather(const struct target *target, struct family *family)
 		vector_push(&family->members, (struct relative){ .pid = (uint32_t)*each });
 		id_map_put(&members, (uint64_t)*each);
 	}
+	if (!members.entries.items)
+		return;
 	pseudo_list(&names, "/proc");
 	vector_for_each(name, &names) {
 		struct relative other = { 0 };
@@ -71,12 +73,12 @@ void target_note_children(const struct target *target, struct string_list *notes
 	if (target->kind != TARGET_PROCESSES)
 		return;
 	gather(target, &family);
+	if (family.members.count <= target->pids.count)
+		return;
 
 	const struct relative *children = family.members.items + target->pids.count;
 	size_t count = family.members.count - target->pids.count;
 
-	if (!count)
-		return;
 	for (size_t i = 0; i < MIN(count, MOST_NAMED); i++)
 		buffer_printf(&named, "%s'%s' (%" PRIu32 ")", i ? ", " : "",
 			      children[i].status.name, children[i].pid);
