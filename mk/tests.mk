@@ -64,5 +64,8 @@ $(BUILD)/threads/%.o: %.c $(BUILD)/%.o
 $(BUILD)/threads/xperf: $(MAIN_OBJECT) $(THREADED_OBJECTS) $(LIBRARY)
 	$(call say,LINK) $(CLANG) -fsanitize=thread $(LDFLAGS) $^ $(LIBS) -o $@
 
-run-threads: all $(BUILD)/threads/xperf
+$(BUILD)/threads/xperf-scripted: $(MAIN_OBJECT) $(THREADED_OBJECTS) $(SCRIPTED_OBJECTS) $(LIBRARY)
+	$(call say,LINK) $(CLANG) -fsanitize=thread $(LDFLAGS) $(WRAP_FLAGS) $^ $(LIBS) -o $@
+
+run-threads: all $(BUILD)/threads/xperf $(BUILD)/threads/xperf-scripted
 	@$(RUN_TESTS) -- tests/threads $(TESTS)

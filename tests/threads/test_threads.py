@@ -71,5 +71,16 @@ def test_input_that_is_replayed_to_each_run(xperf: Xperf) -> None:
 
 
 def test_a_sync_beside_the_checkpoints(xperf: Xperf) -> None:
-    xperf("record", *CLOCK, "sleep", 6.5)
+    """The sync cannot end before the gate exists, so a write after its start shows that it runs
+    on a thread of its own."""
+    log, gate = xperf.directory / "calls", xperf.directory / "gate"
+    log.touch()
+    held = Xperf(xperf.directory, BUILD / "threads" / "xperf-scripted",
+                 {"XPERF_SCRIPT": f"call-log={log} sync-gate={gate}"}, **xperf.options)
+    with held.start("record", *CLOCK, "cat") as recorder:
+        wait_until(lambda: "sync\nwrite\n" in log.read_text())
+        gate.touch()
+        # The thread goes on to the session's directory and its parent.
+        wait_until(lambda: log.read_text().count("sync") >= 3)
+        finish(recorder)
     assert xperf.info()["finished"]
