@@ -16,6 +16,9 @@ MACHINES = ROOT / "tests" / "scripted" / "machines"
 
 # OProfile's table is wrong about these: the first is the bus clock, the second has a stray mask.
 CORRECTED = {"cpu_clk_unhalted:ref_tsc": 0x300, "cpu_clk_unhalted:thread_any": 0x20003c}
+# OProfile keeps all of this event to counter 1. In Intel's skylake_core.json that holds only for
+# the mask prec_dist, and the default mask may use any of the four counters.
+CORRECTED_COUNTERS = {("skylake", "inst_retired"): "0xf"}
 
 
 def reference(name: str, cpu: str) -> list[list[str]]:
@@ -59,7 +62,7 @@ def test_every_name_and_mask_of_oprofile(xperf: Xperf, cpu: str) -> None:
     expected = {}
     for _, name, code, counters, minimum, _, default, masks in reference("event-names.tsv", cpu):
         assert listed[name]["minimum_count"] == int(minimum) and listed[name]["description"]
-        assert listed[name]["counters"] == counters or name == "inst_retired"
+        assert listed[name]["counters"] == CORRECTED_COUNTERS.get((cpu, name), counters)
         bits = {"-": 0}
         for mask in masks.split() if masks != "-" else []:
             word, _, value = mask.rpartition("=")
