@@ -72,9 +72,13 @@ static void transfer(struct instruction *out, uint64_t pc, struct access access,
 	}
 	if (access.base == PC)
 		note_literal(out, pc, offset, second < 0 ? 4 : 8);
-	add_effect(out, kind, first, access.base, offset);
+	/* The base goes last, as loading it would spoil the other address. */
+	if (first != access.base)
+		add_effect(out, kind, first, access.base, offset);
 	if (second >= 0)
 		add_effect(out, kind, second, access.base, offset + 4);
+	if (first == access.base)
+		add_effect(out, kind, first, access.base, offset);
 	write_back(out, access);
 	if (access.loads && first == PC)
 		out->flow = FLOW_RETURN;

@@ -24,8 +24,14 @@ static void decode_pair(uint32_t word, struct instruction *out)
 	int32_t first = indexing == 1 ? 0 : offset;
 
 	if (!is_vector && width == 2) {
-		transfer(out, loads, bit_field(word, 0, 5), base, first);
+		unsigned low = bit_field(word, 0, 5);
+
+		/* The base goes last, as loading it would spoil the other address. */
+		if (low != base)
+			transfer(out, loads, low, base, first);
 		transfer(out, loads, bit_field(word, 10, 5), base, first + 8);
+		if (low == base)
+			transfer(out, loads, low, base, first);
 	}
 	if (indexing & 1)
 		add_effect(out, EFFECT_SET, base, base, offset);

@@ -13,7 +13,9 @@ enum flow {
 	FLOW_CALL,
 	FLOW_INDIRECT_CALL,
 	FLOW_INDIRECT_JUMP, /* a switch or a tail call */
-	FLOW_RETURN, /* the effects leave the return address in the program counter */
+	/* The effects leave the return address in the program counter, and the stack pointer as it
+	 * was before the call. So they leave out the arguments that x86's `ret N` pops. */
+	FLOW_RETURN,
 	FLOW_STUB_EXIT, /* a linker's jump to another function; the effects are those of its return
 			 */
 	FLOW_STOP, /* traps, or is no instruction */
@@ -46,7 +48,7 @@ struct instruction {
 	bool switches_set; /* the target is ARM if this is Thumb, and the reverse */
 	uint8_t effect_count;
 	uint64_t target; /* a file offset */
-	struct effect effects[17];
+	struct effect effects[17]; /* each sees the results of those before it */
 };
 
 /* `instruction` starts out as an unconditional FLOW_NEXT with no effects. */

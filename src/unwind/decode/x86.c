@@ -47,7 +47,7 @@ enum {
 	EBP = 5,
 	EIP = 16,
 	NO_BASE = 17, /* an absolute or relative address */
-	INDEXED = 18,
+	COMPUTED = 18, /* any other address that is not a register plus a constant */
 
 	TWO_BYTE = 0x100, /* added to opcodes that follow 0x0f */
 	VECTOR_OPCODE = 0x200, /* stands for all that touch no frame */
@@ -60,6 +60,7 @@ struct x86 {
 	int32_t word_size;
 	uint8_t rex;
 	bool short_operand, short_address;
+	bool has_segment; /* %fs or %gs, whose base is added to the address */
 	unsigned opcode;
 	unsigned reg;
 	bool in_register; /* the ModRM operand is `base` itself, not memory */
@@ -83,19 +84,19 @@ static int32_t read_signed(struct cursor *bytes, unsigned size)
 static void read_modrm(struct x86 *x86, struct cursor *bytes)
 {
 	unsigned modrm = cursor_u8(bytes), mode = modrm >> 6, base = modrm & 7;
-	bool indexed = false;
+	bool is_computed = mode != 3 && (x86->has_segment || x86->short_address);
 
 	x86->reg = bit_field(modrm, 3, 3) | (x86->rex & 4) << 1;
 	x86->in_register = mode == 3;
 	if (mode != 3 && base == ESP) {
 		unsigned sib = cursor_u8(bytes);
 
-		indexed = bit_field(sib, 3, 3) != ESP || x86->rex & 2;
+		is_computed |= bit_field(sib, 3, 3) != ESP || x86->rex & 2;
 		base = sib & 7;
 	}
 	bool has_base = mode || base != EBP;
 
-	x86->base = indexed ? INDEXED : has_base ? base | (x86->rex & 1) << 3 : NO_BASE;
+	x86->base = is_computed ? COMPUTED : has_base ? base | (x86->rex & 1) << 3 : NO_BASE;
 	x86->displacement = read_signed(bytes, mode == 1 ? 1 : mode == 2 || !has_base ? 4 : 0);
 }
 
@@ -134,6 +135,7 @@ static char read_opcode(struct x86 *x86, struct cursor *bytes)
 			break;
 		x86->short_operand |= x86->opcode == 0x66;
 		x86->short_address |= x86->opcode == 0x67;
+		x86->has_segment |= x86->opcode == 0x64 || x86->opcode == 0x65;
 	}
 	if (read_vector_opcode(x86, bytes, &form) || x86->opcode != 0x0f)
 		return form;
@@ -284,12 +286,14 @@ static void describe(const struct x86 *x86, struct code *code, uint64_t offset)
 	} else if (opcode == 0xe9 || opcode == 0xeb) {
 		set_flow(out, FLOW_JUMP, target);
 	} else if ((opcode & ~0xfu) == 0x70 || (opcode & ~0xfu) == TWO_BYTE + 0x80 ||
-		   (opcode & ~3u) == 0xe0) {
+		   (opcode & ~3u) == 0xe0 || (opcode == 0xc7 && x86->reg == 7) /* xbegin */) {
 		set_flow(out, FLOW_BRANCH, target);
 	} else if (operation == 2) {
 		out->flow = FLOW_INDIRECT_CALL;
 	} else if (operation == 4) {
 		describe_indirect_jump(x86, code, offset);
+	} else if (named == ESP && ((opcode & ~0xfu) == 0x40 || opcode == 0x94 || opcode == 0xbc)) {
+		spoil(x86, ESP); /* inc, dec, xchg, or mov of a constant */
 	} else {
 		describe_data(x86);
 	}
