@@ -10,6 +10,8 @@
 #include "xperf/base/file.h"
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
+#include "xperf/oprofile/annotation.h"
+#include "xperf/oprofile/conventions.h"
 #include "xperf/present/text/annotation.h"
 
 extern const struct command annotate_command;
@@ -151,7 +153,7 @@ static void apply_objdump_params(const struct string_list *lists, int *syntax)
 }
 
 static struct error *choose_options(const struct annotate_flags *flags, bool as_oprofile,
-				    struct annotation_options *options)
+				    struct annotation_options *options, struct file_search *search)
 {
 	struct query_options *query = &options->query;
 	int syntax = SYNTAX_ATT;
@@ -163,14 +165,15 @@ static struct error *choose_options(const struct annotate_flags *flags, bool as_
 	options->mode = choose_mode(flags, as_oprofile);
 	option_words(&flags->include_files, ',', &options->included_files);
 	option_words(&flags->exclude_files, ',', &options->excluded_files);
-	option_words(&flags->search_dirs, ',', &query->search.source_directories);
-	option_words(&flags->base_dirs, ',', &query->search.source_prefixes);
-	query->as_oprofile = as_oprofile;
+	option_words(&flags->search_dirs, ',', &search->source_directories);
+	option_words(&flags->base_dirs, ',', &search->source_prefixes);
+	if (as_oprofile)
+		query->conventions = oprofile_conventions;
 	query->demangle = DEMANGLE_NORMAL;
 	TRY(option_demangle(flags->demangle, &query->demangle));
 	TRY(option_threshold(flags->threshold, &query->threshold));
 	TRY(option_merge(&flags->merge, &query->merge));
-	return search_flags_apply(&flags->search, &query->search);
+	return search_flags_apply(&flags->search, search);
 }
 
 /* Whether a word has to wait for the profile, which tells a binary's name from a function's. */
@@ -247,7 +250,7 @@ static struct error *check_is_no_source(const struct confined *tree, const char 
 }
 
 static int write_copies(const struct annotation *annotation, const char *directory,
-			const char *const *argv)
+			const char *const *argv, bool is_quiet)
 {
 	owned(confined) tree = NULL;
 	struct error *err = confined_open(directory, &tree);
@@ -268,7 +271,7 @@ static int write_copies(const struct annotation *annotation, const char *directo
 	}
 	if (err)
 		return fail(err, EXIT_FAILURE);
-	if (annotation->options->query.as_oprofile)
+	if (is_quiet)
 		return EXIT_SUCCESS;
 	if (!written)
 		return fail(error_new("no source could be read, so nothing was written"),
@@ -278,22 +281,23 @@ static int write_copies(const struct annotation *annotation, const char *directo
 }
 
 static int annotate(struct profile_input *input, const struct annotation_options *options,
-		    const char *output_dir, const char *const *argv)
+		    const struct file_search *search, const char *output_dir,
+		    const char *const *argv)
 {
 	scoped(string_list) notes = { 0 };
+	owned(analysis) analysis = profile_input_analysis(input, search, &notes);
 	scoped(annotation) annotation = { 0 };
 	scoped(string_list) warnings = { 0 };
-	struct error *err =
-		query_annotation(input->profile, &input->selection, options, &annotation, &notes);
+	struct error *err = query_annotation(analysis, &input->selection, options, &annotation);
 
-	trust_notes(input->profile, &warnings);
+	trust_notes_from(input->profile, analysis_summary(analysis), &warnings);
 	print_notes(&warnings);
 	print_notes(&notes);
 	if (err)
 		return fail(err, EXIT_FAILURE);
 	if (output_dir)
-		return write_copies(&annotation, output_dir, argv);
-	if (options->query.as_oprofile)
+		return write_copies(&annotation, output_dir, argv, input->as_oprofile);
+	if (input->as_oprofile)
 		render_annotation_as_oprofile(stdout, &annotation, argv);
 	else
 		render_annotation(stdout, &annotation);
@@ -305,6 +309,7 @@ static int run_annotate(int argc, const char **argv)
 	scoped(arguments) arguments = { 0 };
 	scoped(annotate_flags) flags = { 0 };
 	scoped(annotation_options) options = { 0 };
+	scoped(file_search) search = { 0 };
 	scoped(profile_input) input = { 0 };
 	scoped(string_list) undecided = { 0 };
 	int status;
@@ -312,7 +317,7 @@ static int run_annotate(int argc, const char **argv)
 	if (!parse_flags(argc, argv, &flags, &arguments, &status))
 		return status;
 
-	struct error *err = choose_options(&flags, arguments.as_oprofile, &options)
+	struct error *err = choose_options(&flags, arguments.as_oprofile, &options, &search)
 				    ?: choose_input(&flags, &arguments, &input, &undecided);
 
 	if (err)
@@ -322,7 +327,8 @@ static int run_annotate(int argc, const char **argv)
 	err = err ?: decide_words(&undecided, &input, &options);
 	options.only_hottest = !arguments.as_oprofile && !flags.threshold && !options.names.count &&
 			       !flags.include_symbols.count;
-	return err ? fail(err, EXIT_FAILURE) : annotate(&input, &options, flags.output_dir, argv);
+	return err ? fail(err, EXIT_FAILURE)
+		   : annotate(&input, &options, &search, flags.output_dir, argv);
 }
 
 const struct command annotate_command = {

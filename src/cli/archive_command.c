@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/profile_input.h"
-#include "xperf/analyze/query/needed_files.h"
+#include "xperf/analyze/listing/needed_files.h"
 #include "xperf/base/confined.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
@@ -93,7 +93,7 @@ static struct error *add_session(struct archive *archive, const char *path)
 	return add_tree(archive, original, *vector_last(&archive->sessions));
 }
 
-static struct error *gather(struct profile_input *input, const struct query_options *options,
+static struct error *gather(struct profile_input *input, const struct file_search *search,
 			    struct archive *archive)
 {
 	scoped(string_list) notes = { 0 };
@@ -102,8 +102,8 @@ static struct error *gather(struct profile_input *input, const struct query_opti
 	vector_for_each(line, &input->profile->damage)
 		print_note("the profile is partial: %s", *line);
 
-	struct error *err = query_needed_files(input->profile, &input->selection, options,
-					       &archive->files, &notes);
+	owned(analysis) analysis = profile_input_analysis(input, search, &notes);
+	struct error *err = query_needed_files(analysis, &input->selection, &archive->files);
 
 	print_notes(&notes);
 	vector_for_each(path, &input->chosen)
@@ -203,11 +203,11 @@ static int list_files(const struct archive *archive)
 	return finish_output(stdout, "the list");
 }
 
-static int make_archive(struct profile_input *input, const struct query_options *options,
+static int make_archive(struct profile_input *input, const struct file_search *search,
 			const char *directory)
 {
 	scoped(archive) archive = { 0 };
-	struct error *err = gather(input, options, &archive);
+	struct error *err = gather(input, search, &archive);
 	uint64_t bytes = 0;
 
 	if (!err && !directory)
@@ -224,7 +224,7 @@ static int run_archive(int argc, const char **argv)
 {
 	scoped(arguments) arguments = { 0 };
 	scoped(search_flags) flags = { 0 };
-	scoped(query_options) options = { 0 };
+	scoped(file_search) places = { 0 };
 	scoped(profile_input) input = { .using_ending = "session-dir" };
 	const char *directory = NULL;
 	int only_list = 0;
@@ -253,11 +253,11 @@ static int run_archive(int argc, const char **argv)
 						   "give one with -o DIR"));
 	input.selection.own_image_only = exclude_dependent;
 
-	struct error *err = search_flags_apply(&flags, &options.search)
-				    ?: profile_input_select(&input, &arguments);
+	struct error *err =
+		search_flags_apply(&flags, &places) ?: profile_input_select(&input, &arguments);
 
 	return err ? fail_usage(&archive_command, err)
-		   : make_archive(&input, &options, only_list ? NULL : directory);
+		   : make_archive(&input, &places, only_list ? NULL : directory);
 }
 
 const struct command archive_command = {

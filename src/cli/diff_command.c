@@ -39,6 +39,7 @@ struct comparison {
 	const char *names[SIDES];
 	struct selection selection;
 	struct query_options naming;
+	struct file_search search;
 	struct diff_options options;
 	double fail_above; /* percent; infinite if nothing fails */
 	int format;
@@ -56,7 +57,7 @@ static void comparison_clear(struct comparison *comparison)
 	profile_input_clear(&comparison->inputs[OLD]);
 	profile_input_clear(&comparison->inputs[NEW]);
 	selection_clear(&comparison->selection);
-	query_options_clear(&comparison->naming);
+	file_search_clear(&comparison->search);
 }
 
 static bool parse_flags(int argc, const char **argv, struct diff_flags *flags,
@@ -150,7 +151,7 @@ static struct error *read_flags(const struct diff_flags *flags, const struct arg
 {
 	TRY(option_choice("--format", flags->format, formats, &comparison->format));
 	TRY(read_percentages(flags, comparison));
-	TRY(naming_flags_apply(&flags->naming, &comparison->naming));
+	TRY(naming_flags_apply(&flags->naming, &comparison->naming, &comparison->search));
 	if (flags->event)
 		string_list_add(&comparison->selection.events, "%s", flags->event);
 	return read_operands(arguments, flags->session_dir, comparison);
@@ -199,19 +200,16 @@ static int compare(struct comparison *comparison, const char *path)
 		[FORMAT_TSV] = render_diff_tsv,
 		[FORMAT_JSON] = render_diff_json,
 	};
-	struct profile *const profiles[SIDES] = { comparison->inputs[OLD].profile,
-						  comparison->inputs[NEW].profile };
-	const struct selection selections[SIDES] = {
-		selection_in_archive(&comparison->selection,
-				     comparison->inputs[OLD].selection.archive),
-		selection_in_archive(&comparison->selection,
-				     comparison->inputs[NEW].selection.archive),
-	};
 	scoped(string_list) notes = { 0 };
+	owned(analysis) older =
+		profile_input_analysis(&comparison->inputs[OLD], &comparison->search, &notes);
+	owned(analysis) newer =
+		profile_input_analysis(&comparison->inputs[NEW], &comparison->search, &notes);
+	struct analysis *const analyses[SIDES] = { older, newer };
 	scoped(diff) diff = { 0 };
 	scoped(output_file) output = { 0 };
-	struct error *err = query_diff(profiles, selections, &comparison->naming,
-				       &comparison->options, &diff, &notes)
+	struct error *err = query_diff(analyses, &comparison->selection, &comparison->naming,
+				       &comparison->options, &diff)
 				    ?: output_file_open(path, &output);
 
 	if (err) {

@@ -7,24 +7,39 @@
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/base/text.h"
 #include "xperf/oprofile/gmon.h"
+#include "xperf/present/export/folded.h"
 #include "xperf/present/export/pprof.h"
-#include "xperf/present/render.h"
 
 extern const struct command export_command;
 
-enum format {
-	FORMAT_FOLDED,
-	FORMAT_PPROF,
-	FORMAT_GMON,
-	FORMAT_HTML
+struct export_format {
+	const char *name;
+	const char *usual_file; /* NULL if it may go to a terminal */
+	const char *patterns[6]; /* of the file names that imply it */
+
+	/* Set the one for the listing that it is made from. The web page makes its own. */
+	void (*render_stacks)(FILE *out, const struct stack_listing *stacks);
+	void (*render_samples)(FILE *out, const struct sample_listing *samples,
+			       const struct string_list *warnings);
+	void (*render_histogram)(FILE *out, const struct histogram *histogram);
+	bool is_page;
 };
 
-static const char *const format_names[] = { "folded", "pprof", "gmon", "html", NULL };
-
-static const char *const usual_files[] = {
-	[FORMAT_PPROF] = "profile.pb.gz",
-	[FORMAT_GMON] = "gmon.out",
-	[FORMAT_HTML] = "profile.html",
+/* The first is the default. */
+static const struct export_format formats[] = {
+	{ .name = "folded", .render_stacks = render_folded },
+	{ .name = "pprof",
+	  .usual_file = "profile.pb.gz",
+	  .patterns = { "*.pprof", "*.pprof.gz", "*.pb.gz", "*.pb", "*.prof" },
+	  .render_samples = render_pprof },
+	{ .name = "gmon",
+	  .usual_file = "gmon.out",
+	  .patterns = { "*.gmon", "gmon*.out" },
+	  .render_histogram = render_gmon },
+	{ .name = "html",
+	  .usual_file = "profile.html",
+	  .patterns = { "*.html", "*.htm" },
+	  .is_page = true },
 };
 
 struct export_flags {
@@ -55,65 +70,57 @@ static void export_result_clear(struct export_result *result)
 	histogram_clear(&result->histogram);
 }
 
-static struct error *run_query(int format, const struct profile_input *input,
-			       const struct query_options *options, struct export_result *result,
-			       struct string_list *notes)
+static struct error *run_query(const struct export_format *format, struct analysis *analysis,
+			       const struct profile_input *input,
+			       const struct query_options *options, struct export_result *result)
 {
-	if (format == FORMAT_FOLDED)
-		return query_stacks(input->profile, &input->selection, options, &result->stacks,
-				    notes);
-	if (format == FORMAT_PPROF)
-		return query_samples(input->profile, &input->selection, options, &result->samples,
-				     notes);
-	return query_histogram(input->profile, &input->selection, options,
+	if (format->render_stacks)
+		return query_stacks(analysis, &input->selection, options, &result->stacks);
+	if (format->render_samples)
+		return query_samples(analysis, &input->selection, options, &result->samples);
+	return query_histogram(analysis, &input->selection, options,
 			       input->as_oprofile ? HISTOGRAM_INSISTS : HISTOGRAM_CHOOSES,
-			       &result->histogram, notes);
+			       &result->histogram);
 }
 
-static int export_profile(int format, struct profile_input *input,
-			  const struct query_options *options, const char *path)
+static int export_profile(const struct export_format *format, struct profile_input *input,
+			  const struct query_options *options, const struct file_search *search,
+			  const char *path)
 {
 	scoped(string_list) notes = { 0 };
 	scoped(string_list) warnings = { 0 };
+	owned(analysis) analysis = NULL;
 	scoped(export_result) result = { 0 };
 	scoped(output_file) output = { 0 };
 	struct error *err = profile_input_load(input, SESSION_STACKS);
 
 	if (err)
 		return fail(err, EXIT_FAILURE);
-	err = run_query(format, input, options, &result, &notes) ?: output_file_open(path, &output);
-	trust_notes(input->profile, &warnings);
+	analysis = profile_input_analysis(input, search, &notes);
+	err = run_query(format, analysis, input, options, &result)
+		      ?: output_file_open(path, &output);
+	trust_notes_from(input->profile, analysis_summary(analysis), &warnings);
 	vector_for_each(warning, &warnings)
 		print_note("%s", *warning);
 	print_notes(&notes);
 	if (err)
 		return fail(err, EXIT_FAILURE);
-	if (format == FORMAT_FOLDED)
-		render_folded(output.stream, &result.stacks);
-	else if (format == FORMAT_PPROF)
-		render_pprof(output.stream, &result.samples, &warnings);
+	if (format->render_stacks)
+		format->render_stacks(output.stream, &result.stacks);
+	else if (format->render_samples)
+		format->render_samples(output.stream, &result.samples, &warnings);
 	else
-		render_gmon(output.stream, &result.histogram);
+		format->render_histogram(output.stream, &result.histogram);
 	return output_file_finish(&output);
 }
 
-static int format_of_path(const char *path)
+static const char *format_of_path(const char *path)
 {
-	static const struct {
-		const char *pattern;
-		enum format format;
-	} kinds[] = {
-		{ "*.html", FORMAT_HTML },    { "*.htm", FORMAT_HTML },
-		{ "*.pprof", FORMAT_PPROF },  { "*.pprof.gz", FORMAT_PPROF },
-		{ "*.pb.gz", FORMAT_PPROF },  { "*.pb", FORMAT_PPROF },
-		{ "*.prof", FORMAT_PPROF },   { "*.gmon", FORMAT_GMON },
-		{ "gmon*.out", FORMAT_GMON },
-	};
-
-	for (size_t i = 0; path && i < ARRAY_SIZE(kinds); i++)
-		if (fnmatch(kinds[i].pattern, path_base_name(path), FNM_CASEFOLD) == 0)
-			return kinds[i].format;
-	return FORMAT_FOLDED;
+	for (size_t i = 0; path && i < ARRAY_SIZE(formats); i++)
+		for (const char *const *pattern = formats[i].patterns; *pattern; pattern++)
+			if (fnmatch(*pattern, path_base_name(path), FNM_CASEFOLD) == 0)
+				return formats[i].name;
+	return formats[0].name;
 }
 
 /* Folded stacks under such a name would only puzzle whatever opens them. */
@@ -131,23 +138,28 @@ static struct error *refuse_foreign_name(const char *path)
 	return NULL;
 }
 
-static struct error *choose_format(struct export_flags *flags, bool as_oprofile, int *format)
+static struct error *choose_format(struct export_flags *flags, bool as_oprofile,
+				   const char *const *names, int *choice)
 {
-	*format = as_oprofile ? FORMAT_GMON : format_of_path(flags->output);
-	TRY(option_choice("--format", flags->format, format_names, format));
+	const char *implied = as_oprofile ? "gmon" : format_of_path(flags->output);
+
+	TRY(option_choice("--format", flags->format ?: implied, names, choice));
+
+	const struct export_format *format = &formats[*choice];
+
 	if (!as_oprofile && !flags->format)
 		TRY(refuse_foreign_name(flags->output));
-	if (as_oprofile && !flags->output && *format == FORMAT_GMON)
-		flags->output = usual_files[FORMAT_GMON];
-	if (flags->threshold && *format != FORMAT_GMON)
+	if (as_oprofile && !flags->output && format->render_histogram)
+		flags->output = format->usual_file;
+	if (flags->threshold && !format->render_histogram)
 		return error_new("--threshold goes only with --format=gmon");
-	if (*format != FORMAT_HTML)
+	if (!format->is_page)
 		TRY(html_flags_refuse(&flags->html));
-	if (*format != FORMAT_FOLDED && (!flags->output || strcmp(flags->output, "-") == 0) &&
+	if (format->usual_file && (!flags->output || strcmp(flags->output, "-") == 0) &&
 	    isatty(STDOUT_FILENO))
 		return error_set_remedy(
-			error_new("the %s format is not for a terminal", format_names[*format]),
-			"write it to a file with -o %s", usual_files[*format]);
+			error_new("the %s format is not for a terminal", format->name),
+			"write it to a file with -o %s", format->usual_file);
 	return NULL;
 }
 
@@ -155,7 +167,9 @@ static int run_export(int argc, const char **argv)
 {
 	scoped(arguments) arguments = { 0 };
 	scoped(export_flags) flags = { 0 };
-	scoped(query_options) options = { 0 };
+	struct query_options options = { 0 };
+	scoped(file_search) search = { 0 };
+	const char *format_names[ARRAY_SIZE(formats) + 1] = { 0 };
 	scoped(profile_input) input = { 0 };
 	struct poptOption naming[NAMING_TABLE_SIZE];
 	struct poptOption html[HTML_TABLE_SIZE];
@@ -177,25 +191,27 @@ static int run_export(int argc, const char **argv)
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, naming, 0, NULL, NULL },
 		POPT_TABLEEND,
 	};
-	int format;
+	int format = 0;
 	int status;
 
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		format_names[i] = formats[i].name;
 	naming_flags_table(&flags.naming, naming);
 	html_flags_table(&flags.html, html);
 	if (!arguments_parse(&export_command, table, argc, argv, &arguments, &status))
 		return status;
 
-	struct error *err = choose_format(&flags, arguments.as_oprofile, &format);
+	struct error *err = choose_format(&flags, arguments.as_oprofile, format_names, &format);
 
-	err = err ?: naming_flags_apply(&flags.naming, &options);
+	err = err ?: naming_flags_apply(&flags.naming, &options, &search);
 	err = err ?: option_threshold(flags.threshold, &options.threshold);
 	err = err ?: selection_set_time(&input.selection, flags.time);
 	err = err ?: profile_input_select(&input, &arguments);
 	if (err)
 		return fail_usage(&export_command, err);
-	if (format == FORMAT_HTML)
-		return export_html(&input, &options, &flags.html, flags.output);
-	return export_profile(format, &input, &options, flags.output);
+	if (formats[format].is_page)
+		return export_html(&input, &options, &search, &flags.html, flags.output);
+	return export_profile(&formats[format], &input, &options, &search, flags.output);
 }
 
 const struct command export_command = {

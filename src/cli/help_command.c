@@ -9,7 +9,7 @@
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
 #include "xperf/events/availability.h"
-#include "xperf/present/help.h"
+#include "xperf/oprofile/help_xml.h"
 
 enum format {
 	FORMAT_TEXT,

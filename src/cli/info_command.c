@@ -4,7 +4,8 @@
 #include "common/profile_input.h"
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/base/text.h"
-#include "xperf/present/render.h"
+#include "xperf/present/export/json.h"
+#include "xperf/present/text/info_text.h"
 
 extern const struct command info_command;
 

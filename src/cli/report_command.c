@@ -2,9 +2,12 @@
 
 #include "common/output_file.h"
 #include "common/report_request.h"
+#include "xperf/analyze/diff/detail.h"
 #include "xperf/analyze/diff/diff.h"
 #include "xperf/analyze/trust/trust.h"
-#include "xperf/present/render.h"
+#include "xperf/oprofile/owner_table.h"
+#include "xperf/oprofile/share_changes.h"
+#include "xperf/oprofile/xml.h"
 
 extern const struct command report_command;
 
@@ -28,28 +31,52 @@ static void name_input(const struct profile_input *input, const char *role)
 		print_note("%s%s: %.200s", role, path, first->command);
 }
 
-static enum session_detail needed_detail(const struct query_options *options,
-					 const struct selection *selection)
+static struct error *load(const struct report_request *request, struct profile_input *input)
 {
-	if (query_needs_stacks(options))
-		return SESSION_STACKS;
-	return options->by == BY_NOTHING && !selection->time.is_set ? SESSION_TOTALS
-								    : SESSION_LEAVES;
+	bool needs_leaves = request->options.by || request->format->kind == FORMAT_XML ||
+			    input->selection.time.is_set;
+
+	if (query_needs_stacks(&request->options))
+		return profile_input_load(input, SESSION_STACKS);
+	return profile_input_load(input, needs_leaves ? SESSION_LEAVES : SESSION_TOTALS);
+}
+
+/* Unless the report is differential, only the NEW side is used. */
+struct results {
+	struct string_list notes;
+	struct analysis *analyses[SIDES];
+	struct common_detail common;
+	struct table tables[SIDES];
+};
+
+static void results_clear(struct results *results)
+{
+	for (int side = OLD; side < SIDES; side++) {
+		table_clear(&results->tables[side]);
+		analysis_free(results->analyses[side]);
+	}
+	common_detail_clear(&results->common);
+	string_list_clear(&results->notes);
 }
 
 /* `role` goes before each note. */
 static struct error *make_table(const struct report_request *request,
-				const struct query_options *options, struct profile_input *input,
-				const char *role, struct table *table, struct string_list *notes)
+				const struct query_options *options, int side, const char *role,
+				struct results *results)
 {
+	const struct profile_input *input = side == OLD ? &request->old_input : &request->input;
+	struct analysis *analysis = results->analyses[side];
+	struct string_list *notes = &results->notes;
 	size_t first = notes->count;
 
-	if (request->format == FORMAT_TEXT && !request->flags.no_header && !options->as_oprofile)
+	if (request->format->kind == FORMAT_TEXT && !request->flags.no_header &&
+	    !input->as_oprofile)
 		name_input(input, role);
 
-	struct error *err = query_table(input->profile, &input->selection, options, table, notes);
+	struct error *err = (request->format->kind == FORMAT_XML ? query_owner_table : query_table)(
+		analysis, &input->selection, options, &results->tables[side]);
 
-	trust_notes_from(input->profile, table_summary(table), notes);
+	trust_notes_from(input->profile, analysis_summary(analysis), notes);
 	for (size_t i = first; i < notes->count; i++) {
 		autofree char *bare = notes->items[i];
 
@@ -58,31 +85,24 @@ static struct error *make_table(const struct report_request *request,
 	return err;
 }
 
-static struct error *load(const struct report_request *request, struct profile_input *input)
+static struct error *make_tables(struct report_request *request, struct results *results)
 {
-	return profile_input_load(input, needed_detail(&request->options, &input->selection));
-}
+	struct profile_input *const inputs[SIDES] = { &request->old_input, &request->input };
+	const struct selection *const selections[SIDES] = { &inputs[OLD]->selection,
+							    &inputs[NEW]->selection };
 
-static struct error *make_tables(struct report_request *request, struct common_detail *common,
-				 struct table *older, struct table *table,
-				 struct string_list *notes)
-{
-	struct profile_input *before = &request->old_input;
-	struct profile_input *after = &request->input;
-
+	for (int side = request->is_differential ? OLD : NEW; side < SIDES; side++) {
+		TRY(load(request, inputs[side]));
+		results->analyses[side] =
+			profile_input_analysis(inputs[side], &request->search, &results->notes);
+	}
 	if (!request->is_differential)
-		return load(request, after)
-			       ?: make_table(request, &request->options, after, "", table, notes);
-	TRY(load(request, before));
-	TRY(load(request, after));
-
-	struct profile *const profiles[SIDES] = { before->profile, after->profile };
-	const struct selection selections[SIDES] = { before->selection, after->selection };
-
-	query_common_detail(profiles, selections, &request->options, common, notes);
-	TRY(make_table(request, &common->options[OLD], before, "old: ", older, notes));
-	TRY(make_table(request, &common->options[NEW], after, "new: ", table, notes));
-	return table_compare(older, table, request->change_threshold);
+		return make_table(request, &request->options, NEW, "", results);
+	query_common_detail(results->analyses, selections, &request->options, &results->common);
+	TRY(make_table(request, &results->common.options[OLD], OLD, "old: ", results));
+	TRY(make_table(request, &results->common.options[NEW], NEW, "new: ", results));
+	return table_compare(&results->tables[OLD], &results->tables[NEW],
+			     request->change_threshold);
 }
 
 static void print_xml(FILE *out, const struct report_request *request, const struct table *table,
@@ -113,33 +133,29 @@ static void print_xml(FILE *out, const struct report_request *request, const str
 static int report(struct report_request *request, const char *title)
 {
 	const struct report_flags *flags = &request->flags;
-	scoped(string_list) notes = { 0 };
-	scoped(common_detail) common = { 0 };
-	scoped(table) older = { 0 };
-	scoped(table) table = { 0 };
+	scoped(results) results = { 0 };
 	scoped(output_file) output = { 0 };
-	struct error *err = make_tables(request, &common, &older, &table, &notes)
-				    ?: output_file_open(flags->output, &output);
+	struct error *err =
+		make_tables(request, &results) ?: output_file_open(flags->output, &output);
 	FILE *out = output.stream;
 
 	/* On a terminal they would scroll away; into a pipe, we may not live to the end. */
 	bool notes_last = !err && isatty(fileno(out));
 
 	if (!notes_last)
-		vector_for_each(note, &notes)
+		vector_for_each(note, &results.notes)
 			print_note("%s", *note);
 	if (err)
 		return fail(err, EXIT_FAILURE);
-	if (request->format == FORMAT_TEXT)
-		render_text(out, &table, !flags->no_header);
-	else if (request->format == FORMAT_TSV)
-		render_tsv(out, &table, !flags->no_header);
-	else if (request->format == FORMAT_JSON)
-		render_json(out, &table, &request->input.chosen, &notes);
+	if (request->format->kind == FORMAT_XML)
+		print_xml(out, request, &results.tables[NEW], title);
 	else
-		print_xml(out, request, &table, title);
+		request->format->render(out, &(struct report){ .table = &results.tables[NEW],
+							       .with_header = !flags->no_header,
+							       .sessions = &request->input.chosen,
+							       .notes = &results.notes });
 	if (notes_last)
-		print_notes(&notes);
+		print_notes(&results.notes);
 	return output_file_finish(&output);
 }
 

@@ -1,10 +1,10 @@
-/* opannotate's layouts, which keep the spaces at the ends of lines. */
+#include "xperf/oprofile/annotation.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "xperf/present/render.h"
-#include "xperf/present/text/annotation.h"
 #include "xperf/present/text/source_line.h"
+#include "xperf/present/text/text.h"
 #include "xperf/present/text/text_line.h"
 
 enum {
@@ -67,7 +67,7 @@ static void put_introduction(struct buffer *text, const struct annotation *annot
 	render_preamble(&annotation->table, &preamble);
 	vector_for_each(line, &preamble)
 		buffer_printf(text, " * %s\n", *line);
-	if (!annotation->options->query.as_oprofile) {
+	if (!annotation->options->query.conventions.omits_event_titles) {
 		column_titles(&annotation->table, TITLE_WIDTH, &titles);
 
 		autofree char *listed = string_list_join(&titles, ", ");

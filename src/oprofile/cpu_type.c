@@ -1,4 +1,4 @@
-#include "xperf/oprofile/cpu_type.h"
+#include "cpu_type.h"
 
 #include <string.h>
 

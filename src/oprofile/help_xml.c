@@ -1,4 +1,5 @@
-/* ophelp's XML. */
+#include "xperf/oprofile/help_xml.h"
+
 #include <inttypes.h>
 
 #include "xml_attribute.h"

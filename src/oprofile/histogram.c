@@ -1,6 +1,6 @@
 #include "xperf/oprofile/histogram.h"
 
-#include "xperf/analyze/query/series.h"
+#include "xperf/analyze/listing/sample_index.h"
 #include "xperf/base/phrases.h"
 
 enum {
@@ -8,7 +8,7 @@ enum {
 };
 
 struct binner {
-	struct query *query;
+	struct sample_index index;
 	struct histogram *histogram;
 	uint32_t image;
 	struct id_map arcs; /* by calling frame and called symbol; numbered as the histogram's */
@@ -17,7 +17,7 @@ struct binner {
 
 static void binner_clear(struct binner *binner)
 {
-	query_free(binner->query);
+	sample_index_clear(&binner->index);
 	id_map_clear(&binner->arcs);
 	vector_clear(&binner->last_counted);
 }
@@ -27,33 +27,31 @@ static uint32_t image_of(const struct query *query, uint32_t frame)
 	return query->profile->frames.items[frame].image;
 }
 
-static struct error *choose_event(struct query *query, enum histogram_choice choice)
+static struct error *choose_event(struct sample_index *index, enum histogram_choice choice)
 {
-	scoped(series_list) list = { 0 };
 	scoped(string_list) labels = { 0 };
 
-	series_assign(query, &list);
-	if (list.count < 2 || choice == HISTOGRAM_CHOOSES) {
-		series_keep_first(query);
+	if (index->events.count < 2 || choice == HISTOGRAM_CHOOSES) {
+		sample_index_keep_first_event(index);
 		return NULL;
 	}
-	vector_for_each(series, &list)
-		string_list_add(&labels, "%s", series->label);
+	vector_for_each(event, &index->events)
+		string_list_add(&labels, "%s", event->label);
 
 	autofree char *listed = string_list_join(&labels, ", ");
 	struct error *err = error_new("gprof takes one event");
 
 	error_set_cause(err, "there are samples of %s", listed);
-	return error_set_remedy(err, "choose one, as with event:%s", list.items[0].label);
+	return error_set_remedy(err, "choose one, as with event:%s", index->events.items[0].label);
 }
 
 /* The samples of each image. Programs come before their libraries, and files before the rest. */
-static struct id_map find_candidates(const struct query *query)
+static struct id_map find_candidates(const struct query *query, const struct picks *picks)
 {
 	struct id_map samples = { 0 };
 
 	for (int laxity = 0; laxity < 3 && !samples.entries.count; laxity++)
-		vector_for_each(pick, &query->picks) {
+		vector_for_each(pick, &picks->counts) {
 			uint32_t image = image_of(query, pick->count->frame);
 			bool is_file = query->profile->images.items[image].kind == IMAGE_FILE;
 
@@ -85,19 +83,20 @@ static struct error *explain_several_binaries(const struct query *query,
 	return error_set_remedy(err, "name one, such as %s", busiest);
 }
 
-static uint64_t count_samples(const struct pick_list *picks)
+static uint64_t count_samples(const struct picks *picks)
 {
 	uint64_t samples = 0;
 
-	vector_for_each(pick, picks)
+	vector_for_each(pick, &picks->counts)
 		samples += pick->count->samples;
 	return samples;
 }
 
 static struct error *choose_binary(struct binner *binner, enum histogram_choice choice)
 {
-	struct query *query = binner->query;
-	scoped(id_map) candidates = find_candidates(query);
+	const struct query *query = binner->index.query;
+	struct picks *picks = &binner->index.picks;
+	scoped(id_map) candidates = find_candidates(query, picks);
 	struct id_entry busiest = { 0 };
 
 	id_map_for_each(candidate, &candidates)
@@ -110,11 +109,11 @@ static struct error *choose_binary(struct binner *binner, enum histogram_choice 
 	if (candidates.entries.count > 1 && choice == HISTOGRAM_INSISTS)
 		return explain_several_binaries(query, &candidates, path);
 
-	uint64_t all = count_samples(&query->picks);
+	uint64_t all = count_samples(picks);
 
-	vector_keep_if(pick, &query->picks, image_of(query, pick->count->frame) == binner->image);
+	vector_keep_if(pick, &picks->counts, image_of(query, pick->count->frame) == binner->image);
 
-	uint64_t inside = count_samples(&query->picks);
+	uint64_t inside = count_samples(picks);
 
 	if (inside > INT32_MAX)
 		return error_set_remedy(error_new("%s has more samples than gprof can count", path),
@@ -129,8 +128,8 @@ static struct error *choose_binary(struct binner *binner, enum histogram_choice 
 
 static struct error *read_word_format(const struct binner *binner)
 {
-	const struct image *image = &binner->query->profile->images.items[binner->image];
-	struct binaries *binaries = resolver_binaries(binner->query->resolver);
+	const struct image *image = &binner->index.query->profile->images.items[binner->image];
+	struct binaries *binaries = resolver_binaries(binner->index.query->resolver);
 	const struct elf_file *file = binaries_file(binaries, binner->image);
 
 	if (!file)
@@ -144,22 +143,23 @@ static struct error *read_word_format(const struct binner *binner)
 
 static uint32_t function_of(const struct binner *binner, uint32_t frame)
 {
-	return resolver_chain(binner->query->resolver, frame).symbols[0];
+	return symbolizer_chain(binner->index.query->symbolizer, frame).symbols[0];
 }
 
-static void apply_threshold(const struct binner *binner)
+static void apply_threshold(struct binner *binner)
 {
-	struct query *query = binner->query;
+	const struct query *query = binner->index.query;
+	struct picks *picks = &binner->index.picks;
 	scoped(id_map) weights = { 0 };
 	uint64_t total = 0;
 
-	vector_for_each(pick, &query->picks) {
+	vector_for_each(pick, &picks->counts) {
 		id_map_put(&weights, function_of(binner, pick->count->frame))->number +=
 			pick->count->weight;
 		total += pick->count->weight;
 	}
 	vector_keep_if(
-		pick, &query->picks,
+		pick, &picks->counts,
 		percent_of(id_map_put(&weights, function_of(binner, pick->count->frame))->number,
 			   total) >= query->options->threshold);
 }
@@ -167,12 +167,13 @@ static void apply_threshold(const struct binner *binner)
 /* gprof gives a bin that two functions share to the second, so the first one's last byte moves. */
 static uint64_t bin_of(const struct binner *binner, uint32_t index)
 {
-	struct resolver *resolver = binner->query->resolver;
+	struct resolver *resolver = binner->index.query->resolver;
 	uint64_t vaddr = resolver_frame_vaddr(resolver, index);
 	struct function function;
 
-	if (resolver_frame_function(resolver, index, &function) && function.size > 1 &&
-	    vaddr + 1 == function.vaddr + function.size)
+	if (resolver_function(resolver, &binner->index.query->profile->frames.items[index],
+			      &function) &&
+	    function.size > 1 && vaddr + 1 == function.vaddr + function.size)
 		vaddr--;
 	return vaddr - vaddr % HISTOGRAM_BIN_BYTES;
 }
@@ -187,7 +188,7 @@ static void fill_bins(const struct binner *binner)
 {
 	scoped(id_map) samples = { 0 };
 
-	vector_for_each(pick, &binner->query->picks)
+	vector_for_each(pick, &binner->index.picks.counts)
 		id_map_put(&samples, bin_of(binner, pick->count->frame))->number +=
 			pick->count->samples;
 	id_map_for_each(bin, &samples)
@@ -200,7 +201,7 @@ static void fill_bins(const struct binner *binner)
 /* Each `source` counts once, however often it has the arc. */
 static void add_arc(struct binner *binner, const struct arc *call, size_t source)
 {
-	struct resolver *resolver = binner->query->resolver;
+	struct resolver *resolver = binner->index.query->resolver;
 	uint32_t callee = function_of(binner, call->callee);
 	struct id_entry *known = id_map_put(&binner->arcs, (uint64_t)call->caller << 32 | callee);
 
@@ -225,11 +226,12 @@ static void add_arc(struct binner *binner, const struct arc *call, size_t source
 /* gprof knows no libraries, so a function that one calls back belongs to whoever called that. */
 static void add_stack_arcs(struct binner *binner)
 {
-	const struct query *query = binner->query;
+	const struct query *query = binner->index.query;
+	struct picks *picks = &binner->index.picks;
 	const struct stack_node *stacks = query->profile->stacks.items;
 
-	for (size_t i = 0; i < query->picks.count; i++) {
-		const struct count *count = query->picks.items[i].count;
+	for (size_t i = 0; i < picks->counts.count; i++) {
+		const struct count *count = picks->counts.items[i].count;
 		struct arc call = { .callee = count->frame, .samples = count->samples };
 
 		for (uint32_t stack = count->callers; stack != STACK_ROOT;
@@ -245,44 +247,44 @@ static void add_stack_arcs(struct binner *binner)
 
 static void add_recorded_arcs(struct binner *binner)
 {
-	const struct query *query = binner->query;
-	const struct event_summary *events = query->summary.events.items;
-	uint32_t group = events[query->picks.items[0].context->event].group;
+	const struct query *query = binner->index.query;
+	struct picks *picks = &binner->index.picks;
+	const struct event_summary *events = query->summary->events.items;
+	uint32_t group = events[picks->counts.items[0].context->event].group;
 
-	for (size_t i = 0; i < query->arcs.count; i++) {
-		const struct arc_pick *pick = &query->arcs.items[i];
+	for (size_t i = 0; i < picks->arcs.count; i++) {
+		const struct arc_pick *pick = &picks->arcs.items[i];
 
 		if (events[pick->context->event].group == group &&
 		    image_of(query, pick->arc->caller) == binner->image &&
 		    image_of(query, pick->arc->callee) == binner->image)
-			add_arc(binner, pick->arc, query->picks.count + i);
+			add_arc(binner, pick->arc, picks->counts.count + i);
 	}
 }
 
-struct error *query_histogram(struct profile *profile, const struct selection *selection,
+struct error *query_histogram(struct analysis *analysis, const struct selection *selection,
 			      const struct query_options *options, enum histogram_choice choice,
-			      struct histogram *histogram, struct string_list *notes)
+			      struct histogram *histogram)
 {
 	struct query_options by_address = *options;
 
 	by_address.vaddrs = true;
 	by_address.inlines = false;
 
-	scoped(binner) binner = { .query = query_new(profile, selection, &by_address, notes),
-				  .histogram = histogram };
+	scoped(binner) binner = { .histogram = histogram };
 
-	TRY(filter_counts(binner.query, true));
-	TRY(choose_event(binner.query, choice));
+	TRY(sample_index_open(analysis, selection, &by_address, EVENTS_AS_TYPED, &binner.index));
+	TRY(choose_event(&binner.index, choice));
 	TRY(choose_binary(&binner, choice));
 	TRY(read_word_format(&binner));
 	apply_threshold(&binner);
-	if (!binner.query->picks.count)
+	if (!binner.index.picks.counts.count)
 		return error_set_remedy(error_new("no function reaches the threshold"),
 					"give a lower one");
 	fill_bins(&binner);
 	add_stack_arcs(&binner);
 	add_recorded_arcs(&binner);
-	resolver_add_notes(binner.query->resolver);
+	resolver_add_notes(binner.index.query->resolver);
 	return NULL;
 }
 

@@ -1,8 +1,9 @@
-/* OProfile's differential report: how each function's share changed between two profiles. */
+#include "xperf/oprofile/share_changes.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "xperf/analyze/query/rows.h"
+#include "xperf/analyze/table/rows.h"
 
 static bool columns_match(const struct column *a, const struct column *b)
 {
@@ -16,12 +17,12 @@ static char *describe_columns(const struct table *table)
 	scoped(string_list) titles = { 0 };
 
 	vector_for_each(column, &table->columns) {
-		if (table->axis == AXIS_EVENT)
+		if (table->axis == DIMENSION(EVENT))
 			string_list_add(&titles, "%s (mask 0x%02x)", column->event.label,
 					(unsigned)column->event.event->unit_mask);
 		else
 			note_add(&titles, "%s by %s", column->event.label,
-				 table->axis == AXIS_CPU ? "CPU" : "thread");
+				 table->axis == DIMENSION(CPU) ? "CPU" : "thread");
 	}
 	return string_list_join(&titles, ", ");
 }
@@ -67,12 +68,15 @@ static int compare_for_pairing(const void *left, const void *right)
 }
 
 /* `old` is NULL for a function that is new. */
-static void set_changes(const struct table *table, struct row *row, const struct row *old,
-			const size_t *old_columns)
+static struct change *set_changes(struct table *table, struct row *row, const struct row *old,
+				  const size_t *old_columns)
 {
-	row->changes = xcalloc(table->columns.count, sizeof(*row->changes));
+	struct change *changes = xcalloc(table->columns.count, sizeof(*changes));
+
+	row->slot = table->changes.count;
+	vector_push(&table->changes, changes);
 	for (size_t i = 0; i < table->columns.count; i++) {
-		struct change *change = &row->changes[i];
+		struct change *change = &changes[i];
 		double now = row->self[i].percent;
 
 		if (old)
@@ -83,6 +87,7 @@ static void set_changes(const struct table *table, struct row *row, const struct
 		else if (now > 0)
 			change->kind = CHANGE_NEW;
 	}
+	return changes;
 }
 
 /* It has its old figures until the rows are sorted. */
@@ -98,19 +103,22 @@ static struct row *add_gone(struct table *table, const struct row *old, const si
 	row->vaddr = old->vaddr;
 	row->is_foreign = old->is_foreign;
 	row->is_inlined = old->is_inlined;
-	set_changes(table, row, old, old_columns);
+
+	struct change *changes = set_changes(table, row, old, old_columns);
+
 	for (size_t i = 0; i < table->columns.count; i++) {
-		row->changes[i].kind = CHANGE_GONE;
-		row->self[i] = row->changes[i].before;
+		changes[i].kind = CHANGE_GONE;
+		row->self[i] = changes[i].before;
 	}
 	return row;
 }
 
 static bool changed_enough(const struct table *table, const struct row *row, double threshold)
 {
+	const struct change *changes = table->changes.items[row->slot];
+
 	for (size_t i = 0; i < table->columns.count; i++)
-		if (row->changes[i].kind != CHANGE_RELATIVE ||
-		    fabs(row->changes[i].percent) >= threshold)
+		if (changes[i].kind != CHANGE_RELATIVE || fabs(changes[i].percent) >= threshold)
 			return true;
 	return false;
 }
@@ -153,7 +161,7 @@ struct error *table_compare(const struct table *older, struct table *newer, doub
 	vector_clear(&after);
 	rows_sort(newer, &newer->rows, ORDER_AS_ASKED);
 	vector_for_each(row, &newer->rows)
-		if ((*row)->changes[0].kind == CHANGE_GONE)
+		if (newer->changes.items[(*row)->slot][0].kind == CHANGE_GONE)
 			memset((*row)->self, 0, newer->columns.count * sizeof(struct figure));
 	rows_set_shares(newer, &newer->rows, NULL);
 	return NULL;

@@ -1,12 +1,12 @@
-/* opreport's XML. Scripts match it line by line, so its odd spacing is kept. */
+#include "xperf/oprofile/xml.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "cpu_type.h"
 #include "xml_attribute.h"
 #include "xperf/base/id_map.h"
-#include "xperf/oprofile/cpu_type.h"
-#include "xperf/present/render.h"
 #include "xperf/present/text/text_line.h"
 
 /* An entry of the symbol table. */
@@ -39,9 +39,12 @@ static void put_unless_empty(FILE *out, const char *name, const char *text)
 }
 
 /* The schema wants a number even where processes or threads were not kept apart. */
-static void put_task_id(FILE *out, const char *name, uint32_t id)
+static void put_task_id(const struct document *document, const char *name, const struct row *task)
 {
-	fprintf(out, " %s=\"%" PRId64 "\"", name, id == NO_INDEX ? -1 : (int64_t)id);
+	uint32_t id =
+		task->kind == ROW_GROUP ? document->table->groups.items[task->slot].id : NO_INDEX;
+
+	fprintf(document->out, " %s=\"%" PRId64 "\"", name, id == NO_INDEX ? -1 : (int64_t)id);
 }
 
 static bool fits_in_name(char byte)
@@ -78,7 +81,7 @@ static void print_cpu(const struct document *document)
 	fputc('\n', out);
 	vector_for_each(column, &table->columns)
 		id_map_put(&cpus, column->id);
-	if (table->axis == AXIS_CPU)
+	if (table->axis == DIMENSION(CPU))
 		fprintf(out, " separatedcpus=\"%zu\"\n", cpus.entries.count);
 	fprintf(out, " mhz=\"%g\"\n", (double)recording->cpu_khz / 1000);
 }
@@ -130,7 +133,7 @@ static void print_classes(const struct document *document)
 		while (table->events.items[event].event != column->event.event)
 			event++;
 		fprintf(out, "<class  name=\"c%zu\"", i);
-		if (table->axis == AXIS_CPU && column->id != NO_INDEX)
+		if (table->axis == DIMENSION(CPU) && column->id != NO_INDEX)
 			fprintf(out, " cpu=\"%u\"", column->id);
 		fprintf(out, " event=\"%zu\" mask=\"%" PRIu64 "\"/>\n", event,
 			column->event.event->unit_mask);
@@ -285,7 +288,7 @@ static void print_thread(struct document *document, const struct row *thread)
 	if (!images_have_functions(thread))
 		return;
 	fputs("<thread ", out);
-	put_task_id(out, "tid", thread->task_id);
+	put_task_id(document, "tid", thread);
 	fputs(">\n", out);
 	print_task_counts(document, thread->self);
 	vector_for_each(image, &thread->parts)
@@ -295,7 +298,7 @@ static void print_thread(struct document *document, const struct row *thread)
 
 static bool process_has_functions(const struct row *process)
 {
-	if (process->kind != ROW_PROCESS)
+	if (process->kind != ROW_GROUP)
 		return images_have_functions(process);
 	vector_for_each(thread, &process->parts)
 		if (images_have_functions(*thread))
@@ -311,11 +314,11 @@ static void print_process(struct document *document, const struct row *process)
 	if (!process_has_functions(process))
 		return;
 	fputs("<process ", out);
-	put_task_id(out, "pid", process->task_id);
+	put_task_id(document, "pid", process);
 	xml_print_attribute(out, "name", process->application);
 	fputs(">\n", out);
 	print_task_counts(document, process->self);
-	if (process->kind == ROW_PROCESS)
+	if (process->kind == ROW_GROUP)
 		vector_for_each(thread, &process->parts)
 			print_thread(document, *thread);
 	else
@@ -330,7 +333,7 @@ static void print_owners(struct document *document)
 	bool any_process = false;
 
 	vector_for_each(row, owners)
-		any_process |= (*row)->kind == ROW_PROCESS;
+		any_process |= (*row)->kind == ROW_GROUP;
 	vector_for_each(row, owners) {
 		if (any_process)
 			print_process(document, *row);
@@ -416,7 +419,8 @@ static void print_bytes_table(const struct document *document)
 	for (size_t id = 0; id < document->symbols.count; id++) {
 		scoped(buffer) code = { 0 };
 
-		if (!table_function_code(document->table, document->symbols.items[id].row, &code))
+		if (!symbolizer_symbol_code(document->table->query->symbolizer,
+					    document->symbols.items[id].row->key.symbol, &code))
 			continue;
 		fprintf(out, "%s<bytes  id=\"%zu\">\n", is_open ? "" : "<bytestable>\n", id);
 		is_open = true;
@@ -433,7 +437,7 @@ void render_xml(FILE *out, const struct table *table, const struct xml_heading *
 	scoped(document) document = {
 		.out = out,
 		.table = table,
-		.has_classes = table->events.count > 1 || table->axis == AXIS_CPU ||
+		.has_classes = table->events.count > 1 || table->axis == DIMENSION(CPU) ||
 			       table->events.items[0].event->unit_mask,
 	};
 

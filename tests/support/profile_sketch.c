@@ -2,7 +2,12 @@
 
 #include "test.h"
 #include "xperf/base/text.h"
-#include "xperf/present/render.h"
+#include "xperf/oprofile/owner_table.h"
+#include "xperf/oprofile/xml.h"
+#include "xperf/present/export/folded.h"
+#include "xperf/present/export/json.h"
+#include "xperf/present/export/tsv.h"
+#include "xperf/present/text/text.h"
 
 enum output {
 	OUTPUT_TEXT,
@@ -33,6 +38,7 @@ struct sketch sketch_begin(void)
 
 void sketch_clear(struct sketch *sketch)
 {
+	analysis_free(sketch->analysis);
 	profile_free(sketch->profile);
 	string_pool_clear(&sketch->functions);
 	selection_clear(&sketch->selection);
@@ -136,31 +142,43 @@ void sketch_select(struct sketch *sketch, const char *words)
 			assert_ok(selection_add_word(&sketch->selection, *word));
 }
 
+struct analysis *sketch_analysis(struct sketch *sketch)
+{
+	return analysis_new(sketch->profile, &(struct file_search){ 0 }, &sketch->notes);
+}
+
 static struct error *render(struct sketch *sketch, struct query_options *options, enum output kind,
 			    FILE *out)
 {
+	owned(analysis) own = sketch_analysis(sketch);
+	struct analysis *analysis = sketch->analysis ?: own;
 	scoped(stack_listing) listing = { 0 };
 	scoped(table) table = { 0 };
+	struct report report = { .table = &table,
+				 .with_header = kind != OUTPUT_ROWS,
+				 .sessions = &(struct string_list){ 0 },
+				 .notes = &sketch->notes };
 
 	if (kind == OUTPUT_FOLDED) {
-		TRY(query_stacks(sketch->profile, &sketch->selection, options, &listing,
-				 &sketch->notes));
+		TRY(query_stacks(analysis, &sketch->selection, options, &listing));
 		render_folded(out, &listing);
 		return NULL;
 	}
 	if (kind == OUTPUT_TSV || kind == OUTPUT_JSON) {
-		options->merge |= MERGE_CPUS | (options->by == BY_THREAD ? 0 : MERGE_PROCESSES);
+		options->merge |=
+			MERGE_CPUS | (options->by == DIMENSION(THREAD) ? 0 : MERGE_PROCESSES);
 		options->global_percent = true;
 	}
-	TRY(query_table(sketch->profile, &sketch->selection, options, &table, &sketch->notes));
+	TRY((kind == OUTPUT_XML ? query_owner_table : query_table)(analysis, &sketch->selection,
+								   options, &table));
 	if (kind == OUTPUT_TSV)
-		render_tsv(out, &table, true);
+		render_tsv(out, &report);
 	else if (kind == OUTPUT_JSON)
-		render_json(out, &table, &(struct string_list){ 0 }, &sketch->notes);
+		render_json(out, &report);
 	else if (kind == OUTPUT_XML)
 		render_xml(out, &table, &(struct xml_heading){ .title = "test" });
 	else
-		render_text(out, &table, kind == OUTPUT_TEXT);
+		render_text(out, &report);
 	return NULL;
 }
 
@@ -204,7 +222,6 @@ const char *sketch_json(struct sketch *sketch, struct query_options options)
 
 const char *sketch_xml(struct sketch *sketch, struct query_options options)
 {
-	options.by = BY_OWNER;
 	options.full_paths = true;
 	return capture(sketch, options, OUTPUT_XML);
 }

@@ -1,7 +1,7 @@
 /* Builds profiles in memory from a few words, and reports on them. */
 #pragma once
 
-#include "xperf/analyze/query/query.h"
+#include "xperf/analyze/table/table.h"
 #include "xperf/base/buffer.h"
 
 struct sketch {
@@ -16,6 +16,7 @@ struct sketch {
 	uint8_t build;
 
 	struct selection selection;
+	struct analysis *analysis; /* if a test sets it, reports share it; else each has its own */
 	struct string_list notes; /* of the last report */
 	struct buffer output;
 };
@@ -38,6 +39,9 @@ void sketch_arc(struct sketch *sketch, const char *caller, const char *callee, u
 
 /* Replaces the selection by the words, which are separated by spaces. */
 void sketch_select(struct sketch *sketch, const char *words);
+
+/* A new analysis of the profile, whose notes go to `notes`. */
+NEVER_NULL struct analysis *sketch_analysis(struct sketch *sketch);
 
 /* The results last until the next call. A failure gives "error: " and its line. */
 const char *sketch_text(struct sketch *sketch, struct query_options options);

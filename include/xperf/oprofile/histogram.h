@@ -1,7 +1,7 @@
 /* One event's samples in one binary, by address as linked: what gprof reads. */
 #pragma once
 
-#include "xperf/analyze/query/query.h"
+#include "xperf/analyze/query/analysis.h"
 #include "xperf/base/cursor.h"
 
 #define HISTOGRAM_BIN_BYTES 2 /* gprof tells nothing finer apart */
@@ -31,8 +31,8 @@ enum histogram_choice {
 	HISTOGRAM_INSISTS, /* several are an error */
 };
 
-/* Uses the options' search and threshold. */
-struct error *query_histogram(struct profile *profile, const struct selection *selection,
+/* Uses the options' threshold. */
+struct error *query_histogram(struct analysis *analysis, const struct selection *selection,
 			      const struct query_options *options, enum histogram_choice choice,
-			      struct histogram *histogram, struct string_list *notes);
+			      struct histogram *histogram);
 void histogram_clear(struct histogram *histogram);

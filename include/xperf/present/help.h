@@ -21,7 +21,6 @@ struct help_page {
 
 void render_help_text(FILE *out, const struct help_page *page);
 void render_help_json(FILE *out, const struct help_page *page);
-void render_help_xml(FILE *out, const struct help_page *page);
 
 void render_presets_text(FILE *out, struct event_catalog *catalog);
 void render_presets_json(FILE *out, struct event_catalog *catalog);

@@ -1,5 +1,4 @@
-/* Cuts a function's listing down to the lines around those that matter. */
-#include "annotator.h"
+#include "abridge.h"
 
 #define NOTABLE_PERCENT 2.0 /* of the function */
 

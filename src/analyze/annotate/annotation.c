@@ -1,7 +1,11 @@
 /* Chooses what to list, and how. */
 #include <linux/perf_event.h>
 
+#include "abridge.h"
 #include "annotator.h"
+#include "assembly.h"
+#include "names.h"
+#include "source.h"
 
 /* What is shown unasked: so many functions, each with at least that share. */
 #define HOTTEST_COUNT 5
@@ -9,7 +13,6 @@
 
 void annotation_options_clear(struct annotation_options *options)
 {
-	query_options_clear(&options->query);
 	string_list_clear(&options->names);
 	string_list_clear(&options->included_files);
 	string_list_clear(&options->excluded_files);
@@ -144,7 +147,8 @@ static struct error *list_functions(struct annotator *annotator, const struct ro
 		return error_new("no function reaches the threshold of %g%%",
 				 options->query.threshold);
 	vector_for_each(listing, &annotation->listings)
-		if (shown && listing->obstacle && options->query.as_oprofile)
+		if (shown && listing->obstacle &&
+		    options->query.conventions.notes_skipped_functions)
 			note_add(notes, "%s: %s", error_message(listing->obstacle),
 				 error_cause(listing->obstacle));
 	return shown ? NULL : take(annotation->listings.items[0].obstacle);
@@ -206,9 +210,9 @@ static void note_skid(const struct table *table, struct string_list *notes)
 				     : "");
 }
 
-struct error *query_annotation(struct profile *profile, const struct selection *selection,
+struct error *query_annotation(struct analysis *analysis, const struct selection *selection,
 			       const struct annotation_options *options,
-			       struct annotation *annotation, struct string_list *notes)
+			       struct annotation *annotation)
 {
 	struct annotator *annotator = xcalloc(1, sizeof(*annotator));
 	struct row_list functions = { 0 };
@@ -220,13 +224,14 @@ struct error *query_annotation(struct profile *profile, const struct selection *
 	annotator->table_options.view = VIEW_ADDRESSES;
 	annotator->table_options.merge |= MERGE_APPLICATIONS;
 	annotator->table_options.threshold = 0;
-	TRY(query_table(profile, selection, &annotator->table_options, annotator->table, notes));
+	TRY(query_table(analysis, selection, &annotator->table_options, annotator->table));
 
 	const struct query *query = annotation->table.query;
 
 	annotator->resolver = query->resolver;
+	annotator->symbolizer = query->symbolizer;
 	annotator->binaries = resolver_binaries(query->resolver);
-	annotator->sources = source_files_new(annotator->binaries, &query->options->search, notes);
+	annotator->sources = source_files_new(annotator->binaries, query->search, query->notes);
 
 	struct error *err = annotate_choose(annotator, &functions);
 
@@ -241,7 +246,8 @@ struct error *query_annotation(struct profile *profile, const struct selection *
 	resolver_add_notes(annotator->resolver);
 	annotator_note_unmatched_files(annotator);
 	source_files_add_notes(annotator->sources);
-	if (!options->query.as_oprofile || options->mode != ANNOTATE_FILES)
-		note_skid(annotator->table, notes);
+	if (!options->query.conventions.omits_skid_note_for_files ||
+	    options->mode != ANNOTATE_FILES)
+		note_skid(annotator->table, query->notes);
 	return NULL;
 }

@@ -85,7 +85,7 @@ bool annotator_admits_file(const struct annotator *annotator, const char *path)
 
 static void gather_source_files(struct annotator *annotator, struct string_pool *files)
 {
-	vector_for_each(pick, &annotator->table->query->picks) {
+	vector_for_each(pick, &annotator->table->picks.counts) {
 		const struct source_frame *frames;
 		size_t count =
 			resolver_frame_sources(annotator->resolver, pick->count->frame, &frames);

@@ -4,21 +4,20 @@
 
 #include "xperf/analyze/annotate/annotation.h"
 #include "xperf/analyze/names/source_files.h"
-#include "xperf/analyze/query/state.h"
+#include "xperf/base/id_map.h"
 
 struct annotator {
 	const struct annotation_options *options;
 	struct query_options table_options;
 	struct table *table;
 	struct resolver *resolver;
+	struct symbolizer *symbolizer;
 	struct binaries *binaries;
 	struct source_files *sources;
 	struct id_map disassemblers; /* by image */
 	struct string_pool texts;
 	VECTOR(struct figure *) figures;
 };
-
-/* annotator.c */
 
 /* Adds a figure for each column to `*sum`, which is first made if it is NULL. */
 void annotator_add(struct annotator *annotator, struct figure **sum, const struct figure *more);
@@ -35,21 +34,3 @@ void annotator_note_unmatched_files(struct annotator *annotator);
 void listing_clear(struct listing *listing);
 
 #define CONTEXT_LINES 3 /* shown on each side of a sampled one */
-
-/* annotate_names.c: those of the table's functions that the options name, in the table's order. */
-struct error *annotate_choose(struct annotator *annotator, struct row_list *functions);
-
-/* annotate_source.c */
-
-/* Adds no lines if none is known. */
-void annotate_hot_lines(struct annotator *annotator, const struct row *function,
-			struct listing *listing);
-void annotate_files(struct annotator *annotator, const struct row_list *functions,
-		    struct annotation *annotation);
-
-/* annotate_assembly.c */
-struct error *annotate_assembly(struct annotator *annotator, const struct row *function,
-				struct listing *listing);
-
-/* annotate_abridge.c: with `only_hottest`, lines with few samples go too. */
-void annotate_abridge(struct annotator *annotator, struct listing *listing);

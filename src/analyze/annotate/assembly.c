@@ -1,8 +1,7 @@
-/* Charges samples to instructions. */
+#include "assembly.h"
+
 #include <inttypes.h>
 #include <string.h>
-
-#include "annotator.h"
 
 /* The function being listed. */
 struct subject {
@@ -126,8 +125,8 @@ struct error *annotate_assembly(struct annotator *annotator, const struct row *f
 	if (!file || !elf_file_has_code(file))
 		return binaries_explain_absence(annotator->binaries, first->image,
 						error_new("cannot annotate %s", listing->image));
-	if (!resolver_frame_function(annotator->resolver, addresses->items[0]->key.frame,
-				     &extent) ||
+	if (!resolver_function(annotator->resolver, &frames[addresses->items[0]->key.frame],
+			       &extent) ||
 	    !binaries_find_vaddr(annotator->binaries, first, &extent, &vaddr))
 		return error_set_cause(error_new("cannot annotate %s", listing->image),
 				       "the samples are in no known function");

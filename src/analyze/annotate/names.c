@@ -1,8 +1,8 @@
-/* Finds functions by the names that people type. */
+#include "names.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
-#include "annotator.h"
 #include "xperf/base/text.h"
 
 #define SUGGESTIONS 5
@@ -28,7 +28,7 @@ static bool is_called(const char *name, const char *typed)
 
 static bool has_name(struct annotator *annotator, const struct row *function, const char *typed)
 {
-	const char *raw = resolver_symbol(annotator->resolver, function->key.symbol)->raw_name;
+	const char *raw = symbolizer_symbol(annotator->symbolizer, function->key.symbol)->raw_name;
 
 	return is_called(function->symbol, typed) || (raw && strcmp(raw, typed) == 0);
 }

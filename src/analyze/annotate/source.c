@@ -1,8 +1,8 @@
-/* Charges samples to source lines: to their own, and to that of each call they were inlined at. */
+#include "source.h"
+
 #include <string.h>
 
-#include "annotator.h"
-#include "xperf/analyze/query/rows.h"
+#include "xperf/analyze/table/rows.h"
 
 /* The sampled lines of one file, or of one function in one file. */
 struct passage {
@@ -199,7 +199,7 @@ static void mark_start(struct line_tally *tally, struct row *function)
 {
 	struct annotator *annotator = tally->annotator;
 	struct source_frame start =
-		resolver_symbol_source(annotator->resolver, function->key.symbol);
+		symbolizer_symbol_source(annotator->symbolizer, function->key.symbol);
 
 	if (start.file && start.line) {
 		struct passage *passage =

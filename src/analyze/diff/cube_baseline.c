@@ -1,12 +1,12 @@
-/* Makes two cubes comparable, in the way of `xperf diff`. */
+#include "xperf/analyze/diff/cube_baseline.h"
+
 #include <string.h>
 
-#include "state.h"
-#include "xperf/analyze/query/cube.h"
+#include "match.h"
 
 static bool has_event(const struct cube *cube, const char *label)
 {
-	vector_for_each(event, &cube->events)
+	vector_for_each(event, &cube->index.events)
 		if (strcmp(event->label, label) == 0)
 			return true;
 	return false;
@@ -17,56 +17,55 @@ static struct error *check_events(const struct cube *cube, const struct cube *ba
 {
 	scoped(string_list) lacking = { 0 };
 
-	vector_for_each(event, &cube->events)
+	vector_for_each(event, &cube->index.events)
 		if (!has_event(baseline, event->label))
 			string_list_add(&lacking, "%s", event->label);
 
 	autofree char *names = string_list_join(&lacking, ", ");
 
-	if (lacking.count == cube->events.count)
+	if (lacking.count == cube->index.events.count)
 		return error_set_remedy(error_set_cause(error_new("the baseline lacks %s", names),
 							"it holds %s",
-							baseline->events.items[0].label),
+							baseline->index.events.items[0].label),
 					"record both with the same -e");
 	if (lacking.count)
 		note_add(notes, "the baseline lacks %s, which the page leaves out", names);
 	return NULL;
 }
 
-static size_t count_runs(struct query *query, size_t column)
+static size_t count_runs(struct sample_index *index, size_t column)
 {
-	autofree bool *events = xcalloc(query->summary.events.count, sizeof(bool));
-	struct diff_side side = { .query = query };
+	autofree bool *events = xcalloc(index->query->summary->events.count, sizeof(bool));
+	scoped(diff_side) side = { .query = index->query, .picks = &index->picks };
 
-	vector_for_each(pick, &query->picks)
+	vector_for_each(pick, &index->picks.counts)
 		events[pick->context->event] |= pick->column == column;
 	diff_side_number_repeats(&side, events);
-	free(side.repeats);
-	free(side.elapsed_ns);
 	return side.repeat_count;
 }
 
 static void prepare(struct cube *cube, struct matcher *matcher, int side)
 {
-	for (size_t i = 0; i < cube->events.count; i++)
-		cube->events.items[i].runs = count_runs(cube->query, i);
-	vector_for_each(image, &cube->images)
+	for (size_t i = 0; i < cube->index.events.count; i++)
+		cube->index.events.items[i].runs = count_runs(&cube->index, i);
+	vector_for_each(image, &cube->index.images)
 		image->name = string_pool_keep(&cube->strings,
 					       matcher_image_name(matcher, side, image->index));
-	vector_for_each(function, &cube->functions) {
-		if (function->kind == CUBE_APPLICATION)
-			function->name = cube->images.items[function->image].name;
-		else if (function->kind != CUBE_MARKER)
+	vector_for_each(function, &cube->index.functions) {
+		if (function->kind == SYMBOL_APPLICATION)
+			function->name = cube->index.images.items[function->image].name;
+		else if (function->kind != SYMBOL_MARKER)
 			function->name = matcher_symbol_name(matcher, side, function->symbol,
 							     &cube->strings);
 	}
 }
 
-struct error *cube_match_baseline(struct cube *cube, struct cube *baseline,
-				  struct string_list *notes)
+struct error *cube_match_baseline(struct cube *cube, struct cube *baseline)
 {
-	struct diff_side before = { .query = baseline->query };
-	struct diff_side after = { .query = cube->query };
+	struct string_list *notes = cube->index.query->notes;
+	struct diff_side before = { .query = baseline->index.query,
+				    .picks = &baseline->index.picks };
+	struct diff_side after = { .query = cube->index.query, .picks = &cube->index.picks };
 	struct diff_side *const sides[SIDES] = { [OLD] = &before, [NEW] = &after };
 
 	TRY(check_events(cube, baseline, notes));

@@ -1,7 +1,9 @@
-/* Finds the detail in which both of two profiles can show each image. */
+#include "xperf/analyze/diff/detail.h"
+
 #include <string.h>
 
-#include "state.h"
+#include "match.h"
+#include "xperf/base/id_map.h"
 
 /* In percent of an image's samples: up to the first it counts as wholly named, and from the second
  * its missing names would show in a comparison. */
@@ -61,14 +63,15 @@ static void pair_images(struct survey *survey)
 
 static const struct symbol *symbol_of(const struct query *query, const struct pick *pick)
 {
-	return resolver_symbol(query->resolver, resolver_leaf(query->resolver, pick->count->frame));
+	return symbolizer_symbol(query->symbolizer,
+				 symbolizer_leaf(query->symbolizer, pick->count->frame));
 }
 
 static void count_names(struct survey *survey, int side)
 {
 	const struct query *query = survey->sides[side]->query;
 
-	vector_for_each(pick, &query->picks) {
+	vector_for_each(pick, &survey->sides[side]->picks->counts) {
 		const struct symbol *symbol = symbol_of(query, pick);
 		struct knowledge *known = knowledge_of(survey, side, symbol->image);
 
@@ -96,7 +99,7 @@ static void find_lines(struct survey *survey, int side)
 		else if (image->functions.count)
 			knowledge_of(survey, side, i)->without_lines[side] = i + 1;
 	}
-	vector_for_each(pick, &query->picks) {
+	vector_for_each(pick, &survey->sides[side]->picks->counts) {
 		const struct symbol *symbol = symbol_of(query, pick);
 
 		if (symbol->raw_name &&
@@ -111,7 +114,7 @@ static void find_functions_without_lines(struct survey *survey, int side)
 {
 	const struct query *query = survey->sides[side]->query;
 
-	vector_for_each(pick, &query->picks) {
+	vector_for_each(pick, &survey->sides[side]->picks->counts) {
 		const struct symbol *symbol = symbol_of(query, pick);
 		uint64_t key = symbol->raw_name ? function_key(survey, side, symbol) : 0;
 
@@ -193,32 +196,31 @@ static void compare_knowledge(struct diff_side *const sides[SIDES], bool inlines
 	}
 }
 
-void query_common_detail(struct profile *const profiles[SIDES],
-			 const struct selection selections[SIDES],
-			 const struct query_options *options, struct common_detail *common,
-			 struct string_list *notes)
+void query_common_detail(struct analysis *const analyses[SIDES],
+			 const struct selection *const selections[SIDES],
+			 const struct query_options *options, struct common_detail *common)
 {
-	/* The comparison itself repeats these queries, and gives their notes and errors. */
+	/* The comparison itself seeks the files that it needs, and gives the notes and errors. */
 	scoped(string_list) ignored = { 0 };
+	owned(analysis) older = analysis_with_notes(analyses[OLD], &ignored);
+	owned(analysis) newer = analysis_with_notes(analyses[NEW], &ignored);
 	struct query_options plain = *options;
-	struct diff_side before = { 0 };
-	struct diff_side after = { 0 };
-	struct diff_side *const sides[SIDES] = { &before, &after };
-	bool has_samples = true;
 
 	plain.inlines = false;
-	for (int side = OLD; side < SIDES; side++) {
-		common->options[side] = *options;
-		sides[side]->query = query_new(profiles[side], &selections[side], &plain, &ignored);
+	common->options[OLD] = common->options[NEW] = *options;
 
-		owned(error) err = filter_counts(sides[side]->query, false);
+	owned(query) old_query = query_new(older, selections[OLD], &plain);
+	owned(query) new_query = query_new(newer, selections[NEW], &plain);
+	scoped(picks) old_picks = { 0 };
+	scoped(picks) new_picks = { 0 };
+	struct diff_side before = { .query = old_query, .picks = &old_picks };
+	struct diff_side after = { .query = new_query, .picks = &new_picks };
+	struct diff_side *const sides[SIDES] = { &before, &after };
+	owned(error) err = picks_select(old_query, false, &old_picks)
+				   ?: picks_select(new_query, false, &new_picks);
 
-		has_samples &= !err;
-	}
-	if (has_samples)
-		compare_knowledge(sides, options->inlines, common, notes);
-	query_free(before.query);
-	query_free(after.query);
+	if (!err)
+		compare_knowledge(sides, options->inlines, common, analysis_notes(analyses[NEW]));
 }
 
 void common_detail_clear(struct common_detail *common)

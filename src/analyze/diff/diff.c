@@ -2,16 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "state.h"
+#include "elapsed.h"
+#include "verdicts.h"
+#include "xperf/analyze/diff/detail.h"
 #include "xperf/analyze/trust/event_labels.h"
 #include "xperf/analyze/trust/trust.h"
-
-static void diff_side_clear(struct diff_side *side)
-{
-	query_free(side->query);
-	free(side->repeats);
-	free(side->elapsed_ns);
-}
 
 static struct error *on_side(int side, struct error *err)
 {
@@ -45,7 +40,7 @@ static char *list_events(const struct query *query)
 {
 	scoped(string_list) labels = { 0 };
 
-	vector_for_each(entry, &query->summary.events)
+	vector_for_each(entry, &query->summary->events)
 		if (entry->samples)
 			note_add(&labels, "%s", entry->label);
 	return string_list_join(&labels, ", ");
@@ -69,15 +64,16 @@ static struct error *explain_incomparable(struct diff_side *const *sides,
 	return error_set_remedy(err, "record both with the same -e");
 }
 
-static bool is_candidate(const struct query *query, uint32_t event)
+static bool is_candidate(const struct diff_side *side, uint32_t event)
 {
-	return query->event_is_selected[event] && query->summary.events.items[event].samples;
+	return side->picks->event_is_selected[event] &&
+	       side->query->summary->events.items[event].samples;
 }
 
 static struct error *choose_event(struct diff_side *const *sides, uint32_t chosen[SIDES])
 {
-	const struct summary *before = &sides[OLD]->query->summary;
-	const struct summary *after = &sides[NEW]->query->summary;
+	const struct summary *before = sides[OLD]->query->summary;
+	const struct summary *after = sides[NEW]->query->summary;
 	const struct profile_event *near[SIDES] = { 0 };
 
 	for (chosen[OLD] = 0; chosen[OLD] < before->events.count; chosen[OLD]++) {
@@ -85,9 +81,8 @@ static struct error *choose_event(struct diff_side *const *sides, uint32_t chose
 			const struct profile_event *a = before->events.items[chosen[OLD]].event;
 			const struct profile_event *b = after->events.items[chosen[NEW]].event;
 
-			if (!is_candidate(sides[OLD]->query, chosen[OLD]) ||
-			    !is_candidate(sides[NEW]->query, chosen[NEW]) ||
-			    !measure_the_same(a, b))
+			if (!is_candidate(sides[OLD], chosen[OLD]) ||
+			    !is_candidate(sides[NEW], chosen[NEW]) || !measure_the_same(a, b))
 				continue;
 			if (events_share_modes(a, b))
 				return NULL;
@@ -99,62 +94,32 @@ static struct error *choose_event(struct diff_side *const *sides, uint32_t chose
 }
 
 /* The event at its other rates, and on the other core types of a hybrid CPU, adds to it. */
-static void keep_event(struct query *query, uint32_t chosen, struct string_list *notes)
+static void keep_event(struct diff_side *side, uint32_t chosen, struct string_list *notes)
 {
-	const struct event_summary *events = query->summary.events.items;
+	const struct query *query = side->query;
+	struct picks *picks = side->picks;
+	const struct event_summary *events = query->summary->events.items;
 
-	for (size_t i = 0; i < query->summary.events.count; i++) {
+	for (size_t i = 0; i < query->summary->events.count; i++) {
 		bool adds = events[i].group == events[chosen].group ||
 			    events_are_siblings(events[i].event, events[chosen].event);
 
-		if (!adds && is_candidate(query, i))
+		if (!adds && is_candidate(side, i))
 			note_add(notes,
 				 "only one event is compared; choose another with --event, such as "
 				 "%s",
 				 events[i].label);
-		query->event_is_selected[i] &= adds;
+		picks->event_is_selected[i] &= adds;
 	}
-	vector_keep_if(pick, &query->picks, query->event_is_selected[pick->context->event]);
+	vector_keep_if(pick, &picks->counts, picks->event_is_selected[pick->context->event]);
 }
 
-/* A run with no sample counts if it had the event: it cost nothing. */
-void diff_side_number_repeats(struct diff_side *side, const bool *events)
+static void note_side(const struct query *query, int side, struct string_list *notes)
 {
-	const struct query *query = side->query;
-	const struct description *description = &query->profile->description;
-	autofree bool *is_sampled = xcalloc(description->runs.count, sizeof(bool));
-	autofree uint32_t *runs_so_far = xcalloc(description->recordings.count, sizeof(uint32_t));
-	scoped(id_map) of_jobs = { 0 };
-
-	side->repeats = xcalloc(description->runs.count, sizeof(uint32_t));
-	side->elapsed_ns = xcalloc(description->runs.count, sizeof(uint64_t));
-	vector_for_each(pick, &query->picks)
-		is_sampled[pick->context->run] |= events[pick->context->event];
-	for (size_t i = 0; i < description->runs.count; i++) {
-		const struct run *run = &description->runs.items[i];
-		const char *job = description->recordings.items[run->recording].job;
-
-		vector_for_each(tally, &run->tallies)
-			is_sampled[i] |= events[tally->event];
-		if (!is_sampled[i])
-			continue;
-
-		uint64_t key = *job ? hash_mix(hash_text(job), runs_so_far[run->recording]++) : i;
-		struct id_entry *repeat = id_map_put(&of_jobs, key);
-
-		if (!repeat->number)
-			repeat->number = ++side->repeat_count;
-		side->repeats[i] = repeat->number - 1;
-		side->elapsed_ns[side->repeats[i]] =
-			MAX(side->elapsed_ns[side->repeats[i]], run->duration_ns);
-	}
-}
-
-static void note_side(struct profile *profile, int side, struct string_list *notes)
-{
+	struct profile *profile = query->profile;
 	scoped(string_list) doubts = { 0 };
 
-	trust_notes(profile, &doubts);
+	trust_notes_from(profile, query->summary, &doubts);
 	vector_for_each(doubt, &doubts)
 		note_add(notes, "%s session: %s", diff_side_name(side), *doubt);
 	vector_for_each(run, &profile->description.runs)
@@ -170,11 +135,11 @@ static void note_side(struct profile *profile, int side, struct string_list *not
 					"only if it was given the same work");
 }
 
-static void note_limits(struct profile *const profiles[SIDES], const struct diff *diff,
+static void note_limits(struct diff_side *const *sides, const struct diff *diff,
 			struct string_list *notes)
 {
-	const struct recording *before = profiles[OLD]->description.recordings.items;
-	const struct recording *after = profiles[NEW]->description.recordings.items;
+	const struct recording *before = sides[OLD]->query->profile->description.recordings.items;
+	const struct recording *after = sides[NEW]->query->profile->description.recordings.items;
 
 	if (diff->may_drift && *before->cpu_name && *after->cpu_name &&
 	    strcmp(before->cpu_name, after->cpu_name) != 0)
@@ -200,53 +165,56 @@ static void note_limits(struct profile *const profiles[SIDES], const struct diff
 			 "a change in that would count as the program's");
 }
 
-struct error *query_diff(struct profile *const profiles[SIDES],
-			 const struct selection selections[SIDES],
+struct error *query_diff(struct analysis *const analyses[SIDES], const struct selection *selection,
 			 const struct query_options *naming, const struct diff_options *options,
-			 struct diff *diff, struct string_list *notes)
+			 struct diff *diff)
 {
+	const struct selection *const selections[SIDES] = { selection, selection };
 	scoped(common_detail) common = { 0 };
 
-	query_common_detail(profiles, selections, naming, &common, notes);
+	query_common_detail(analyses, selections, naming, &common);
 
-	scoped(diff_side) before = { .query = query_new(profiles[OLD], &selections[OLD],
-							&common.options[OLD], notes) };
-	scoped(diff_side) after = { .query = query_new(profiles[NEW], &selections[NEW],
-						       &common.options[NEW], notes) };
+	owned(query) old_query = query_new(analyses[OLD], selection, &common.options[OLD]);
+	owned(query) new_query = query_new(analyses[NEW], selection, &common.options[NEW]);
+	struct string_list *notes = new_query->notes;
+	scoped(picks) old_picks = { 0 };
+	scoped(picks) new_picks = { 0 };
+	scoped(diff_side) before = { .query = old_query, .picks = &old_picks };
+	scoped(diff_side) after = { .query = new_query, .picks = &new_picks };
 	struct diff_side *const sides[SIDES] = { &before, &after };
 	scoped(matches) matches = { 0 };
 	uint32_t chosen[SIDES] = { 0 };
 
 	for (int side = OLD; side < SIDES; side++) {
-		struct error *err = filter_counts(sides[side]->query, true);
+		struct error *err = picks_select(sides[side]->query, true, sides[side]->picks);
 
-		note_side(profiles[side], side, notes);
+		note_side(sides[side]->query, side, notes);
 		if (err)
 			return on_side(side, err);
 	}
 	TRY(choose_event(sides, chosen));
 	for (int side = OLD; side < SIDES; side++) {
-		keep_event(sides[side]->query, chosen[side], notes);
-		if (!sides[side]->query->picks.count)
+		keep_event(sides[side], chosen[side], notes);
+		if (!sides[side]->picks->counts.count)
 			return on_side(side,
 				       error_new("the selection leaves no samples of the event"));
-		diff_side_number_repeats(sides[side], sides[side]->query->event_is_selected);
+		diff_side_number_repeats(sides[side], sides[side]->picks->event_is_selected);
 		diff->runs[side] = sides[side]->repeat_count;
 	}
 
-	const struct event_summary *event = &after.query->summary.events.items[chosen[NEW]];
+	const struct event_summary *event = &after.query->summary->events.items[chosen[NEW]];
 
 	diff->event = string_pool_keep(&diff->strings,
 				       *event->event->pmu ? event->event->name : event->label);
-	diff->is_partial = before.query->summary.partial || after.query->summary.partial;
+	diff->is_partial = before.query->summary->partial || after.query->summary->partial;
 	diff->newly_fails =
-		after.query->summary.time.failed_runs && !before.query->summary.time.failed_runs;
+		after.query->summary->time.failed_runs && !before.query->summary->time.failed_runs;
 	diff->is_time = event_is_time(event->event);
 	diff->may_drift = event_is_time(event->event) || event->event->is_cycles;
 	matches_find(sides, &diff->strings, &matches);
 	diff_judge(&matches, options, diff);
 	diff_compare_elapsed(sides, diff, notes);
-	note_limits(profiles, diff, notes);
+	note_limits(sides, diff, notes);
 	return NULL;
 }
 

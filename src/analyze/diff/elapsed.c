@@ -1,7 +1,7 @@
-/* Compares the elapsed time of a run, in which waiting shows. */
+#include "elapsed.h"
+
 #include <math.h>
 
-#include "state.h"
 #include "xperf/base/phrases.h"
 
 /* A change under either of these is common between runs of one program. */

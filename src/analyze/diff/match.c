@@ -1,9 +1,10 @@
-/* Which function of one build is which of another. */
+#include "match.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "state.h"
+#include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
 
 #define UNNAMED "[unnamed]"
@@ -74,9 +75,9 @@ static struct family *find_family(struct matcher *matcher, int side, uint32_t in
 	uint32_t number = string_pool_number(&matcher->family_names, name);
 
 	if (number == matcher->families.count)
-		vector_push(&matcher->families,
-			    (struct family){ .shown = resolver_image_name(query->resolver, index),
-					     .renamed_to = number });
+		vector_push(&matcher->families, (struct family){ .shown = symbolizer_image_name(
+									 query->symbolizer, index),
+								 .renamed_to = number });
 	return &matcher->families.items[number];
 }
 
@@ -85,7 +86,7 @@ static struct family *family_of(struct matcher *matcher, int side, uint32_t inde
 {
 	struct family *family = find_family(matcher, side, index);
 
-	family->shown = resolver_image_name(matcher->sides[side]->query->resolver, index);
+	family->shown = symbolizer_image_name(matcher->sides[side]->query->symbolizer, index);
 	return family;
 }
 
@@ -134,12 +135,12 @@ static char *lasting_text(const struct matcher *matcher, int side, const struct 
 
 static struct lasting_name *name_pick(struct matcher *matcher, int side, const struct pick *pick)
 {
-	struct resolver *resolver = matcher->sides[side]->query->resolver;
-	uint32_t index = resolver_leaf(resolver, pick->count->frame);
+	struct symbolizer *symbolizer = matcher->sides[side]->query->symbolizer;
+	uint32_t index = symbolizer_leaf(symbolizer, pick->count->frame);
 	struct id_entry *known = id_map_put(&matcher->by_symbol[side], index);
 
 	if (!known->number) {
-		const struct symbol *symbol = resolver_symbol(resolver, index);
+		const struct symbol *symbol = symbolizer_symbol(symbolizer, index);
 		autofree char *text = lasting_text(matcher, side, symbol);
 		uint32_t family = family_of(matcher, side, symbol->image)->renamed_to;
 
@@ -156,7 +157,7 @@ static void survey(struct matcher *matcher, int side)
 {
 	scoped(id_map) applications = { 0 };
 
-	vector_for_each(pick, &matcher->sides[side]->query->picks) {
+	vector_for_each(pick, &matcher->sides[side]->picks->counts) {
 		struct lasting_name *name = name_pick(matcher, side, pick);
 
 		name->weight += pick->count->weight;
@@ -240,7 +241,7 @@ static struct matched_function describe(const struct matcher *matcher, uint32_t 
 static void hand_out(struct matcher *matcher, int side, struct id_map *known,
 		     struct string_pool *strings, struct matches *matches)
 {
-	vector_for_each(pick, &matcher->sides[side]->query->picks) {
+	vector_for_each(pick, &matcher->sides[side]->picks->counts) {
 		const struct lasting_name *name = name_pick(matcher, side, pick);
 		uint32_t family = matcher->families.items[name->family].renamed_to;
 		struct id_entry *entry = id_map_put(known, (uint64_t)family << 32 | name->name);
@@ -287,7 +288,8 @@ const char *matcher_image_name(struct matcher *matcher, int side, uint32_t image
 const char *matcher_symbol_name(struct matcher *matcher, int side, uint32_t index,
 				struct string_pool *strings)
 {
-	const struct symbol *symbol = resolver_symbol(matcher->sides[side]->query->resolver, index);
+	const struct symbol *symbol =
+		symbolizer_symbol(matcher->sides[side]->query->symbolizer, index);
 	autofree char *text = lasting_text(matcher, side, symbol);
 	uint32_t family = find_family(matcher, side, symbol->image)->renamed_to;
 

@@ -1,8 +1,8 @@
-/* The statistics of a comparison. */
+#include "verdicts.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "state.h"
 #include "student.h"
 
 /* The chance of any false alarm, which the functions share in proportion to their cost. */

@@ -9,7 +9,15 @@
  */
 #define FETCHED_SHARE 1000
 
+/* What the present query has asked of a binary. */
+struct requests {
+	bool file;
+	bool names;
+	bool lines;
+};
+
 struct binary {
+	struct requests asked;
 	bool sought;
 	bool is_hot;
 	struct debug_search debug_search;
@@ -28,7 +36,7 @@ struct binaries {
 	const struct file_search *search;
 	struct debuginfod *server;
 	struct string_list *notes;
-	struct binary *of_image;
+	VECTOR(struct binary *) of_image; /* they must not move, as others point into them */
 };
 
 static void mark_hot_images(struct binaries *binaries)
@@ -45,7 +53,7 @@ static void mark_hot_images(struct binaries *binaries)
 		total += count->samples;
 	}
 	for (size_t i = 0; i < profile->images.count; i++)
-		binaries->of_image[i].is_hot =
+		binaries->of_image.items[i]->is_hot =
 			MAX(own[i], as_application[i]) > total / FETCHED_SHARE;
 }
 
@@ -57,26 +65,39 @@ struct binaries *binaries_new(const struct profile *profile, const struct file_s
 	binaries->profile = profile;
 	binaries->search = search;
 	binaries->notes = notes;
-	binaries->of_image = xcalloc(profile->images.count, sizeof(struct binary));
-	if (search->debuginfod) {
+	if (search->debuginfod)
 		note_error(notes, debuginfod_open(search->show_progress, notes, &binaries->server));
-		mark_hot_images(binaries);
-	}
+	binaries_refresh(binaries);
 	return binaries;
+}
+
+void binaries_refresh(struct binaries *binaries)
+{
+	while (binaries->of_image.count < binaries->profile->images.count)
+		vector_push(&binaries->of_image, xcalloc(1, sizeof(struct binary)));
+	if (binaries->search->debuginfod)
+		mark_hot_images(binaries);
+}
+
+void binaries_forget_requests(struct binaries *binaries)
+{
+	vector_for_each(binary, &binaries->of_image)
+		(*binary)->asked = (struct requests){ 0 };
 }
 
 void binaries_free(struct binaries *binaries)
 {
 	if (!binaries)
 		return;
-	for (size_t i = 0; i < binaries->profile->images.count; i++) {
-		source_map_free(binaries->of_image[i].lines);
-		symbol_table_free(binaries->of_image[i].symbols);
-		elf_file_free(binaries->of_image[i].found.file);
-		free(binaries->of_image[i].found.place);
+	vector_for_each(binary, &binaries->of_image) {
+		source_map_free((*binary)->lines);
+		symbol_table_free((*binary)->symbols);
+		elf_file_free((*binary)->found.file);
+		free((*binary)->found.place);
+		free(*binary);
 	}
 	debuginfod_free(binaries->server);
-	free(binaries->of_image);
+	vector_clear(&binaries->of_image);
 	free(binaries);
 }
 
@@ -93,9 +114,10 @@ static struct binary *find_binary(struct binaries *binaries, uint32_t index)
 {
 	const struct image *image = &binaries->profile->images.items[index];
 	const struct file_search *search = binaries->search;
-	struct binary *binary = &binaries->of_image[index];
+	struct binary *binary = binaries->of_image.items[index];
 
-	if (binary->sought || (image->kind != IMAGE_FILE && image->kind != IMAGE_KERNEL))
+	binary->asked.file = image->kind == IMAGE_FILE || image->kind == IMAGE_KERNEL;
+	if (binary->sought || !binary->asked.file)
 		return binary;
 	binary->sought = true;
 	binary->debug_search = (struct debug_search){
@@ -148,7 +170,7 @@ struct source_map *binaries_lines(struct binaries *binaries, uint32_t image)
 
 	if (binary->found.file && !binary->lines_sought)
 		binary->lines = source_map_new(binary->found.file, &binary->debug_search);
-	binary->lines_sought = true;
+	binary->lines_sought = binary->asked.lines = true;
 	return binary->lines;
 }
 
@@ -178,7 +200,7 @@ bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
 	if (!binary->names_sought && binary->found.file)
 		binary->has_private_names =
 			symbols_go_beyond_exports(binary->found.file, &binary->debug_search);
-	binary->names_sought = true;
+	binary->names_sought = binary->asked.names = true;
 	/* Whoever stored the function's range had the exports too. */
 	if (stored && !binary->has_private_names)
 		return false;
@@ -192,7 +214,7 @@ bool binaries_find_name(struct binaries *binaries, const struct frame *frame,
 
 bool binaries_has_private_names(const struct binaries *binaries, uint32_t image)
 {
-	return binaries->of_image[image].has_private_names;
+	return binaries->of_image.items[image]->has_private_names;
 }
 
 size_t binaries_find_source(struct binaries *binaries, const struct frame *frame,
@@ -269,7 +291,7 @@ struct error *binaries_explain_absence(struct binaries *binaries, uint32_t image
 /* Whether the image was asked for names, of which the profile has none. */
 static bool lacks_names(const struct image *image, const struct binary *binary)
 {
-	return binary->names_sought && !image->functions.count;
+	return binary->asked.names && !image->functions.count;
 }
 
 /* Whether it only holds the samples of a named file that could not be proved to be from it. */
@@ -289,11 +311,11 @@ static void note_absence(const struct binaries *binaries, enum absence absence, 
 
 	for (size_t i = 0; i < binaries->profile->images.count; i++) {
 		const struct image *image = &binaries->profile->images.items[i];
-		const struct binary *binary = &binaries->of_image[i];
+		const struct binary *binary = binaries->of_image.items[i];
 
 		if (!binary->found.file && *image->path == '/' &&
 		    absence_of(image, binary) == absence &&
-		    lacks_names(image, binary) == of_names && (of_names || binary->lines_sought) &&
+		    lacks_names(image, binary) == of_names && (of_names || binary->asked.lines) &&
 		    !is_remainder(binaries->profile, image))
 			note_add(&paths, "%s", image->path);
 	}
@@ -312,9 +334,9 @@ static void note_bare_files(const struct binaries *binaries)
 	scoped(string_list) names = { 0 };
 
 	for (size_t i = 0; i < binaries->profile->images.count; i++) {
-		const struct binary *binary = &binaries->of_image[i];
+		const struct binary *binary = binaries->of_image.items[i];
 
-		if (binary->found.file && binary->lines_sought && !binary->lines)
+		if (binary->found.file && binary->asked.lines && !binary->lines)
 			note_add(&names, "%s",
 				 path_base_name(binaries->profile->images.items[i].path));
 	}
@@ -336,9 +358,11 @@ static void note_fruitless_directories(const struct binaries *binaries)
 	for (size_t i = 0; i < binaries->profile->images.count; i++) {
 		const struct image *image = &binaries->profile->images.items[i];
 
-		if (binaries->of_image[i].found.is_in_directories)
+		if (!binaries->of_image.items[i]->asked.file)
+			continue;
+		if (binaries->of_image.items[i]->found.is_in_directories)
 			return;
-		if (binaries->of_image[i].sought && image->kind == IMAGE_FILE)
+		if (image->kind == IMAGE_FILE)
 			note_add(&sought, "%s", path_base_name(image->path));
 	}
 
@@ -356,11 +380,13 @@ static void note_doubts(const struct binaries *binaries, const struct image *ima
 {
 	const char *vmlinux = binaries->search->vmlinux;
 
+	if (!binary->asked.file)
+		return;
 	if (binary->found.is_unproven)
 		note_add(binaries->notes,
 			 "%s may not be the file that was recorded; if not, its names are wrong",
 			 binary->found.place);
-	if (image->kind != IMAGE_KERNEL || !binary->sought || binary->found.file || !vmlinux)
+	if (image->kind != IMAGE_KERNEL || binary->found.file || !vmlinux)
 		return;
 	if (image->id.size)
 		note_add(binaries->notes,
@@ -375,7 +401,8 @@ static void note_doubts(const struct binaries *binaries, const struct image *ima
 void binaries_note_doubts(const struct binaries *binaries)
 {
 	for (size_t i = 0; i < binaries->profile->images.count; i++)
-		note_doubts(binaries, &binaries->profile->images.items[i], &binaries->of_image[i]);
+		note_doubts(binaries, &binaries->profile->images.items[i],
+			    binaries->of_image.items[i]);
 	note_fruitless_directories(binaries);
 }
 

@@ -1,6 +1,9 @@
-#include "call_tree.h"
+#include "xperf/analyze/query/call_tree.h"
 
 #include <string.h>
+
+#include "xperf/analyze/query/symbol_filter.h"
+#include "xperf/base/id_map.h"
 
 /* With fewer picks than one for so many stacks, as in one thread of thousands, clearing an entry
  * for every stack would take longer than all the rest. */
@@ -13,7 +16,7 @@ struct shortcut {
 };
 
 struct builder {
-	struct query *query;
+	const struct query *query;
 	struct call_tree_shape shape;
 	struct call_tree *tree;
 	struct hash_index node_index;
@@ -36,24 +39,16 @@ static void builder_clear(struct builder *builder)
 	id_map_clear(&builder->namesakes);
 }
 
-bool symbol_is_kernel(const struct query *query, uint32_t symbol)
-{
-	const struct symbol *known = resolver_symbol(query->resolver, symbol);
-
-	return known->kind != SYMBOL_APPLICATION && known->kind != SYMBOL_MARKER &&
-	       image_is_in_kernel(&query->profile->images.items[known->image]);
-}
-
 static uint32_t first_namesake(struct builder *builder, uint32_t symbol)
 {
 	struct id_entry *namesake = id_map_put(&builder->namesakes, symbol);
 
 	if (!namesake->number) {
-		const char *text = resolver_symbol_name(builder->query->resolver, symbol);
+		const char *text = symbolizer_symbol_name(builder->query->symbolizer, symbol);
 		uint64_t name = string_pool_number(&builder->names, text);
-		struct id_entry *first =
-			id_map_put(&builder->first_with_name,
-				   name << 1 | symbol_is_kernel(builder->query, symbol));
+		struct id_entry *first = id_map_put(
+			&builder->first_with_name,
+			name << 1 | symbolizer_is_kernel(builder->query->symbolizer, symbol));
 
 		if (!first->number)
 			first->number = symbol + 1;
@@ -83,7 +78,7 @@ static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t sy
 				  .next_sibling = NO_INDEX };
 
 	if (parent == NO_INDEX) {
-		node.application = resolver_symbol(builder->query->resolver, symbol)->image;
+		node.application = symbolizer_symbol(builder->query->symbolizer, symbol)->image;
 	} else {
 		node.application = tree->nodes.items[parent].application;
 		node.next_sibling = tree->nodes.items[parent].first_child;
@@ -99,12 +94,12 @@ static uint32_t enter_symbol(struct builder *builder, uint32_t index, uint32_t s
 	struct call_node *node = &builder->tree->nodes.items[index];
 
 	if (builder->shape.start_at_included && node->parent == NO_INDEX &&
-	    !filter_includes_symbol(builder->query, symbol))
+	    !symbol_filter_includes(builder->query->symbol_filter, symbol))
 		return index;
 	if (builder->shape.fold_recursion && node->symbol == symbol) {
 		/* Two frames in unnamed code may well be different functions. */
-		node->is_recursive |=
-			resolver_symbol(builder->query->resolver, symbol)->kind != SYMBOL_REMAINDER;
+		node->is_recursive |= symbolizer_symbol(builder->query->symbolizer, symbol)->kind !=
+				      SYMBOL_REMAINDER;
 		return index;
 	}
 	return find_child(builder, index, symbol);
@@ -112,7 +107,7 @@ static uint32_t enter_symbol(struct builder *builder, uint32_t index, uint32_t s
 
 static uint32_t enter_frame(struct builder *builder, uint32_t node, uint32_t frame)
 {
-	struct symbol_chain chain = resolver_chain(builder->query->resolver, frame);
+	struct symbol_chain chain = symbolizer_chain(builder->query->symbolizer, frame);
 
 	for (size_t i = 0; i < chain.count; i++)
 		node = enter_symbol(builder, node, chain.symbols[i]);
@@ -164,29 +159,30 @@ static bool needs_marker(const struct builder *builder, const struct context *co
 
 static uint32_t enter_pick(struct builder *builder, const struct pick *pick)
 {
-	struct resolver *resolver = builder->query->resolver;
+	struct symbolizer *symbolizer = builder->query->symbolizer;
 	uint32_t root = find_child(builder, NO_INDEX,
-				   resolver_application(resolver, pick->context->application));
+				   symbolizer_application(symbolizer, pick->context->application));
 	uint32_t node = root;
 
 	if (needs_marker(builder, pick->context))
 		node = enter_symbol(builder, node,
-				    resolver_marker(resolver, pick->context->quality));
+				    symbolizer_marker(symbolizer, pick->context->quality));
 	node = enter_stack(builder, node, pick->count->callers);
 	node = enter_frame(builder, node, pick->count->frame);
 	return node == root ? NO_INDEX : node;
 }
 
-void call_tree_build(struct query *query, struct call_tree_shape shape, struct call_tree *tree)
+void call_tree_build(const struct query *query, const struct picks *picks,
+		     struct call_tree_shape shape, struct call_tree *tree)
 {
 	scoped(builder) builder = { .query = query, .shape = shape, .tree = tree };
 	size_t stacks = query->profile->stacks.count;
 
-	if (query->picks.count >= stacks / SPARSE_STACKS)
+	if (picks->counts.count >= stacks / SPARSE_STACKS)
 		builder.shortcuts = xcalloc(stacks, sizeof(struct shortcut));
-	tree->node_of_pick = xcalloc(query->picks.count, sizeof(uint32_t));
-	for (size_t i = 0; i < query->picks.count; i++)
-		tree->node_of_pick[i] = enter_pick(&builder, &query->picks.items[i]);
+	tree->node_of_pick = xcalloc(picks->counts.count, sizeof(uint32_t));
+	for (size_t i = 0; i < picks->counts.count; i++)
+		tree->node_of_pick[i] = enter_pick(&builder, &picks->counts.items[i]);
 }
 
 void call_tree_clear(struct call_tree *tree)
@@ -195,12 +191,12 @@ void call_tree_clear(struct call_tree *tree)
 	free(take(tree->node_of_pick));
 }
 
-void call_tree_weigh(const struct call_tree *tree, const struct query *query, size_t column,
+void call_tree_weigh(const struct call_tree *tree, const struct picks *picks, size_t column,
 		     struct node_figures *figures)
 {
 	memset(figures, 0, tree->nodes.count * sizeof(*figures));
-	for (size_t i = 0; i < query->picks.count; i++) {
-		const struct pick *pick = &query->picks.items[i];
+	for (size_t i = 0; i < picks->counts.count; i++) {
+		const struct pick *pick = &picks->counts.items[i];
 
 		if (pick->column == column && tree->node_of_pick[i] != NO_INDEX)
 			figure_add(&figures[tree->node_of_pick[i]].self, pick->count->samples,

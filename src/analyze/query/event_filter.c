@@ -1,9 +1,9 @@
-/* Which events the words event:, count: and unit-mask: mean. */
+#include "event_filter.h"
+
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "xperf/analyze/query/state.h"
 #include "xperf/base/buffer.h"
 #include "xperf/events/spec.h"
 
@@ -36,7 +36,7 @@ static struct error *list_events(const struct query *query, struct error *err, b
 {
 	scoped(string_list) events = { 0 };
 
-	vector_for_each(entry, &query->summary.events) {
+	vector_for_each(entry, &query->summary->events) {
 		const struct profile_event *event = entry->event;
 
 		if (with_numbers)
@@ -51,12 +51,11 @@ static struct error *list_events(const struct query *query, struct error *err, b
 	return error_set_cause(err, "the profile holds %s", names);
 }
 
-struct error *filter_events(struct query *query)
+struct error *event_filter_apply(const struct query *query, bool *selected)
 {
 	const struct selection *selection = query->selection;
-	const struct event_summary *events = query->summary.events.items;
-	size_t count = query->summary.events.count;
-	bool *selected = query->event_is_selected;
+	const struct event_summary *events = query->summary->events.items;
+	size_t count = query->summary->events.count;
 	bool any = false;
 
 	vector_for_each(word, &selection->events) {

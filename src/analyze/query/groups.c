@@ -1,74 +1,117 @@
-#include "groups.h"
+#include "xperf/analyze/query/groups.h"
+
+#include <string.h>
+
+struct finder {
+	const struct query *query;
+	const struct dimension *first;
+	size_t count;
+	enum group_key key;
+	struct hash_index index;
+	struct groups groups;
+};
+
+static struct dimension_value key_part(const struct finder *finder, size_t part,
+				       const struct context *context)
+{
+	struct dimension_value value =
+		dimension_value(finder->first + part, finder->query, context);
+
+	if (finder->key == KEY_ID || (finder->key == KEY_ID_OR_TEXT && value.id != NO_INDEX))
+		value.text = "";
+	return value;
+}
+
+static bool same_key(const struct finder *finder, const struct context *left,
+		     const struct context *right)
+{
+	for (size_t i = 0; i < finder->count; i++) {
+		struct dimension_value a = key_part(finder, i, left);
+		struct dimension_value b = key_part(finder, i, right);
+
+		if (a.id != b.id || a.recording != b.recording || strcmp(a.text, b.text) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Gives the group's number plus one, or 0. */
+static uint32_t find_group(struct finder *finder, const struct context *context, bool may_add)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < finder->count; i++) {
+		struct dimension_value value = key_part(finder, i, context);
+
+		hash = hash_mix(hash ^ hash_text(value.text),
+				(uint64_t)value.recording << 32 | value.id);
+	}
+	hash_index_for_each(number, &finder->index, hash)
+		if (same_key(finder, finder->groups.items[number].context, context))
+			return number + 1;
+	if (!may_add)
+		return 0;
+	hash_index_add(&finder->index, hash, finder->groups.count);
+	vector_push(&finder->groups, (struct group){ .context = context });
+	return finder->groups.count;
+}
+
+struct groups groups_find(const struct query *query, const struct picks *picks,
+			  const struct dimension *first, size_t count, enum group_key key)
+{
+	uint32_t *numbers = xcalloc(query->profile->contexts.count, sizeof(*numbers));
+	struct finder finder = { .query = query, .first = first, .count = count, .key = key };
+
+	vector_for_each(pick, &picks->counts) {
+		uint32_t *number = &numbers[pick->count->context];
+
+		if (!*number)
+			*number = find_group(&finder, pick->context, true);
+		finder.groups.items[*number - 1].weight += pick->count->weight;
+	}
+	vector_for_each(pick, &picks->arcs)
+		if (!numbers[pick->arc->context])
+			numbers[pick->arc->context] = find_group(&finder, pick->context, false);
+	hash_index_clear(&finder.index);
+	finder.groups.number_of_context = numbers;
+	return finder.groups;
+}
+
+void groups_clear(struct groups *groups)
+{
+	vector_for_each(group, groups)
+		picks_clear(&group->picks);
+	vector_clear(groups);
+	free(take(groups->number_of_context));
+}
 
 static int compare_groups(const void *a, const void *b)
 {
-	return COMPARE(((const struct group *)a)->key, ((const struct group *)b)->key);
+	return COMPARE(((const struct group *)a)->order, ((const struct group *)b)->order);
 }
 
-void group_list_split(const struct query *query,
-		      uint64_t (*key_of)(const struct query *, const struct context *),
-		      struct group_list *groups)
+void groups_split(struct groups *groups, const struct query *query, const struct picks *picks,
+		  uint64_t (*order)(const struct query *query, const struct context *context))
 {
-	scoped(id_map) numbers = { 0 }; /* from 1 */
+	vector_for_each(pick, &picks->counts)
+		vector_push(
+			&groups->items[groups_number(groups, pick->count->context)].picks.counts,
+			*pick);
+	vector_for_each(pick, &picks->arcs) {
+		uint32_t number = groups_number(groups, pick->arc->context);
 
-	vector_for_each(pick, &query->picks) {
-		struct id_entry *entry = id_map_put(&numbers, key_of(query, pick->context));
-
-		if (!entry->number) {
-			vector_push(groups, (struct group){ .key = entry->key });
-			entry->number = groups->count;
-		}
-		vector_push(&groups->items[entry->number - 1].picks, *pick);
+		if (number != NO_INDEX)
+			vector_push(&groups->items[number].picks.arcs, *pick);
 	}
-	vector_for_each(pick, &query->arcs) {
-		uint64_t number = id_map_put(&numbers, key_of(query, pick->context))->number;
-
-		if (number)
-			vector_push(&groups->items[number - 1].arcs, *pick);
-	}
+	vector_for_each(group, groups)
+		group->order = order(query, group->context);
 	vector_sort(groups, compare_groups);
+	free(take(groups->number_of_context));
 }
 
-void group_list_clear(struct group_list *groups)
+uint64_t groups_order_as_asked(const struct query *query, const struct context *context)
 {
-	vector_for_each(group, groups) {
-		vector_clear(&group->picks);
-		vector_clear(&group->arcs);
-	}
-	vector_clear(groups);
-}
+	struct dimension_value value = dimension_value(query->options->by, query, context);
 
-void group_swap(struct group *group, struct query *query)
-{
-	struct group held = *group;
-
-	group->picks = query->picks;
-	group->arcs = query->arcs;
-	query->picks = held.picks;
-	query->arcs = held.arcs;
-}
-
-bool group_view(struct group *group, struct table *table, struct row_list *rows)
-{
-	struct row_list outer = table->rows;
-
-	table->rows = (struct row_list){ 0 };
-	group_swap(group, table->query);
-
-	owned(error) none_left = view_as_asked(table);
-
-	group_swap(group, table->query);
-	*rows = table->rows;
-	table->rows = outer;
-	return !none_left;
-}
-
-uint32_t context_pid(const struct query *query, const struct context *context)
-{
-	return query->options->merge & MERGE_PROCESSES ? NO_INDEX : context->pid;
-}
-
-uint32_t context_tid(const struct query *query, const struct context *context)
-{
-	return query->options->merge & (MERGE_THREADS | MERGE_PROCESSES) ? NO_INDEX : context->tid;
+	return value.id == NO_INDEX ? UINT64_MAX : (uint64_t)value.recording << 32 | value.id;
 }

@@ -12,26 +12,22 @@ enum value_kind {
 };
 
 struct tag {
-	const char *prefix;
+	const char *name;
 	enum value_kind kind;
 	size_t list_offset;
 };
 
-/* The last one takes every other word. */
+/* The tags that are not those of dimensions. The last one takes every other word. */
 static const struct tag tags[] = {
-	{ "session:", VALUE_NAME, offsetof(struct selection, sessions) },
-	{ "session-exclude:", VALUE_NAME, offsetof(struct selection, excluded_sessions) },
-	{ "event:", VALUE_NAME, offsetof(struct selection, events) },
-	{ "count:", VALUE_NUMBER, offsetof(struct selection, periods) },
-	{ "unit-mask:", VALUE_NUMBER, offsetof(struct selection, unit_masks) },
-	{ "cpu:", VALUE_NUMBER, offsetof(struct selection, cpus) },
-	{ "tgid:", VALUE_NUMBER, offsetof(struct selection, pids) },
-	{ "tid:", VALUE_NUMBER, offsetof(struct selection, tids) },
-	{ "rank:", VALUE_NUMBER, offsetof(struct selection, ranks) },
-	{ "image:", VALUE_PATH, offsetof(struct selection, applications) },
-	{ "lib-image:", VALUE_PATH, offsetof(struct selection, images) },
-	{ "image-exclude:", VALUE_PATH, offsetof(struct selection, excluded_files) },
-	{ "", VALUE_PATH, offsetof(struct selection, files) },
+	{ "session", VALUE_NAME, offsetof(struct selection, sessions) },
+	{ "session-exclude", VALUE_NAME, offsetof(struct selection, excluded_sessions) },
+	{ "event", VALUE_NAME, offsetof(struct selection, events) },
+	{ "count", VALUE_NUMBER, offsetof(struct selection, periods) },
+	{ "unit-mask", VALUE_NUMBER, offsetof(struct selection, unit_masks) },
+	{ "image", VALUE_PATH, offsetof(struct selection, applications) },
+	{ "lib-image", VALUE_PATH, offsetof(struct selection, images) },
+	{ "image-exclude", VALUE_PATH, offsetof(struct selection, excluded_files) },
+	{ NULL, VALUE_PATH, offsetof(struct selection, files) },
 };
 
 void selection_add_path(struct string_list *paths, const char *path)
@@ -59,36 +55,55 @@ static struct error *set_archive(struct selection *selection, const char *path)
 	return NULL;
 }
 
+static bool has_tag(const char *word, const char *name)
+{
+	return name && text_starts_with(word, name) && word[strlen(name)] == ':';
+}
+
+/* Gives the list that the word adds to. */
+static void *find_tag(struct selection *selection, const char *word, struct tag *tag)
+{
+	for (size_t i = 0; i < dimension_count; i++) {
+		if (!has_tag(word, dimensions[i].tag))
+			continue;
+		*tag = (struct tag){ .name = dimensions[i].tag,
+				     .kind = dimensions[i].id_of ? VALUE_NUMBER : VALUE_NAME };
+		if (tag->kind == VALUE_NUMBER)
+			return &selection->wanted[i].ids;
+		return &selection->wanted[i].texts;
+	}
+	*tag = tags[0];
+	for (size_t i = 1; tag->name && !has_tag(word, tag->name); i++)
+		*tag = tags[i];
+	return (char *)selection + tag->list_offset;
+}
+
 struct error *selection_add_word(struct selection *selection, const char *word)
 {
-	const struct tag *tag = tags;
+	struct tag tag;
+	void *list = find_tag(selection, word, &tag);
 	scoped(string_list) values = { 0 };
 	uint64_t number;
 
 	if (text_starts_with(word, "archive:"))
 		return set_archive(selection, word + strlen("archive:"));
-	while (!text_starts_with(word, tag->prefix))
-		tag++;
-	if (*tag->prefix)
-		text_split_list(word + strlen(tag->prefix), ',', &values);
+	if (tag.name)
+		text_split_list(word + strlen(tag.name) + 1, ',', &values);
 	else
 		string_list_add(&values, "%s", word);
-
-	void *list = (char *)selection + tag->list_offset;
-
 	vector_for_each(value, &values) {
 		if (!**value)
 			return error_new("'%s' has an empty value", word);
-		if (tag->kind == VALUE_PATH)
+		if (tag.kind == VALUE_PATH)
 			string_list_add(&selection->typed_paths, "%s", *value);
-		if (tag->kind == VALUE_NAME)
+		if (tag.kind == VALUE_NAME)
 			string_list_add(list, "%s", *value);
-		else if (tag->kind == VALUE_PATH)
+		else if (tag.kind == VALUE_PATH)
 			selection_add_path(list, *value);
 		else if (text_to_count(*value, &number))
 			vector_push((struct number_list *)list, number);
 		else if (strcmp(*value, "all") != 0 || values.count > 1)
-			return error_new("%s takes numbers, and '%s' is not one", tag->prefix,
+			return error_new("%s: takes numbers, and '%s' is not one", tag.name,
 					 *value);
 	}
 	return NULL;
@@ -208,6 +223,10 @@ void selection_clear(struct selection *selection)
 			vector_clear((struct number_list *)list);
 		else
 			string_list_clear(list);
+	}
+	for (size_t i = 0; i < dimension_count; i++) {
+		vector_clear(&selection->wanted[i].ids);
+		string_list_clear(&selection->wanted[i].texts);
 	}
 	free(take(selection->archive));
 	string_list_clear(&selection->typed_paths);

@@ -1,11 +1,17 @@
-/* Tells apart threads and processes that had one id: at two times, on two hosts, in two containers.
- */
+#include "tasks.h"
+
 #include <string.h>
 
-#include "xperf/analyze/query/state.h"
+#include "xperf/base/id_map.h"
 
 /* More than the time between the end of one rotated session and the start of the next. */
 #define LONGEST_ROTATION_NS (5 * NS_PER_SECOND)
+
+struct tasks {
+	const struct profile *profile;
+	uint32_t *first_recordings; /* for each recording, the one that it continues; else itself */
+	struct id_map shared_ids; /* the pids and tids that stand for more than one task */
+};
 
 /* Whether both watched one target, the second from when the first ended, as with --rotate. */
 static bool continues(const struct recording *first, uint64_t length_ns,
@@ -20,15 +26,15 @@ static bool continues(const struct recording *first, uint64_t length_ns,
 }
 
 /* Sessions may be read in any order, so the recordings are first sorted by their start. */
-static void link_recordings(struct query *query)
+static void link_recordings(struct tasks *tasks)
 {
-	const struct description *description = &query->profile->description;
+	const struct description *description = &tasks->profile->description;
 	const struct recording *recordings = description->recordings.items;
 	size_t count = description->recordings.count;
 	autofree uint64_t *lengths_ns = xcalloc(count, sizeof(*lengths_ns));
 	VECTOR(struct id_entry) by_start = { 0 };
 
-	query->first_recordings = xcalloc(count, sizeof(*query->first_recordings));
+	tasks->first_recordings = xcalloc(count, sizeof(*tasks->first_recordings));
 	vector_for_each(run, &description->runs)
 		lengths_ns[run->recording] += run->duration_ns;
 	for (size_t i = 0; i < count; i++)
@@ -41,19 +47,19 @@ static void link_recordings(struct query *query)
 		bool is_linked =
 			i && continues(&recordings[last], lengths_ns[last], &recordings[next]);
 
-		query->first_recordings[next] = is_linked ? query->first_recordings[last] : next;
+		tasks->first_recordings[next] = is_linked ? tasks->first_recordings[last] : next;
 	}
 	vector_clear(&by_start);
 }
 
-static uint32_t recording_number(const struct query *query, const struct context *context)
+static uint32_t recording_number(const struct tasks *tasks, const struct context *context)
 {
-	return query->first_recordings[query->profile->description.runs.items[context->run]
+	return tasks->first_recordings[tasks->profile->description.runs.items[context->run]
 					       .recording] +
 	       1;
 }
 
-static void see_id(struct query *query, struct id_map *first_seen, uint32_t id, uint32_t recording)
+static void see_id(struct tasks *tasks, struct id_map *first_seen, uint32_t id, uint32_t recording)
 {
 	if (id == NO_INDEX)
 		return;
@@ -63,21 +69,33 @@ static void see_id(struct query *query, struct id_map *first_seen, uint32_t id, 
 	if (!seen->number)
 		seen->number = recording;
 	else if (seen->number != recording)
-		id_map_put(&query->shared_ids, id);
+		id_map_put(&tasks->shared_ids, id);
 }
 
-void tasks_find_shared_ids(struct query *query)
+struct tasks *tasks_new(const struct profile *profile)
 {
+	struct tasks *tasks = xcalloc(1, sizeof(*tasks));
 	scoped(id_map) first_seen = { 0 };
 
-	link_recordings(query);
-	vector_for_each(context, &query->profile->contexts) {
-		see_id(query, &first_seen, context->pid, recording_number(query, context));
-		see_id(query, &first_seen, context->tid, recording_number(query, context));
+	tasks->profile = profile;
+	link_recordings(tasks);
+	vector_for_each(context, &tasks->profile->contexts) {
+		see_id(tasks, &first_seen, context->pid, recording_number(tasks, context));
+		see_id(tasks, &first_seen, context->tid, recording_number(tasks, context));
 	}
+	return tasks;
 }
 
-uint32_t task_recording(const struct query *query, const struct context *context, uint32_t id)
+void tasks_free(struct tasks *tasks)
 {
-	return id_map_find(&query->shared_ids, id) ? recording_number(query, context) : 0;
+	if (!tasks)
+		return;
+	free(tasks->first_recordings);
+	id_map_clear(&tasks->shared_ids);
+	free(tasks);
+}
+
+uint32_t tasks_recording(const struct tasks *tasks, const struct context *context, uint32_t id)
+{
+	return id_map_find(&tasks->shared_ids, id) ? recording_number(tasks, context) : 0;
 }

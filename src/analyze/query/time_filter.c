@@ -1,7 +1,6 @@
-/* From a range of time to whole slices, which are all that a session keeps. */
-#include <inttypes.h>
+#include "xperf/analyze/query/time_filter.h"
 
-#include "xperf/analyze/query/state.h"
+#include <inttypes.h>
 
 /* Rounding both ends alike makes adjoining ranges add up. */
 static uint64_t nearest_edge_ms(uint64_t time_ns, const struct run *run)

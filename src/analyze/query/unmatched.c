@@ -1,42 +1,45 @@
-/* Points out the items of a selection that match nothing, since the report looks fine without. */
+#include "unmatched.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "xperf/analyze/query/state.h"
+#include "image_filter.h"
+#include "xperf/analyze/query/symbol_filter.h"
+#include "xperf/base/id_map.h"
 
-static void gather_function(struct query *query, uint32_t frame, struct id_map *symbols)
+static void gather_function(const struct query *query, uint32_t frame, struct id_map *symbols)
 {
-	struct symbol_chain chain = resolver_chain(query->resolver, frame);
+	struct symbol_chain chain = symbolizer_chain(query->symbolizer, frame);
 
 	for (size_t i = 0; i < chain.count; i++)
 		id_map_put(symbols, chain.symbols[i]);
 }
 
-static void gather_functions(struct query *query, bool with_callers, struct id_map *symbols)
+static void gather_functions(const struct query *query, bool with_callers, struct id_map *symbols)
 {
 	const struct profile *profile = query->profile;
 
 	vector_for_each(count, &profile->counts)
-		id_map_put(symbols, resolver_leaf(query->resolver, count->frame));
+		id_map_put(symbols, symbolizer_leaf(query->symbolizer, count->frame));
 	if (!with_callers)
 		return;
 	for (uint32_t frame = 0; frame < profile->frames.count; frame++)
 		gather_function(query, frame, symbols);
-	id_map_put(symbols, resolver_marker(query->resolver, STACK_INFERRED));
-	id_map_put(symbols, resolver_marker(query->resolver, STACK_TRUNCATED));
+	id_map_put(symbols, symbolizer_marker(query->symbolizer, STACK_INFERRED));
+	id_map_put(symbols, symbolizer_marker(query->symbolizer, STACK_TRUNCATED));
 }
 
-static bool names_any(struct query *query, const char *name, const struct id_map *symbols)
+static bool names_any(const struct query *query, const char *name, const struct id_map *symbols)
 {
 	id_map_for_each(symbol, symbols)
-		if (filter_name_means_symbol(query, name, symbol->key))
+		if (symbol_filter_name_means(query->symbol_filter, name, symbol->key))
 			return true;
 	return false;
 }
 
 /* Beside its names, `names` has each whole list, in case that is one name. */
-static void note_names(struct query *query, const char *option, const struct string_list *names,
-		       const struct id_map *symbols)
+static void note_names(const struct query *query, const char *option,
+		       const struct string_list *names, const struct id_map *symbols)
 {
 	scoped(string_list) unmatched = { 0 };
 	scoped(string_list) excused = { 0 };
@@ -56,7 +59,7 @@ static void note_names(struct query *query, const char *option, const struct str
 				 option, *name);
 }
 
-static void note_functions(struct query *query, bool with_callers)
+static void note_functions(const struct query *query, bool with_callers)
 {
 	const struct selection *selection = query->selection;
 	scoped(id_map) symbols = { 0 };
@@ -68,56 +71,46 @@ static void note_functions(struct query *query, bool with_callers)
 	note_names(query, "-e", &selection->excluded_symbols, &symbols);
 }
 
-enum numbered {
-	NUMBERED_CPU,
-	NUMBERED_PROCESS,
-	NUMBERED_THREAD,
-	NUMBERED_RANK,
-	NUMBERED_PERIOD,
-	NUMBERED_UNIT_MASK,
-	NUMBERED_COUNT
-};
-
-static bool has_number(const struct query *query, enum numbered kind, uint64_t number)
+static bool has_id(const struct query *query, const struct dimension *dimension, uint64_t id)
 {
-	vector_for_each(context, &query->profile->contexts) {
-		const struct profile_event *event =
-			&query->profile->description.events.items[context->event];
-		const uint64_t numbers[NUMBERED_COUNT] = {
-			context->cpu,  context->pid,
-			context->tid,  recording_rank(context_recording(query, context)),
-			event->period, event->unit_mask,
-		};
-
-		if (numbers[kind] == number)
+	vector_for_each(context, &query->profile->contexts)
+		if (dimension->id_of(query, context) == id)
 			return true;
-	}
 	return false;
 }
 
 static void note_numbers(const struct query *query)
 {
-	static const char *const tags[NUMBERED_COUNT] = { "cpu",  "tgid",  "tid",
-							  "rank", "count", "unit-mask" };
 	const struct selection *selection = query->selection;
-	const struct number_list *lists[NUMBERED_COUNT] = {
-		&selection->cpus,  &selection->pids,	&selection->tids,
-		&selection->ranks, &selection->periods, &selection->unit_masks,
-	};
+	scoped(id_map) periods = { 0 };
+	scoped(id_map) unit_masks = { 0 };
 
-	for (enum numbered kind = 0; kind < NUMBERED_COUNT; kind++)
-		vector_for_each(number, lists[kind])
-			if (!has_number(query, kind, *number))
-				note_add(query->notes, "no samples match %s:%" PRIu64, tags[kind],
-					 *number);
+	for (size_t i = 0; i < dimension_count; i++)
+		vector_for_each(id, &selection->wanted[i].ids)
+			if (!has_id(query, &dimensions[i], *id))
+				note_add(query->notes, "no samples match %s:%" PRIu64,
+					 dimensions[i].tag, *id);
+	vector_for_each(context, &query->profile->contexts) {
+		const struct profile_event *event =
+			&query->profile->description.events.items[context->event];
+
+		id_map_put(&periods, event->period);
+		id_map_put(&unit_masks, event->unit_mask);
+	}
+	vector_for_each(period, &selection->periods)
+		if (!id_map_find(&periods, *period))
+			note_add(query->notes, "no samples match count:%" PRIu64, *period);
+	vector_for_each(mask, &selection->unit_masks)
+		if (!id_map_find(&unit_masks, *mask))
+			note_add(query->notes, "no samples match unit-mask:%" PRIu64, *mask);
 }
 
-void note_unmatched(struct query *query, bool with_callers)
+void unmatched_add_notes(const struct query *query, bool with_callers)
 {
 	note_functions(query, with_callers);
 	note_numbers(query);
 	vector_for_each(path, &query->selection->typed_paths)
-		if (!filter_path_names_image(query, *path))
+		if (!image_filter_names_any(query, *path))
 			note_add(query->notes, "no program or library in the profile matches '%s'",
 				 *path);
 }

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "output_file.h"
+#include "xperf/analyze/diff/cube_baseline.h"
+#include "xperf/analyze/diff/detail.h"
 #include "xperf/analyze/diff/diff.h"
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/base/text.h"
@@ -39,7 +41,7 @@ struct error *html_flags_refuse(const struct html_flags *flags)
 /* The profile, or its baseline. */
 struct side {
 	struct profile *profile; /* borrowed */
-	struct selection selection; /* borrowed */
+	struct analysis *analysis;
 	struct cube cube;
 	struct string_list warnings;
 	struct html_side shown;
@@ -48,11 +50,12 @@ struct side {
 static void side_clear(struct side *side)
 {
 	cube_clear(&side->cube);
+	analysis_free(side->analysis);
 	string_list_clear(&side->warnings);
 }
 
 static struct error *load_side(struct side *side, struct profile_input *input,
-			       const struct selection *selection)
+			       const struct file_search *search, struct string_list *notes)
 {
 	TRY(profile_input_load(input, SESSION_STACKS));
 	side->profile = input->profile;
@@ -60,33 +63,32 @@ static struct error *load_side(struct side *side, struct profile_input *input,
 					  .info = { .sessions = &input->chosen,
 						    .description = &input->profile->description,
 						    .warnings = &side->warnings } };
-	side->selection =
-		selection_in_archive(selection, input->selection.archive ?: selection->archive);
+	side->analysis = profile_input_analysis(input, search, notes);
 	return NULL;
 }
 
-static struct error *query_side(struct side *side, const struct query_options *options,
-				bool with_lines, struct string_list *notes)
+static struct error *query_side(struct side *side, const struct selection *selection,
+				const struct query_options *options, bool with_lines)
 {
-	struct error *err = query_cube(side->profile, &side->selection, options, with_lines,
-				       &side->cube, notes);
+	struct error *err = query_cube(side->analysis, selection, options, with_lines, &side->cube);
 
-	trust_notes(side->profile, &side->warnings);
-	side->shown.info.summary = side->cube.summary;
+	side->shown.info.summary = analysis_summary(side->analysis);
+	trust_notes_from(side->profile, side->shown.info.summary, &side->warnings);
 	return err;
 }
 
 static struct error *query_both(struct side *profile, struct side *baseline,
+				const struct selection *selection,
 				const struct query_options *options, bool with_lines,
-				struct common_detail *common, struct string_list *notes)
+				struct common_detail *common)
 {
-	struct profile *const profiles[SIDES] = { baseline->profile, profile->profile };
-	const struct selection selections[SIDES] = { baseline->selection, profile->selection };
+	struct analysis *const analyses[SIDES] = { baseline->analysis, profile->analysis };
+	const struct selection *const selections[SIDES] = { selection, selection };
 
-	query_common_detail(profiles, selections, options, common, notes);
-	TRY(query_side(profile, &common->options[NEW], with_lines, notes));
-	TRY(query_side(baseline, &common->options[OLD], false, notes));
-	return cube_match_baseline(&profile->cube, &baseline->cube, notes);
+	query_common_detail(analyses, selections, options, common);
+	TRY(query_side(profile, selection, &common->options[NEW], with_lines));
+	TRY(query_side(baseline, selection, &common->options[OLD], false));
+	return cube_match_baseline(&profile->cube, &baseline->cube);
 }
 
 /* A name means a session beside the profile's own. */
@@ -103,8 +105,8 @@ static void select_baseline(const struct profile_input *input, const char *word,
 		baseline->session_dir = input->directories.items[0];
 }
 
-int export_html(struct profile_input *input, struct query_options *options,
-		const struct html_flags *flags, const char *output)
+int export_html(struct profile_input *input, const struct query_options *options,
+		struct file_search *search, const struct html_flags *flags, const char *output)
 {
 	scoped(string_list) notes = { 0 };
 	scoped(profile_input) old_input = { 0 };
@@ -114,19 +116,22 @@ int export_html(struct profile_input *input, struct query_options *options,
 	scoped(output_file) file = { 0 };
 
 	if (flags->search_dirs)
-		text_split_list(flags->search_dirs, ',', &options->search.source_directories);
+		text_split_list(flags->search_dirs, ',', &search->source_directories);
 	if (flags->base_dirs)
-		text_split_list(flags->base_dirs, ',', &options->search.source_prefixes);
+		text_split_list(flags->base_dirs, ',', &search->source_prefixes);
 
-	struct error *err = load_side(&profile, input, &input->selection);
+	/* A baseline that is in no archive of its own is in the profile's. */
+	search->archive = input->selection.archive;
+
+	struct error *err = load_side(&profile, input, search, &notes);
 
 	if (!err && flags->baseline) {
 		select_baseline(input, flags->baseline, &old_input);
-		err = load_side(&baseline, &old_input, &input->selection)
-			      ?: query_both(&profile, &baseline, options, flags->source, &common,
-					    &notes);
+		err = load_side(&baseline, &old_input, search, &notes)
+			      ?: query_both(&profile, &baseline, &input->selection, options,
+					    flags->source, &common);
 	} else if (!err) {
-		err = query_side(&profile, options, flags->source, &notes);
+		err = query_side(&profile, &input->selection, options, flags->source);
 	}
 	vector_for_each(warning, &profile.warnings)
 		print_note("%s", *warning);

@@ -20,5 +20,5 @@ void html_flags_table(struct html_flags *flags, struct poptOption table[HTML_TAB
 struct error *html_flags_refuse(const struct html_flags *flags);
 
 /* Loads the input, writes the page and returns the exit status. */
-int export_html(struct profile_input *input, struct query_options *options,
-		const struct html_flags *flags, const char *output);
+int export_html(struct profile_input *input, const struct query_options *options,
+		struct file_search *search, const struct html_flags *flags, const char *output);

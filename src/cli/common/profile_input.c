@@ -386,6 +386,15 @@ struct error *profile_input_load(struct profile_input *input, enum session_detai
 	return NULL;
 }
 
+struct analysis *profile_input_analysis(const struct profile_input *input,
+					const struct file_search *search, struct string_list *notes)
+{
+	struct file_search with_archive = *search;
+
+	with_archive.archive = input->selection.archive ?: search->archive;
+	return analysis_new(input->profile, &with_archive, notes);
+}
+
 void profile_input_clear(struct profile_input *input)
 {
 	selection_clear(&input->selection);

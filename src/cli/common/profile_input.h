@@ -35,6 +35,11 @@ struct error *profile_input_load(struct profile_input *input, enum session_detai
  * to the profile but a note on stderr. */
 struct error *profile_input_read(const struct profile_input *input, const char *path,
 				 enum session_detail detail, struct profile *profile);
+/* Opens an analysis of the loaded profile. Its archive, if it has one, replaces that of `search`.
+ */
+NEVER_NULL struct analysis *profile_input_analysis(const struct profile_input *input,
+						   const struct file_search *search,
+						   struct string_list *notes);
 void profile_input_clear(struct profile_input *input);
 
 bool holds_sessions(const char *directory);

@@ -105,13 +105,14 @@ struct error *search_flags_apply(const struct search_flags *flags, struct file_s
 	return flags->root ? need_directory("--root", flags->root) : NULL;
 }
 
-struct error *naming_flags_apply(const struct naming_flags *flags, struct query_options *options)
+struct error *naming_flags_apply(const struct naming_flags *flags, struct query_options *options,
+				 struct file_search *search)
 {
 	options->demangle = DEMANGLE_NORMAL;
 	options->inlines = flags->inlines;
 	options->full_paths = flags->full_paths;
 	TRY(option_demangle(flags->demangle, &options->demangle));
-	return search_flags_apply(&flags->search, &options->search);
+	return search_flags_apply(&flags->search, search);
 }
 
 void search_flags_clear(struct search_flags *flags)
@@ -178,8 +179,6 @@ struct error *option_sort(const struct string_list *lists, struct query_options 
 			options->sort[options->sort_count++] = key;
 		used[key] = true;
 	}
-	options->sources |= used[SORT_SOURCE] && !options->as_oprofile;
-	options->vaddrs |= used[SORT_VADDR] && !options->as_oprofile;
 	return NULL;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "command.h"
-#include "xperf/analyze/query/query.h"
+#include "xperf/analyze/query/analysis.h"
 
 /* The options that say where binaries and debug files are. */
 struct search_flags {
@@ -33,7 +33,8 @@ void search_flags_table(struct search_flags *flags, struct poptOption table[SEAR
 void naming_flags_table(struct naming_flags *flags, struct poptOption table[NAMING_TABLE_SIZE]);
 
 struct error *search_flags_apply(const struct search_flags *flags, struct file_search *search);
-struct error *naming_flags_apply(const struct naming_flags *flags, struct query_options *options);
+struct error *naming_flags_apply(const struct naming_flags *flags, struct query_options *options,
+				 struct file_search *search);
 
 void search_flags_clear(struct search_flags *flags);
 void naming_flags_clear(struct naming_flags *flags);

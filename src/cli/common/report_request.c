@@ -5,20 +5,49 @@
 
 #include "option_values.h"
 #include "xperf/base/text.h"
+#include "xperf/oprofile/conventions.h"
+#include "xperf/present/export/json.h"
+#include "xperf/present/export/tsv.h"
+#include "xperf/present/text/text.h"
 
 #define TREE_THRESHOLD 1.0
 
-static const char *const formats[] = { [FORMAT_TEXT] = "text",
-				       [FORMAT_TSV] = "tsv",
-				       [FORMAT_JSON] = "json",
-				       [FORMAT_XML] = "xml",
-				       NULL };
-static const char *const groupings[] = { "thread", "rank", NULL };
+/* The first is the default. */
+static const struct report_format formats[] = {
+	{ "text", FORMAT_TEXT, render_text },
+	{ "tsv", FORMAT_RECORDS, render_tsv },
+	{ "json", FORMAT_RECORDS, render_json },
+	{ "xml", FORMAT_XML, NULL },
+};
+
+/* The words that --format and --by take. Both lists end in NULL. */
+struct choices {
+	const char *formats[ARRAY_SIZE(formats) + 1];
+	const char *groupings[DIMENSION_LIMIT + 1];
+	const struct dimension *dimensions[DIMENSION_LIMIT]; /* for each grouping */
+};
+
+static struct choices list_choices(void)
+{
+	struct choices choices = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		choices.formats[i] = formats[i].name;
+	for (size_t i = 0; i < dimension_count; i++) {
+		if (dimensions[i].layout == LAYOUT_NONE)
+			continue;
+		choices.groupings[count] = dimensions[i].name;
+		choices.dimensions[count++] = &dimensions[i];
+	}
+	return choices;
+}
 
 static bool parse_flags(const struct command *command, int argc, const char **argv,
 			struct report_request *request, int *status)
 {
 	struct report_flags *flags = &request->flags;
+	const struct choices choices = list_choices();
 	struct poptOption naming[NAMING_TABLE_SIZE];
 	const struct poptOption table[] = {
 		{ "symbols", 'l', POPT_ARG_NONE, &flags->symbols, 0, "a row for each function",
@@ -33,7 +62,7 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 		  NULL },
 		{ "by", 0, POPT_ARG_STRING, &flags->by, 0, "thread, or rank of a parallel job",
 		  "WHAT" },
-		OPTION_CHOICES(groupings),
+		OPTION_CHOICES(choices.groupings),
 		{ "time", 0, POPT_ARG_STRING, &flags->time, 0,
 		  "only this part of the run, such as 2:3.5", "FROM:TO" },
 		{ "threshold", 't', POPT_ARG_STRING, &flags->threshold, 0,
@@ -44,7 +73,7 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 		  "only these functions", "NAMES" },
 		{ "format", 0, POPT_ARG_STRING, &flags->format, 0, "text, tsv, json or xml",
 		  "FORMAT" },
-		OPTION_CHOICES(formats),
+		OPTION_CHOICES(choices.formats),
 		{ "session-dir", 0, POPT_ARG_STRING, &flags->session_dir, 0,
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
 		{ "exclude-symbols", 'e', POPT_ARG_STRING, &flags->excluded, OPTION_REPEATS,
@@ -80,10 +109,15 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 static struct error *choose_format(struct report_request *request)
 {
 	const struct report_flags *flags = &request->flags;
-	int format = flags->xml ? FORMAT_XML : FORMAT_TEXT;
+	const struct choices choices = list_choices();
+	int choice = 0;
 
-	TRY(option_choice("--format", flags->format, formats, &format));
-	request->format = format;
+	TRY(option_choice("--format", flags->format ?: (flags->xml ? "xml" : NULL), choices.formats,
+			  &choice));
+	request->format = &formats[choice];
+
+	enum format_kind format = request->format->kind;
+
 	if (flags->xml && format != FORMAT_XML)
 		return error_new("-X cannot go with --format=%s", flags->format);
 	if (format != FORMAT_TEXT && flags->accumulated)
@@ -96,18 +130,19 @@ static struct error *choose_format(struct report_request *request)
 
 static struct error *choose_grouping(struct report_request *request)
 {
-	static const enum grouping meanings[] = { BY_THREAD, BY_RANK };
+	const struct choices choices = list_choices();
 	const struct report_flags *flags = &request->flags;
 	int choice = 0;
 
-	TRY(option_choice("--by", flags->by, groupings, &choice));
+	TRY(option_choice("--by", flags->by, choices.groupings, &choice));
 	if (flags->by)
-		request->options.by = meanings[choice];
-	else if (request->format == FORMAT_XML)
-		request->options.by = BY_OWNER;
-	if (request->options.by == BY_RANK && (flags->details || flags->callgraph || flags->tree))
-		return error_set_remedy(error_new("--by=rank cannot go with -d, -c or --tree"),
-					"choose a rank for those, with a word such as rank:3");
+		request->options.by = choices.dimensions[choice];
+	if (dimension_layout(request->options.by) == LAYOUT_SPREAD &&
+	    (flags->details || flags->callgraph || flags->tree))
+		return error_set_remedy(error_new("--by=%s cannot go with -d, -c or --tree",
+						  request->options.by->name),
+					"choose a %s for those, with a word such as %s:3",
+					request->options.by->name, request->options.by->tag);
 	return NULL;
 }
 
@@ -145,14 +180,15 @@ static struct error *choose_view(struct report_request *request)
 	else if (flags->tree)
 		options->view = VIEW_TREE;
 	else if (flags->symbols || options->inclusive || options->inlines ||
-		 options->by == BY_RANK || options->by == BY_OWNER)
+		 dimension_layout(options->by) == LAYOUT_SPREAD ||
+		 request->format->kind == FORMAT_XML)
 		options->view = VIEW_SYMBOLS;
 	if (options->view != VIEW_IMAGES)
 		return NULL;
 
 	const char *option = option_about_functions(request);
 
-	if (options->as_oprofile && (option || request->is_differential))
+	if (request->arguments.as_oprofile && (option || request->is_differential))
 		return error_set_remedy(error_new("%s is meaningless without -l",
 						  option ? option : "a differential report"),
 					"add -l");
@@ -166,8 +202,8 @@ static struct error *refuse_as_oprofile(const struct report_request *request)
 {
 	const struct query_options *options = &request->options;
 
-	if (request->flags.global_percent && options->view == VIEW_SYMBOLS &&
-	    options->by == BY_NOTHING)
+	if (request->flags.global_percent && options->view == VIEW_SYMBOLS && !options->by &&
+	    request->format->kind != FORMAT_XML)
 		return error_new("-%% is meaningless with -l alone, which has no nested rows");
 	if (request->flags.own_image_only && options->merge & MERGE_APPLICATIONS &&
 	    options->merge != ~0U)
@@ -178,22 +214,24 @@ static struct error *refuse_as_oprofile(const struct report_request *request)
 static void fit_to_format(struct report_request *request)
 {
 	struct query_options *options = &request->options;
-	bool by_thread = options->by == BY_THREAD;
+	unsigned kept_apart = options->by ? options->by->merged_by : 0;
 
-	options->global_percent = request->flags.global_percent || request->format != FORMAT_TEXT;
-	if (request->format == FORMAT_XML) {
+	options->global_percent =
+		request->flags.global_percent || request->format->kind != FORMAT_TEXT;
+	if (request->format->kind == FORMAT_XML) {
 		if (options->sort_count)
 			print_note("--sort is ignored, since XML is nested by image");
 		options->sort_count = 0;
 		options->sources = request->flags.sources;
 		options->full_paths = true;
 		options->vaddrs = true;
-	} else if (request->format != FORMAT_TEXT) {
-		options->merge |= MERGE_CPUS | (by_thread ? 0 : MERGE_PROCESSES);
+	} else if (request->format->kind != FORMAT_TEXT) {
+		options->merge |= (MERGE_CPUS | MERGE_PROCESSES) & ~kept_apart;
 	} else if (options->view == VIEW_TREE) {
 		options->threshold = TREE_THRESHOLD;
-	} else if (options->view == VIEW_IMAGES && by_thread) {
-		/* Threads take the place of applications. */
+	} else if (options->view == VIEW_IMAGES &&
+		   dimension_layout(options->by) == LAYOUT_SECTIONS) {
+		/* Sections take the place of applications. */
 		options->merge |= MERGE_APPLICATIONS;
 	}
 }
@@ -202,14 +240,15 @@ static struct error *fit_to_differential(struct report_request *request)
 {
 	struct query_options *options = &request->options;
 
-	if (options->view != VIEW_SYMBOLS || options->inclusive || options->by != BY_NOTHING)
+	if (options->view != VIEW_SYMBOLS || options->inclusive || options->by ||
+	    request->format->kind == FORMAT_XML)
 		return error_set_remedy(error_new("a differential report cannot go with -c, -d, "
 						  "-X, --inclusive, --tree or --by"),
 					"use -l alone, or 'xperf diff'");
 	request->change_threshold = options->threshold;
 	options->threshold = 0;
 	/* Two runs hardly ever have the same thread ids. */
-	if (!options->as_oprofile)
+	if (!request->arguments.as_oprofile)
 		options->merge |= MERGE_CPUS | MERGE_PROCESSES;
 	return NULL;
 }
@@ -219,15 +258,20 @@ static struct error *choose_options(struct report_request *request)
 	const struct report_flags *flags = &request->flags;
 	struct query_options *options = &request->options;
 
-	options->as_oprofile = request->arguments.as_oprofile;
+	if (request->arguments.as_oprofile)
+		options->conventions = oprofile_conventions;
 	options->reverse = flags->reverse;
 	TRY(choose_format(request));
 	TRY(choose_grouping(request));
-	TRY(naming_flags_apply(&flags->naming, options));
+	TRY(naming_flags_apply(&flags->naming, options, &request->search));
 	TRY(option_merge(&flags->merge, &options->merge));
 	TRY(option_sort(&flags->sort, options));
+	if (!request->arguments.as_oprofile) {
+		options->sources = query_sorts_by(options, SORT_SOURCE);
+		options->vaddrs = query_sorts_by(options, SORT_VADDR);
+	}
 	TRY(choose_view(request));
-	if (options->as_oprofile)
+	if (request->arguments.as_oprofile)
 		TRY(refuse_as_oprofile(request));
 	fit_to_format(request);
 	TRY(option_threshold(flags->threshold, &options->threshold));
@@ -337,7 +381,7 @@ void report_request_clear(struct report_request *request)
 	string_list_clear(&request->flags.merge);
 	string_list_clear(&request->flags.sort);
 	naming_flags_clear(&request->flags.naming);
-	query_options_clear(&request->options);
+	file_search_clear(&request->search);
 	profile_input_clear(&request->input);
 	profile_input_clear(&request->old_input);
 	arguments_clear(&request->arguments);

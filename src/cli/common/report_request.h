@@ -2,12 +2,19 @@
 #pragma once
 
 #include "profile_input.h"
+#include "xperf/present/report.h"
 
-enum report_format {
-	FORMAT_TEXT,
-	FORMAT_TSV,
-	FORMAT_JSON,
-	FORMAT_XML
+/* What a format needs of its table. */
+enum format_kind {
+	FORMAT_TEXT, /* nothing: every option applies */
+	FORMAT_RECORDS, /* columns that are events, and shares of the total */
+	FORMAT_XML, /* the table of owners */
+};
+
+struct report_format {
+	const char *name;
+	enum format_kind kind;
+	void (*render)(FILE *out, const struct report *report); /* NULL for FORMAT_XML */
 };
 
 struct report_flags {
@@ -41,8 +48,9 @@ struct report_flags {
 struct report_request {
 	struct arguments arguments;
 	struct report_flags flags;
-	enum report_format format;
+	const struct report_format *format;
 	struct query_options options;
+	struct file_search search;
 	struct profile_input input;
 
 	/* Of `common { old } { new }`, where `input` is the new. */

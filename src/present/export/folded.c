@@ -1,33 +1,33 @@
-/* A line for each stack, as flame graph tools read it: "application;root;...;leaf N". */
+#include "xperf/present/export/folded.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
-#include "xperf/present/render.h"
 
-static char *frame_text(const struct stack_name *name)
+static char *frame_text(const struct indexed_function *function)
 {
-	autofree char *text = text_printable(*name->text ? name->text : "[unnamed]");
+	autofree char *text = text_printable(*function->name ? function->name : "[unnamed]");
 
 	for (char *separator = text; (separator = strchr(separator, ';'));)
 		*separator = ':';
 	/* Only the kernel may claim its mark. */
 	if (text_ends_with(text, "_[k]"))
 		memcpy(text + strlen(text) - strlen("[k]"), "(k)", sizeof("(k)"));
-	return xasprintf("%s%s", text, name->is_kernel ? "_[k]" : "");
+	return xasprintf("%s%s", text, function->is_kernel ? "_[k]" : "");
 }
 
 void render_folded(FILE *out, const struct stack_listing *listing)
 {
-	autofree char **texts = xcalloc(listing->names.count, sizeof(*texts));
+	autofree char **texts = xcalloc(listing->index.functions.count, sizeof(*texts));
 	scoped(buffer) line = { 0 };
 	autofree size_t *size_before_depth = xcalloc(listing->steps.count + 1, sizeof(size_t));
 
-	for (size_t i = 0; i < listing->names.count; i++)
-		texts[i] = frame_text(&listing->names.items[i]);
+	for (size_t i = 0; i < listing->index.functions.count; i++)
+		texts[i] = frame_text(&listing->index.functions.items[i]);
 	vector_for_each(step, &listing->steps) {
-		const char *text = texts[step->name];
+		const char *text = texts[step->function];
 
 		line.size = size_before_depth[step->depth];
 		if (step->depth)
@@ -39,6 +39,6 @@ void render_folded(FILE *out, const struct stack_listing *listing)
 			fwrite(line.bytes, 1, line.size, out);
 		}
 	}
-	for (size_t i = 0; i < listing->names.count; i++)
+	for (size_t i = 0; i < listing->index.functions.count; i++)
 		free(texts[i]);
 }

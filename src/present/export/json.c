@@ -1,8 +1,8 @@
+#include "xperf/present/export/json.h"
 
-#include "xperf/base/json.h"
+#include "records.h"
 #include "xperf/analyze/trust/trust.h"
-#include "xperf/present/export/records.h"
-#include "xperf/present/render.h"
+#include "xperf/base/json.h"
 #include "xperf/profile/store/reader.h"
 
 static void add_record(const struct flat_record *record, void *rows)
@@ -26,14 +26,14 @@ static void add_record(const struct flat_record *record, void *rows)
 	}
 }
 
-void render_json(FILE *out, const struct table *table, const struct string_list *sessions,
-		 const struct string_list *notes)
+void render_json(FILE *out, const struct report *report)
 {
+	const struct table *table = report->table;
 	owned(json_object) document = json_new();
 
-	json_add_texts(document, "sessions", sessions);
+	json_add_texts(document, "sessions", report->sessions);
 	json_add_bool(document, "partial", table->is_partial);
-	json_add_texts(document, "warnings", notes);
+	json_add_texts(document, "warnings", report->notes);
 
 	struct json_object *events = json_add_array(document, "events");
 
@@ -44,8 +44,8 @@ void render_json(FILE *out, const struct table *table, const struct string_list 
 		json_add_u64(event, "samples", column->total.samples);
 		json_add_u64(event, "weight", column->total.weight);
 	}
-	if (table->options->by == BY_RANK)
-		json_add_u64(document, "ranks", table->rank_count);
+	if (dimension_layout(table->options->by) == LAYOUT_SPREAD)
+		json_add_u64(document, table->options->by->plural, table->group_count);
 	records_for_each(table, add_record, json_add_array(document, "rows"));
 	fprintf(out, "%s\n", json_text(document, true));
 }

@@ -1,6 +1,5 @@
 /* pprof's profile.proto. Ids count from 1 in the order written, as Parca demands. */
 #include <ctype.h>
-#include <inttypes.h>
 
 #include "xperf/base/gzip.h"
 #include "xperf/base/text.h"
@@ -124,14 +123,15 @@ static void put_value_type(struct encoder *encoder, unsigned int field, const ch
 }
 
 /* Servers know time on a CPU as "cpu", and make other types a part of a metric's name. */
-static char *type_name(const struct sample_listing *listing, const struct listed_event *event)
+static char *type_name(const struct sample_listing *listing, const struct indexed_event *event)
 {
-	const struct listed_event *first_clock = listing->events.items;
+	const struct indexed_event *first_clock = listing->index.events.items;
 
-	while (first_clock < event && !first_clock->is_time)
+	while (first_clock < event && !event_is_time(first_clock->event))
 		first_clock++;
 
-	char *name = xstrdup(event->is_time && event == first_clock ? "cpu" : event->label);
+	char *name =
+		xstrdup(event_is_time(event->event) && event == first_clock ? "cpu" : event->label);
 
 	for (char *next = name; *next; next++)
 		if (!isalnum((unsigned char)*next))
@@ -143,9 +143,9 @@ static void put_types(struct encoder *encoder)
 {
 	const struct sample_listing *listing = encoder->listing;
 
-	vector_for_each(event, &listing->events) {
-		bool is_first = event == listing->events.items;
-		const char *unit = event->is_time ? "nanoseconds" : "count";
+	vector_for_each(event, &listing->index.events) {
+		bool is_first = event == listing->index.events.items;
+		const char *unit = event_is_time(event->event) ? "nanoseconds" : "count";
 		autofree char *name = type_name(listing, event);
 		autofree char *samples = xasprintf("%s_samples", name);
 
@@ -155,56 +155,35 @@ static void put_types(struct encoder *encoder)
 		if (!is_first)
 			continue;
 		put_value_type(encoder, PROFILE_PERIOD_TYPE, name, unit);
-		put_number(&encoder->profile, PROFILE_PERIOD, event->mean_period);
+		put_number(&encoder->profile, PROFILE_PERIOD,
+			   event->total.weight / MAX(event->total.samples, 1));
 		put_text(encoder, &encoder->profile, PROFILE_DEFAULT_SAMPLE_TYPE, name);
 	}
 }
 
+/* Ids too are given as text, since servers make series only of such labels. */
 static void put_label(struct encoder *encoder, struct buffer *out, const char *key,
 		      const char *text)
 {
-	if (!*text)
-		return;
 	put_text(encoder, &encoder->part, LABEL_KEY, key);
 	put_text(encoder, &encoder->part, LABEL_TEXT, text);
 	put_nested(out, SAMPLE_LABEL, &encoder->part);
 }
 
-/* As text, since servers make series only of such labels. */
-static void put_id_label(struct encoder *encoder, struct buffer *out, const char *key, uint32_t id)
-{
-	autofree char *text = xasprintf("%" PRIu32, id);
-
-	if (id != NO_INDEX)
-		put_label(encoder, out, key, text);
-}
-
-static void put_origin(struct encoder *encoder, struct buffer *out,
-		       const struct listed_origin *origin)
-{
-	put_label(encoder, out, "application", origin->application);
-	put_label(encoder, out, "thread", origin->thread_name);
-	put_id_label(encoder, out, "pid", origin->pid);
-	put_id_label(encoder, out, "tid", origin->tid);
-	put_id_label(encoder, out, "cpu", origin->cpu);
-	put_id_label(encoder, out, "rank", origin->rank);
-	put_id_label(encoder, out, "recording", origin->recording);
-}
-
 static void put_samples(struct encoder *encoder)
 {
 	const struct sample_listing *listing = encoder->listing;
-	autofree struct buffer *labels = xcalloc(listing->origins.count, sizeof(*labels));
+	autofree struct buffer *labels = xcalloc(listing->index.origins.count, sizeof(*labels));
 	struct location_list stack = { 0 };
 
-	for (size_t i = 0; i < listing->origins.count; i++)
-		put_origin(encoder, &labels[i], &listing->origins.items[i]);
+	vector_for_each(label, &listing->labels)
+		put_label(encoder, &labels[label->origin], label->key, label->text);
 	vector_for_each(sample, &listing->samples) {
 		sample_listing_stack(listing, sample, &stack);
 		vector_for_each(location, &stack)
 			buffer_put_uleb(&encoder->part, *location + 1);
 		put_nested(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);
-		for (size_t event = 0; event < listing->events.count; event++) {
+		for (size_t event = 0; event < listing->index.events.count; event++) {
 			buffer_put_uleb(&encoder->part,
 					event == sample->event ? sample->samples : 0);
 			buffer_put_uleb(&encoder->part,
@@ -216,7 +195,7 @@ static void put_samples(struct encoder *encoder)
 		put_nested(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
 	}
 	vector_clear(&stack);
-	for (size_t i = 0; i < listing->origins.count; i++)
+	for (size_t i = 0; i < listing->index.origins.count; i++)
 		buffer_clear(&labels[i]);
 }
 

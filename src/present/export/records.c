@@ -1,4 +1,6 @@
-#include "xperf/present/export/records.h"
+#include "records.h"
+
+#include <stdio.h>
 
 /* Where a record's fields come from. */
 struct origin {
@@ -6,8 +8,8 @@ struct origin {
 	size_t column;
 	const struct row *named; /* has the names */
 	const struct row *counted; /* has the figures: the same row, or one of its callers */
-	const struct row *thread; /* only BY_THREAD */
-	const struct rank_share *share; /* only BY_RANK, where it has the figures */
+	const struct row *section; /* only with LAYOUT_SECTIONS */
+	const struct group_share *share; /* only with LAYOUT_SPREAD, where it has the figures */
 };
 
 static void add_text(struct flat_record *record, const char *title, const char *text)
@@ -38,20 +40,27 @@ static void add_figure(struct flat_record *record, const char *const titles[3],
 	add_percent(record, titles[2], FIELD_PERCENT, figure->percent);
 }
 
-static void add_thread(struct flat_record *record, const struct row *thread)
+static void add_section(struct flat_record *record, const struct table *table,
+			const struct row *section)
 {
-	add_text(record, "thread", thread->thread);
-	add_number(record, "tid", thread->task_id == NO_INDEX ? FIELD_ABSENT : FIELD_NUMBER,
-		   thread->task_id);
+	const struct dimension *by = table->options->by;
+	uint32_t id = table->groups.items[section->slot].id;
+
+	if (by->text_field)
+		add_text(record, by->text_field, section->symbol);
+	if (by->id_field)
+		add_number(record, by->id_field, id == NO_INDEX ? FIELD_ABSENT : FIELD_NUMBER, id);
 }
 
-static void add_spread(struct flat_record *record, uint64_t rank, const struct spread *spread)
+static void add_spread(struct flat_record *record, const struct dimension *by, uint64_t id,
+		       const struct spread *spread)
 {
-	add_number(record, "rank", FIELD_NUMBER, rank);
+	snprintf(record->made_title, sizeof(record->made_title), "greatest_%s", by->id_field);
+	add_number(record, by->id_field, FIELD_NUMBER, id);
 	add_number(record, "least", FIELD_NUMBER, spread->least);
 	add_number(record, "mean", FIELD_NUMBER, spread->mean);
 	add_number(record, "greatest", FIELD_NUMBER, spread->greatest);
-	add_number(record, "greatest_rank", FIELD_NUMBER, spread->greatest_rank);
+	add_number(record, record->made_title, FIELD_NUMBER, spread->greatest_id);
 }
 
 static void add_change(struct flat_record *record, const struct change *change)
@@ -68,12 +77,13 @@ static void fill(const struct origin *origin, struct flat_record *record)
 	static const char *const self[] = { "samples", "weight", "percent" };
 	static const char *const inclusive[] = { "inclusive_samples", "inclusive_weight",
 						 "inclusive_percent" };
-	const struct query_options *options = origin->table->options;
+	const struct table *table = origin->table;
+	const struct query_options *options = table->options;
 	const struct row *row = origin->named;
-	const struct rank_share *share = origin->share;
+	const struct group_share *share = origin->share;
 
 	record->count = 0;
-	add_text(record, "event", origin->table->columns.items[origin->column].event.label);
+	add_text(record, "event", table->columns.items[origin->column].event.label);
 	add_figure(record, self, share ? &share->self : &origin->counted->self[origin->column]);
 	add_text(record, "application", row->application);
 	add_text(record, "image", row->image);
@@ -82,18 +92,19 @@ static void fill(const struct origin *origin, struct flat_record *record)
 	if (query_needs_stacks(options))
 		add_figure(record, inclusive,
 			   share ? &share->inclusive : &origin->counted->inclusive[origin->column]);
-	if (origin->thread)
-		add_thread(record, origin->thread);
+	if (origin->section)
+		add_section(record, table, origin->section);
 	if (share)
-		add_spread(record, share->rank, &row->spreads[origin->column]);
-	if (origin->table->is_differential)
-		add_change(record, &row->changes[origin->column]);
+		add_spread(record, options->by, share->id,
+			   &table->divisions.items[row->slot].spreads[origin->column]);
+	if (table->is_differential)
+		add_change(record, &table->changes.items[row->slot][origin->column]);
 	if (options->view == VIEW_CALLS) {
 		add_text(record, "caller_image", origin->counted->image);
 		add_text(record, "caller", origin->counted->symbol);
 	}
 	if (options->view == VIEW_TREE)
-		add_number(record, "depth", FIELD_NUMBER, row->depth);
+		add_number(record, "depth", FIELD_NUMBER, table->branches.items[row->slot].depth);
 	if (options->inlines)
 		add_number(record, "inlined", FIELD_FLAG, row->is_inlined);
 	if (options->vaddrs)
@@ -106,20 +117,22 @@ static void fill(const struct origin *origin, struct flat_record *record)
 
 void records_blank(const struct table *table, struct flat_record *record)
 {
+	enum group_layout layout = dimension_layout(table->options->by);
 	struct figure zero = { 0 };
-	struct spread spread = { 0 };
-	struct change change = { 0 };
-	struct rank_share share = { 0 };
-	struct row row = {
-		.self = &zero, .inclusive = &zero, .spreads = &spread, .changes = &change
-	};
-	struct origin origin = { .table = table,
-				 .named = &row,
-				 .counted = &row,
-				 .thread = table->options->by == BY_THREAD ? &row : NULL,
-				 .share = table->options->by == BY_RANK ? &share : NULL };
+	struct row row = { .self = &zero, .inclusive = &zero };
+	struct table blank = *table;
 
-	fill(&origin, record);
+	blank.groups.items = &(struct dimension_value){ 0 };
+	blank.branches.items = &(struct branch){ 0 };
+	blank.divisions.items = &(struct division){ .spreads = &(struct spread){ 0 } };
+	blank.changes.items = (struct change *[]){ &(struct change){ 0 } };
+	fill(&(struct origin){ .table = &blank,
+			       .named = &row,
+			       .counted = &row,
+			       .section = layout == LAYOUT_SECTIONS ? &row : NULL,
+			       .share = layout == LAYOUT_SPREAD ? &(struct group_share){ 0 }
+								: NULL },
+	     record);
 }
 
 /* The rows into which this one's figures are divided most finely. */
@@ -148,17 +161,19 @@ static void visit_origin(const struct walk *walk)
 
 static void visit_row(struct walk *walk)
 {
+	const struct table *table = walk->origin.table;
 	const struct row *row = walk->origin.counted;
 	size_t column = walk->origin.column;
 
-	if (row->spreads) {
-		vector_for_each(share, &row->rank_shares) {
+	if (table->divisions.count) {
+		vector_for_each(share, &table->divisions.items[row->slot].shares) {
 			walk->origin.share = share;
 			if (share->column == column)
 				visit_origin(walk);
 		}
 	} else if (row->self[column].samples || row->inclusive[column].samples ||
-		   (row->changes && row->changes[column].before.samples)) {
+		   (table->is_differential &&
+		    table->changes.items[row->slot][column].before.samples)) {
 		visit_origin(walk);
 	}
 }
@@ -186,13 +201,13 @@ void records_for_each(const struct table *table,
 				     .visit = visit,
 				     .context = context };
 
-		if (table->options->by != BY_THREAD) {
+		if (dimension_layout(table->options->by) != LAYOUT_SECTIONS) {
 			visit_rows(&walk, &table->rows);
 			continue;
 		}
-		vector_for_each(thread, &table->rows) {
-			walk.origin.thread = *thread;
-			visit_rows(&walk, &(*thread)->parts);
+		vector_for_each(section, &table->rows) {
+			walk.origin.section = *section;
+			visit_rows(&walk, &(*section)->parts);
 		}
 	}
 }

@@ -1,9 +1,10 @@
+#include "xperf/present/export/tsv.h"
+
 #include <inttypes.h>
 
+#include "records.h"
 #include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
-#include "xperf/present/export/records.h"
-#include "xperf/present/render.h"
 
 void tsv_print_text(FILE *out, const char *text)
 {
@@ -39,12 +40,12 @@ static void print_record(const struct flat_record *record, void *stream)
 	}
 }
 
-void render_tsv(FILE *out, const struct table *table, bool with_header)
+void render_tsv(FILE *out, const struct report *report)
 {
 	struct flat_record blank;
 
-	records_blank(table, &blank);
-	for (size_t i = 0; with_header && i < blank.count; i++)
+	records_blank(report->table, &blank);
+	for (size_t i = 0; report->with_header && i < blank.count; i++)
 		fprintf(out, "%s%c", blank.fields[i].title, i + 1 < blank.count ? '\t' : '\n');
-	records_for_each(table, print_record, out);
+	records_for_each(report->table, print_record, out);
 }

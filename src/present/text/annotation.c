@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "xperf/base/text.h"
-#include "xperf/present/render.h"
 #include "xperf/present/text/source_line.h"
+#include "xperf/present/text/text.h"
 #include "xperf/present/text/text_line.h"
 
 enum {

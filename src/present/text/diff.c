@@ -7,7 +7,7 @@
 #include "xperf/base/json.h"
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
-#include "xperf/present/export/records.h"
+#include "xperf/present/export/tsv.h"
 #include "xperf/present/text/text_line.h"
 
 #define MILLION 1e6

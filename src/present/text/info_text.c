@@ -1,10 +1,11 @@
+#include "xperf/present/text/info_text.h"
+
 #include <inttypes.h>
 #include <time.h>
 
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
-#include "xperf/present/render.h"
 #include "xperf/present/text/text_line.h"
 
 enum {

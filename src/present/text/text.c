@@ -1,21 +1,21 @@
-/* The preamble of every text report, and the image summary. */
+#include "xperf/present/text/text.h"
+
 #include <inttypes.h>
 
 #include "text_symbols.h"
-#include "xperf/present/render.h"
 
 enum {
 	TITLE_WIDTH = 17
 };
 
-static void put_event(struct buffer *line, const struct table_event *counted, bool as_oprofile)
+static void put_event(struct buffer *line, const struct table_event *counted, bool with_any_mask)
 {
 	const struct profile_event *event = counted->event;
 	const char *mask = *event->mask_description ? event->mask_description : event->mask_name;
 
 	line_text(line, "Counted %s%s%s events (%s)", event->pmu, *event->pmu ? "::" : "",
 		  event->name, event->description);
-	if (as_oprofile || event->unit_mask || *mask)
+	if (with_any_mask || event->unit_mask || *mask)
 		line_text(line, " with a unit mask of 0x%02" PRIx64 " (%s)", event->unit_mask,
 			  *mask ? mask : "No unit mask");
 	line_text(line, " count %" PRIu64, counted->period);
@@ -34,11 +34,6 @@ static void add_line(struct buffer *line, struct string_list *lines)
 
 void render_preamble(const struct table *table, struct string_list *lines)
 {
-	static const char *const column_lines[] = {
-		[AXIS_THREAD] = "Processes with a thread ID of",
-		[AXIS_PROCESS] = "Processes with a thread group ID of",
-		[AXIS_CPU] = "Samples on CPU",
-	};
 	const struct recording *recording = table->recording;
 	scoped(buffer) line = { 0 };
 
@@ -47,21 +42,21 @@ void render_preamble(const struct table *table, struct string_list *lines)
 		line_text(&line, ", speed %g MHz (estimated)", (double)recording->cpu_khz / 1000);
 	add_line(&line, lines);
 	vector_for_each(event, &table->events) {
-		put_event(&line, event, table->options->as_oprofile);
+		put_event(&line, event, table->options->conventions.always_shows_unit_mask);
 		add_line(&line, lines);
 	}
 	if (table->is_partial)
 		string_list_add(lines, PARTIAL_WARNING);
-	if (table->axis == AXIS_EVENT)
+	if (table->axis == DIMENSION(EVENT))
 		return;
 	vector_for_each(column, &table->columns)
 		if (column->id == NO_INDEX)
 			string_list_add(lines, "All other samples");
 		else if (column->recording)
-			string_list_add(lines, "%s %u in recording %u", column_lines[table->axis],
+			string_list_add(lines, "%s %u in recording %u", table->axis->column_heading,
 					column->id, column->recording);
 		else
-			string_list_add(lines, "%s %u", column_lines[table->axis], column->id);
+			string_list_add(lines, "%s %u", table->axis->column_heading, column->id);
 }
 
 static void print_image_titles(FILE *out, const struct string_list *titles, const char *indent)
@@ -87,8 +82,8 @@ static void print_image_row(FILE *out, const struct table *table, const struct r
 	for (size_t i = 0; i < table->columns.count; i++)
 		buffer_printf(&line, "%9" PRIu64 " %s ", row->self[i].samples,
 			      percent_text(row->self[i].percent).text);
-	if (row->kind == ROW_THREAD)
-		line_thread(&line, row);
+	if (row->kind == ROW_GROUP)
+		line_group(&line, table, row);
 	else
 		line_text(&line, "%s", *row->image ? row->image : row->application);
 	line_end(&line, out);
@@ -106,7 +101,7 @@ static void print_images(FILE *out, const struct table *table, bool with_header)
 
 		print_image_row(out, table, *application, "");
 		if (!images->count || (images->count == 1 && !images->items[0]->is_foreign &&
-				       (*application)->kind != ROW_THREAD))
+				       (*application)->kind != ROW_GROUP))
 			continue;
 		if (with_header)
 			print_image_titles(out, &titles, "\t");
@@ -115,8 +110,10 @@ static void print_images(FILE *out, const struct table *table, bool with_header)
 	}
 }
 
-void render_text(FILE *out, const struct table *table, bool with_header)
+void render_text(FILE *out, const struct report *report)
 {
+	const struct table *table = report->table;
+	bool with_header = report->with_header;
 	scoped(string_list) preamble = { 0 };
 
 	if (with_header)

@@ -75,17 +75,19 @@ void line_text(struct buffer *line, const char *format, ...)
 	va_end(args);
 }
 
-char *task_label(uint32_t id, uint32_t recording)
+/* "4711", or "4711#2" if `recording` is not 0. */
+static char *task_label(uint32_t id, uint32_t recording)
 {
 	return recording ? xasprintf("%u#%u", id, recording) : xasprintf("%u", id);
 }
 
-void line_thread(struct buffer *line, const struct row *thread)
+void line_group(struct buffer *line, const struct table *table, const struct row *group)
 {
-	autofree char *id = task_label(thread->task_id, thread->recording);
+	const struct dimension_value *value = &table->groups.items[group->slot];
+	autofree char *id = task_label(value->id, value->recording);
 
-	line_text(line, "%s", thread->thread);
-	if (thread->task_id != NO_INDEX && !text_ends_with(thread->thread, id))
+	line_text(line, "%s", group->symbol);
+	if (value->id != NO_INDEX && !text_ends_with(group->symbol, id))
 		line_text(line, "/%s", id);
 }
 
@@ -124,7 +126,7 @@ struct percent_text change_text(double percent)
 
 /* In order of preference. */
 enum title_style {
-	TITLE_OPROFILE, /* the start of the name and the count, whatever tells events apart */
+	TITLE_NAME_AND_COUNT, /* the start of the name and the count, whatever tells events apart */
 	TITLE_START,
 	TITLE_END,
 	TITLE_NUMBER /* the column's, in the order of the preamble */
@@ -133,19 +135,16 @@ enum title_style {
 static char *full_title(const struct table *table, const struct column *column,
 			enum title_style style, size_t width)
 {
-	static const char *const prefixes[] = {
-		[AXIS_THREAD] = "tid", [AXIS_PROCESS] = "tgid", [AXIS_CPU] = "cpu"
-	};
 	const struct table_event *event = &column->event;
 	autofree char *with_count = xasprintf(
-		"%s:%" PRIu64, style == TITLE_OPROFILE ? event->event->name : event->label,
+		"%s:%" PRIu64, style == TITLE_NAME_AND_COUNT ? event->event->name : event->label,
 		event->period);
 	autofree char *id = task_label(column->id, column->recording);
 
-	if (table->axis != AXIS_EVENT)
+	if (table->axis != DIMENSION(EVENT))
 		return column->id == NO_INDEX ? xstrdup("others")
-					      : xasprintf("%s:%s", prefixes[table->axis], id);
-	if (style != TITLE_OPROFILE &&
+					      : xasprintf("%s:%s", table->axis->tag, id);
+	if (style != TITLE_NAME_AND_COUNT &&
 	    (event->period_is_mean || strchr(event->label, ':') || strlen(with_count) > width))
 		return text_printable(event->label);
 	return text_printable(with_count);
@@ -171,7 +170,9 @@ static void add_title(const struct table *table, size_t index, enum title_style 
 
 void column_titles(const struct table *table, size_t width, struct string_list *titles)
 {
-	enum title_style style = table->options->as_oprofile ? TITLE_OPROFILE : TITLE_START;
+	enum title_style style = table->options->conventions.titles_by_name_and_count
+					 ? TITLE_NAME_AND_COUNT
+					 : TITLE_START;
 
 	for (; titles->count < table->columns.count; style++) {
 		string_list_clear(titles);

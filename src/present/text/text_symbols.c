@@ -13,7 +13,7 @@ enum {
 	ACCUMULATED_PERCENT_WIDTH = 11,
 	CHANGE_WIDTH = 10,
 	COST_WIDTH = 13,
-	RANK_WIDTH = 9,
+	ID_WIDTH = 9,
 	SOURCE_WIDTH = 28,
 	FILE_WIDTH = 25,
 	RULE_WIDTH = 79,
@@ -86,11 +86,11 @@ static void choose_fields(struct layout *layout)
 	layout->vaddr_digits = layout->options->vaddrs ? 8 : 0;
 	layout->image_width = FILE_WIDTH;
 	layout->source_width = SOURCE_WIDTH;
-	if (layout->options->by != BY_THREAD)
+	if (dimension_layout(layout->options->by) != LAYOUT_SECTIONS)
 		fit_rows(layout, &layout->table->rows);
 	else
-		vector_for_each(thread, &layout->table->rows)
-			fit_rows(layout, &(*thread)->parts);
+		vector_for_each(section, &layout->table->rows)
+			fit_rows(layout, &(*section)->parts);
 }
 
 static bool is_time(const struct layout *layout, size_t column)
@@ -105,7 +105,7 @@ static void put_spread_titles(const struct layout *layout, size_t column, struct
 	line_field(line, COST_WIDTH, "least%s", unit);
 	line_field(line, COST_WIDTH, "mean%s", unit);
 	line_field(line, COST_WIDTH, "greatest%s", unit);
-	line_field(line, RANK_WIDTH, "in rank");
+	line_field(line, ID_WIDTH, "in %s", layout->options->by->name);
 }
 
 static void put_figure_titles(const struct layout *layout, size_t column, struct buffer *line)
@@ -124,7 +124,7 @@ static void put_figure_titles(const struct layout *layout, size_t column, struct
 		line_field(line, ACCUMULATED_PERCENT_WIDTH, "cum. %%");
 	if (layout->table->is_differential)
 		line_field(line, CHANGE_WIDTH, "diff %%");
-	if (options->by == BY_RANK)
+	if (dimension_layout(options->by) == LAYOUT_SPREAD)
 		put_spread_titles(layout, column, line);
 }
 
@@ -146,7 +146,7 @@ static void print_titles(struct layout *layout)
 	scoped(buffer) figures = { 0 };
 
 	put_figure_titles(layout, 0, &figures);
-	if (layout->table->columns.count > 1 && !layout->options->as_oprofile)
+	if (layout->table->columns.count > 1 && !layout->options->conventions.omits_event_titles)
 		print_column_titles(layout, figures.size);
 	if (layout->vaddr_digits)
 		line_field(line, layout->vaddr_digits + 1, "vma");
@@ -176,9 +176,9 @@ static void put_spread(struct layout *layout, size_t column, const struct spread
 	put_cost(layout, column, spread->mean);
 	put_cost(layout, column, spread->greatest);
 	if (spread->greatest)
-		line_number(&layout->line, RANK_WIDTH, spread->greatest_rank);
+		line_number(&layout->line, ID_WIDTH, spread->greatest_id);
 	else
-		line_field(&layout->line, RANK_WIDTH, "-");
+		line_field(&layout->line, ID_WIDTH, "-");
 }
 
 static void put_gone(struct layout *layout, const struct change *change)
@@ -208,10 +208,13 @@ static void put_figures(struct layout *layout, const struct row *row, size_t col
 	const struct figure *inclusive = &row->inclusive[column];
 	const struct figure *accumulated = &row->accumulated[column];
 	const struct figure *main = is_call && !options->inclusive ? inclusive : &row->self[column];
+	const struct table *table = layout->table;
+	const struct change *changes =
+		table->is_differential ? table->changes.items[row->slot] : NULL;
 	struct buffer *line = &layout->line;
 
-	if (row->changes && row->changes[column].kind == CHANGE_GONE) {
-		put_gone(layout, &row->changes[column]);
+	if (changes && changes[column].kind == CHANGE_GONE) {
+		put_gone(layout, &changes[column]);
 		return;
 	}
 	if (options->inclusive) {
@@ -231,13 +234,13 @@ static void put_figures(struct layout *layout, const struct row *row, size_t col
 	if (options->accumulated)
 		line_field(line, ACCUMULATED_PERCENT_WIDTH, "%s",
 			   is_call ? "" : percent_text(accumulated->percent).text);
-	if (row->changes)
+	if (changes)
 		line_field(line, CHANGE_WIDTH, "%s",
-			   row->changes[column].kind == CHANGE_NEW
+			   changes[column].kind == CHANGE_NEW
 				   ? "+++"
-				   : change_text(row->changes[column].percent).text);
-	if (row->spreads)
-		put_spread(layout, column, &row->spreads[column]);
+				   : change_text(changes[column].percent).text);
+	if (table->divisions.count)
+		put_spread(layout, column, &table->divisions.items[row->slot].spreads[column]);
 }
 
 /* The fields that an address has too. */
@@ -256,10 +259,13 @@ static void put_measures(struct layout *layout, const struct row *row, bool is_c
 		line_field(line, layout->source_width, "(no location information)");
 }
 
-/* `branch` goes before the name. */
+/* `indent` goes before the name. */
 static void print_function(struct layout *layout, const struct row *row, bool is_call,
-			   const char *branch)
+			   const char *indent)
 {
+	struct branch branch = layout->options->view == VIEW_TREE
+				       ? layout->table->branches.items[row->slot]
+				       : (struct branch){ 0 };
 	struct buffer *line = &layout->line;
 
 	line_repeat(line, ' ', is_call ? 2 : 0);
@@ -268,13 +274,13 @@ static void print_function(struct layout *layout, const struct row *row, bool is
 		line_field(line, layout->image_width, "%s", row->image);
 	if (layout->with_application)
 		line_field(line, FILE_WIDTH, "%s", row->application);
-	line_text(line, "%s", branch);
+	line_text(line, "%s", indent);
 	line_text(line, "%s", row->kind == ROW_APPLICATION ? row->application : row->symbol);
 	if (row->kind == ROW_PRUNED)
-		line_text(line, "[%u smaller callees]", row->pruned);
-	if (row->is_inlined || row->is_recursive || row->kind == ROW_SELF)
+		line_text(line, "[%u smaller callees]", branch.pruned);
+	if (row->is_inlined || branch.is_recursive || row->kind == ROW_SELF)
 		line_text(line, "%s%s%s", row->is_inlined ? " [inlined]" : "",
-			  row->is_recursive ? " [recursive]" : "",
+			  branch.is_recursive ? " [recursive]" : "",
 			  row->kind == ROW_SELF ? " [self]" : "");
 	line_end(line, layout->out);
 }
@@ -318,19 +324,20 @@ static void print_tree(struct layout *layout, const struct row_list *rows)
 
 	vector_for_each(entry, rows) {
 		const struct row *row = *entry;
-		bool forks = row->depth && !(row->is_first && row->is_last);
+		const struct branch *branch = &layout->table->branches.items[row->slot];
+		bool forks = branch->depth && !(branch->is_first && branch->is_last);
 
-		stem.size = stem_at_depth[row->depth];
-		if (row->depth && !forks && stem.size < CHAIN_INDENT_LIMIT)
+		stem.size = stem_at_depth[branch->depth];
+		if (branch->depth && !forks && stem.size < CHAIN_INDENT_LIMIT)
 			buffer_put_u8(&stem, ' ');
 
-		const char *fork = row->is_last ? "`-" : "|-";
-		autofree char *branch = xasprintf("%s%s ", buffer_text(&stem), forks ? fork : "");
+		const char *fork = branch->is_last ? "`-" : "|-";
+		autofree char *indent = xasprintf("%s%s ", buffer_text(&stem), forks ? fork : "");
 
-		print_function(layout, row, false, forks ? branch : buffer_text(&stem));
+		print_function(layout, row, false, forks ? indent : buffer_text(&stem));
 		if (forks)
-			buffer_printf(&stem, row->is_last ? "   " : "|  ");
-		stem_at_depth[row->depth + 1] = stem.size;
+			buffer_printf(&stem, branch->is_last ? "   " : "|  ");
+		stem_at_depth[branch->depth + 1] = stem.size;
 	}
 }
 
@@ -344,16 +351,16 @@ static void print_view(struct layout *layout, const struct row_list *rows)
 		print_functions(layout, rows);
 }
 
-static void print_thread_heading(struct layout *layout, const struct row *thread)
+static void print_section_heading(struct layout *layout, const struct row *section)
 {
 	struct buffer *line = &layout->line;
 
-	line_text(line, "Thread ");
-	line_thread(line, thread);
+	line_text(line, "%s ", layout->options->by->section_heading ?: layout->options->by->name);
+	line_group(line, layout->table, section);
 	for (size_t i = 0; i < layout->table->columns.count; i++)
 		line_text(line, "%s %s (%.2f%%)", i ? "," : ":",
-			  phrase_count(thread->self[i].samples, "sample").text,
-			  thread->self[i].percent);
+			  phrase_count(section->self[i].samples, "sample").text,
+			  section->self[i].percent);
 	line_end(line, layout->out);
 }
 
@@ -362,18 +369,18 @@ void text_symbols(FILE *out, const struct table *table, bool with_header)
 	scoped(layout) layout = { .out = out, .table = table, .options = table->options };
 
 	choose_fields(&layout);
-	if (table->options->by != BY_THREAD) {
+	if (dimension_layout(table->options->by) != LAYOUT_SECTIONS) {
 		if (with_header)
 			print_titles(&layout);
 		print_view(&layout, &table->rows);
 		return;
 	}
-	vector_for_each(thread, &table->rows) {
+	vector_for_each(section, &table->rows) {
 		if (with_header)
 			fputc('\n', out);
-		print_thread_heading(&layout, *thread);
+		print_section_heading(&layout, *section);
 		if (with_header)
 			print_titles(&layout);
-		print_view(&layout, &(*thread)->parts);
+		print_view(&layout, &(*section)->parts);
 	}
 }

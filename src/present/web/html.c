@@ -7,6 +7,7 @@
 #include "xperf/base/gzip.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
+#include "xperf/present/text/info_text.h"
 #include "xperf/present/text/source_line.h"
 
 #include "page.inc"
@@ -80,43 +81,44 @@ static void add_contexts(struct json_object *side, const struct cube *cube)
 	struct json_object *events = json_add_array(side, "events");
 	struct json_object *threads = json_add_array(side, "threads");
 
-	vector_for_each(event, &cube->events) {
+	vector_for_each(event, &cube->index.events) {
 		struct json_object *entry = json_add_object(events, NULL);
 
 		add_name(entry, "label", event->label);
-		json_add_bool(entry, "isClock", event->is_time);
+		json_add_bool(entry, "isClock", event_is_time(event->event));
 		json_add_u64(entry, "runs", event->runs);
 	}
 	vector_for_each(thread, &cube->threads) {
 		struct json_object *entry = json_add_object(threads, NULL);
 
-		add_name(entry, "name", thread->name);
-		add_index(entry, "tid", thread->tid);
+		add_name(entry, "name", thread->text);
+		add_index(entry, "tid", thread->id);
 		json_add_u64(entry, "recording", thread->recording);
 	}
 	json_add_real(side, "durationMs", (double)cube->duration_ns / NS_PER_MS, 3);
 	json_add_u64(side, "sliceMs", cube->slice_ms);
 	json_add_bool(side, "hasStacks", cube->has_stacks);
-	json_add_bool(side, "isPartial", cube->summary->partial);
+	json_add_bool(side, "isPartial", cube->index.query->summary->partial);
 }
 
 static void add_code(struct json_object *side, const struct cube *cube)
 {
-	static const char *const kinds[] = { [CUBE_FUNCTION] = "function",
-					     [CUBE_INLINED] = "inlined",
-					     [CUBE_APPLICATION] = "application",
-					     [CUBE_MARKER] = "marker" };
+	static const char *const kinds[] = { [SYMBOL_FUNCTION] = "function",
+					     [SYMBOL_REMAINDER] = "function",
+					     [SYMBOL_INLINED] = "inlined",
+					     [SYMBOL_APPLICATION] = "application",
+					     [SYMBOL_MARKER] = "marker" };
 	struct json_object *images = json_add_array(side, "images");
 	struct json_object *functions = json_add_array(side, "functions");
 
-	vector_for_each(image, &cube->images) {
+	vector_for_each(image, &cube->index.images) {
 		struct json_object *entry = json_add_object(images, NULL);
 
 		add_name(entry, "name", image->name);
 		add_name(entry, "path", image->path);
 		json_add_bool(entry, "isKernel", image->is_kernel);
 	}
-	vector_for_each(function, &cube->functions) {
+	vector_for_each(function, &cube->index.functions) {
 		struct json_object *entry = json_add_object(functions, NULL);
 
 		add_name(entry, "name", function->name);

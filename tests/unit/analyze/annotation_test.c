@@ -11,6 +11,7 @@
 struct rig {
 	struct sketch sketch;
 	struct annotation_options options;
+	struct file_search search;
 	struct elf_file *file;
 	uint32_t image;
 	char *output;
@@ -20,6 +21,7 @@ static void rig_clear(struct rig *rig)
 {
 	sketch_clear(&rig->sketch);
 	annotation_options_clear(&rig->options);
+	file_search_clear(&rig->search);
 	elf_file_free(rig->file);
 	free(rig->output);
 }
@@ -65,8 +67,9 @@ static void sample_code(struct rig *rig, const char *bytes, size_t size, uint64_
 /* The listing and the notes, with runs of spaces as one. */
 static const char *annotate(struct rig *rig, enum annotation_mode mode)
 {
-	scoped(annotation) annotation = { 0 };
 	scoped(string_list) notes = { 0 };
+	owned(analysis) analysis = analysis_new(rig->sketch.profile, &rig->search, &notes);
+	scoped(annotation) annotation = { 0 };
 	size_t size;
 	size_t kept = 0;
 
@@ -74,8 +77,8 @@ static const char *annotate(struct rig *rig, enum annotation_mode mode)
 	rig->options.mode = mode;
 
 	FILE *out = open_memstream(&rig->output, &size);
-	struct error *err = query_annotation(rig->sketch.profile, &rig->sketch.selection,
-					     &rig->options, &annotation, &notes);
+	struct error *err =
+		query_annotation(analysis, &rig->sketch.selection, &rig->options, &annotation);
 
 	if (!err)
 		render_annotation(out, &annotation);
@@ -342,7 +345,7 @@ static void the_kernel_is_read_from_its_own_vmlinux(void **state)
 
 	add_samples(&rig, 0x1004, 3);
 	assert_contains(annotate(&rig, ANNOTATE_MIXED), "recorded kernel with --vmlinux");
-	rig.options.query.search.vmlinux = "code";
+	rig.search.vmlinux = "code";
 	assert_contains(annotate(&rig, ANNOTATE_MIXED),
 			"| code.s:8 mul x1, x2, x3\n3 100.000 11004 | mul x1, x2, x3\n");
 	rig.sketch.profile->images.items[rig.image].id.bytes[0]++;
@@ -363,7 +366,7 @@ static void a_debug_file_alone_gives_lines(void **state)
 	specimen_run("mkdir -p $(dirname root%s) && objcopy --only-keep-debug marked root%s && rm "
 		     "marked",
 		     path, path);
-	rig.options.query.search.root = "root";
+	rig.search.root = "root";
 	assert_contains(annotate(&rig, ANNOTATE_HOT_CODE), "\n70 70.0000 2 | __asm__");
 	assert_contains(annotate(&rig, ANNOTATE_ASSEMBLY),
 			"cannot annotate marked: the recorded file is not");

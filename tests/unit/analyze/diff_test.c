@@ -64,14 +64,14 @@ static void add_runs(struct sketch *sketch, struct profile_event event, int runs
 
 static struct error *compare(struct pair *pair)
 {
-	struct profile *const profiles[SIDES] = { pair->sides[OLD].profile,
-						  pair->sides[NEW].profile };
-	const struct selection selections[SIDES] = { pair->sides[OLD].selection,
-						     pair->sides[OLD].selection };
+	const struct file_search search = { 0 };
+	owned(analysis) older = analysis_new(pair->sides[OLD].profile, &search, &pair->notes);
+	owned(analysis) newer = analysis_new(pair->sides[NEW].profile, &search, &pair->notes);
+	struct analysis *const analyses[SIDES] = { older, newer };
 
-	return query_diff(profiles, selections,
+	return query_diff(analyses, &pair->sides[OLD].selection,
 			  &(struct query_options){ .demangle = DEMANGLE_NORMAL }, &pair->options,
-			  &pair->diff, &pair->notes);
+			  &pair->diff);
 }
 
 /* Such as "+slow -quick". */

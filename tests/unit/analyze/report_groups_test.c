@@ -3,6 +3,7 @@
 #include "support/test.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
+#include "xperf/oprofile/owner_table.h"
 
 #define OPTIONS(...) ((struct query_options){ __VA_ARGS__ })
 #define SYMBOLS OPTIONS(.view = VIEW_SYMBOLS)
@@ -85,7 +86,9 @@ static void add_thread(struct sketch *sketch, const char *name, uint32_t tid, co
 static void threads_by_name(void **state)
 {
 	scoped(sketch) sketch = sketch_begin();
-	struct query_options options = { .view = VIEW_SYMBOLS, .by = BY_THREAD, .threshold = 20 };
+	struct query_options options = { .view = VIEW_SYMBOLS,
+					 .by = DIMENSION(THREAD),
+					 .threshold = 20 };
 
 	(void)state;
 	sketch_event(&sketch, faults);
@@ -101,7 +104,7 @@ static void threads_by_name(void **state)
 	options.global_percent = true;
 	assert_string_equal(sketch_rows(&sketch, options), "Thread worker: 90 samples (90.00%)\n"
 							   "81       81.0000  work\n");
-	assert_string_equal(sketch_tsv(&sketch, OPTIONS(.by = BY_THREAD)),
+	assert_string_equal(sketch_tsv(&sketch, OPTIONS(.by = DIMENSION(THREAD))),
 			    "event\tsamples\tweight\tpercent\tapplication\timage\tthread\ttid\n"
 			    "page-faults\t90\t90\t90.0000\tapp\tapp\tworker\t\n"
 			    "page-faults\t10\t10\t10.0000\tapp\tapp\tio\t\n");
@@ -118,15 +121,17 @@ static void threads_by_id(void **state)
 	add_thread(&sketch, "app", 10, "work", 15);
 	sketch.time_ms = 1;
 	add_thread(&sketch, "renamed", 10, "work", 5);
-	assert_contains(sketch_tsv(&sketch, OPTIONS(.by = BY_THREAD)),
+	assert_contains(sketch_tsv(&sketch, OPTIONS(.by = DIMENSION(THREAD))),
 			"\t50.0000\tapp\tapp\tpool/8\t8\n"
 			"page-faults\t30\t30\t30.0000\tapp\tapp\tpool/9\t9\n"
 			"page-faults\t20\t20\t20.0000\tapp\tapp\trenamed\t10\n");
-	assert_contains(sketch_rows(&sketch, OPTIONS(.by = BY_THREAD, .merge = MERGE_APPLICATIONS)),
-			"       20 20.0000 renamed/10\n"
-			"\t       20 100.000 app\n");
-	assert_contains(sketch_tsv(&sketch, OPTIONS(.by = BY_THREAD, .merge = MERGE_THREADS)),
-			"\t80.0000\tapp\tapp\tpool\t\n");
+	assert_contains(
+		sketch_rows(&sketch, OPTIONS(.by = DIMENSION(THREAD), .merge = MERGE_APPLICATIONS)),
+		"       20 20.0000 renamed/10\n"
+		"\t       20 100.000 app\n");
+	assert_contains(
+		sketch_tsv(&sketch, OPTIONS(.by = DIMENSION(THREAD), .merge = MERGE_THREADS)),
+		"\t80.0000\tapp\tapp\tpool\t\n");
 }
 
 static void a_small_thread_among_many_stacks_has_its_tree(void **state)
@@ -143,8 +148,8 @@ static void a_small_thread_among_many_stacks_has_its_tree(void **state)
 	}
 	add_thread(&sketch, "small", 9, "main;f1;work", 3);
 	add_thread(&sketch, "small", 9, "main;f1;read", 1);
-	assert_contains(sketch_rows(&sketch,
-				    OPTIONS(.view = VIEW_TREE, .inclusive = true, .by = BY_THREAD)),
+	assert_contains(sketch_rows(&sketch, OPTIONS(.view = VIEW_TREE, .inclusive = true,
+						     .by = DIMENSION(THREAD))),
 			"4         100.000  0              0    f1\n"
 			"3         75.0000  3        75.0000    |- work\n"
 			"1         25.0000  1        25.0000    `- read\n");
@@ -169,7 +174,7 @@ static void add_rank(struct sketch *sketch, uint64_t rank, uint64_t rank_count)
 static void ranks_that_never_ran_a_function_count_as_zero(void **state)
 {
 	scoped(sketch) sketch = sketch_begin();
-	struct query_options options = { .view = VIEW_SYMBOLS, .by = BY_RANK };
+	struct query_options options = { .view = VIEW_SYMBOLS, .by = DIMENSION(RANK) };
 
 	(void)state;
 	sketch.context.quality = STACK_COMPLETE;
@@ -268,13 +273,10 @@ static uint64_t record_total(struct sketch *sketch, struct query_options options
 /* Every row above the functions is the sum of its parts. */
 static uint64_t owner_total(struct sketch *sketch, struct query_options options)
 {
+	owned(analysis) analysis = sketch_analysis(sketch);
 	scoped(table) table = { 0 };
 	uint64_t total = 0;
-
-	options.by = BY_OWNER;
-
-	owned(error) nothing =
-		query_table(sketch->profile, &sketch->selection, &options, &table, &sketch->notes);
+	owned(error) nothing = query_owner_table(analysis, &sketch->selection, &options, &table);
 
 	for (size_t i = 0; !nothing && i < table.columns.count; i++) {
 		if (strcmp(table.columns.items[i].event.label, cpu_clock.name) != 0)
@@ -303,12 +305,12 @@ static void check_views(struct sketch *sketch, unsigned merge, uint64_t expected
 		assert_int_equal(record_total(sketch, options), expected);
 		if (view != VIEW_IMAGES && view != VIEW_TREE)
 			assert_int_equal(owner_total(sketch, options), expected);
-		options.by = BY_THREAD;
+		options.by = DIMENSION(THREAD);
 		assert_int_equal(record_total(sketch, options), expected);
 	}
 	for (int inclusive = 0; inclusive < 2; inclusive++)
 		assert_int_equal(
-			record_total(sketch, OPTIONS(.view = VIEW_SYMBOLS, .by = BY_RANK,
+			record_total(sketch, OPTIONS(.view = VIEW_SYMBOLS, .by = DIMENSION(RANK),
 						     .merge = merge, .inclusive = inclusive)),
 			expected);
 }

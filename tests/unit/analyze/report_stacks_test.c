@@ -275,11 +275,11 @@ static void check_records(struct sketch *sketch, struct query_options options,
 static void check_columns(struct sketch *sketch, struct query_options options,
 			  const struct truth *truth)
 {
+	owned(analysis) analysis = sketch_analysis(sketch);
 	scoped(table) table = { 0 };
 	uint64_t samples = 0;
 
-	assert_ok(
-		query_table(sketch->profile, &sketch->selection, &options, &table, &sketch->notes));
+	assert_ok(query_table(analysis, &sketch->selection, &options, &table));
 	for (size_t i = 0; i < table.columns.count; i++) {
 		double percent = 0;
 

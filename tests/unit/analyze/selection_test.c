@@ -1,11 +1,11 @@
 /* Numbers and lists as people type them, and what a selection makes of them. */
 #include "support/profile_sketch.h"
 #include "support/test.h"
-#include "xperf/analyze/query/sample_listing.h"
+#include "xperf/analyze/listing/sample_listing.h"
 #include "xperf/base/text.h"
 
 #define SYMBOLS ((struct query_options){ .view = VIEW_SYMBOLS })
-#define THREADS ((struct query_options){ .view = VIEW_SYMBOLS, .by = BY_THREAD })
+#define THREADS ((struct query_options){ .view = VIEW_SYMBOLS, .by = DIMENSION(THREAD) })
 #define REFUSED UINT64_MAX
 
 static const struct profile_event cpu_clock = {
@@ -150,13 +150,13 @@ static void a_thread_lasts_through_a_rotation(void **state)
 static void an_export_spans_the_chosen_time(void **state)
 {
 	scoped(sketch) sketch = sketch_begin();
+	owned(analysis) analysis = sketch_analysis(&sketch);
 	scoped(sample_listing) listing = { 0 };
 
 	(void)state;
 	record_twice(&sketch, true);
 	assert_ok(selection_set_time(&sketch.selection, "2.048:4.096"));
-	assert_ok(query_samples(sketch.profile, &sketch.selection, &SYMBOLS, &listing,
-				&sketch.notes));
+	assert_ok(query_samples(analysis, &sketch.selection, &SYMBOLS, &listing));
 	assert_int_equal(listing.start_unix_ns, 102048 * NS_PER_MS);
 	assert_int_equal(listing.duration_ns, 12048 * NS_PER_MS);
 }

@@ -86,11 +86,12 @@ static void add(struct program *program, const char *const *stack, uint64_t samp
 static struct error *write_gmon(struct program *program, double threshold)
 {
 	struct sketch *sketch = &program->sketch;
+	owned(analysis) analysis = sketch_analysis(sketch);
 	scoped(histogram) histogram = { 0 };
 
-	TRY(query_histogram(sketch->profile, &sketch->selection,
+	TRY(query_histogram(analysis, &sketch->selection,
 			    &(struct query_options){ .threshold = threshold }, HISTOGRAM_INSISTS,
-			    &histogram, &sketch->notes));
+			    &histogram));
 
 	FILE *out = fopen("gmon.out", "we");
 

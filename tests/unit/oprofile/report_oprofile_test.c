@@ -1,9 +1,11 @@
 /* What only OProfile's users ask for: its titles and order, arcs, differences and XML. */
 #include "support/profile_sketch.h"
 #include "support/test.h"
-#include "xperf/present/render.h"
+#include "xperf/oprofile/conventions.h"
+#include "xperf/oprofile/share_changes.h"
+#include "xperf/present/text/text.h"
 
-#define OPTIONS(...) ((struct query_options){ .as_oprofile = true, __VA_ARGS__ })
+#define OPTIONS(...) ((struct query_options){ .conventions = oprofile_conventions, __VA_ARGS__ })
 #define RULE "-------------------------------------------------------------------------------\n"
 
 static const struct profile_event faults = { .name = "page-faults", .config = 2, .period = 1 };
@@ -119,14 +121,15 @@ static void names_in_xml_stay_text(void **state)
 static char *differences(struct sketch *before, struct sketch *after, double threshold)
 {
 	struct query_options options = OPTIONS(.view = VIEW_SYMBOLS);
+	owned(analysis) old_analysis = sketch_analysis(before);
+	owned(analysis) new_analysis = sketch_analysis(after);
 	scoped(table) older = { 0 };
 	scoped(table) newer = { 0 };
 	char *text = NULL;
 	size_t size;
 
-	assert_ok(
-		query_table(before->profile, &before->selection, &options, &older, &before->notes));
-	assert_ok(query_table(after->profile, &after->selection, &options, &newer, &after->notes));
+	assert_ok(query_table(old_analysis, &before->selection, &options, &older));
+	assert_ok(query_table(new_analysis, &after->selection, &options, &newer));
 
 	owned(error) err = table_compare(&older, &newer, threshold);
 
@@ -135,7 +138,7 @@ static char *differences(struct sketch *before, struct sketch *after, double thr
 
 	FILE *out = open_memstream(&text, &size);
 
-	render_text(out, &newer, true);
+	render_text(out, &(struct report){ .table = &newer, .with_header = true });
 	fclose(out);
 	return text;
 }

@@ -1,6 +1,7 @@
 /* The exact text of the flat views. */
 #include "support/profile_sketch.h"
 #include "support/test.h"
+#include "xperf/analyze/table/columns.h"
 
 #define OPTIONS(...) ((struct query_options){ __VA_ARGS__ })
 #define IMAGES OPTIONS(.view = VIEW_IMAGES)
@@ -275,7 +276,7 @@ static void idle_threads_share_a_column(void **state)
 
 	(void)state;
 	sketch_event(&sketch, cpu_clock);
-	for (uint32_t tid = 1; tid <= COLUMN_LIMIT + 2; tid++)
+	for (uint32_t tid = 1; tid <= AXIS_LIMIT + 2; tid++)
 		add_task(&sketch, 1, tid, NO_INDEX, tid <= 2 ? 1 : 7);
 	assert_contains(sketch_text(&sketch, IMAGES), "           tid:66|           others|\n");
 	assert_contains(sketch_rows(&sketch, IMAGES), "7 100.000         2 100.000 app\n");

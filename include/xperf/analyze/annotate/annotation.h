@@ -2,7 +2,7 @@
  * what it was made of, and its texts are not safe to print. */
 #pragma once
 
-#include "xperf/analyze/query/query.h"
+#include "xperf/analyze/table/table.h"
 #include "xperf/binary/disassembler.h"
 
 enum annotation_mode {
@@ -71,7 +71,7 @@ struct annotation {
 };
 
 /* Fails if there is nothing to show, or if the hottest code's binary is not the recorded one. */
-struct error *query_annotation(struct profile *profile, const struct selection *selection,
+struct error *query_annotation(struct analysis *analysis, const struct selection *selection,
 			       const struct annotation_options *options,
-			       struct annotation *annotation, struct string_list *notes);
+			       struct annotation *annotation);
 void annotation_clear(struct annotation *annotation);

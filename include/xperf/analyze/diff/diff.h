@@ -2,7 +2,7 @@
  * Names are as the profiled program gave them, so they are not safe to print. */
 #pragma once
 
-#include "xperf/analyze/query/query.h"
+#include "xperf/analyze/query/analysis.h"
 
 #define DEFAULT_LEAST_EFFECT 5
 #define DEFAULT_DRIFT 50
@@ -74,26 +74,11 @@ struct diff {
 	struct string_pool strings;
 };
 
-/* The options for each of two profiles that are to be compared. All zero is empty. */
-struct common_detail {
-	struct query_options options[SIDES]; /* they borrow from the caller's */
-	enum detail *details[SIDES];
-};
-
-/* Where one profile tells an image's code apart more finely than the other, the difference would
- * pass for a change. This gives both the coarser detail, and a note that says why. */
-void query_common_detail(struct profile *const profiles[SIDES],
-			 const struct selection selections[SIDES],
-			 const struct query_options *options, struct common_detail *common,
-			 struct string_list *notes);
-void common_detail_clear(struct common_detail *common);
-
 /* Compares the first selected event that both have. Of `naming`, only the options that choose
- * names count. */
-struct error *query_diff(struct profile *const profiles[SIDES],
-			 const struct selection selections[SIDES],
+ * names count. The analyses must share one list of notes. */
+struct error *query_diff(struct analysis *const analyses[SIDES], const struct selection *selection,
 			 const struct query_options *naming, const struct diff_options *options,
-			 struct diff *diff, struct string_list *notes);
+			 struct diff *diff);
 void diff_clear(struct diff *diff);
 
 /* A function is really slower by more than `limit` percent, but others are faster by as much. */

@@ -2,8 +2,9 @@
  * that were recorded. Whatever these functions return lasts as long as `binaries`. */
 #pragma once
 
-#include "xperf/analyze/query/query.h"
+#include "xperf/analyze/names/file_search.h"
 #include "xperf/binary/source.h"
+#include "xperf/profile/model/profile.h"
 
 /* `function` holds the frame. If it is NULL, the file offset is all that is known. */
 static inline uint64_t frame_vaddr(const struct frame *frame, const struct function *function)
@@ -19,6 +20,10 @@ NEVER_NULL struct binaries *binaries_new(const struct profile *profile,
 					 const struct file_search *search,
 					 struct string_list *notes);
 void binaries_free(struct binaries *binaries); /* accepts NULL */
+/* Takes in the images that the profile has gained. */
+void binaries_refresh(struct binaries *binaries);
+/* Call it before a query. The notes below cover only what has been asked for since. */
+void binaries_forget_requests(struct binaries *binaries);
 
 /* The image's file, or failing that its debug file, which may have no code; else NULL. */
 struct elf_file *binaries_file(struct binaries *binaries, uint32_t image);

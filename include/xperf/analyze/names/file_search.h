@@ -16,3 +16,10 @@ struct file_search {
 	bool show_search; /* note each place tried, and why it was rejected */
 	bool any_mtime; /* accept a file whose time is not the one that OProfile recorded */
 };
+
+static inline void file_search_clear(struct file_search *search)
+{
+	string_list_clear(&search->directories);
+	string_list_clear(&search->source_directories);
+	string_list_clear(&search->source_prefixes);
+}

@@ -1,6 +1,7 @@
 /* Which samples a report is about: OProfile's profile specification. */
 #pragma once
 
+#include "xperf/analyze/query/dimension.h"
 #include "xperf/base/string_list.h"
 #include "xperf/base/vector.h"
 
@@ -26,6 +27,12 @@ struct time_range {
 	bool is_set;
 };
 
+/* What TAG:VALUE asks of one dimension. */
+struct wanted_values {
+	struct number_list ids;
+	struct string_list texts; /* patterns */
+};
+
 /* An empty list admits everything. A sample must be admitted by every list. All zero is empty. */
 struct selection {
 	struct string_list sessions; /* for the caller, who reads them */
@@ -34,10 +41,7 @@ struct selection {
 	struct string_list events;
 	struct number_list periods;
 	struct number_list unit_masks;
-	struct number_list cpus;
-	struct number_list pids;
-	struct number_list tids;
-	struct number_list ranks;
+	struct wanted_values wanted[DIMENSION_LIMIT]; /* for each row of the table */
 	struct string_list files; /* as the application or as the sampled image */
 	struct string_list applications;
 	struct string_list images;
@@ -60,13 +64,3 @@ void selection_split_symbols(const char *text, struct string_list *names);
 /* Adds each thing that the path may mean. Its file may be gone, or it may be a pattern. */
 void selection_add_path(struct string_list *paths, const char *path);
 void selection_clear(struct selection *selection);
-
-/* The same choice of samples, for a profile whose files are elsewhere. Borrows both. */
-static inline struct selection selection_in_archive(const struct selection *selection,
-						    char *archive)
-{
-	struct selection moved = *selection;
-
-	moved.archive = archive;
-	return moved;
-}

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "xperf/analyze/query/sample_listing.h"
+#include "xperf/analyze/listing/sample_listing.h"
 
 /* profile.proto, gzipped. The warnings become comments. */
 void render_pprof(FILE *out, const struct sample_listing *listing,

@@ -7,11 +7,3 @@
 
 /* With titled columns and line numbers. */
 void render_annotation(FILE *out, const struct annotation *annotation);
-
-/* opannotate's layout, for whole files or assembly. `argv` is NULL-terminated. */
-void render_annotation_as_oprofile(FILE *out, const struct annotation *annotation,
-				   const char *const *argv);
-/* One whole file in that layout, with the comments last so that the lines keep their numbers, and
- * with its bytes as they are. */
-void render_annotated_copy(FILE *out, const struct annotation *annotation,
-			   const struct listing *file, const char *const *argv);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "xperf/analyze/query/query.h"
+#include "xperf/analyze/table/table.h"
 #include "xperf/base/buffer.h"
 
 #define PARTIAL_WARNING "Partial profile: some of its files are damaged"
@@ -13,10 +13,8 @@ void line_field(struct buffer *line, int width, const char *format, ...) PRINTF_
 void line_number(struct buffer *line, int width, uint64_t number);
 /* Adds text, made printable. */
 void line_text(struct buffer *line, const char *format, ...) PRINTF_LIKE(2, 3);
-/* "4711", or "4711#2" if `recording` is not 0. The caller frees it. */
-NEVER_NULL char *task_label(uint32_t id, uint32_t recording);
-/* Adds the name of a ROW_THREAD, with its id if that was kept. */
-void line_thread(struct buffer *line, const struct row *thread);
+/* Adds the name of a ROW_GROUP, with its id if that was kept. */
+void line_group(struct buffer *line, const struct table *table, const struct row *group);
 void line_repeat(struct buffer *line, char character, size_t count);
 /* Writes the line without its trailing spaces, and empties it. */
 void line_end(struct buffer *line, FILE *out);

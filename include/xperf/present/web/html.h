@@ -1,8 +1,10 @@
 /* A profile as one self-contained web page. */
 #pragma once
 
-#include "xperf/analyze/query/cube.h"
-#include "xperf/present/render.h"
+#include <stdio.h>
+
+#include "xperf/analyze/listing/cube.h"
+#include "xperf/present/info.h"
 
 struct html_side {
 	const struct cube *cube;

@@ -1,0 +1,56 @@
+/* The selected samples by event, thread, time slice, stack and line, for a viewer that adds them
+ * up as its user asks. Tables refer to each other by index; an absent link is NO_INDEX. */
+#pragma once
+
+#include "xperf/analyze/listing/sample_index.h"
+
+/* A stack. Its index exceeds its parent's. */
+struct cube_node {
+	uint32_t parent;
+	uint32_t function;
+};
+
+struct cube_line {
+	uint32_t file;
+	uint32_t number;
+};
+
+struct cube_text {
+	uint32_t number;
+	const char *text;
+};
+
+struct cube_file {
+	const char *path;
+	VECTOR(struct cube_text) excerpt; /* around its sampled lines; empty if it was not found */
+};
+
+struct cube_cell {
+	uint32_t event;
+	uint32_t thread;
+	uint32_t slice;
+	uint32_t node;
+	uint32_t line;
+	uint64_t samples;
+	uint64_t weight;
+};
+
+/* All zero is empty. */
+struct cube {
+	struct sample_index index; /* has the events, images and functions */
+	VECTOR(struct dimension_value) threads;
+	VECTOR(struct cube_node) nodes;
+	VECTOR(struct cube_file) files;
+	VECTOR(struct cube_line) lines;
+	VECTOR(struct cube_cell) cells; /* by node, each key once */
+	uint64_t duration_ns; /* of the longest run; runs are laid over each other */
+	uint64_t slice_ms;
+	bool has_stacks;
+
+	struct string_pool strings;
+};
+
+/* Uses only the options that choose names.  */
+struct error *query_cube(struct analysis *analysis, const struct selection *selection,
+			 const struct query_options *options, bool with_lines, struct cube *cube);
+void cube_clear(struct cube *cube);

@@ -1,0 +1,296 @@
+#include "xperf/analyze/names/symbolizer.h"
+
+#include <inttypes.h>
+
+#include "xperf/base/id_map.h"
+#include "xperf/base/text.h"
+
+/* Frames with equal identities are one symbol. */
+struct identity {
+	enum symbol_kind kind;
+	uint32_t image;
+	const char *name; /* from a pool */
+	uint64_t file_offset;
+};
+
+struct entry {
+	struct identity identity;
+	struct symbol symbol;
+	const char *name; /* NULL until it is asked for */
+};
+
+struct span {
+	uint32_t first;
+	uint32_t count; /* 0 until the frame is resolved */
+};
+
+struct symbolizer {
+	const struct profile *profile;
+	struct resolver *resolver;
+	struct naming naming;
+	struct id_map *name_uses; /* for each image, by pooled name; filled when it is first met */
+	size_t image_count;
+	struct span *frames;
+	VECTOR(uint32_t) chains;
+	VECTOR(struct entry) entries;
+	struct hash_index index;
+	struct string_pool names;
+};
+
+struct symbolizer *symbolizer_new(const struct profile *profile, struct resolver *resolver,
+				  struct naming naming)
+{
+	struct symbolizer symbolizer = {
+		.profile = profile,
+		.resolver = resolver,
+		.naming = naming,
+		.name_uses = xcalloc(profile->images.count, sizeof(struct id_map)),
+		.image_count = profile->images.count,
+		.frames = xcalloc(profile->frames.count, sizeof(struct span)),
+	};
+
+	return xmemdup(&symbolizer, sizeof(symbolizer));
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	for (size_t i = 0; i < symbolizer->image_count; i++)
+		id_map_clear(&symbolizer->name_uses[i]);
+	free(symbolizer->name_uses);
+	free(symbolizer->frames);
+	vector_clear(&symbolizer->chains);
+	vector_clear(&symbolizer->entries);
+	hash_index_clear(&symbolizer->index);
+	string_pool_clear(&symbolizer->names);
+	free(symbolizer);
+}
+
+const char *symbolizer_image_name(const struct symbolizer *symbolizer, uint32_t image)
+{
+	const char *path = symbolizer->profile->images.items[image].path;
+
+	/* The slash in "[kworker/0:1]" is not that of a directory. */
+	return symbolizer->naming.full_paths || *path == '[' ? path : path_base_name(path);
+}
+
+static uint32_t intern(struct symbolizer *symbolizer, struct identity key, struct symbol symbol)
+{
+	uint64_t hash = hash_mix(hash_mix((uintptr_t)key.name, key.file_offset),
+				 (uint64_t)key.image << 8 | key.kind);
+
+	hash_index_for_each(row, &symbolizer->index, hash) {
+		const struct identity *known = &symbolizer->entries.items[row].identity;
+
+		if (known->name == key.name && known->file_offset == key.file_offset &&
+		    known->image == key.image && known->kind == key.kind)
+			return row;
+	}
+	symbol.kind = key.kind;
+	hash_index_add(&symbolizer->index, hash, symbolizer->entries.count);
+	vector_push(&symbolizer->entries, (struct entry){ .identity = key, .symbol = symbol });
+	return symbolizer->entries.count - 1;
+}
+
+static uint32_t intern_whole_image(struct symbolizer *symbolizer, enum symbol_kind kind,
+				   uint32_t image)
+{
+	return intern(symbolizer, (struct identity){ .kind = kind, .image = image },
+		      (struct symbol){ .image = image });
+}
+
+uint32_t symbolizer_marker(struct symbolizer *symbolizer, enum stack_quality quality)
+{
+	struct identity key = { .kind = SYMBOL_MARKER, .image = NO_INDEX, .file_offset = quality };
+	uint32_t symbol = intern(symbolizer, key, (struct symbol){ .image = NO_INDEX });
+	struct entry *entry = &symbolizer->entries.items[symbol];
+
+	if (!entry->name)
+		entry->name = quality == STACK_TRUNCATED ? "[truncated]" : "[inferred]";
+	return symbol;
+}
+
+uint32_t symbolizer_application(struct symbolizer *symbolizer, uint32_t image)
+{
+	return intern_whole_image(symbolizer, SYMBOL_APPLICATION,
+				  resolver_file(symbolizer->resolver, image));
+}
+
+/* Whether the function adds up with its namesakes in other builds of the file. Static functions
+ * that share a name do not, and nothing does when addresses or lines are shown. Generated code
+ * always does, for it is compiled again and again. */
+static bool goes_by_name(struct symbolizer *symbolizer, uint32_t index, const char *name)
+{
+	const struct image *image = &symbolizer->profile->images.items[index];
+	struct id_map *uses = &symbolizer->name_uses[index];
+
+	if (!name || image->kind == IMAGE_GENERATED)
+		return name;
+	if (symbolizer->naming.by_address)
+		return false;
+	if (!uses->entries.count)
+		vector_for_each(function, &image->functions)
+			id_map_put(uses, (uintptr_t)function->name)->number++;
+
+	const struct id_entry *found = id_map_find(uses, (uintptr_t)name);
+
+	return found && found->number == 1;
+}
+
+static uint32_t intern_function(struct symbolizer *symbolizer, uint32_t image,
+				const struct function *function)
+{
+	struct identity key = { .kind = SYMBOL_FUNCTION,
+				.image = image,
+				.file_offset = function->file_offset };
+
+	if (goes_by_name(symbolizer, image, function->name))
+		key = (struct identity){ .kind = SYMBOL_FUNCTION,
+					 .image = resolver_file(symbolizer->resolver, image),
+					 .name = function->name };
+	return intern(symbolizer, key,
+		      (struct symbol){ .image = image,
+				       .raw_name = function->name,
+				       .file_offset = function->file_offset,
+				       .vaddr = function->vaddr });
+}
+
+static void add_inlined(struct symbolizer *symbolizer, const struct frame *frame,
+			const struct function *function)
+{
+	const struct source_frame *sources;
+	size_t count = binaries_find_source(resolver_binaries(symbolizer->resolver), frame,
+					    function, &sources);
+
+	/* The last is the function itself, which keeps its recorded name. */
+	for (size_t i = count; i > 1; i--) {
+		const struct source_frame *source = &sources[i - 2];
+
+		if (!source->function)
+			continue;
+
+		struct identity key = {
+			.kind = SYMBOL_INLINED,
+			.image = resolver_file(symbolizer->resolver, frame->image),
+			.name = resolver_keep_name(symbolizer->resolver, source->function),
+		};
+		struct symbol here = { .kind = SYMBOL_INLINED,
+				       .image = frame->image,
+				       .raw_name = key.name,
+				       .file_offset = frame->file_offset,
+				       .vaddr = frame_vaddr(frame, function),
+				       .source = *source };
+		uint32_t index = intern(symbolizer, key, here);
+		struct symbol *known = &symbolizer->entries.items[index].symbol;
+
+		if (here.file_offset < known->file_offset)
+			*known = here;
+		vector_push(&symbolizer->chains, index);
+	}
+}
+
+static struct span resolve(struct symbolizer *symbolizer, const struct frame *frame)
+{
+	size_t first = symbolizer->chains.count;
+	struct function function;
+	const enum detail *details = symbolizer->naming.details;
+	enum detail detail = details ? details[frame->image] : DETAIL_AS_ASKED;
+	bool found =
+		detail != DETAIL_IMAGE && resolver_function(symbolizer->resolver, frame, &function);
+
+	vector_push(&symbolizer->chains,
+		    found ? intern_function(symbolizer, frame->image, &function)
+			  : intern_whole_image(symbolizer, SYMBOL_REMAINDER,
+					       resolver_file(symbolizer->resolver, frame->image)));
+	if (symbolizer->naming.inlines && detail == DETAIL_AS_ASKED)
+		add_inlined(symbolizer, frame, found ? &function : NULL);
+	return (struct span){ .first = first, .count = symbolizer->chains.count - first };
+}
+
+struct symbol_chain symbolizer_chain(struct symbolizer *symbolizer, uint32_t frame)
+{
+	struct span *span = &symbolizer->frames[frame];
+
+	if (!span->count)
+		*span = resolve(symbolizer, &symbolizer->profile->frames.items[frame]);
+	return (struct symbol_chain){ symbolizer->chains.items + span->first, span->count };
+}
+
+uint32_t symbolizer_leaf(struct symbolizer *symbolizer, uint32_t frame)
+{
+	struct symbol_chain chain = symbolizer_chain(symbolizer, frame);
+
+	return chain.symbols[chain.count - 1];
+}
+
+const struct symbol *symbolizer_symbol(const struct symbolizer *symbolizer, uint32_t symbol)
+{
+	return &symbolizer->entries.items[symbol].symbol;
+}
+
+static char *make_up_name(const struct symbolizer *symbolizer, const struct symbol *symbol)
+{
+
+	const char *image = symbolizer_image_name(symbolizer, symbol->image);
+
+	if (symbol->kind == SYMBOL_FUNCTION)
+		return xasprintf("%s+0x%" PRIx64, path_base_name(image), symbol->vaddr);
+	if (symbol->kind == SYMBOL_APPLICATION || *image == '[')
+		return xstrdup(image);
+	if (symbolizer->naming.path_for_unnamed)
+		return xstrdup(symbolizer->profile->images.items[symbol->image].path);
+	return xasprintf("[unnamed in %s]", path_base_name(image));
+}
+
+const char *symbolizer_symbol_name(struct symbolizer *symbolizer, uint32_t symbol)
+{
+	struct entry *entry = &symbolizer->entries.items[symbol];
+
+	if (!entry->name && entry->symbol.raw_name) {
+		entry->name = resolver_demangle(symbolizer->resolver, entry->symbol.raw_name,
+						symbolizer->naming.demangle);
+	} else if (!entry->name) {
+		autofree char *name = make_up_name(symbolizer, &entry->symbol);
+
+		entry->name = string_pool_keep(&symbolizer->names, name);
+	}
+	return entry->name;
+}
+
+bool symbolizer_is_kernel(const struct symbolizer *symbolizer, uint32_t symbol)
+{
+	const struct symbol *known = symbolizer_symbol(symbolizer, symbol);
+
+	return known->kind != SYMBOL_APPLICATION && known->kind != SYMBOL_MARKER &&
+	       image_is_in_kernel(&symbolizer->profile->images.items[known->image]);
+}
+
+struct source_frame symbolizer_symbol_source(struct symbolizer *symbolizer, uint32_t symbol)
+{
+	const struct symbol *known = symbolizer_symbol(symbolizer, symbol);
+	struct frame start = { .image = known->image, .file_offset = known->file_offset };
+	const struct source_frame *sources;
+
+	if (known->kind != SYMBOL_FUNCTION)
+		return known->source;
+
+	size_t count = resolver_sources(symbolizer->resolver, &start, &sources);
+
+	return count ? sources[count - 1] : (struct source_frame){ 0 };
+}
+
+bool symbolizer_symbol_code(struct symbolizer *symbolizer, uint32_t symbol, struct buffer *bytes)
+{
+	const struct symbol *known = symbolizer_symbol(symbolizer, symbol);
+	struct frame start = { .image = known->image, .file_offset = known->file_offset };
+	struct function function;
+	uint64_t vaddr;
+	struct binaries *binaries = resolver_binaries(symbolizer->resolver);
+
+	return known->kind == SYMBOL_FUNCTION &&
+	       resolver_function(symbolizer->resolver, &start, &function) &&
+	       binaries_find_vaddr(binaries, &start, &function, &vaddr) &&
+	       elf_file_read_code(binaries_file(binaries, start.image), vaddr, function.size,
+				  bytes);
+}

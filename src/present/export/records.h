@@ -1,0 +1,33 @@
+/* A table as flat records, which TSV and JSON share. Their `samples` add up to the total. */
+#pragma once
+
+#include "xperf/analyze/table/table.h"
+
+enum field_type {
+	FIELD_TEXT,
+	FIELD_NUMBER,
+	FIELD_ADDRESS,
+	FIELD_PERCENT,
+	FIELD_FLAG,
+	FIELD_ABSENT
+};
+
+struct field {
+	const char *title;
+	enum field_type type;
+	const char *text;
+	uint64_t number;
+	double percent;
+};
+
+struct flat_record {
+	struct field fields[32];
+	size_t count;
+	char made_title[32]; /* of the one field whose title depends on --by */
+};
+
+/* The fields that each of the table's records has, with blank values. */
+void records_blank(const struct table *table, struct flat_record *record);
+void records_for_each(const struct table *table,
+		      void (*visit)(const struct flat_record *record, void *context),
+		      void *context);
