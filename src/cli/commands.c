@@ -1,8 +1,7 @@
-#include <errno.h>
+#include "commands.h"
+
 #include <stdio.h>
 #include <string.h>
-
-#include "common/command.h"
 
 #define COMMAND(name) extern const struct command name##_command;
 #include "commands.inc"
@@ -30,13 +29,6 @@ const struct command *command_find_oprofile(const char *oprofile_name)
 		    strcmp((*command)->oprofile_name, oprofile_name) == 0)
 			return *command;
 	return NULL;
-}
-
-const char *oprofile_tool(void)
-{
-	const struct command *command = command_find_oprofile(program_invocation_short_name);
-
-	return command ? command->oprofile_name : NULL;
 }
 
 void command_print_overview(FILE *out)

@@ -364,13 +364,10 @@ static const char *translate_cpu_type(const char *type)
 
 static int run(int argc, const char **argv)
 {
-	const struct command *topic = argc == 2 && !oprofile_tool() ? command_find(argv[1]) : NULL;
 	scoped(help_options) options = { 0 };
 	owned(event_catalog) catalog = NULL;
 	int status;
 
-	if (topic)
-		return topic->run(2, (const char *[]){ topic->name, "--help", NULL });
 	if (!read_options(argc, argv, &options, &status))
 		return status;
 

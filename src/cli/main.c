@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/command.h"
+#include "commands.h"
 #include "common/usage.h"
 
 /* Keeps our own files from becoming descriptors 0 to 2. The plugs refuse reads and writes as a
@@ -34,23 +34,30 @@ static struct error *explain_unknown_command(const char *word)
 static int run_as_oprofile(const struct command *command, int argc, const char **argv)
 {
 	argv[0] = command->oprofile_name;
-	program_invocation_short_name = (char *)command->oprofile_name;
+	oprofile_tool_set(command->oprofile_name);
 	return command->run(argc, argv);
 }
 
 int main(int argc, const char **argv)
 {
+	const struct command *command = command_find_oprofile(program_invocation_short_name);
+
 	plug_closed_descriptors();
-	if (oprofile_tool())
-		return run_as_oprofile(command_find_oprofile(oprofile_tool()), argc, argv);
+	if (command)
+		return run_as_oprofile(command, argc, argv);
+	oprofile_tool_set(NULL);
 	if (argc < 2) {
 		command_print_overview(stderr);
 		return EXIT_USAGE;
 	}
 
 	const char *word = argv[1];
-	const struct command *command = command_find_oprofile(word);
+	const struct command *topic =
+		argc == 3 && strcmp(word, "help") == 0 ? command_find(argv[2]) : NULL;
 
+	if (topic)
+		return topic->run(2, (const char *[]){ topic->name, "--help", NULL });
+	command = command_find_oprofile(word);
 	if (command)
 		return run_as_oprofile(command, argc - 1, argv + 1);
 	command = command_find(word);

@@ -1,4 +1,5 @@
-/* Notes and errors, on stderr. */
+#include "messages.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +9,18 @@
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
 #include "xperf/profile/store/reader.h"
+
+/* The name is kept where the C library keeps the program's, so its messages agree with ours. */
+void oprofile_tool_set(const char *name)
+{
+	program_invocation_short_name = (char *)(name ?: "xperf");
+}
+
+const char *oprofile_tool(void)
+{
+	return strcmp(program_invocation_short_name, "xperf") == 0 ? NULL
+								   : program_invocation_short_name;
+}
 
 static void print_line(const char *prefix, const char *text)
 {
