@@ -106,7 +106,7 @@ static struct error *gather(struct profile_input *input, const struct file_searc
 	struct error *err = query_needed_files(analysis, &input->selection, &archive->files);
 
 	print_notes(&notes);
-	vector_for_each(path, &input->chosen)
+	vector_for_each(path, &input->sessions.chosen)
 		err = err ?: add_session(archive, *path);
 	return err;
 }

@@ -40,7 +40,7 @@ static int show_info(struct profile_input *input, bool as_json)
 	summary_compute(input->profile, &summary);
 	trust_notes_from(input->profile, &summary, &warnings);
 
-	struct session_info info = { .sessions = &input->chosen,
+	struct session_info info = { .sessions = &input->sessions.chosen,
 				     .description = &input->profile->description,
 				     .summary = &summary,
 				     .warnings = &warnings };

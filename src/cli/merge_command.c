@@ -50,7 +50,7 @@ static struct error *check_output(const char *output, const struct string_list *
 static struct error *merge_sessions(const struct profile_input *input, struct merger *merger,
 				    size_t *merged)
 {
-	vector_for_each(path, &input->paths) {
+	vector_for_each(path, &input->sessions.paths) {
 		owned(profile) part = profile_new();
 
 		if (oprofile_is_session(*path))
@@ -104,7 +104,7 @@ static struct error *merge(struct profile_input *input, const char *output)
 	size_t merged = 0;
 
 	TRY(profile_input_locate(input));
-	TRY(check_output(output, &input->paths));
+	TRY(check_output(output, &input->sessions.paths));
 	TRY(session_store_open(output, &store));
 	TRY(merge_sessions(input, merger, &merged));
 
@@ -125,7 +125,7 @@ static struct error *unwrap_archive(struct profile_input *input)
 	if (!archive.selection.archive)
 		return NULL;
 	TRY(profile_input_locate(&archive));
-	vector_for_each(path, &archive.chosen)
+	vector_for_each(path, &archive.sessions.chosen)
 		profile_input_add_directory(input, *path);
 	return NULL;
 }

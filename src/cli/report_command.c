@@ -16,13 +16,14 @@ static void name_input(const struct profile_input *input, const char *role)
 {
 	const struct recording *first = input->profile->description.recordings.items;
 	size_t count = input->profile->description.recordings.count;
-	const char *path = input->chosen.items[0];
+	const char *path = input->sessions.chosen.items[0];
 
-	if (input->chosen.count > 1)
-		print_note("%sadding up %zu sessions, from %s to %s", role, input->chosen.count,
-			   path, *vector_last(&input->chosen));
-	else if (input->paths.count > 1)
-		print_note("%s%s: %zu ranks of %.200s", role, path, input->paths.count,
+	if (input->sessions.chosen.count > 1)
+		print_note("%sadding up %zu sessions, from %s to %s", role,
+			   input->sessions.chosen.count, path,
+			   *vector_last(&input->sessions.chosen));
+	else if (input->sessions.paths.count > 1)
+		print_note("%s%s: %zu ranks of %.200s", role, path, input->sessions.paths.count,
 			   first ? first->command : "");
 	else if (count > 1)
 		print_note("%s%s: %zu recordings added up, from '%.100s' to '%.100s'", role, path,
@@ -150,10 +151,11 @@ static int report(struct report_request *request, const char *title)
 	if (request->format->kind == FORMAT_XML)
 		print_xml(out, request, &results.tables[NEW], title);
 	else
-		request->format->render(out, &(struct report){ .table = &results.tables[NEW],
-							       .with_header = !flags->no_header,
-							       .sessions = &request->input.chosen,
-							       .notes = &results.notes });
+		request->format->render(
+			out, &(struct report){ .table = &results.tables[NEW],
+					       .with_header = !flags->no_header,
+					       .sessions = &request->input.sessions.chosen,
+					       .notes = &results.notes });
 	if (notes_last)
 		print_notes(&results.notes);
 	return output_file_finish(&output);

@@ -60,7 +60,7 @@ static struct error *load_side(struct side *side, struct profile_input *input,
 	TRY(profile_input_load(input, SESSION_STACKS));
 	side->profile = input->profile;
 	side->shown = (struct html_side){ .cube = &side->cube,
-					  .info = { .sessions = &input->chosen,
+					  .info = { .sessions = &input->sessions.chosen,
 						    .description = &input->profile->description,
 						    .warnings = &side->warnings } };
 	side->analysis = profile_input_analysis(input, search, notes);

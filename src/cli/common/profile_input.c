@@ -1,8 +1,6 @@
 #include "profile_input.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,19 +9,11 @@
 #include "xperf/base/text.h"
 #include "xperf/collect/perf_data/import.h"
 #include "xperf/host/limits.h"
-#include "xperf/oprofile/session/reader.h"
 #include "xperf/profile/model/anonymous.h"
 #include "xperf/profile/store/jobs.h"
 
 #define ARCHIVE_TAG "archive:"
 #define SYSTEM_SESSION_DIR "/var/lib/oprofile"
-#define MOST_ATTEMPTS 5 /* at reading sessions that a recorder is rotating */
-
-/* As opposed to the name of a session. */
-static bool is_path(const char *word)
-{
-	return *word == '.' || *word == '/';
-}
 
 bool profile_input_add_directory(struct profile_input *input, const char *word)
 {
@@ -43,7 +33,8 @@ bool profile_input_add_directory(struct profile_input *input, const char *word)
 	/* Completion in a shell leaves a slash. */
 	while (length > 1 && word[length - 1] == '/')
 		length--;
-	string_list_add(&input->directories, "%s%.*s", is_path(word) ? "" : "./", length, word);
+	string_list_add(&input->directories, "%s%.*s", session_name_is_path(word) ? "" : "./",
+			length, word);
 	return true;
 }
 
@@ -53,7 +44,7 @@ bool profile_input_add_name(struct profile_input *input, const char *word)
 	const char *place = has_one_directory ? input->directories.items[0] : input->session_dir;
 	autofree char *path = NULL;
 
-	if (input->as_oprofile || is_path(word) || strpbrk(word, ":/"))
+	if (input->as_oprofile || session_name_is_path(word) || strpbrk(word, ":/"))
 		return false;
 
 	owned(error) absence = session_or_job_locate(place, word, &path);
@@ -89,21 +80,13 @@ struct error *profile_input_select(struct profile_input *input, const struct arg
 	return NULL;
 }
 
-static bool is_excluded(const struct selection *selection, const char *name)
-{
-	vector_for_each(pattern, &selection->excluded_sessions)
-		if (strcmp(*pattern, name) == 0 || fnmatch(*pattern, name, 0) == 0)
-			return true;
-	return false;
-}
-
 /* Session names beside one directory are of that directory. Otherwise each is a session's path. */
 static void place_directories(struct profile_input *input)
 {
 	bool has_names = false;
 
 	vector_for_each(name, &input->selection.sessions)
-		has_names |= !is_path(*name);
+		has_names |= !session_name_is_path(*name);
 	if (has_names && input->directories.count == 1 && !input->session_dir) {
 		input->session_dir = input->directories.items[0];
 		return;
@@ -134,7 +117,7 @@ static struct error *enter_archive(struct profile_input *input)
 static bool names_only_paths(const struct selection *selection)
 {
 	vector_for_each(name, &selection->sessions)
-		if (!is_path(*name))
+		if (!session_name_is_path(*name))
 			return false;
 	return selection->sessions.count;
 }
@@ -160,83 +143,6 @@ static struct error *choose_directory(struct profile_input *input)
 	return NULL;
 }
 
-/* The real paths of the sessions so far, since one that is named twice counts once. */
-struct search {
-	struct profile_input *input;
-	struct string_pool seen;
-	struct string_list notes;
-};
-
-static void search_clear(struct search *search)
-{
-	string_pool_clear(&search->seen);
-	string_list_clear(&search->notes);
-}
-
-static struct error *add_path(struct search *search, const char *path)
-{
-	struct profile_input *input = search->input;
-	scoped(string_list) sessions = { 0 };
-	size_t before = input->paths.count;
-
-	TRY(job_expand(path, &sessions, &search->notes));
-	vector_for_each(session, &sessions) {
-		autofree char *real_path = realpath(*session, NULL);
-
-		if (string_pool_number(&search->seen, real_path ? real_path : *session) ==
-		    input->paths.count)
-			string_list_add(&input->paths, "%s", *session);
-	}
-	if (input->paths.count > before)
-		string_list_add(&input->chosen, "%s", path);
-	return NULL;
-}
-
-/* As typed, "current" may mean a job; as the match of a pattern, it is the directory. */
-static struct error *add_name(struct search *search, const char *name, bool as_typed)
-{
-	autofree char *path = NULL;
-
-	if (is_excluded(&search->input->selection, name))
-		return NULL;
-	if (is_path(name) && oprofile_is_session(name))
-		return add_path(search, name);
-	TRY((as_typed ? session_or_job_locate : session_locate)(search->input->session_dir, name,
-								&path));
-	return add_path(search, path);
-}
-
-/* A recorder may rename or remove the session at any moment. */
-static struct error *add_match(struct search *search, const char *name)
-{
-	struct profile_input *input = search->input;
-	autofree char *path =
-		xasprintf("%s/samples/%s", input->session_dir ?: DEFAULT_SESSION_DIR, name);
-	size_t before = input->chosen.count;
-	owned(error) err = add_name(search, name, false);
-
-	if (input->chosen.count > before)
-		string_list_add(&input->matched, "%s", *vector_last(&input->chosen));
-	return err && file_is_directory(AT_FDCWD, path) ? add_name(search, name, false) : NULL;
-}
-
-/* What matches no session is taken as a name, so that locating it says which there are. */
-static struct error *add_pattern(struct search *search, const char *pattern)
-{
-	scoped(string_list) existing = { 0 };
-	bool matched = false;
-
-	if (strpbrk(pattern, "*?["))
-		session_list(search->input->session_dir, &existing);
-	vector_for_each(name, &existing) {
-		if (fnmatch(pattern, *name, 0) != 0)
-			continue;
-		matched = true;
-		TRY(add_match(search, *name));
-	}
-	return matched ? NULL : add_name(search, pattern, true);
-}
-
 static struct error *refuse_perf_files(const struct string_list *words)
 {
 	vector_for_each(word, words)
@@ -247,140 +153,63 @@ static struct error *refuse_perf_files(const struct string_list *words)
 	return NULL;
 }
 
-static struct error *add_default(struct search *search)
+static struct session_search search_of(const struct profile_input *input, struct string_list *notes)
 {
-	struct error *err = add_name(search, "current", true);
-
-	if (err && !search->input->session_dir && perf_is_recording("perf.data"))
-		error_set_remedy(err, "to read the perf.data here, run 'xperf import' first");
-	return err;
-}
-
-static void note_idle_exclusions(struct search *search)
-{
-	const struct string_list *patterns = &search->input->selection.excluded_sessions;
-	scoped(string_list) existing = { 0 };
-
-	if (patterns->count)
-		session_list(search->input->session_dir, &existing);
-	vector_for_each(pattern, patterns) {
-		bool matches = string_list_has(&search->input->selection.sessions, *pattern);
-
-		vector_for_each(name, &existing)
-			matches |= strcmp(*pattern, *name) == 0 || fnmatch(*pattern, *name, 0) == 0;
-		if (!matches)
-			note_add(&search->notes, "session-exclude: no session matches '%s'",
-				 *pattern);
-	}
-}
-
-static struct error *find_sessions(struct profile_input *input)
-{
-	scoped(search) search = { .input = input };
-
-	string_list_clear(&input->chosen);
-	string_list_clear(&input->paths);
-	string_list_clear(&input->matched);
-	if (!input->selection.sessions.count)
-		TRY(add_default(&search));
-	vector_for_each(pattern, &input->selection.sessions)
-		TRY(add_pattern(&search, *pattern));
-	note_idle_exclusions(&search);
-	print_notes(&search.notes);
-	return NULL;
+	return (struct session_search){ .directory = input->session_dir,
+					.names = &input->selection.sessions,
+					.excluded = &input->selection.excluded_sessions,
+					.notes = notes };
 }
 
 struct error *profile_input_locate(struct profile_input *input)
 {
+	scoped(string_list) notes = { 0 };
+
 	TRY(refuse_perf_files(&input->selection.files));
 	TRY(refuse_perf_files(&input->selection.sessions));
 
 	place_directories(input);
 	TRY(choose_directory(input));
-	/* All that a pattern matched may have been removed, and others have taken their place. */
-	for (int attempt = 0; attempt < MOST_ATTEMPTS && !input->paths.count; attempt++)
-		TRY(find_sessions(input));
-	if (!input->paths.count)
+
+	struct session_search search = search_of(input, &notes);
+	struct error *err = session_search_find(&search, &input->sessions);
+
+	print_notes(&notes);
+	if (err && !search.names->count && !search.directory && perf_is_recording("perf.data"))
+		error_set_remedy(err, "to read the perf.data here, run 'xperf import' first");
+	TRY(err);
+	if (!input->sessions.paths.count)
 		return error_set_remedy(error_new("session-exclude: leaves no session"),
 					"choose some with session:NAME, or all with 'session:*'");
 	return NULL;
 }
 
-static struct error *read_session(const char *path, enum session_detail detail,
-				  struct profile *profile)
-{
-	return oprofile_is_session(path) ? oprofile_session_read(path, profile)
-					 : session_read(path, detail, profile);
-}
-
 struct error *profile_input_read(const struct profile_input *input, const char *path,
 				 enum session_detail detail, struct profile *profile)
 {
-	for (int attempt = 1;; attempt++) {
-		owned(error) err = read_session(path, detail, profile);
+	scoped(string_list) notes = { 0 };
+	struct error *err =
+		found_sessions_read_one(&input->sessions, path, detail, profile, &notes);
 
-		if (!err || error_errno(err) != ENOENT || attempt == MOST_ATTEMPTS)
-			return take(err);
-		/* After a rotation, "current" is there again. */
-		if (string_list_has(&input->matched, path) && !file_is_directory(AT_FDCWD, path)) {
-			print_note("%s was removed while it was being read, and is left out", path);
-			return NULL;
-		}
-	}
-}
-
-static void drop_paths(struct string_list *paths, const struct string_list *dropped)
-{
-	vector_for_each(path, paths)
-		if (string_list_has(dropped, *path))
-			free(take(*path));
-	vector_keep_if(path, paths, *path);
-}
-
-static struct error *read_sessions(struct profile_input *input, enum session_detail detail)
-{
-	const struct description *description = &input->profile->description;
-	scoped(string_list) removed = { 0 };
-
-	vector_for_each(path, &input->paths) {
-		size_t before = description->recordings.count;
-		owned(error) err = profile_input_read(input, *path, detail, input->profile);
-
-		if (!err && description->recordings.count == before &&
-		    !file_is_directory(AT_FDCWD, *path))
-			string_list_add(&removed, "%s", *path);
-		if (!err)
-			continue;
-
-		/* One rank that cannot be read leaves the others worth seeing. */
-		bool is_rank = !string_list_has(&input->chosen, *path);
-		bool is_last_chance = path == vector_last(&input->paths) && !before;
-
-		if (!is_rank || is_last_chance)
-			return take(err);
-		note_error(&input->profile->damage, take(err));
-	}
-	drop_paths(&input->chosen, &removed);
-	drop_paths(&input->paths, &removed);
-	return NULL;
+	print_notes(&notes);
+	return err;
 }
 
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail)
 {
+	scoped(string_list) notes = { 0 };
+
 	TRY(profile_input_locate(input));
 	heap_prefer_huge_pages();
 	/* A query keeps every binary that it reads open. */
 	limit_raise(RLIMIT_NOFILE, 0);
 	input->profile = profile_new();
-	TRY(read_sessions(input, detail));
-	for (int attempt = 1; attempt < MOST_ATTEMPTS && !input->paths.count; attempt++) {
-		TRY(find_sessions(input));
-		TRY(read_sessions(input, detail));
-	}
-	if (!input->paths.count)
-		return error_set_remedy(
-			error_new("the sessions were removed before they could be read"),
-			"record with a greater --keep");
+
+	struct session_search search = search_of(input, &notes);
+	struct error *err = session_search_read(&search, &input->sessions, detail, input->profile);
+
+	print_notes(&notes);
+	TRY(err);
 	if (input->as_oprofile)
 		anonymous_split_by_mapping(input->profile);
 	return NULL;
@@ -399,9 +228,7 @@ void profile_input_clear(struct profile_input *input)
 {
 	selection_clear(&input->selection);
 	string_list_clear(&input->directories);
-	string_list_clear(&input->chosen);
-	string_list_clear(&input->paths);
-	string_list_clear(&input->matched);
+	found_sessions_clear(&input->sessions);
 	profile_free(take(input->profile));
 	free(take(input->found_dir));
 }

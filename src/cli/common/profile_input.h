@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query_flags.h"
-#include "xperf/profile/store/reader.h"
+#include "xperf/oprofile/session_search.h"
 
 /* All zero is empty. */
 struct profile_input {
@@ -12,9 +12,7 @@ struct profile_input {
 	bool is_quiet; /* leave that line out */
 	struct selection selection;
 	struct string_list directories; /* among the operands */
-	struct string_list chosen; /* the paths of the sessions and jobs */
-	struct string_list paths; /* the same, with the sessions of its ranks in place of a job */
-	struct string_list matched; /* those of `chosen` that only a pattern asked for */
+	struct found_sessions sessions;
 	struct profile *profile;
 	char *found_dir; /* `session_dir`, where it had to be worked out */
 };
@@ -28,11 +26,10 @@ bool profile_input_add_name(struct profile_input *input, const char *word);
 struct error *profile_input_add_word(struct profile_input *input, const char *word);
 /* The same for every operand. Sets `as_oprofile`. */
 struct error *profile_input_select(struct profile_input *input, const struct arguments *arguments);
-/* Fills `chosen` and `paths`; profile_input_load() does so itself. */
+/* Fills `sessions`; profile_input_load() does so itself. */
 struct error *profile_input_locate(struct profile_input *input);
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail);
-/* Reads one of `paths`. One that a pattern matched, and that has been removed since, adds nothing
- * to the profile but a note on stderr. */
+/* As found_sessions_read_one(), with the note on stderr. */
 struct error *profile_input_read(const struct profile_input *input, const char *path,
 				 enum session_detail detail, struct profile *profile);
 /* Opens an analysis of the loaded profile. Its archive, if it has one, replaces that of `search`.
