@@ -10,6 +10,9 @@
 #include "xperf/base/text.h"
 #include "xperf/events/availability.h"
 #include "xperf/oprofile/help_xml.h"
+#include "xperf/present/export/help_json.h"
+#include "xperf/present/text/help_entries.h"
+#include "xperf/present/text/help_text.h"
 
 enum format {
 	FORMAT_TEXT,
@@ -298,7 +301,8 @@ static struct error *list_events(struct event_catalog *catalog, const struct hel
 	scoped(event_listing) listing = { 0 };
 	scoped(string_pool) reasons = { 0 };
 	struct help_page page = { .cpu = event_catalog_cpu(catalog),
-				  .as_ophelp = options->arguments.as_oprofile,
+				  .program = options->arguments.as_oprofile ? "oprofile" : "xperf",
+				  .marks_combinable_masks = !options->arguments.as_oprofile,
 				  .whole = !options->arguments.operand_count };
 
 	event_listing_gather(catalog, &listing);

@@ -1,6 +1,5 @@
 #include "xperf/analyze/listing/needed_files.h"
 
-#include "xperf/analyze/names/image_search.h"
 #include "xperf/analyze/query/picks.h"
 #include "xperf/base/confined.h"
 

@@ -1,6 +1,6 @@
-#include <string.h>
+#include "xperf/analyze/metrics/count_ratios.h"
 
-#include "xperf/analyze/metrics/counts.h"
+#include <string.h>
 
 enum role {
 	ROLE_NONE,

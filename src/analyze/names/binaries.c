@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "xperf/analyze/names/image_search.h"
+#include "image_search.h"
 #include "xperf/base/text.h"
 
 /* Debug files can be huge, so none is fetched for an image with less than this part of the samples.

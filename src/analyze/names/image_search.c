@@ -1,4 +1,4 @@
-#include "xperf/analyze/names/image_search.h"
+#include "image_search.h"
 
 #include <errno.h>
 #include <string.h>
@@ -56,11 +56,6 @@ static void try_under(struct attempt *attempt, const char *root, const char *pat
 
 	if (rooted)
 		try_file(attempt, rooted, path);
-}
-
-const char *image_archived_path(const struct image *image)
-{
-	return image->kind == IMAGE_FILE || *image->path == '/' ? image->path : "/boot/vmlinux";
 }
 
 static void try_places(struct attempt *attempt, const struct file_search *search)

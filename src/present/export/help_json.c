@@ -1,3 +1,5 @@
+#include "xperf/present/export/help_json.h"
+
 #include "xperf/base/json.h"
 #include "xperf/present/text/help_entries.h"
 

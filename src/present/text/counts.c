@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "xperf/analyze/metrics/count_ratios.h"
 #include "xperf/base/json.h"
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"

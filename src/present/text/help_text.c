@@ -1,3 +1,5 @@
+#include "xperf/present/text/help_text.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -49,7 +51,8 @@ static void print_masks(const struct help_page *page, const struct event_entry *
 	autofree char *standard = help_default_mask(event, true);
 
 	fprintf(out, "\tUnit masks (default %s)%s\n\t----------\n", standard,
-		event->masks_combine && !page->as_ophelp ? ", which can be combined" : "");
+		event->masks_combine && page->marks_combinable_masks ? ", which can be combined"
+								     : "");
 	vector_for_each(mask, &event->masks) {
 		scoped(string_list) names = { 0 };
 		scoped(buffer) line = { 0 };
@@ -121,8 +124,8 @@ static void print_preamble(const struct help_page *page, FILE *out)
 {
 	scoped(string_list) usable = { 0 };
 
-	fprintf(out, "%s: available events for CPU type \"%s\"\n\n",
-		page->as_ophelp ? "oprofile" : "xperf", page->cpu.title);
+	fprintf(out, "%s: available events for CPU type \"%s\"\n\n", page->program,
+		page->cpu.title);
 	if (*page->cpu.manual)
 		fprintf(out, "See %s.\n", page->cpu.manual);
 	fputs("Write an event as NAME[:COUNT[:MASK[:KERNEL[:USER]]]] or NAME[:MASK...][:u|:k].\n"

@@ -1,4 +1,5 @@
 #include "support/test.h"
+#include "xperf/analyze/metrics/count_ratios.h"
 #include "xperf/present/text/counts.h"
 
 #define EVENT(typed, ...) .requested = (typed), .name = (typed), .mask_name = "", __VA_ARGS__

@@ -1,4 +1,4 @@
-/* The figures of `xperf count`: scaled totals, their spread over runs, and their ratios. */
+/* The figures of `xperf count`: scaled totals, and their spread over runs. */
 #pragma once
 
 #include "xperf/base/vector.h"
@@ -52,20 +52,3 @@ double count_row_percent_counted(const struct count_row *row);
 bool count_row_is_scaled(const struct count_row *row);
 /* As typed, unless another event took its place. The caller frees it. */
 NEVER_NULL char *count_row_label(const struct count_row *row);
-
-struct count_ratio {
-	const char *key; /* "instructions_per_cycle" */
-	const char *words; /* what follows the number: " instructions per cycle" */
-	const struct count_row *row; /* the numerator */
-	double value;
-};
-
-struct ratio_list {
-	struct count_ratio *items;
-	size_t count;
-	size_t capacity;
-};
-
-/* Relates only counts from the same place, modes and type of core. */
-void count_table_ratios(const struct count_table *table, struct ratio_list *ratios);
-void ratio_list_clear(struct ratio_list *ratios);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "xperf/binary/debuginfod.h"
+#include "xperf/profile/model/profile.h"
 
 /* All zero means their own paths only. Each path may be NULL. */
 struct file_search {
@@ -22,4 +23,11 @@ static inline void file_search_clear(struct file_search *search)
 	string_list_clear(&search->directories);
 	string_list_clear(&search->source_directories);
 	string_list_clear(&search->source_prefixes);
+}
+
+/* Where an archive keeps the image: its own path, or for a kernel whose file is not known
+ * a fixed one. */
+static inline const char *image_archived_path(const struct image *image)
+{
+	return image->kind == IMAGE_FILE || *image->path == '/' ? image->path : "/boot/vmlinux";
 }

@@ -12,3 +12,5 @@ uint32_t help_counter_mask(const struct help_page *page, const struct event_entr
 
 /* 0 if the event has no default mask. */
 uint64_t help_default_mask_value(const struct event_entry *event);
+/* As ophelp gives it: a number, or the name if masks share that number. The caller frees it. */
+NEVER_NULL char *help_default_mask(const struct event_entry *event, bool in_hex);

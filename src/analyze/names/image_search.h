@@ -14,9 +14,6 @@ struct found_image {
 	bool is_in_directories;
 };
 
-/* The image's own, or for a kernel whose file is not known the one that archives give it. */
-const char *image_archived_path(const struct image *image);
-
 /* `debug` gives the server and the log. */
 struct found_image image_search(const struct image *image, const struct file_search *search,
 				const struct debug_search *debug);

@@ -1,0 +1,11 @@
+/* `xperf help` as text. */
+#pragma once
+
+#include <stdio.h>
+
+#include "xperf/present/help.h"
+
+void render_help_text(FILE *out, const struct help_page *page);
+void render_presets_text(FILE *out, struct event_catalog *catalog);
+/* There is at least one event. */
+void render_encodings_text(FILE *out, const struct event_list *events);
