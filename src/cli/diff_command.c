@@ -4,6 +4,7 @@
 #include "common/option_values.h"
 #include "common/output_file.h"
 #include "common/profile_input.h"
+#include "xperf/analyze/diff/verdicts.h"
 #include "xperf/base/text.h"
 #include "xperf/present/text/diff.h"
 

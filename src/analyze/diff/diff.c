@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "elapsed.h"
-#include "verdicts.h"
+#include "match.h"
 #include "xperf/analyze/diff/detail.h"
+#include "xperf/analyze/diff/verdicts.h"
 #include "xperf/analyze/trust/event_labels.h"
 #include "xperf/analyze/trust/trust.h"
 

@@ -1,8 +1,9 @@
-#include "verdicts.h"
+#include "xperf/analyze/diff/verdicts.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "match.h"
 #include "student.h"
 
 /* The chance of any false alarm, which the functions share in proportion to their cost. */

@@ -4,6 +4,7 @@
 #include "../../../src/analyze/diff/student.h"
 #include "support/profile_sketch.h"
 #include "support/test.h"
+#include "xperf/analyze/diff/verdicts.h"
 #include "xperf/base/json.h"
 #include "xperf/base/text.h"
 #include "xperf/present/text/diff.h"

@@ -80,8 +80,3 @@ struct error *query_diff(struct analysis *const analyses[SIDES], const struct se
 			 const struct query_options *naming, const struct diff_options *options,
 			 struct diff *diff);
 void diff_clear(struct diff *diff);
-
-/* A function is really slower by more than `limit` percent, but others are faster by as much. */
-bool diff_has_only_moved(const struct diff *diff, double limit);
-/* The function, or else the total, that is really slower by more than `limit` percent; or NULL. */
-const struct diff_row *diff_regression(const struct diff *diff, double limit);
