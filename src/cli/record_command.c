@@ -137,14 +137,14 @@ static struct error *read_stack_options(const struct record_options *options,
 static struct error *read_times(const struct record_options *options,
 				struct record_request *request)
 {
-	struct recorder_options *recorder = &request->recorder;
+	struct recorder_options *recorder = &request->job.recorder;
 
 	TRY(option_number("--repeat", options->repeat, 1, MOST_RUNS, &recorder->runs));
-	TRY(option_duration("--delay", options->delay, &request->delay_ns));
-	TRY(option_duration("--duration", options->duration, &request->duration_ns));
+	TRY(option_duration("--delay", options->delay, &request->job.delay_ns));
+	TRY(option_duration("--duration", options->duration, &request->job.duration_ns));
 	TRY(option_duration("--rotate", options->rotate, &recorder->rotate_ns));
 	TRY(option_number("--keep", options->keep, 1, MOST_KEPT, &recorder->keep));
-	if (options->duration && !request->duration_ns)
+	if (options->duration && !request->job.duration_ns)
 		return error_set_remedy(option_refusal("--duration", options->duration),
 					"give a time above zero, or leave it out for no limit");
 	if (options->rotate && recorder->rotate_ns < SHORTEST_ROTATION_NS)
@@ -152,20 +152,20 @@ static struct error *read_times(const struct record_options *options,
 					"give 100ms or more");
 	if (options->keep && !options->rotate)
 		return error_new("--keep needs --rotate");
-	if (options->repeat && !request->command)
+	if (options->repeat && !request->job.command)
 		return error_new("--repeat needs a command to run");
 	if (options->repeat &&
 	    (options->delay || options->duration || options->rotate || options->daemon))
 		return error_new(
 			"--repeat cannot be used with --delay, --duration, --rotate or --daemon");
-	recorder->start_paused = request->delay_ns;
+	recorder->start_paused = request->job.delay_ns;
 	return NULL;
 }
 
 static struct error *read_request(const struct record_options *options,
 				  struct record_request *request)
 {
-	struct recorder_options *recorder = &request->recorder;
+	struct recorder_options *recorder = &request->job.recorder;
 	unsigned topics = 0; /* all mean the same */
 
 	recorder->session_dir = options->session_dir ? options->session_dir : DEFAULT_SESSION_DIR;
@@ -229,22 +229,22 @@ static int run(int argc, const char **argv)
 	scoped(string_list) notes = { 0 };
 	autofree char *vmlinux = NULL;
 	struct record_request request = {
-		.recorder = { .events = &events, .runs = 1, .memory_cap = DEFAULT_MEMORY_CAP }
+		.job.recorder = { .events = &events, .runs = 1, .memory_cap = DEFAULT_MEMORY_CAP }
 	};
 	int status;
 
 	if (!parse_options(argc, argv, &options, &arguments, &status))
 		return status;
 	if (arguments.operand_count)
-		request.command = arguments.operands;
+		request.job.command = arguments.operands;
 	else
-		request.recorder.target = &target;
+		request.job.recorder.target = &target;
 
 	bool as_operf = arguments.as_oprofile;
 	struct error *err = read_request(&options, &request);
 
 	if (!err)
-		err = select_target(&options.target, request.command, &target);
+		err = select_target(&options.target, request.job.command, &target);
 	if (err && as_operf && error_errno(err))
 		return fail(err, operf_failure_code(err));
 	if (err)
@@ -252,18 +252,18 @@ static int run(int argc, const char **argv)
 	if (as_operf)
 		err = operf_check_directory(options.session_dir);
 	if (!err && options.append)
-		err = operf_check_append(request.recorder.session_dir);
+		err = operf_check_append(request.job.recorder.session_dir);
 	if (!err)
-		err = choose_events(&options, as_operf, &request.recorder, &notes);
+		err = choose_events(&options, as_operf, &request.job.recorder, &notes);
 	if (!err && options.vmlinux)
 		err = operf_check_vmlinux(options.vmlinux, &vmlinux, &notes);
 	if (err)
 		return fail(err, as_operf ? EXIT_FAILURE : EXIT_XPERF_FAILED);
 
-	autofree char *subject = describe_subject(&options, &target, request.command);
+	autofree char *subject = describe_subject(&options, &target, request.job.command);
 
-	request.recorder.subject = subject;
-	request.recorder.vmlinux = vmlinux;
+	request.job.recorder.subject = subject;
+	request.job.recorder.vmlinux = vmlinux;
 	request.as_operf = as_operf;
 	return record_job_run(&request, &notes);
 }

@@ -39,7 +39,7 @@ bool fast_path_run(struct fast_path *fast_path, struct walk *walk, struct known_
 
 		if (!call)
 			break;
-		walk_push(walk, &call->frame);
+		walk_push(walk, &call->frame, cfa);
 		sp = cfa;
 		fp = saved_fp;
 	}

@@ -148,7 +148,7 @@ static inline void enter_caller(struct unwinder *unwinder, const struct restored
 	registers->known = (registers->known & arch->preserved & ~caller->lost) | caller->changed |
 			   REGISTER_BIT(arch->registers.sp);
 	registers->sp_is_bound = false;
-	walk_push(&unwinder->walk, frame);
+	walk_push(&unwinder->walk, frame, caller->sp);
 }
 
 /* Finds the caller by a rule, without entering it. */
@@ -262,6 +262,8 @@ static enum step step_by_frame_pointer(struct unwinder *unwinder, enum reach nee
 	enter_caller(unwinder, &caller, &frame);
 	registers->known &= REGISTER_BIT(fp) | REGISTER_BIT(sp);
 	registers->sp_is_bound = !arch->record_ends_frame;
+	if (registers->sp_is_bound)
+		walk->places[walk->count - 1].sp = 0;
 	return STEP_DONE;
 }
 
@@ -448,7 +450,7 @@ static enum stack_doubt unwind_copy(struct unwinder *unwinder, const struct unwi
 
 	if (!walk_locate(walk, sample->pc ?: values[roles->pc], true, &leaf))
 		return CUT_DEAD_END;
-	walk_push(walk, &leaf);
+	walk_push(walk, &leaf, values[roles->sp]);
 	unwinder->copy = (struct stack_window){ values[roles->sp], sample->stack };
 
 	enum pc_trust trust = sample->pc_trust;

@@ -126,7 +126,7 @@ enum stack_doubt walk_chain(struct walk *walk, struct cursor chain)
 			break;
 		if (!is_leaf)
 			link_by_chain(walk, &frame);
-		walk_push(walk, &frame);
+		walk_push(walk, &frame, 0);
 	}
 	if (!walk->count)
 		return CUT_DEAD_END;

@@ -27,12 +27,13 @@ struct walk {
 bool walk_locate(const struct walk *walk, uint64_t address, bool is_exact,
 		 struct walked_frame *frame);
 
-static inline void walk_push(struct walk *walk, const struct walked_frame *frame)
+static inline void walk_push(struct walk *walk, const struct walked_frame *frame, uint64_t sp)
 {
 	struct code_place *place = &walk->places[walk->count++];
 
 	walk->frame = *frame;
 	*place = frame->place;
+	place->sp = sp;
 	/* No call leads to a signal trampoline: the address is that of its first instruction. */
 	place->file_offset += frame->rule->kind == RULE_SIGNAL && frame->site != SITE_INTERRUPTED;
 }

@@ -16,9 +16,7 @@
 #include "support/stream_script.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/heap.h"
-#include "xperf/collect/fold/aggregator.h"
-#include "xperf/collect/stream/order.h"
-#include "xperf/collect/track/tracker.h"
+#include "xperf/collect/stream/feed.h"
 #include "xperf/profile/store/writer.h"
 
 #define PERIOD_NS UINT64_C(250000)
@@ -46,10 +44,11 @@ struct machine {
 
 struct pipeline {
 	struct record_sources sources;
-	struct fold_source meaning;
+	struct source_meaning meaning;
 	struct string_list notes;
 	struct orderer *orderer;
 	struct aggregator *aggregator; /* NULL if records are only ordered */
+	struct feed *feed;
 	struct session_writer *writer;
 	uint64_t ordered;
 	uint64_t frames;
@@ -137,19 +136,17 @@ static void start_folding(struct pipeline *pipeline, const char *directory)
 
 	description_add_recording(&profile->description, &(struct recording){ 0 });
 	description_add_run(&profile->description, &(struct run){ 0 });
-	pipeline->meaning = (struct fold_source){ .event.name = "clock", .period = PERIOD_NS };
+	pipeline->meaning = (struct source_meaning){ .event.name = "clock",
+						     .period = PERIOD_NS,
+						     .has_stacks = register_mask };
 	pipeline->aggregator = aggregator_new(
-		&(struct aggregator_options){ .machine = host.machine,
-					      .register_mask = register_mask,
-					      .stack_mode =
-						      register_mask ? STACKS_UNWOUND : STACKS_NONE,
-					      .live = true,
-					      .marks_exec = true },
-		&pipeline->notes);
-	aggregator_begin_run(pipeline->aggregator,
-			     &(struct fold_run){ .profile = profile,
-						 .sources = &pipeline->meaning,
-						 .source_count = 1 });
+		&(struct aggregator_options){ .live = true, .marks_exec = true }, &pipeline->notes);
+	pipeline->feed =
+		feed_new(pipeline->aggregator,
+			 &(struct feed_options){ .walker = { .machine = host.machine,
+							     .register_mask = register_mask } });
+	aggregator_begin_run(pipeline->aggregator, profile, 0);
+	feed_begin_run(pipeline->feed, &pipeline->meaning, 1, (struct race){ 0 });
 	tracker_adopt(aggregator_tracker(pipeline->aggregator), (uint32_t)getpid());
 }
 
@@ -157,15 +154,17 @@ static void fold_released(struct pipeline *pipeline)
 {
 	struct record record;
 
-	for (; orderer_next(pipeline->orderer, &record); pipeline->ordered++)
-		if (pipeline->aggregator)
-			aggregator_take(pipeline->aggregator, &record);
+	if (pipeline->feed)
+		feed_take_released(pipeline->feed, pipeline->orderer);
+	while (orderer_next(pipeline->orderer, &record))
+		pipeline->ordered++;
 }
 
 static void checkpoint(struct pipeline *pipeline, enum flush_reason reason)
 {
 	const struct profile *profile = session_writer_profile(pipeline->writer);
 
+	feed_flush(pipeline->feed, pipeline->orderer, reason == FLUSH_RUN);
 	aggregator_flush(pipeline->aggregator, reason);
 	vector_for_each(count, &profile->counts) {
 		pipeline->frames += count->samples;

@@ -2,8 +2,7 @@
  * is a byte of options, a sample type, and then what rings held, each after its length. */
 #include "fuzz/fuzz.h"
 #include "support/stream_script.h"
-#include "xperf/collect/fold/aggregator.h"
-#include "xperf/collect/stream/order.h"
+#include "xperf/collect/stream/feed.h"
 #include "xperf/unwind/unwind.h"
 
 enum {
@@ -12,13 +11,7 @@ enum {
 	SAMPLES_TWICE = 1 << 2,
 	RACE = 1 << 3,
 	BIG_ENDIAN_RECORDS = 1 << 4,
-	STACK_MODE_SHIFT = 5,
-};
-
-static const struct fold_source meanings[] = {
-	{ .event.name = "steady", .period = 1000 },
-	{ .event.name = "quick", .period = 10, .drop_kernel = true },
-	{ .only_side_band = true },
+	STACKS = 3 << 5,
 };
 
 static void put_ring(struct buffer *seed, struct scripted_ring *ring)
@@ -70,24 +63,14 @@ void fuzz_seeds(void)
 	copy[words++] = 8;
 	add_seed(0, 0, NULL, 0);
 	add_seed(OLD_KERNEL | SEPARATE | RACE, PERF_SAMPLE_PERIOD, chain, 1);
-	add_seed(STACKS_FRAME_POINTER << STACK_MODE_SHIFT, PERF_SAMPLE_CALLCHAIN, chain,
-		 ARRAY_SIZE(chain));
-	add_seed(STACKS_UNWOUND << STACK_MODE_SHIFT | SAMPLES_TWICE,
+	add_seed(STACKS, PERF_SAMPLE_CALLCHAIN, chain, ARRAY_SIZE(chain));
+	add_seed(STACKS | SAMPLES_TWICE,
 		 PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER, copy,
 		 words);
 }
 
-static void fold_released(struct orderer *orderer, struct aggregator *aggregator)
-{
-	struct record record;
-
-	while (orderer_next(orderer, &record))
-		aggregator_take(aggregator, &record);
-	aggregator_take_loser(aggregator);
-}
-
-static void fold_rings(struct cursor input, struct orderer *orderer, struct aggregator *aggregator,
-		       struct profile *profile)
+static void fold_rings(struct cursor input, struct orderer *orderer, struct feed *feed,
+		       struct aggregator *aggregator, struct profile *profile)
 {
 	for (unsigned round = 1; input.left; round++) {
 		struct cursor bytes = fuzz_field(&input);
@@ -100,7 +83,9 @@ static void fold_rings(struct cursor input, struct orderer *orderer, struct aggr
 		if (round % 2)
 			continue;
 		orderer_end_round(orderer);
-		fold_released(orderer, aggregator);
+		feed_take_released(feed, orderer);
+		feed_flush(feed, orderer, false);
+		feed_take_loser(feed);
 		aggregator_flush(aggregator, round % 4 ? FLUSH_CHECKPOINT : FLUSH_TABLES);
 		if (round % 4 == 0) {
 			profile_clear_tables(profile);
@@ -108,7 +93,8 @@ static void fold_rings(struct cursor input, struct orderer *orderer, struct aggr
 		}
 	}
 	orderer_release_all(orderer);
-	fold_released(orderer, aggregator);
+	feed_take_released(feed, orderer);
+	feed_flush(feed, orderer, true);
 	aggregator_flush(aggregator, FLUSH_RUN);
 }
 
@@ -119,13 +105,18 @@ void fuzz_one(struct cursor input)
 					.register_mask = unwind_register_mask("x86_64"),
 					.sample_id_all = !(bits & OLD_KERNEL) };
 	struct aggregator_options options = {
-		.machine = "x86_64",
-		.register_mask = layout.register_mask,
-		.stack_mode = (bits >> STACK_MODE_SHIFT) % (STACKS_UNWOUND + 1),
 		.separate_threads = bits & SEPARATE,
 		.separate_cpus = bits & SEPARATE,
 		.marks_exec = !(bits & OLD_KERNEL),
+	};
+	struct feed_options feeding = {
+		.walker = { .machine = "x86_64", .register_mask = layout.register_mask },
 		.may_sample_twice = bits & SAMPLES_TWICE,
+	};
+	const struct source_meaning meanings[] = {
+		{ .event.name = "steady", .period = 1000, .has_stacks = bits & STACKS },
+		{ .event.name = "quick", .period = 10, .drop_kernel = true },
+		{ .only_side_band = true },
 	};
 	scoped(record_sources)
 		sources = { .order = bits & BIG_ENDIAN_RECORDS ? ORDER_BIG : ORDER_LITTLE };
@@ -141,13 +132,12 @@ void fuzz_one(struct cursor input)
 
 	owned(orderer) orderer = orderer_new(&sources);
 	owned(aggregator) aggregator = aggregator_new(&options, &notes);
+	owned(feed) feed = feed_new(aggregator, &feeding);
 
-	aggregator_begin_run(aggregator,
-			     &(struct fold_run){ .profile = profile,
-						 .sources = meanings,
-						 .source_count = ARRAY_SIZE(meanings),
-						 .race = { 0, 1, bits & RACE ? 2 : 0 } });
-	fold_rings(input, orderer, aggregator, profile);
+	aggregator_begin_run(aggregator, profile, 0);
+	feed_begin_run(feed, meanings, ARRAY_SIZE(meanings),
+		       (struct race){ 0, 1, bits & RACE ? 2 : 0 });
+	fold_rings(input, orderer, feed, aggregator, profile);
 	vector_for_each(count, &profile->counts)
 		fuzz_require(count->context < profile->contexts.count &&
 			     count->frame < profile->frames.count &&

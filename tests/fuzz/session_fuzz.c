@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "../../src/profile/store/chunk.h"
 #include "../../src/profile/store/disk.h"
 #include "../../src/profile/store/manifest.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/views.h"
 #include "support/stored_sketch.h"
 #include "xperf/base/json.h"
-#include "xperf/profile/store/chunk.h"
 #include "xperf/profile/store/reader.h"
 
 /* Types that are not a chunk's. */

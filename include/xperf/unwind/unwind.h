@@ -25,6 +25,7 @@ struct code_place {
 	void *image;
 	uint64_t file_offset;
 	struct rule_cache *rules; /* NULL for code with no unwind data */
+	uint64_t sp; /* of a frame in a result: the stack pointer while it ran; 0 if unknown */
 };
 
 /* As a place's offset: it is no code, but stands for callers that may be missing there. */

@@ -108,7 +108,8 @@ static void take_census(struct census *census)
 	census->unnamed = xcalloc(profile->images.count, sizeof(*census->unnamed));
 	census->reasons = xcalloc(profile->images.count, sizeof(*census->reasons));
 	vector_for_each(recording, &profile->description.recordings)
-		text_split(recording->notes, '\n', &census->recorded);
+		vector_for_each(note, &recording->notes)
+			string_list_add(&census->recorded, "%s", note->text);
 	vector_for_each(count, &profile->counts)
 		of_frame[count->frame] += count->samples;
 	for (size_t i = 0; i < profile->frames.count; i++)

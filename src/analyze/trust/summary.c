@@ -147,7 +147,8 @@ static void add_recordings(const struct description *description, struct summary
 
 	vector_for_each(recording, &description->recordings) {
 		summary->finished &= recording->finished;
-		summary->partial |= strstr(recording->notes, DAMAGED_SOURCE) != NULL;
+		vector_for_each(note, &recording->notes)
+			summary->partial |= note->kind == NOTE_DAMAGE;
 		if (!*recording->job)
 			continue;
 		id_map_put(&ranks, recording->rank);

@@ -243,7 +243,9 @@ void recorder_notes(const struct description *description, struct string_list *n
 	vector_for_each(recording, &description->recordings) {
 		scoped(string_list) lines = { 0 };
 
-		text_split(recording->notes, '\n', &lines);
+		vector_for_each(note, &recording->notes)
+			string_list_add(&lines, "%s", note->text);
+		recording_list_repeats(recording, &lines);
 		vector_for_each(line, &lines)
 			if (**line && string_pool_number(&seen, *line) == known) {
 				string_list_add(notes, "%s", *line);

@@ -1,13 +1,10 @@
-/* A recording from start to finish: its loop, and all that the user is told on the way. */
+/* Runs a recording, and tells the user how it goes. */
 #pragma once
 
-#include "xperf/collect/recorder/recorder.h"
+#include "xperf/collect/recorder/job.h"
 
 struct record_request {
-	struct recorder_options recorder; /* its session_dir is never NULL */
-	const char *const *command; /* NULL if there is a target */
-	uint64_t delay_ns;
-	uint64_t duration_ns; /* 0: no limit */
+	struct job_request job; /* its session_dir is never NULL */
 	bool daemon;
 	bool as_operf; /* with its messages and exit codes */
 };

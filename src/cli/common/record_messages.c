@@ -5,10 +5,8 @@
 
 #include "command.h"
 #include "xperf/analyze/trust/trust.h"
-#include "xperf/base/json.h"
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
-#include "xperf/collect/recorder/control.h"
 #include "xperf/profile/store/reader.h"
 
 void draw_recorder_status(struct status_line *line, const char *subject,
@@ -66,30 +64,4 @@ void print_recording_summary(const char *session_dir, uint64_t memory_cap, struc
 	if (!failure.count)
 		print_findings(profile, session_dir, report);
 	print_notes(&failure);
-}
-
-void reply_with_status(int connection, const struct recorder_options *options,
-		       struct recorder_status status, bool stopped, const struct error *err)
-{
-	if (connection < 0)
-		return;
-
-	owned(json_object) reply = json_new();
-
-	json_add_text(reply, "state",
-		      stopped || err  ? "stopped"
-		      : status.paused ? "paused"
-				      : "recording");
-	json_add_u64(reply, "pid", (uint64_t)getpid());
-	json_add_text(reply, "target", options->subject);
-	json_add_u64(reply, "elapsed_ms", status.elapsed_ns / NS_PER_MS);
-	json_add_u64(reply, "samples", status.samples);
-	json_add_u64(reply, "lost_samples", status.lost_samples);
-	json_add_u64(reply, "rotations", status.rotations);
-	if (err) {
-		autofree char *line = error_line(err);
-
-		json_add_text(reply, "error", line);
-	}
-	control_reply(connection, json_text(reply, false));
 }

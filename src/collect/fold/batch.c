@@ -7,14 +7,15 @@ void batch_flush(struct batch *batch, struct frame_resolver *resolver)
 
 	if (!batch->count)
 		return;
-	for (const struct leaf *leaf = batch->leaves; leaf < batch->leaves + batch->count; leaf++)
+	for (const struct sample_frame *leaf = batch->leaves; leaf < batch->leaves + batch->count;
+	     leaf++)
 		if (leaf->image)
 			frames[frame_count++] =
 				(struct frame){ leaf->file_offset,
 						frame_resolver_image(resolver, leaf->image) };
 	profile_expect_frames(resolver->profile, frames, frame_count);
 	for (size_t i = 0; i < batch->count; i++)
-		batch->counts[i].frame = leaf_frame(resolver, batch->leaves[i]);
+		batch->counts[i].frame = frame_resolver_frame(resolver, &batch->leaves[i]);
 	profile_count_all(resolver->profile, batch->counts, batch->count);
 	batch_clear(batch, resolver);
 }

@@ -100,14 +100,14 @@ static bool has_stack_copies(const struct record_layout *layout)
 	return (layout->sample_type & DWARF_FIELDS) == DWARF_FIELDS;
 }
 
-struct fold_source perf_describe_source(struct perf_header *header, uint32_t source)
+struct source_meaning perf_describe_source(struct perf_header *header, uint32_t source)
 {
 	const struct perf_attr *attr = &header->attrs.items[source];
 	const struct record_layout *layout = &header->sources.layouts.items[source];
 	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
 	bool is_timer = is_software && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 	bool by_frequency = attr->flags & ATTR_FREQUENCY;
-	struct fold_source made = {
+	struct source_meaning made = {
 		.event = {
 			.type = attr->type,
 			.config = attr->config,
@@ -126,7 +126,7 @@ struct fold_source perf_describe_source(struct perf_header *header, uint32_t sou
 		.stack_copy_bytes = attr->stack_copy_bytes,
 		.only_side_band = is_software && attr->config == PERF_COUNT_SW_DUMMY,
 		.shares_ring = true,
-		.flat = !(layout->sample_type & PERF_SAMPLE_CALLCHAIN) && !has_stack_copies(layout),
+		.has_stacks = layout->sample_type & PERF_SAMPLE_CALLCHAIN || has_stack_copies(layout),
 	};
 
 	made.period = event_is_cpu_timer(&made.event) && made.event.frequency

@@ -1,11 +1,11 @@
-/* From what a perf recording says about itself to what the aggregator and the session need. */
+/* From what a perf recording says about itself to what the feed and the session need. */
 #pragma once
 
 #include "header.h"
-#include "xperf/collect/fold/aggregator.h"
+#include "xperf/collect/stream/feed.h"
 
 /* The strings belong to the header. */
-struct fold_source perf_describe_source(struct perf_header *header, uint32_t source);
+struct source_meaning perf_describe_source(struct perf_header *header, uint32_t source);
 struct recording perf_describe_recording(const struct perf_header *header);
 /* Compares the recording with this machine. */
 struct origin perf_describe_origin(const struct perf_header *header,

@@ -6,22 +6,21 @@
 #include <unistd.h>
 
 #include "describe.h"
+#include "nameless.h"
 #include "pipeline.h"
 #include "stream.h"
 #include "xperf/base/file.h"
-#include "xperf/base/text.h"
-#include "xperf/profile/store/store.h"
-#include "xperf/profile/store/writer.h"
+#include "xperf/collect/recorder/disk_sink.h"
+#include "xperf/collect/recorder/driver.h"
 
 #define PROGRESS_BYTES (4 * MIB)
 /* The files of a directory come merged by time, so only rings that share one need ordering. */
 #define MERGED_ROUND_BYTES (16 * MIB)
 
 enum {
-	RECORDS_PER_LOOK = 4096, /* at whether the writer is full */
+	RECORDS_PER_LOOK = 4096, /* at whether the sink is full */
 	RECORDS_PER_CHECKPOINT = 64 * RECORDS_PER_LOOK,
 	KERNEL_RECORD_END = RECORD_CALLCHAIN_DEFERRED + 1,
-	MOST_NOTES = 20,
 };
 
 /* A directory from `perf record --threads` has a file for each of perf's threads. */
@@ -36,15 +35,18 @@ struct part {
 struct import {
 	const struct perf_import_options *options;
 	struct string_list *notes;
+	struct string_list findings; /* until the driver passes them on */
 	bool reads_files;
 	VECTOR(struct part *) parts; /* the first has the header */
 	struct perf_header header;
 	struct origin origin;
-	struct perf_pipeline *pipeline; /* from the first of the kernel's records */
+	struct disk_sink *disk; /* NULL if the profile stays in memory */
+	struct sink *sink;
 
-	struct profile *profile;
-	struct session_store *store;
-	struct session_writer *writer; /* NULL if the profile stays in memory */
+	/* From the first of the kernel's records. */
+	struct driver *driver;
+	struct perf_pipeline *pipeline;
+	struct nameless nameless;
 
 	uint64_t records;
 	uint64_t unreported_bytes;
@@ -58,8 +60,13 @@ struct import {
 static void import_clear(struct import *import)
 {
 	perf_pipeline_free(import->pipeline);
-	session_writer_free(import->writer);
-	session_store_free(import->store);
+	driver_free(import->driver);
+	disk_sink_free(import->disk);
+	nameless_clear(&import->nameless);
+	/* After a failure, these may explain it. */
+	vector_for_each(finding, &import->findings)
+		note_add(import->notes, "%s", *finding);
+	string_list_clear(&import->findings);
 	perf_header_clear(&import->header);
 	vector_for_each(part, &import->parts) {
 		perf_stream_free((*part)->stream);
@@ -133,7 +140,7 @@ static struct error *read_header(struct import *import)
 	struct perf_header *header = &import->header;
 	struct part *first = import->parts.items[0];
 
-	TRY(perf_header_read(header, &first->input, import->notes));
+	TRY(perf_header_read(header, &first->input, &import->findings));
 	first->stream = perf_stream_new(&first->input, header->data_start, header->data_end,
 					header->sources.order);
 	/* A killed perf has not said that it is a directory. */
@@ -152,24 +159,35 @@ static struct error *start_pipeline(struct import *import)
 			      "record with perf record --sample-identifier");
 	import->origin = perf_describe_origin(&import->header, main_input(import));
 	import->origin.cache_dir = import->options->cache_dir;
-	import->pipeline = perf_pipeline_new(&import->header, import->options,
-					     import->reads_files ? &import->origin : NULL,
-					     import->profile, import->notes);
+
+	struct recording recording;
+	struct aggregator_options folding;
+
+	perf_pipeline_describe(&import->header, import->options, &recording, &folding,
+			       &import->findings);
+	folding.origin = import->reads_files ? &import->origin : NULL;
+	import->driver = driver_new(import->sink, &folding, &import->findings, import->notes);
+	driver_begin_recording(import->driver, &recording, NULL);
+	driver_begin_run(import->driver, 0);
+	import->pipeline = perf_pipeline_new(&import->header, driver_aggregator(import->driver),
+					     &import->findings);
 	return NULL;
+}
+
+static void flush(struct import *import, bool has_ended)
+{
+	perf_pipeline_flush(import->pipeline, has_ended);
+	driver_flush(import->driver, has_ended);
+	nameless_count(&import->nameless, import->sink->profile);
 }
 
 static struct error *count_record(struct import *import)
 {
-	if (++import->records % RECORDS_PER_LOOK || !import->writer)
+	if (++import->records % RECORDS_PER_LOOK ||
+	    (import->records % RECORDS_PER_CHECKPOINT && !driver_is_full(import->driver)))
 		return NULL;
-
-	bool full = session_writer_is_full(import->writer);
-
-	if (!full && import->records % RECORDS_PER_CHECKPOINT)
-		return NULL;
-	perf_pipeline_flush(import->pipeline, full);
-	TRY(session_writer_checkpoint(import->writer, false));
-	return full ? session_writer_compact(import->writer) : NULL;
+	flush(import, false);
+	return driver_commit(import->driver, false);
 }
 
 static struct error *fold_ready(struct import *import)
@@ -191,8 +209,9 @@ static struct error *take_tool_record(struct import *import, uint32_t type, stru
 		return fold_ready(import);
 	}
 	if (type == TOOL_RECORD_ATTR && import->pipeline) {
-		note_add(import->notes, "an event that is described only after the first sample is "
-					"left out; have perf write a file, not a pipe");
+		note_add(&import->findings,
+			 "an event that is described only after the first sample is "
+			 "left out; have perf write a file, not a pipe");
 		return NULL;
 	}
 	return perf_header_take(&import->header, main_input(import), type, misc, rest);
@@ -224,7 +243,7 @@ static struct error *take_record(struct import *import, struct cursor record)
 
 static struct error *advance(struct import *import, struct part *part)
 {
-	TRY(perf_stream_next(part->stream, &part->record, import->notes));
+	TRY(perf_stream_next(part->stream, &part->record, &import->findings));
 
 	struct cursor header = part->record;
 	struct record peeked = { 0 };
@@ -290,67 +309,58 @@ static struct error *explain_no_samples(const struct import *import)
 	return refuse(import, "it holds no samples", "record for longer, or at a higher rate");
 }
 
-static void describe_end(struct import *import)
+/* The time of a file from elsewhere is that of its copying. */
+static void date_recording(struct import *import)
 {
-	struct description *description = &import->profile->description;
-	struct recording *recording = vector_last(&description->recordings);
-	uint64_t duration_ns = vector_last(&description->runs)->duration_ns;
+	uint64_t duration_ns = aggregator_run(driver_aggregator(import->driver))->duration_ns;
 	uint64_t written_ns = main_input(import)->written_unix_ns;
-	scoped(string_list) stored = { 0 };
 
-	vector_for_each(note, import->notes)
-		if (stored.count < MOST_NOTES || text_starts_with(*note, DAMAGED_SOURCE))
-			string_list_add(&stored, "%s", *note);
-
-	autofree char *lines = string_list_join(&stored, "\n");
-
-	recording->notes = string_pool_keep(&description->strings, lines);
-	recording->finished = true;
-	/* The time of a file from elsewhere is that of its copying. */
 	if (import->origin.host == HOST_SAME && written_ns > duration_ns)
-		recording->start_unix_ns = written_ns - duration_ns;
+		driver_recording(import->driver)->start_unix_ns = written_ns - duration_ns;
 }
 
 static struct error *fold_all(struct import *import)
 {
 	TRY(read_records(import));
 	if (import->unknown_records)
-		note_add(import->notes,
+		note_add(&import->findings,
 			 "left out %" PRIu64 " of its records: their type, such as %" PRIu32
 			 ", is unknown to xperf",
 			 import->unknown_records, import->unknown_type);
-	if (!perf_pipeline_finish(import->pipeline))
+	flush(import, true);
+	nameless_note(&import->nameless, perf_pipeline_has_build_ids(import->pipeline),
+		      &import->findings);
+	if (!aggregator_sample_count(driver_aggregator(import->driver)))
 		return explain_no_samples(import);
 	if (import->has_trace)
-		note_add(import->notes, "left out the hardware trace, which xperf does not decode; "
-					"'perf inject --itrace' turns it into samples");
-	describe_end(import);
-	return NULL;
+		note_add(&import->findings,
+			 "left out the hardware trace, which xperf does not decode; "
+			 "'perf inject --itrace' turns it into samples");
+	date_recording(import);
+	return driver_finish_recording(import->driver);
 }
 
 struct error *perf_import(const struct perf_import_options *options, struct string_list *notes)
 {
 	scoped(import) import = { .options = options, .notes = notes, .reads_files = true };
-	int dir_fd;
+	struct disk_options storing = { .session_dir = options->session_dir,
+					.memory_cap = options->memory_cap,
+					.is_repeatable = true };
 
 	TRY(open_main_part(&import, options->path));
 	TRY(read_header(&import));
-	TRY(session_store_open(options->session_dir, &import.store));
-	TRY(session_store_stage(import.store, &dir_fd));
-	TRY(session_writer_open(dir_fd, options->memory_cap, &import.writer));
-	import.profile = session_writer_profile(import.writer);
+	TRY(disk_sink_open(&storing, &import.disk));
+	import.sink = disk_sink_base(import.disk);
 	TRY(fold_all(&import));
-	perf_pipeline_free(take(import.pipeline));
-	TRY(session_writer_checkpoint(import.writer, false));
-	TRY(session_writer_compact(import.writer));
-	return session_store_promote(import.store, "previous");
+	return disk_sink_publish(import.disk);
 }
 
 struct error *perf_import_bytes(const void *bytes, size_t size, struct profile *profile,
 				struct string_list *notes)
 {
 	struct perf_import_options options = { 0 };
-	scoped(import) import = { .options = &options, .notes = notes, .profile = profile };
+	struct sink sink = memory_sink(profile);
+	scoped(import) import = { .options = &options, .notes = notes, .sink = &sink };
 	struct perf_input *input = &add_part(&import, xstrdup("the recording"))->input;
 
 	input->memory = bytes;

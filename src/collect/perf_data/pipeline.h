@@ -1,16 +1,22 @@
-/* Takes the kernel's records as perf stored them, and has them ordered and folded. */
+/* Takes the kernel's records as perf stored them, puts them in order, and hands them to the feed.
+ */
 #pragma once
 
 #include "header.h"
+#include "xperf/collect/fold/aggregator.h"
 #include "xperf/collect/perf_data/import.h"
-#include "xperf/collect/track/origin.h"
+
+/* Fills in what the header says of the recording, which borrows from it, and how to fold it. */
+void perf_pipeline_describe(const struct perf_header *header,
+			    const struct perf_import_options *options, struct recording *recording,
+			    struct aggregator_options *folding, struct string_list *notes);
 
 struct perf_pipeline;
 
-/* Adds a recording and its run to the profile. Borrows all its arguments; `origin` may be NULL. */
-NEVER_NULL struct perf_pipeline *
-perf_pipeline_new(struct perf_header *header, const struct perf_import_options *options,
-		  const struct origin *origin, struct profile *profile, struct string_list *notes);
+/* Gives the aggregator's run its events. Borrows all its arguments. */
+NEVER_NULL struct perf_pipeline *perf_pipeline_new(struct perf_header *header,
+						   struct aggregator *aggregator,
+						   struct string_list *notes);
 void perf_pipeline_free(struct perf_pipeline *pipeline); /* accepts NULL */
 
 void perf_pipeline_take(struct perf_pipeline *pipeline, struct cursor bytes);
@@ -22,8 +28,8 @@ bool perf_pipeline_step(struct perf_pipeline *pipeline);
 /* No more will be taken, so all are ready. */
 void perf_pipeline_release_all(struct perf_pipeline *pipeline);
 
-/* Brings the profile up to date for a checkpoint. With `emptying`, its tables must be emptied
- * before the next step. */
-void perf_pipeline_flush(struct perf_pipeline *pipeline, bool emptying);
-/* Flushes for the last time, and returns how many samples there were. */
-uint64_t perf_pipeline_finish(struct perf_pipeline *pipeline);
+/* Call it before each flush of the aggregator. */
+void perf_pipeline_flush(struct perf_pipeline *pipeline, bool has_run_ended);
+
+/* Whether any mapping so far had one. */
+bool perf_pipeline_has_build_ids(const struct perf_pipeline *pipeline);

@@ -1,26 +1,23 @@
 #include "note_log.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "xperf/base/hash.h"
 
 enum {
-	KEPT_OF_A_KIND = 5,
-	KIND_LIMIT = 100, /* the last takes in all further ones */
+	KEPT_OF_A_GROUP = 5,
+	GROUP_LIMIT = 100, /* the last takes in all further ones */
 	SEEN_LIMIT = 65536,
 };
 
 void note_log_clear(struct note_log *log)
 {
-	string_list_clear(&log->kept);
-	vector_clear(&log->kinds);
+	vector_clear(&log->groups);
 	id_map_clear(&log->seen);
 }
 
-/* Notes are of one kind if they differ only in quoted names, paths and numbers. */
-static uint64_t kind_of(const char *note)
+static uint64_t key_of(const char *note)
 {
 	uint64_t key = 0;
 
@@ -38,36 +35,36 @@ static uint64_t kind_of(const char *note)
 	return key;
 }
 
-static struct note_kind *find_kind(struct note_log *log, uint64_t key)
+static struct note_group *find_group(struct note_log *log, uint64_t key)
 {
-	vector_for_each(kind, &log->kinds)
-		if (kind->key == key)
-			return kind;
-	if (log->kinds.count == KIND_LIMIT)
-		return vector_last(&log->kinds);
-	return vector_push(&log->kinds,
-			   (struct note_kind){ .key = key, .example = log->kept.count });
+	vector_for_each(group, &log->groups)
+		if (group->key == key)
+			return group;
+	if (log->groups.count == GROUP_LIMIT)
+		return vector_last(&log->groups);
+	return vector_push(&log->groups, { .key = key });
 }
 
-bool note_log_add(struct note_log *log, const char *note)
+bool note_log_add(struct note_log *log, struct description *description, const char *note)
 {
 	uint64_t hash = hash_bytes(note, strlen(note));
+	uint32_t recording = description->recordings.count - 1;
 
 	if (id_map_find(&log->seen, hash))
 		return false;
 	if (log->seen.entries.count < SEEN_LIMIT)
 		id_map_put(&log->seen, hash);
-	if (++find_kind(log, kind_of(note))->count > KEPT_OF_A_KIND)
-		return false;
-	string_list_add(&log->kept, "%s", note);
-	return true;
-}
 
-void note_log_sum_up(const struct note_log *log, struct string_list *lines)
-{
-	vector_for_each(kind, &log->kinds)
-		if (kind->count > KEPT_OF_A_KIND)
-			string_list_add(lines, "%" PRIu64 " more like this: %s",
-					kind->count - KEPT_OF_A_KIND,
-					log->kept.items[kind->example]);
+	struct note_group *group = find_group(log, key_of(note));
+
+	if (++group->count > KEPT_OF_A_GROUP) {
+		description->recordings.items[recording].notes.items[group->example].count++;
+		return false;
+	}
+
+	uint32_t index = description_add_note(description, recording, note);
+
+	if (group->count == 1)
+		group->example = index;
+	return true;
 }

@@ -1,17 +1,17 @@
-#include "xperf/collect/rings/accounts.h"
+#include "accounts.h"
 
-void accounts_drop(struct accounts *accounts, const struct id_map *dropped)
+void accounts_take_round(struct accounts *accounts, const struct drain_round *round)
 {
-	id_map_for_each(entry, dropped) {
+	accounts->ring_was_full |= round->ring_was_full;
+	id_map_for_each(entry, &round->dropped) {
 		uint32_t source = record_sources_find(accounts->sampler->ids, entry->key);
 
 		if (source == NO_INDEX)
 			continue;
 		accounts->dropped[source] += entry->number;
-		aggregator_take(accounts->aggregator,
-				&(struct record){ .type = PERF_RECORD_LOST_SAMPLES,
-						  .source = source,
-						  .lost = entry->number });
+		feed_take(accounts->feed, &(struct record){ .type = PERF_RECORD_LOST_SAMPLES,
+							    .source = source,
+							    .lost = entry->number });
 	}
 }
 
@@ -48,13 +48,13 @@ void accounts_close(struct accounts *accounts, struct run *run)
 
 	for (uint32_t source = 0; source < plan->source_count; source++) {
 		struct source_totals totals = take_totals(accounts, source);
-		struct tally *tally = aggregator_tally(accounts->aggregator, source);
+		struct tally *tally = feed_tally(accounts->feed, source);
 
-		if (plan->to_fold[source].only_side_band && knows_losses)
+		if (plan->meanings[source].only_side_band && knows_losses)
 			run->lost_mappings = totals.lost;
 		if (!tally)
 			continue;
-		if (plan->to_fold[source + 1].is_deeper_copy) {
+		if (plan->meanings[source + 1].is_deeper_copy) {
 			struct source_totals deeper = take_totals(accounts, ++source);
 
 			totals.counted += deeper.counted;
@@ -85,13 +85,4 @@ uint64_t run_time_on_counters(const struct description *description, const struc
 		longest_ns = MAX(longest_ns, time_ns);
 	}
 	return longest_ns;
-}
-
-uint64_t run_lost_samples(const struct run *run)
-{
-	uint64_t lost = 0;
-
-	vector_for_each(tally, &run->tallies)
-		lost += tally->lost_samples;
-	return lost;
 }

@@ -1,4 +1,4 @@
-#include "xperf/collect/rings/drain.h"
+#include "drain.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -10,26 +10,32 @@
 #include "xperf/base/heap.h"
 #include "xperf/host/priority.h"
 
-#define FLAT_GATHERING_NS (2 * NS_PER_SECOND) /* its checkpoints bring the reader sooner */
-#define STACK_GATHERING_NS (100 * NS_PER_MS)
-#define KNOWN_MAPPINGS_NS ((LONGEST_WAIT_MS - SIDE_BAND_WAIT_MS) * NS_PER_MS)
-#define LARGEST_GATHERING (2 * MIB)
-#define SHALLOW_SPELL_NS (500 * NS_PER_MS)
-
 enum {
-	/* Mapped files must be opened before they vanish. */
+	/* How often the thread looks at the rings: a mapped file must be opened before it can be
+	 * deleted, so it looks more often while mappings keep coming. */
 	SIDE_BAND_WAIT_MS = 10,
 	LONGEST_WAIT_MS = 40,
+
+	/* With less room than this, a ring may have refused a mapping, or a sample's call chain. */
 	LONG_RECORD_BYTES = 512,
 	LONG_CHAIN_BYTES = 8 * KIB,
 };
+
+/* The longest that samples are batched. Without stacks, the next checkpoint comes sooner. */
+#define FLAT_BATCH_NS (2 * NS_PER_SECOND)
+#define STACK_BATCH_NS (100 * NS_PER_MS)
+/* The same while processes map only files that were seen lately. */
+#define KNOWN_MAPPINGS_NS ((LONGEST_WAIT_MS - SIDE_BAND_WAIT_MS) * NS_PER_MS)
+#define LARGEST_BATCH_BYTES (2 * MIB)
+/* For how long stack copies are shortened after a ring has run out of room. */
+#define SHORT_COPIES_NS (500 * NS_PER_MS)
 
 struct drain {
 	struct drained_ring *rings;
 	size_t ring_count;
 	struct trim_policy policy;
 	size_t queue_limit;
-	bool is_hurried; /* atomic: nothing is left to gather */
+	bool is_hurried; /* atomic: the reader wants no batching */
 	int ready_fd;
 	int stop_fd;
 	int epoll_fd; /* of the rings and `stop_fd` */
@@ -38,9 +44,9 @@ struct drain {
 
 	pthread_mutex_t sweeping; /* guards the rings, and these: */
 	struct recent_mappings recent_mappings;
-	uint64_t shallow_until_ns;
-	uint64_t side_band_ns; /* when the last was found */
-	uint64_t new_mappings_ns;
+	uint64_t short_copies_until_ns;
+	uint64_t side_band_ns; /* when the last side-band record was found */
+	uint64_t new_mappings_ns; /* when a file was last mapped that had not been seen lately */
 	uint64_t delivered_ns; /* when the reader was last woken, or came by itself */
 
 	pthread_mutex_t queueing; /* guards what follows */
@@ -50,6 +56,7 @@ struct drain {
 	bool last_had_records;
 };
 
+/* What kinds of record a sweep found. */
 struct sweep_result {
 	bool side_band;
 	bool new_mappings;
@@ -60,7 +67,7 @@ static void enqueue(struct drain *drain, struct drain_round *round)
 	bool has_records = round->blocks.count || round->dropped.entries.count;
 
 	pthread_mutex_lock(&drain->queueing);
-	/* One empty round releases what came before it; more would do nothing. */
+	/* An empty round makes the orderer release the one before. A second would do nothing. */
 	if (has_records || drain->last_had_records) {
 		drain->queued_bytes += round->bytes;
 		*drain->end = round;
@@ -88,7 +95,8 @@ static size_t copy_bytes(const struct drain *drain)
 	return MAX(drain->policy.stack_field_bytes, drain->policy.deep_field_bytes);
 }
 
-/* Then this thread is not getting enough CPU time to copy whole stacks. */
+/* Whether the next sample would not fit. That shows that this thread is not getting enough CPU time
+ * to copy whole stacks. */
 static bool is_out_of_room(const struct drain *drain, const struct drained_ring *ring)
 {
 	size_t sample_bytes = copy_bytes(drain);
@@ -97,7 +105,9 @@ static bool is_out_of_room(const struct drain *drain, const struct drained_ring 
 	       ring_filled(&ring->ring) + sample_bytes + LONG_RECORD_BYTES > ring->ring.size;
 }
 
-/* The kernel may have written on while the ring was being emptied from `old_tail`. */
+/* Whether the kernel may have lost a sample for lack of room. It goes on writing while the ring is
+ * emptied, so what was taken since `old_tail` and what is there now may have been there together.
+ */
 static bool may_have_been_full(const struct drain *drain, const struct drained_ring *drained,
 			       uint64_t old_tail)
 {
@@ -108,15 +118,16 @@ static bool may_have_been_full(const struct drain *drain, const struct drained_r
 	       taken + ring_filled(ring) + copy_bytes(drain) + LONG_CHAIN_BYTES > ring->size;
 }
 
+/* Empties every ring once, and queues the round. The fuller the queue, the less it keeps. */
 static void sweep(struct drain *drain, struct sweep_result *result)
 {
 	struct drain_round *round = xcalloc(1, sizeof(*round));
-	size_t backlog = queued_bytes(drain);
+	size_t queued = queued_bytes(drain);
 	uint64_t now_ns = clock_monotonic_ns();
 
 	round->bytes = sizeof(*round);
 	for (size_t i = 0; i < drain->ring_count; i++) {
-		size_t pressure = backlog + round->bytes;
+		size_t pressure = queued + round->bytes;
 		struct trim_policy policy = drain->policy;
 		struct buffer block = { 0 };
 		uint64_t old_tail = drain->rings[i].ring.control->data_tail;
@@ -125,8 +136,8 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		if (pressure > drain->queue_limit)
 			break;
 		if (is_out_of_room(drain, &drain->rings[i]))
-			drain->shallow_until_ns = now_ns + SHALLOW_SPELL_NS;
-		if (pressure > drain->queue_limit / 2 || now_ns < drain->shallow_until_ns)
+			drain->short_copies_until_ns = now_ns + SHORT_COPIES_NS;
+		if (pressure > drain->queue_limit / 2 || now_ns < drain->short_copies_until_ns)
 			policy.stack_bytes_kept = TRIMMED_STACK_COPY;
 		policy.drop_samples = pressure > drain->queue_limit / 4 * 3;
 		ring_drain(&drain->rings[i].ring, &policy, &block, &round->dropped);
@@ -153,7 +164,8 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 	enqueue(drain, round);
 }
 
-/* The second sweep lets the reader use what the first found without waiting for the next. */
+/* The orderer holds a round back until it has the next one. With a second sweep, the reader can use
+ * what the first found at once. */
 static struct sweep_result sweep_twice(struct drain *drain, uint64_t now_ns)
 {
 	struct sweep_result result = { 0 };
@@ -167,29 +179,28 @@ static struct sweep_result sweep_twice(struct drain *drain, uint64_t now_ns)
 	return result;
 }
 
-/* The reader wakes with cold caches, so samples that can wait are left to gather: the longer, the
- * longer ago a process last mapped a file, whose symbols its first sample calls for. A file that
- * was mapped lately is probably open already, so it may wait as long as any can when all is quiet.
- */
+/* Samples are batched, because the reader starts each wake-up with cold caches. Batches are short
+ * just after an mmap, since the new file must be read before it can vanish, and grow to half the
+ * time since then. A file that was also mapped lately is probably open already, so it is in less of
+ * a hurry. */
 static bool is_reader_due(const struct drain *drain, uint64_t now_ns)
 {
-	uint64_t longest_ns =
-		drain->policy.stack_field_bytes ? STACK_GATHERING_NS : FLAT_GATHERING_NS;
+	uint64_t longest_ns = drain->policy.stack_field_bytes ? STACK_BATCH_NS : FLAT_BATCH_NS;
 	uint64_t shortest_ns = MIN((now_ns - drain->new_mappings_ns) / 2, KNOWN_MAPPINGS_NS);
-	uint64_t gathering_ns =
-		MIN(MAX((now_ns - drain->side_band_ns) / 2, shortest_ns), longest_ns);
+	uint64_t batch_ns = MIN(MAX((now_ns - drain->side_band_ns) / 2, shortest_ns), longest_ns);
 
 	return __atomic_load_n(&drain->is_hurried, __ATOMIC_RELAXED) ||
-	       now_ns - drain->delivered_ns >= gathering_ns;
+	       now_ns - drain->delivered_ns >= batch_ns;
 }
 
-static void deliver(struct drain *drain, uint64_t now_ns)
+static void wake_reader(struct drain *drain, uint64_t now_ns)
 {
 	eventfd_write(drain->ready_fd, 1);
 	drain->delivered_ns = now_ns;
 }
 
-/* A few flat samples do best where they are, for a sweep costs about the same however few. */
+/* A sweep costs about the same however little it finds, so samples without stacks stay in their
+ * ring until it is an eighth full. Anything else is taken at once. */
 static bool rings_can_wait(const struct drain *drain)
 {
 	for (size_t i = 0; i < drain->ring_count; i++) {
@@ -210,11 +221,11 @@ static struct sweep_result tend_rings(struct drain *drain)
 		return (struct sweep_result){ 0 };
 
 	struct sweep_result found = sweep_twice(drain, now_ns);
-	size_t backlog = queued_bytes(drain);
+	size_t queued = queued_bytes(drain);
 
-	if (backlog && (is_reader_due(drain, now_ns) ||
-			backlog >= MIN(drain->queue_limit / 8, LARGEST_GATHERING)))
-		deliver(drain, now_ns);
+	if (queued && (is_reader_due(drain, now_ns) ||
+		       queued >= MIN(drain->queue_limit / 8, LARGEST_BATCH_BYTES)))
+		wake_reader(drain, now_ns);
 	return found;
 }
 
@@ -261,7 +272,8 @@ static int start_thread(struct drain *drain)
 	if (drain->ready_fd < 0 || drain->stop_fd < 0 || drain->epoll_fd < 0 ||
 	    !watch(drain, drain->stop_fd))
 		return errno;
-	/* Without rings of their own, mappings may be in any round. */
+	/* On an old kernel mappings have no ring of their own. Any round may then hold one, so none
+	 * can wait in a batch. */
 	drain->is_hurried = true;
 	for (size_t i = 0; i < drain->ring_count; i++) {
 		if (!watch(drain, drain->rings[i].fd))
@@ -341,8 +353,8 @@ struct drain_round *drain_take(struct drain *drain)
 		drain->first = round->next;
 		drain->queued_bytes -= round->bytes;
 	} else {
-		/* The signal for a later round comes after that round is queued, so none is missed.
-		 */
+		/* Clearing the signal here loses no wake-up: the drain signals a round only after
+		 * it has queued it, and the lock keeps it from queueing one now. */
 		eventfd_read(drain->ready_fd, &(eventfd_t){ 0 });
 	}
 	if (!drain->first)
@@ -374,6 +386,6 @@ void drain_flush(struct drain *drain)
 	uint64_t now_ns = clock_monotonic_ns();
 
 	sweep_twice(drain, now_ns);
-	deliver(drain, now_ns);
+	wake_reader(drain, now_ns);
 	pthread_mutex_unlock(&drain->sweeping);
 }

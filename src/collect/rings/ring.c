@@ -1,8 +1,21 @@
 #include "xperf/collect/rings/ring.h"
 
 #define WORD sizeof(uint64_t)
-#define TID_OFFSET (2 * WORD + sizeof(uint32_t)) /* after the header, the address and the pid */
 
+struct trim_policy trim_policy_for(const struct record_layout *layout, size_t copy_bytes,
+				   size_t deep_copy_bytes)
+{
+	/* A copy is found from the end of its sample, so one that is elsewhere is left whole. */
+	bool can_trim = record_ends_with_stack(layout);
+
+	return (struct trim_policy){ .stack_field_bytes = can_trim ? copy_bytes : 0,
+				     .deep_field_bytes = can_trim ? deep_copy_bytes : 0,
+				     .stack_bytes_kept = LARGEST_STACK_COPY,
+				     .id_offset = record_id_offset(layout),
+				     .tid_offset = record_tid_offset(layout) };
+}
+
+/* Positions run on for ever, and a record may wrap round the end of the ring. */
 static void copy_out(const struct ring *ring, uint32_t position, void *to, size_t size)
 {
 	size_t start = position & (ring->size - 1);
@@ -31,7 +44,8 @@ struct ring_record {
 	size_t kept_size;
 };
 
-/* The registers come just before the size of the copy. */
+/* How much of a stack copy to keep: what is valid, allowed by the policy, and below the end of that
+ * thread's stack. The stack pointer is among the registers, just before the size of the copy. */
 static uint64_t useful_bytes(const struct ring *ring, const struct trim_policy *policy,
 			     uint32_t position, const struct ring_record *record)
 {
@@ -42,11 +56,11 @@ static uint64_t useful_bytes(const struct ring *ring, const struct trim_policy *
 
 	if (!policy->stack_ends)
 		return valid;
-	copy_out(ring, position + TID_OFFSET, &tid, sizeof(tid));
+	copy_out(ring, position + policy->tid_offset, &tid, sizeof(tid));
 	return stack_ends_trim(policy->stack_ends, tid, word_at(ring, position + sp_at), valid);
 }
 
-/* 0 unless the sample ends with a copy of that size. */
+/* Where in a sample its stack copy begins. 0 unless it ends with a copy of `field` bytes. */
 static size_t find_stack(const struct ring *ring, uint32_t position, size_t size, size_t field)
 {
 	bool is_there = field && size >= sizeof(struct perf_event_header) + field + 2 * WORD &&
@@ -85,6 +99,7 @@ static struct ring_record examine(const struct ring *ring, const struct trim_pol
 	return record;
 }
 
+/* Rewrites the sizes, so that the result reads as if the kernel had made a shorter copy. */
 static void copy_trimmed(const struct ring *ring, uint32_t position, struct ring_record record,
 			 uint8_t *to)
 {
@@ -149,11 +164,13 @@ void ring_drain(struct ring *ring, const struct trim_policy *policy, struct buff
 
 	if (!filled)
 		return;
+	/* The records must be read after the head that announces them... */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (policy->stack_field_bytes || policy->drop_samples)
 		copy_each(ring, policy, tail, filled, out, dropped);
 	else
 		copy_out(ring, tail, buffer_extend(out, filled), filled);
+	/* ...and before the tail tells the kernel that it may overwrite them. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	*(volatile __u64 *)&ring->control->data_tail = head;
 }

@@ -1,4 +1,4 @@
-#include "xperf/collect/rings/ring_set.h"
+#include "ring_set.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "xperf/collect/rings/sampler.h"
+#include "sampler.h"
 
 #include <errno.h>
 

@@ -1,9 +1,8 @@
-#include "xperf/collect/rings/sampling_plan.h"
+#include "sampling_plan.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "xperf/base/clock.h"
 #include "xperf/collect/pmu/negotiate.h"
 #include "xperf/collect/pmu/trial.h"
 #include "xperf/collect/rings/buffer_plan.h"
@@ -266,11 +265,12 @@ static void add_sampled(struct sampling_plan *plan, const struct event_spec *eve
 
 	plan->to_open[plan->source_count] =
 		(struct sampler_source){ .attr = attr, .name = event->name, .cpus = &event->cpus };
-	plan->to_fold[plan->source_count++] = (struct fold_source){
+	plan->meanings[plan->source_count++] = (struct source_meaning){
 		.event = described,
 		.period = described.period,
 		.interval_ns = interval_ns(plan, &described),
 		.stack_copy_bytes = plan->stack_copy_bytes,
+		.has_stacks = plan->stack_mode != STACKS_NONE,
 		.shares_ring = !plan->features.sample_id_all,
 		.drop_kernel = event->exclude_kernel && !attr.exclude_kernel,
 		.drop_user = event->exclude_user && !attr.exclude_user,
@@ -282,14 +282,14 @@ static void add_sampled(struct sampling_plan *plan, const struct event_spec *eve
 static void add_deeper_copy(struct sampling_plan *plan)
 {
 	struct sampler_source *to_open = &plan->to_open[plan->source_count];
-	struct fold_source *to_fold = &plan->to_fold[plan->source_count++];
+	struct source_meaning *meaning = &plan->meanings[plan->source_count++];
 
 	*to_open = to_open[-1];
 	to_open->standby = true;
 	to_open->attr.sample_stack_user = plan->deep_copy_bytes;
-	*to_fold = to_fold[-1];
-	to_fold->is_deeper_copy = true;
-	to_fold->stack_copy_bytes = plan->deep_copy_bytes;
+	*meaning = meaning[-1];
+	meaning->is_deeper_copy = true;
+	meaning->stack_copy_bytes = plan->deep_copy_bytes;
 }
 
 /* Attaching takes a descriptor for each thread, CPU and source. */
@@ -324,8 +324,8 @@ static void add_quick_copy(struct sampling_plan *plan, const struct recorder_opt
 	 */
 	attr.freq = !per_second;
 	attr.sample_period = attr.freq ? frequency : per_second / frequency;
-	plan->race = (struct fold_race){ .quick = plan->source_count,
-					 .enough_samples = ENOUGH_STEADY_SAMPLES };
+	plan->race = (struct race){ .quick = plan->source_count,
+				    .enough_samples = ENOUGH_STEADY_SAMPLES };
 	add_sampled(plan, &options->events->items[0], attr);
 }
 
@@ -341,7 +341,7 @@ static void add_side_band(struct sampling_plan *plan)
 	attr->comm_exec = plan->features.comm_exec;
 	attr->build_id = plan->features.build_id;
 	source->name = plan->to_open[0].name;
-	plan->to_fold[plan->source_count++].only_side_band = true;
+	plan->meanings[plan->source_count++].only_side_band = true;
 }
 
 static bool all_have_a_rate(const struct event_list *events)
@@ -391,7 +391,7 @@ void sampling_plan_announce(struct sampling_plan *plan, uint32_t winner, struct 
 	autofree char *reason = take(plan->timer_reason);
 
 	if (reason)
-		note_timer(plan->to_fold[winner].event.period, reason, notes);
+		note_timer(plan->meanings[winner].event.period, reason, notes);
 }
 
 void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)
@@ -401,7 +401,7 @@ void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)
 	double factor = 0.5 + fmod(0.5 + (double)run * 0.6180339887498949, 1);
 
 	for (size_t i = 0; i < plan->source_count; i++) {
-		struct fold_source *source = &plan->to_fold[i];
+		struct source_meaning *source = &plan->meanings[i];
 		uint64_t least = event_is_cpu_timer(&source->event) ? SHORTEST_TIMER_NS : 1;
 
 		if (!source->event.period || !run)
@@ -412,48 +412,4 @@ void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)
 			(uint64_t)((double)interval_ns(plan, &source->event) *
 				   (double)source->period / (double)source->event.period);
 	}
-}
-
-struct recording sampling_plan_recording(const struct sampling_plan *plan,
-					 const struct recorder_options *options)
-{
-	struct recording recording = {
-		.command = options->subject,
-		.hostname = plan->host.hostname,
-		.kernel_release = plan->host.kernel_release,
-		.machine = plan->host.machine,
-		.cpu_name = plan->host.cpu_name,
-		.cpu_khz = plan->host.cpu_khz,
-		.start_unix_ns = clock_read_ns(CLOCK_REALTIME),
-		.stack_mode = plan->stack_mode,
-		.stack_copy_bytes = plan->stack_copy_bytes,
-		.launched = !options->target && !options->rotate_ns,
-		.separate_threads = options->separate_threads,
-		.separate_cpus = options->separate_cpus,
-	};
-
-	if (options->place) {
-		recording.job = options->place->job;
-		recording.rank = options->rank->rank;
-		recording.rank_count = options->rank->rank_count;
-	}
-	return recording;
-}
-
-struct aggregator_options sampling_plan_folding(const struct sampling_plan *plan,
-						const struct recorder_options *options)
-{
-	return (struct aggregator_options){
-		.machine = plan->host.machine,
-		.register_mask = plan->register_mask,
-		.stack_mode = plan->stack_mode,
-		.separate_threads = options->separate_threads,
-		.separate_cpus = options->separate_cpus,
-		.vmlinux = options->vmlinux,
-		.live = true,
-		.marks_exec = plan->features.comm_exec,
-		.monotonic = plan->monotonic,
-		.measures_overlap = !options->target || options->target->kind != TARGET_CPUS,
-		.may_sample_twice = options->target && options->target->kind == TARGET_PROCESSES,
-	};
 }

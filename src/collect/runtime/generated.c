@@ -1,9 +1,11 @@
-/* Frames in generated code. Each process has an image of its own, where an offset is the address
- * itself; but code that is already named when it is sampled goes by its load instead, since
- * addresses get reused. */
+/* Names the code that any runtime generates, from the perf map or the jitdump that it writes. Each
+ * process has an image of its own, where an offset is the address itself; but code that is already
+ * named when it is sampled goes by its load instead, since addresses get reused. */
+#include "jit_files.h"
+#include "runtime.h"
 #include "xperf/base/clock.h"
-#include "xperf/collect/fold/frame_resolver.h"
-#include "xperf/collect/runtime/jit_files.h"
+#include "xperf/collect/track/mapped_file.h"
+#include "xperf/host/pseudo.h"
 #include "xperf/profile/model/anonymous.h"
 
 #define LOADS_BEGIN (UINT64_C(1) << 63)
@@ -14,7 +16,7 @@ enum {
 };
 
 struct generated {
-	struct jit_files *files; /* the process's */
+	struct jit_files *files;
 	struct binary_id id;
 	uint32_t image;
 	uint64_t image_epoch;
@@ -24,19 +26,42 @@ struct generated {
 	struct id_map pages; /* those whose mapping `image` knows */
 };
 
-static struct generated *find_generated(struct frame_resolver *resolver, struct process *process)
+static bool recognises(const struct new_mapping *mapping)
 {
-	struct id_entry *entry = id_map_put(&resolver->generated, (uintptr_t)process);
+	return mapping->image->kind == IMAGE_GENERATED;
+}
 
-	if (!entry->pointer) {
-		struct generated *code = entry->pointer = xcalloc(1, sizeof(*code));
-		uint64_t unique = hash_mix(clock_read_ns(CLOCK_REALTIME), process->pid);
+static void *open_code(const struct runtime_process *in)
+{
+	const struct frame_resolver *resolver = in->resolver;
+	struct generated *code = xcalloc(1, sizeof(*code));
+	uint32_t pid = in->process->pid;
+	uint64_t unique = hash_mix(clock_read_ns(CLOCK_REALTIME), pid);
 
-		code->files = tracker_jit_files(resolver->tracker, process);
-		code->id = (struct binary_id){ .size = sizeof(unique), .is_content_hash = true };
-		memcpy(code->id.bytes, &unique, sizeof(unique));
-	}
-	return entry->pointer;
+	code->files = resolver->origin
+			      ? jit_files_recorded(pid, resolver->origin)
+			      : jit_files_new(pid, resolver->live && pseudo_has_our_pids());
+	code->id = (struct binary_id){ .size = sizeof(unique), .is_content_hash = true };
+	memcpy(code->id.bytes, &unique, sizeof(unique));
+	return code;
+}
+
+static void close_code(void *state)
+{
+	struct generated *code = state;
+
+	jit_files_free(code->files);
+	id_map_clear(&code->unnamed);
+	id_map_clear(&code->pages);
+	free(code);
+}
+
+static void mapped(struct runtime_process *in, const struct new_mapping *mapping)
+{
+	struct generated *code = in->state;
+
+	if (mapped_file_is_jitdump(mapping->mmap->path))
+		jit_files_add_dump(code->files, mapping->mapper, mapping->mmap);
 }
 
 static uint32_t image_of(struct frame_resolver *resolver, struct generated *code)
@@ -77,10 +102,11 @@ static void note_mapping(struct frame_resolver *resolver, struct generated *code
 			&(struct anonymous_mapping){ process->pid, mapping->start, mapping->end });
 }
 
-uint32_t frame_resolver_generated_frame(struct frame_resolver *resolver, struct process *process,
-					uint64_t ip, uint64_t time_ns)
+/* `time_ns` is on CLOCK_MONOTONIC, or 0. */
+static uint32_t find_frame(struct runtime_process *in, uint64_t ip, uint64_t time_ns)
 {
-	struct generated *code = find_generated(resolver, process);
+	struct frame_resolver *resolver = in->resolver;
+	struct generated *code = in->state;
 	uint64_t now_ns = clock_monotonic_ns();
 	struct jit_function found;
 	uint64_t offset = ip;
@@ -98,13 +124,32 @@ uint32_t frame_resolver_generated_frame(struct frame_resolver *resolver, struct 
 		name(resolver, code, &found, offset);
 		offset += ip - found.start;
 	} else {
-		note_mapping(resolver, code, process, ip);
+		note_mapping(resolver, code, in->process, ip);
 		if (code->unnamed.entries.count < MOST_UNNAMED && !id_map_find(&code->unnamed, ip))
 			id_map_put(&code->unnamed, ip)->number = time_ns;
 	}
 	return profile_frame(resolver->profile, image_of(resolver, code), offset);
 }
 
+static bool edit(struct runtime_process *in, struct sample *sample)
+{
+	bool is_monotonic = tracker_get_options(in->resolver->tracker)->monotonic;
+	bool is_edited = false;
+
+	vector_for_each(frame, sample->frames) {
+		if (!frame->image || frame->image->kind != IMAGE_GENERATED)
+			continue;
+		frame->image = NULL;
+		frame->in_profile =
+			find_frame(in, frame->file_offset, is_monotonic ? sample->time_ns : 0);
+		is_edited = true;
+	}
+	/* A perf map has no times, so code is named as it is when its samples are folded. */
+	in->is_urgent |= is_edited;
+	return is_edited;
+}
+
+/* Names may come long after the samples: a JVM writes them as it exits. */
 static void name_late(struct frame_resolver *resolver, struct generated *code, bool ended)
 {
 	struct jit_function found;
@@ -124,33 +169,21 @@ static void name_late(struct frame_resolver *resolver, struct generated *code, b
 	code->has_new_names = false;
 }
 
-void frame_resolver_name_generated(struct frame_resolver *resolver)
+static void flush(struct runtime_process *in, bool has_ended)
 {
-	id_map_for_each(entry, &resolver->generated)
-		name_late(resolver, entry->pointer, false);
+	struct generated *code = in->state;
+
+	name_late(in->resolver, code, has_ended);
+	if (has_ended)
+		jit_files_stop_looking(code->files);
+	in->is_urgent &= !has_ended;
 }
 
-static void generated_free(struct generated *code)
-{
-	id_map_clear(&code->unnamed);
-	id_map_clear(&code->pages);
-	free(code);
-}
-
-void frame_resolver_end_process(struct frame_resolver *resolver, struct process *process)
-{
-	struct generated *code = id_map_pointer(&resolver->generated, (uintptr_t)process);
-
-	if (!code)
-		return;
-	name_late(resolver, code, true);
-	id_map_remove(&resolver->generated, (uintptr_t)process);
-	generated_free(code);
-}
-
-void frame_resolver_forget_generated(struct frame_resolver *resolver)
-{
-	id_map_for_each(entry, &resolver->generated)
-		generated_free(entry->pointer);
-	id_map_clear(&resolver->generated);
-}
+const struct runtime generated_code_runtime = {
+	.recognises = recognises,
+	.open = open_code,
+	.close = close_code,
+	.mapped = mapped,
+	.edit = edit,
+	.flush = flush,
+};

@@ -1,8 +1,7 @@
-#include "xperf/collect/runtime/jit_files.h"
+#include "jit_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "xperf/base/clock.h"
@@ -131,11 +130,6 @@ static bool is_its_own(struct jit_files *files, const struct stat *status, const
 			 "ignored %s: it belongs to user %u, but the process runs as user %u", path,
 			 (unsigned)status->st_uid, (unsigned)files->owner);
 	return status->st_uid == files->owner;
-}
-
-bool jit_files_is_dump(const char *path)
-{
-	return fnmatch("jit-[0-9]*.dump*", path_base_name(path), 0) == 0;
 }
 
 struct wanted_dump {

@@ -37,6 +37,55 @@ static size_t bytes_after_id(uint64_t fields)
 	return fields & PERF_SAMPLE_IDENTIFIER ? 0 : bytes_for(fields & FIELDS_AFTER_ID);
 }
 
+size_t record_tid_offset(const struct record_layout *layout)
+{
+	size_t before = bytes_for(layout->sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
+
+	/* The process id comes first. */
+	return layout->sample_type & PERF_SAMPLE_TID
+		       ? sizeof(struct perf_event_header) + before + sizeof(uint32_t)
+		       : 0;
+}
+
+size_t record_id_offset(const struct record_layout *layout)
+{
+	return layout->sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)
+		       ? sizeof(struct perf_event_header) + bytes_before_id(layout->sample_type)
+		       : 0;
+}
+
+bool record_ends_with_stack(const struct record_layout *layout)
+{
+	/* The kernel writes the fields that it gained after the stack behind it, but for the
+	 * identifier. */
+	uint64_t later = ~(2 * PERF_SAMPLE_STACK_USER - UINT64_C(1)) & ~PERF_SAMPLE_IDENTIFIER;
+
+	return layout->sample_type & PERF_SAMPLE_STACK_USER &&
+	       layout->sample_type & PERF_SAMPLE_REGS_USER && !(layout->sample_type & later);
+}
+
+struct split_chain record_split_chain(struct cursor chain)
+{
+	struct split_chain parts = { 0 };
+	bool in_kernel = false;
+
+	while (chain.left) {
+		uint64_t address = cursor_u64(&chain);
+
+		if (address == PERF_CONTEXT_USER)
+			break;
+		if (address < PERF_CONTEXT_MAX) {
+			parts.kernel.left += in_kernel ? sizeof(address) : 0;
+			continue;
+		}
+		in_kernel = address == PERF_CONTEXT_KERNEL;
+		if (in_kernel)
+			parts.kernel = cursor_over(chain.next, 0, chain.order);
+	}
+	parts.user = chain;
+	return parts;
+}
+
 bool record_sources_reconcile(struct record_sources *sources)
 {
 	const struct record_layout *first = sources->layouts.items;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "xperf/base/buffer.h"
+#include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
 #include "xperf/collect/target/target.h"
 #include "xperf/collect/track/process_files.h"

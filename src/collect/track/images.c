@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "xperf/base/clock.h"
+#include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
 #include "xperf/collect/track/mapped_file.h"
 #include "xperf/collect/track/process_files.h"
@@ -321,7 +322,7 @@ struct code_image *image_cache_mapped(struct image_cache *cache, const struct ma
 		return find_vdso(cache, mapper, mmap);
 	if (starts_with_any(path, kernel_pages))
 		return image_cache_label(cache, IMAGE_VDSO, path);
-	if (!*path || starts_with_any(path, anonymous))
+	if (!*path || starts_with_any(path, anonymous) || mapped_file_is_jitdump(path))
 		return image_cache_label(cache, IMAGE_GENERATED, GENERATED_IMAGE);
 	return find_file(cache, mapper, mmap);
 }

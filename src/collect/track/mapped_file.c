@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/auxv.h>
@@ -255,4 +256,9 @@ struct elf_file *recorded_vdso_open(const struct mapper *mapper, const struct mm
 		return take(ours);
 	search_cache(&wanted, "vdso");
 	return wanted.found;
+}
+
+bool mapped_file_is_jitdump(const char *path)
+{
+	return fnmatch("jit-[0-9]*.dump*", path_base_name(path), 0) == 0;
 }

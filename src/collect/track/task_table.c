@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "xperf/collect/runtime/jit_files.h"
-
 enum {
 	MOST_INHERITED_MAPPINGS = 1 << 23 /* a few records could ask for any number */
 };
@@ -23,7 +21,6 @@ static void announce_end(struct task_table *table, struct process *process)
 {
 	if (table->options->process_ending)
 		table->options->process_ending(table->options->context, process);
-	jit_files_stop_looking(process->jit);
 }
 
 static void leave_process(struct task_table *table, struct task *task)
@@ -34,12 +31,13 @@ static void leave_process(struct task_table *table, struct task *task)
 	if (--process->tasks)
 		return;
 	announce_end(table, process);
+	if (table->options->process_forgotten)
+		table->options->process_forgotten(table->options->context, process);
 	if (id_map_pointer(&table->processes, process->pid) == process)
 		id_map_remove(&table->processes, process->pid);
 	address_space_empty(&process->space, table->images);
 	image_cache_release(table->images, process->application);
 	table->inherited_mappings -= process->inherited_mappings;
-	jit_files_free(process->jit);
 	free(process);
 }
 
@@ -116,6 +114,7 @@ void task_table_inherit(struct task_table *table, struct process *child,
 {
 	child->application = code_image_hold(parent->application);
 	child->is_kernel_thread = parent->is_kernel_thread;
+	child->runtimes = parent->runtimes;
 	child->has_stand_ins = parent->has_stand_ins;
 	if (table->inherited_mappings + parent->space.count <= MOST_INHERITED_MAPPINGS)
 		address_space_copy(&child->space, &parent->space);

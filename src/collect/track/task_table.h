@@ -3,7 +3,6 @@
 
 #include "xperf/collect/track/tracker.h"
 
-/* All zero but for the first two members, which are borrowed, is empty. */
 struct task_table {
 	const struct tracker_options *options;
 	struct image_cache *images;
@@ -15,6 +14,13 @@ struct task_table {
 	size_t inherited_mappings;
 	uint32_t identities;
 };
+
+/* Borrows both. */
+static inline struct task_table task_table_make(const struct tracker_options *options,
+						struct image_cache *images)
+{
+	return (struct task_table){ .options = options, .images = images };
+}
 
 void task_table_clear(struct task_table *table);
 

@@ -8,7 +8,6 @@
 #include "task_table.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/text.h"
-#include "xperf/collect/runtime/jit_files.h"
 #include "xperf/collect/track/process_files.h"
 #include "xperf/host/pseudo.h"
 
@@ -45,8 +44,7 @@ struct tracker *tracker_new(const struct tracker_options *options)
 	tracker->options = *options;
 	tracker->has_proc = options->live && pseudo_has_our_pids();
 	tracker->images = image_cache_new(options->live);
-	tracker->table =
-		(struct task_table){ .options = &tracker->options, .images = tracker->images };
+	tracker->table = task_table_make(&tracker->options, tracker->images);
 	return tracker;
 }
 
@@ -54,19 +52,15 @@ void tracker_free(struct tracker *tracker)
 {
 	if (!tracker)
 		return;
-	tracker->options.process_ending = NULL;
+	tracker->options.process_ending = tracker->options.process_forgotten = NULL;
 	task_table_clear(&tracker->table);
 	image_cache_free(tracker->images);
 	free(tracker);
 }
 
-struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *process)
+const struct tracker_options *tracker_get_options(const struct tracker *tracker)
 {
-	if (!process->jit)
-		process->jit = tracker->options.origin
-				       ? jit_files_recorded(process->pid, tracker->options.origin)
-				       : jit_files_new(process->pid, tracker->has_proc);
-	return process->jit;
+	return &tracker->options;
 }
 
 /* Records that have a clock of their own are dated by the one that reached us soonest. */
@@ -118,16 +112,9 @@ static struct code_image *map(struct tracker *tracker, const struct task *task,
 {
 	struct process *process = task->process;
 	struct mapper mapper = mapper_of(tracker, task, time_ns);
-	bool is_dump = jit_files_is_dump(mmap->path);
-	struct code_image *image =
-		is_dump ? image_cache_label(tracker->images, IMAGE_GENERATED, GENERATED_IMAGE)
-			: image_cache_mapped(tracker->images, &mapper, mmap);
+	struct code_image *image = image_cache_mapped(tracker->images, &mapper, mmap);
 	struct mapping mapping = { .start = mmap->start, .end = mmap->start + mmap->size };
 
-	if (image->kind == IMAGE_GENERATED)
-		tracker_jit_files(tracker, process);
-	if (is_dump)
-		jit_files_add_dump(process->jit, &mapper, mmap);
 	/* What the kernel gives as the offset of a mapping with no file varies with its version. */
 	mapping.file_offset = image->kind == IMAGE_FILE	       ? mmap->file_offset
 			      : image->kind == IMAGE_GENERATED ? mmap->start
@@ -136,6 +123,9 @@ static struct code_image *map(struct tracker *tracker, const struct task *task,
 	address_space_map(&process->space, tracker->images, mapping);
 	process->has_stand_ins |= code_image_is_stand_in(image);
 	process->layout = 0;
+	if (tracker->options.mapped)
+		tracker->options.mapped(tracker->options.context, process,
+					&(struct new_mapping){ mmap, &mapper, image });
 	return image;
 }
 
@@ -251,20 +241,25 @@ void tracker_adopt(struct tracker *tracker, uint32_t pid)
 			find_task(tracker, pid, (uint32_t)tid);
 }
 
-static void apply_fork(struct tracker *tracker, const struct record *record)
+void tracker_advance(struct tracker *tracker, uint64_t time_ns)
 {
-	struct task *parent = find_task(tracker, record->parent.pid, record->parent.tid);
+	tracker->now_ns = MAX(tracker->now_ns, time_ns);
+}
+
+void tracker_fork(struct tracker *tracker, struct task_id parent_id, struct task_id child)
+{
+	struct task *parent = find_task(tracker, parent_id.pid, parent_id.tid);
 	struct process *process = parent->process;
 	char name[sizeof(parent->name)];
 
 	recover_from_loss(tracker, parent);
 
 	memcpy(name, parent->name, sizeof(name));
-	if (record->pid != record->parent.pid) {
-		process = task_table_add_process(&tracker->table, record->pid, record->parent.pid);
+	if (child.pid != parent_id.pid) {
+		process = task_table_add_process(&tracker->table, child.pid, parent_id.pid);
 		task_table_inherit(&tracker->table, process, parent->process);
 	}
-	task_table_rename(&tracker->table, task_table_add(&tracker->table, record->tid, process),
+	task_table_rename(&tracker->table, task_table_add(&tracker->table, child.tid, process),
 			  name);
 }
 
@@ -283,6 +278,14 @@ static void end_task(struct tracker *tracker, struct task *task)
 	task_table_end(&tracker->table, task, tracker->now_ns);
 }
 
+void tracker_exit(struct tracker *tracker, uint32_t tid)
+{
+	struct task *task = id_map_pointer(&tracker->table.tasks, tid);
+
+	if (task)
+		end_task(tracker, task);
+}
+
 static void begin_program(struct tracker *tracker, struct task *task)
 {
 	const struct process *old = task->process;
@@ -296,24 +299,24 @@ static void begin_program(struct tracker *tracker, struct task *task)
 	task->process->is_starting = true;
 }
 
-static void apply_name(struct tracker *tracker, const struct record *record)
+void tracker_rename(struct tracker *tracker, struct task_id id, const char *name, bool is_exec)
 {
-	struct task *task = find_task(tracker, record->pid, record->tid);
+	struct task *task = find_task(tracker, id.pid, id.tid);
 
-	if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (is_exec)
 		begin_program(tracker, task);
-	else if (!tracker->options.marks_exec && record->pid == record->tid)
+	else if (!tracker->options.marks_exec && id.pid == id.tid)
 		task->process->may_have_execed = true;
-	task_table_rename(&tracker->table, task, record->comm);
+	task_table_rename(&tracker->table, task, name);
 }
 
 /* An older kernel reports an exec as a rename. What gives it away is that a program, as opposed to
  * a library, is mapped next; if the file cannot be read, that it has the new name. */
 static bool follows_exec(struct tracker *tracker, const struct task *task,
-			 const struct record *record)
+			 const struct mmap_fields *mmap, uint64_t time_ns)
 {
-	struct mapper mapper = mapper_of(tracker, task, record->time_ns);
-	struct code_image *image = image_cache_mapped(tracker->images, &mapper, &record->mmap);
+	struct mapper mapper = mapper_of(tracker, task, time_ns);
+	struct code_image *image = image_cache_mapped(tracker->images, &mapper, mmap);
 	bool is_program =
 		image->kind == IMAGE_FILE &&
 		(code_image_is_program(image) ||
@@ -343,54 +346,30 @@ static bool is_application(const struct tracker *tracker, const struct process *
 	       (looks_like_library(known) && !looks_like_library(image));
 }
 
-static void apply_mapping(struct tracker *tracker, const struct record *record)
+void tracker_map(struct tracker *tracker, struct task_id id, const struct mmap_fields *mmap,
+		 uint64_t time_ns)
 {
-	struct task *task = find_task(tracker, record->pid, record->tid);
+	struct task *task = find_task(tracker, id.pid, id.tid);
 
 	/* An executable stack is announced before the program. */
-	if (task->process->may_have_execed && strcmp(record->mmap.path, "[stack]") != 0) {
+	if (task->process->may_have_execed && strcmp(mmap->path, "[stack]") != 0) {
 		task->process->may_have_execed = false;
 		if ((tracker->options.live || task->process->space.count) &&
-		    follows_exec(tracker, task, record))
+		    follows_exec(tracker, task, mmap, time_ns))
 			begin_program(tracker, task);
 	}
 
 	/* Before Linux 2.6.38 a mapping has no time, but it came after the last sample. */
-	uint64_t time_ns =
-		record->time_ns || !tracker->options.live ? record->time_ns : tracker->now_ns;
-	struct code_image *image = map(tracker, task, &record->mmap, time_ns);
+	if (!time_ns && tracker->options.live)
+		time_ns = tracker->now_ns;
+
+	struct code_image *image = map(tracker, task, mmap, time_ns);
 
 	task->process->is_kernel_thread &= tracker->options.live;
 	if (is_application(tracker, task->process, image))
 		task_table_set_application(&tracker->table, task->process, image);
 	else
 		image_cache_release(tracker->images, image);
-}
-
-void tracker_apply(struct tracker *tracker, const struct record *record)
-{
-	struct task *task;
-
-	tracker->now_ns = MAX(tracker->now_ns, record->time_ns);
-	switch (record->type) {
-	case PERF_RECORD_FORK:
-		apply_fork(tracker, record);
-		break;
-	case PERF_RECORD_EXIT:
-		task = id_map_pointer(&tracker->table.tasks, record->tid);
-		if (task)
-			end_task(tracker, task);
-		break;
-	case PERF_RECORD_COMM:
-		apply_name(tracker, record);
-		break;
-	case PERF_RECORD_MMAP:
-		if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
-			apply_mapping(tracker, record);
-		break;
-	default:
-		break;
-	}
 }
 
 void tracker_note_loss(struct tracker *tracker)
@@ -418,15 +397,15 @@ static void replace_stand_ins(struct tracker *tracker, struct process *process, 
 	}
 }
 
-struct task *tracker_task(struct tracker *tracker, const struct record *sample)
+struct task *tracker_task(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns)
 {
-	tracker->now_ns = MAX(tracker->now_ns, sample->time_ns);
+	tracker_advance(tracker, time_ns);
 
-	struct task *task = find_task(tracker, sample->pid, sample->tid);
+	struct task *task = find_task(tracker, pid, tid);
 
 	recover_from_loss(tracker, task);
 	if (task->process->has_stand_ins)
-		replace_stand_ins(tracker, task->process, sample->time_ns);
+		replace_stand_ins(tracker, task->process, time_ns);
 	/* With no /proc to ask, what has a name but no mappings is taken for a kernel thread. */
 	if (!tracker->options.live && !task->process->space.count && *task->name &&
 	    task->process->application && !task->process->is_kernel_thread)

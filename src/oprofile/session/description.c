@@ -240,14 +240,14 @@ struct error *oprofile_describe(struct oprofile_session *session, uint32_t *run_
 
 	/* Losses were not kept by event. */
 	uint64_t lost = read_losses(session);
-	autofree char *notes = string_list_join(&session->notes, "\n");
 
 	if (run.tallies.count)
 		run.tallies.items->lost_samples = lost;
 	describe_recording(session, &recording);
 	recording.cpu_name = cpu.catalog ? event_catalog_cpu_title(cpu.catalog) : cpu_number;
-	recording.notes = notes;
 	run.recording = description_add_recording(description, &recording);
+	vector_for_each(note, &session->notes)
+		description_add_note(description, run.recording, *note);
 	*run_index = description_add_run(description, &run);
 	return NULL;
 }

@@ -3,7 +3,6 @@
 #include "records.h"
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/base/json.h"
-#include "xperf/profile/store/reader.h"
 
 static void add_record(const struct flat_record *record, void *rows)
 {
@@ -110,7 +109,7 @@ void render_info_json(FILE *out, const struct session_info *info)
 	const struct recording *first = info->description->recordings.items;
 	owned(json_object) document = json_new();
 
-	json_add_u64(document, "format_version", SESSION_FORMAT_VERSION);
+	json_add_u64(document, "format_version", info->description->format_version ?: 1);
 	json_add_texts(document, "sessions", info->sessions);
 	json_add_text(document, "command", first ? first->command : "");
 	json_add_bool(document, "finished", summary->finished);

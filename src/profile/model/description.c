@@ -1,21 +1,31 @@
 #include "xperf/profile/model/description.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+#include "xperf/base/text.h"
 
 enum {
 	DOUBTED_PLACE_LIMIT = 32
 };
 
+void recording_clear(struct recording *recording)
+{
+	vector_clear(&recording->notes);
+	vector_clear(&recording->doubts);
+}
+
 void description_clear(struct description *description)
 {
 	vector_for_each(recording, &description->recordings)
-		vector_clear(&recording->doubts);
+		recording_clear(recording);
 	vector_for_each(run, &description->runs)
 		vector_clear(&run->tallies);
 	vector_clear(&description->runs);
 	vector_clear(&description->recordings);
 	vector_clear(&description->events);
 	string_pool_clear(&description->strings);
+	description->format_version = 0;
 }
 
 static void keep(struct description *description, const char **text)
@@ -58,13 +68,36 @@ uint32_t description_add_recording(struct description *description,
 	keep(description, &copy->kernel_release);
 	keep(description, &copy->machine);
 	keep(description, &copy->cpu_name);
-	keep(description, &copy->notes);
 	keep(description, &copy->source);
 	keep(description, &copy->job);
+	memset(&copy->notes, 0, sizeof(copy->notes));
+	vector_for_each(note, &recording->notes)
+		keep(description, &vector_push(&copy->notes, *note)->text);
 	memset(&copy->doubts, 0, sizeof(copy->doubts));
 	vector_for_each(count, &recording->doubts)
 		description_count_doubt(description, description->recordings.count - 1, *count);
 	return description->recordings.count - 1;
+}
+
+uint32_t description_add_note(struct description *description, uint32_t recording, const char *text)
+{
+	struct recording *owner = &description->recordings.items[recording];
+	struct note note = { .kind = NOTE_REMARK, .text = text, .count = 1 };
+
+	if (text_starts_with(text, DAMAGED_SOURCE))
+		note.kind = NOTE_DAMAGE;
+	else if (strstr(text, UNREAD_FILE))
+		note.kind = NOTE_UNREAD_FILE;
+	keep(description, &vector_push(&owner->notes, note)->text);
+	return owner->notes.count - 1;
+}
+
+void recording_list_repeats(const struct recording *recording, struct string_list *lines)
+{
+	vector_for_each(note, &recording->notes)
+		if (note->count > 1)
+			string_list_add(lines, "%" PRIu64 " more like this: %s", note->count - 1,
+					note->text);
 }
 
 static struct doubt_count *find_doubt(const struct recording *recording, struct doubt_count key)
@@ -99,6 +132,28 @@ uint32_t description_add_run(struct description *description, const struct run *
 		xmemdup(copy->tallies.items, copy->tallies.count * sizeof(struct tally));
 	copy->tallies.capacity = copy->tallies.count;
 	return description->runs.count - 1;
+}
+
+void description_append(struct description *to, const struct description *from,
+			struct index_list *events)
+{
+	size_t first_recording = to->recordings.count;
+
+	to->format_version = MAX(to->format_version, from->format_version);
+	vector_for_each(event, &from->events)
+		vector_push(events, description_add_event(to, event));
+	vector_for_each(recording, &from->recordings)
+		description_add_recording(to, recording);
+	vector_for_each(run, &from->runs) {
+		description_add_run(to, run);
+
+		struct run *copy = vector_last(&to->runs);
+
+		copy->recording += first_recording;
+		vector_for_each(tally, &copy->tallies)
+			if (tally->event < events->count)
+				tally->event = events->items[tally->event];
+	}
 }
 
 uint64_t slice_length_ms(uint64_t duration_ns)

@@ -4,7 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "xperf/profile/store/tables.h"
+#include "xperf/base/buffer.h"
+#include "xperf/profile/model/lines.h"
+#include "xperf/profile/model/tasks.h"
 
 struct merger {
 	struct profile *result;
@@ -16,12 +18,15 @@ struct merger {
 
 /* Where the rows of a part are in the result. */
 struct places {
+	uint32_t first_recording;
 	uint32_t first_run;
 	struct index_list events;
 	struct index_list images;
 	struct index_list frames;
 	struct index_list stacks;
+	struct index_list labels;
 	struct index_list contexts;
+	struct index_list tasks;
 };
 
 static void places_clear(struct places *places)
@@ -30,7 +35,9 @@ static void places_clear(struct places *places)
 	index_list_clear(&places->images);
 	index_list_clear(&places->frames);
 	index_list_clear(&places->stacks);
+	index_list_clear(&places->labels);
 	index_list_clear(&places->contexts);
+	index_list_clear(&places->tasks);
 }
 
 struct merger *merger_new(void)
@@ -176,6 +183,14 @@ static void add_code(struct merger *merger, const struct profile *part, struct p
 		add_functions(result, *vector_push(&places->images, add_image(merger, &image)),
 			      &image);
 	}
+	vector_for_each(line, &part->lines) {
+		struct stored_line moved = *line;
+
+		moved.image = places->images.items[line->image];
+		profile_add_line(result, &moved);
+	}
+	if (result->lines.count > 2 * result->lines_sorted)
+		profile_sort_lines(result);
 	vector_for_each(frame, &part->frames)
 		vector_push(&places->frames,
 			    profile_frame(result, places->images.items[frame->image],
@@ -190,6 +205,35 @@ static void add_code(struct merger *merger, const struct profile *part, struct p
 	}
 }
 
+static void add_labels(struct profile *result, const struct profile *part, struct places *places)
+{
+	vector_push(&places->labels, NO_LABELS);
+	for (size_t i = 1; i < part->labels.count; i++) {
+		const struct label *label = &part->labels.items[i];
+
+		vector_push(&places->labels,
+			    profile_label(result, places->labels.items[label->rest], label->key,
+					  label->value));
+	}
+}
+
+static void add_tasks(struct profile *result, const struct profile *part, struct places *places)
+{
+	vector_for_each(task, &part->tasks) {
+		struct task_info moved = *task;
+
+		moved.recording += places->first_recording;
+		vector_push(&places->tasks, profile_task(result, &moved));
+	}
+	vector_for_each(time, &part->task_times) {
+		struct task_time *moved = vector_push(&result->task_times, *time);
+
+		moved->task = places->tasks.items[time->task];
+		moved->run += places->first_run;
+		moved->labels = places->labels.items[time->labels];
+	}
+}
+
 static void add_counts(struct profile *result, const struct profile *part, struct places *places)
 {
 	vector_for_each(context, &part->contexts) {
@@ -197,6 +241,7 @@ static void add_counts(struct profile *result, const struct profile *part, struc
 
 		moved.run += places->first_run;
 		moved.event = places->events.items[context->event];
+		moved.labels = places->labels.items[context->labels];
 		moved.application = places->images.items[context->application];
 		vector_push(&places->contexts, profile_context(result, &moved));
 	}
@@ -213,31 +258,24 @@ static void add_counts(struct profile *result, const struct profile *part, struc
 /* What could not be read is not in the result, which must go on saying so. */
 static void keep_damage(struct description *description, const struct string_list *damage)
 {
-	if (!damage->count)
-		return;
-
-	struct recording *last = vector_last(&description->recordings);
-	scoped(buffer) notes = { 0 };
-
-	buffer_printf(&notes, "%s", last->notes);
 	vector_for_each(line, damage) {
-		bool in_line = notes.size && notes.bytes[notes.size - 1] != '\n';
+		autofree char *text =
+			xasprintf(DAMAGED_SOURCE "merged from a damaged session: %s", *line);
 
-		buffer_printf(&notes, "%s" DAMAGED_SOURCE "merged from a damaged session: %s",
-			      in_line ? "\n" : "", *line);
+		description_add_note(description, description->recordings.count - 1, text);
 	}
-	last->notes = string_pool_keep(&description->strings, buffer_text(&notes));
 }
 
 struct error *merger_add(struct merger *merger, const struct profile *part, const char *name)
 {
 	struct description *description = &merger->result->description;
-	scoped(places) places = { .first_run = description->runs.count };
+	scoped(places) places = { .first_recording = description->recordings.count,
+				  .first_run = description->runs.count };
 
 	if (!part->description.recordings.count)
 		return error_set_remedy(error_new("%s holds no recording", name), "leave it out");
 	TRY(check_events(merger, &part->description, name));
-	append_description(&part->description, description, &places.events);
+	description_append(description, &part->description, &places.events);
 	if (description->events.count > STORED_EVENT_LIMIT)
 		return error_set_remedy(
 			error_new("a session cannot hold more than %d events and rates",
@@ -245,7 +283,9 @@ struct error *merger_add(struct merger *merger, const struct profile *part, cons
 			"record at one rate, or merge fewer sessions");
 	keep_damage(description, &part->damage);
 	add_code(merger, part, &places);
+	add_labels(merger->result, part, &places);
 	add_counts(merger->result, part, &places);
+	add_tasks(merger->result, part, &places);
 	return NULL;
 }
 

@@ -10,6 +10,7 @@
 static void plant_root(struct profile *profile)
 {
 	vector_push(&profile->stacks, (struct stack_node){ .frame = NO_INDEX });
+	vector_push(&profile->labels, (struct label){ 0 });
 }
 
 struct profile *profile_new(void)
@@ -37,6 +38,13 @@ void profile_clear_tables(struct profile *profile)
 	vector_clear(&profile->frames);
 	vector_clear(&profile->stacks);
 	vector_clear(&profile->contexts);
+	vector_clear(&profile->labels);
+	vector_clear(&profile->lines);
+	vector_clear(&profile->tasks);
+	vector_clear(&profile->task_times);
+	profile->lines_sorted = 0;
+	hash_index_clear(&profile->label_index);
+	hash_index_clear(&profile->task_index);
 	hash_index_clear(&profile->image_index);
 	hash_index_clear(&profile->frame_index);
 	hash_index_clear(&profile->stack_index);
@@ -51,6 +59,7 @@ void profile_free(struct profile *profile)
 		return;
 	profile_clear_tables(profile);
 	vector_clear(&profile->stacks);
+	vector_clear(&profile->labels);
 	description_clear(&profile->description);
 	string_list_clear(&profile->damage);
 	free(profile);
@@ -166,11 +175,36 @@ uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t frame)
 	return profile->stacks.count - 1;
 }
 
+uint32_t profile_label(struct profile *profile, uint32_t rest, const char *key, const char *value)
+{
+	struct label label = { rest, string_pool_keep(&profile->strings, key),
+			       string_pool_keep(&profile->strings, value) };
+	uint64_t hash = hash_mix(hash_mix(rest, (uintptr_t)label.key), (uintptr_t)label.value);
+
+	hash_index_for_each(row, &profile->label_index, hash) {
+		const struct label *known = &profile->labels.items[row];
+
+		if (known->rest == rest && known->key == label.key && known->value == label.value)
+			return row;
+	}
+	hash_index_add(&profile->label_index, hash, profile->labels.count);
+	vector_push(&profile->labels, label);
+	return profile->labels.count - 1;
+}
+
+const char *profile_label_value(const struct profile *profile, uint32_t labels, const char *key)
+{
+	for (; labels != NO_LABELS; labels = profile->labels.items[labels].rest)
+		if (strcmp(profile->labels.items[labels].key, key) == 0)
+			return profile->labels.items[labels].value;
+	return NULL;
+}
+
 static bool same_context(const struct context *a, const struct context *b)
 {
 	return a->thread_name == b->thread_name && a->run == b->run && a->event == b->event &&
 	       a->application == b->application && a->quality == b->quality && a->pid == b->pid &&
-	       a->tid == b->tid && a->cpu == b->cpu;
+	       a->tid == b->tid && a->cpu == b->cpu && a->labels == b->labels;
 }
 
 uint32_t profile_context(struct profile *profile, const struct context *context)
@@ -182,7 +216,7 @@ uint32_t profile_context(struct profile *profile, const struct context *context)
 
 	uint64_t hash = hash_mix((uintptr_t)key.thread_name, pair(key.run, key.event));
 
-	hash = hash_mix(hash, pair(key.application, key.quality));
+	hash = hash_mix(hash, pair(key.application, key.labels << 2 | key.quality));
 	hash = hash_mix(hash, pair(key.tid, key.cpu));
 	hash_index_for_each(row, &profile->context_index, hash)
 		if (same_context(&profile->contexts.items[row], &key))
@@ -335,6 +369,10 @@ size_t profile_memory_bytes(const struct profile *profile)
 		       TABLE_BYTES(profile->contexts, profile->context_index) +
 		       TABLE_BYTES(profile->counts, profile->count_index) +
 		       TABLE_BYTES(profile->arcs, profile->arc_index) +
+		       TABLE_BYTES(profile->labels, profile->label_index) +
+		       TABLE_BYTES(profile->tasks, profile->task_index) +
+		       profile->lines.capacity * sizeof(struct stored_line) +
+		       profile->task_times.capacity * sizeof(struct task_time) +
 		       TABLE_BYTES(profile->strings.strings, profile->strings.index) +
 		       profile->strings.text_bytes;
 

@@ -1,4 +1,4 @@
-#include "xperf/profile/store/chunk.h"
+#include "chunk.h"
 
 #include <zstd.h>
 

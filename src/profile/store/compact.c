@@ -4,11 +4,15 @@
 #include <inttypes.h>
 
 #include "disk.h"
+#include "encode.h"
 #include "manifest_file.h"
 #include "snapshot.h"
+#include "xperf/base/bisect.h"
 #include "xperf/base/file.h"
+#include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
-#include "xperf/profile/store/tables.h"
+#include "xperf/profile/model/lines.h"
+#include "xperf/profile/model/tasks.h"
 #include "xperf/profile/store/writer.h"
 
 enum {
@@ -101,6 +105,34 @@ static struct error *write_stack_table(struct segment_writer *writer)
 	return store(writer, xasprintf("%" PRIu64 STACKS_SUFFIX, writer->generation));
 }
 
+/* A task is stored only if some time is its own. */
+static struct error *write_task_table(struct segment_writer *writer)
+{
+	struct profile *profile = writer->profile;
+	scoped(index_list) tasks = { 0 };
+
+	if (!profile->task_times.count)
+		return NULL;
+	task_times_combine(profile, TASK_TIME_BUDGET);
+	vector_for_each(time, &profile->task_times)
+		if (!tasks.count || *vector_last(&tasks) != time->task)
+			vector_push(&tasks, time->task);
+	chunk_writer_start_file(&writer->chunks);
+	encode_tasks(&writer->chunks, profile, &tasks);
+	encode_task_times(&writer->chunks, profile,
+			  (struct row_range){ 0, profile->task_times.count });
+	return store(writer, xasprintf("%" PRIu64 TASKS_SUFFIX, writer->generation));
+}
+
+/* They must be sorted. */
+static struct row_range lines_of(const struct profile *profile, uint32_t image)
+{
+	const struct stored_line *lines = profile->lines.items;
+
+	return (struct row_range){ bisect(i, profile->lines.count, lines[i].image < image),
+				   bisect(i, profile->lines.count, lines[i].image <= image) };
+}
+
 /* The name is only a label for people, so anything odd in it is dropped. */
 static char *sample_file_name(const struct image *image, uint64_t generation)
 {
@@ -124,14 +156,15 @@ static struct error *write_sample_file(struct segment_writer *writer, struct bin
 	scoped(index_list) contexts = { 0 };
 	scoped(id_map) seen_images = { 0 };
 	scoped(id_map) seen_contexts = { 0 };
-	size_t functions = 0;
+	size_t names = 0;
 
 	vector_for_each(image, &binary->images) {
 		add_once(&images, &seen_images, *image);
 		profile_sort_functions(profile, *image);
-		functions += profile->images.items[*image].functions.count;
+		names += profile->images.items[*image].functions.count +
+			 lines_of(profile, *image).end - lines_of(profile, *image).first;
 	}
-	if (!functions && !binary->counts.count)
+	if (!names && !binary->counts.count)
 		return NULL;
 	vector_for_each(count, &binary->counts)
 		add_once(&contexts, &seen_contexts, profile->counts.items[*count].context);
@@ -145,6 +178,8 @@ static struct error *write_sample_file(struct segment_writer *writer, struct bin
 		encode_functions(
 			&writer->chunks, profile, *image,
 			(struct row_range){ 0, profile->images.items[*image].functions.count });
+	vector_for_each(image, &binary->images)
+		encode_lines(&writer->chunks, profile, lines_of(profile, *image));
 	encode_counts(&writer->chunks, profile, &binary->counts);
 	return store(writer, sample_file_name(&profile->images.items[binary->images.items[0]],
 					      writer->generation));
@@ -177,6 +212,8 @@ static struct error *write_segment(int dir_fd, bool durable, struct profile *pro
 	};
 
 	TRY(write_stack_table(&writer));
+	TRY(write_task_table(&writer));
+	profile_sort_lines(profile);
 	group_by_binary(&writer);
 	vector_for_each(binary, &writer.binaries)
 		TRY(write_sample_file(&writer, binary));
@@ -208,6 +245,7 @@ static void sweep(int dir_fd, const struct manifest *manifest)
 	vector_for_each(entry, &entries)
 		if ((text_starts_with(*entry, JOURNAL_PREFIX) ||
 		     text_ends_with(*entry, STACKS_SUFFIX) ||
+		     text_ends_with(*entry, TASKS_SUFFIX) ||
 		     text_ends_with(*entry, MANIFEST_COPY_SUFFIX) ||
 		     text_ends_with(*entry, SAMPLES_SUFFIX)) &&
 		    string_pool_number(&named, *entry) >= named_count)

@@ -1,4 +1,11 @@
-#include "xperf/profile/store/tables.h"
+#include "decode.h"
+
+#include "columns.h"
+#include "xperf/profile/model/lines.h"
+#include "xperf/profile/model/tasks.h"
+
+/* A step this long would cover any run. */
+#define STEP_LOG2_LIMIT 56
 
 struct columns {
 	struct cursor column[PAYLOAD_COLUMNS];
@@ -48,7 +55,7 @@ static bool sound(const struct columns *table)
 static void decode_image(struct decoder *decoder, struct columns *table)
 {
 	uint64_t stored = get(table, IMAGE_ID);
-	enum image_kind kind = below(table, get(table, IMAGE_KIND), IMAGE_TASK + 1);
+	enum image_kind kind = below(table, get(table, IMAGE_KIND), IMAGE_KIND_COUNT);
 	struct binary_id id = { .is_content_hash = get(table, IMAGE_BINARY_ID) };
 
 	id.size = below(table, get(table, IMAGE_BINARY_ID), sizeof(id.bytes) + 1);
@@ -64,13 +71,32 @@ static void decode_image(struct decoder *decoder, struct columns *table)
 		profile_image(decoder->profile, kind, path, &id);
 }
 
+static uint32_t get_labels(struct decoder *decoder, struct columns *table, int column)
+{
+	uint32_t labels = NO_LABELS;
+
+	for (uint32_t left = below(table, get(table, column), LABEL_LIMIT + 1); left; left--) {
+		const char *key = cursor_string(&table->column[column]);
+		const char *value = cursor_string(&table->column[column]);
+
+		if (readable(table))
+			labels = profile_label(decoder->profile, labels, key, value);
+	}
+	return labels;
+}
+
+static uint32_t get_run(const struct decoder *decoder, struct columns *table, int column)
+{
+	size_t runs = decoder->profile->description.runs.count - decoder->first_run;
+
+	return decoder->first_run + below(table, get_difference(table, column), runs);
+}
+
 static void decode_context(struct decoder *decoder, struct columns *table)
 {
 	uint64_t stored = get_difference(table, CONTEXT_ID);
-	uint32_t run = below(table, get_difference(table, CONTEXT_RUN),
-			     decoder->runs.end - decoder->runs.first);
 	uint32_t event = below(table, get(table, CONTEXT_SOURCE), decoder->events->count);
-	struct context context = { .run = decoder->runs.first + run };
+	struct context context = { .run = get_run(decoder, table, CONTEXT_RUN) };
 
 	context.application = translate(table, &decoder->images, get(table, CONTEXT_SOURCE));
 	context.quality = below(table, get(table, CONTEXT_SOURCE), STACK_TRUNCATED + 1);
@@ -78,6 +104,8 @@ static void decode_context(struct decoder *decoder, struct columns *table)
 	context.tid = (uint32_t)get(table, CONTEXT_TASK) - 1;
 	context.cpu = (uint32_t)get(table, CONTEXT_TASK) - 1;
 	context.thread_name = cursor_string(&table->column[CONTEXT_THREAD_NAME]);
+	if (table->column[CONTEXT_LABELS].left)
+		context.labels = get_labels(decoder, table, CONTEXT_LABELS);
 	if (!sound(table))
 		return;
 	context.event = decoder->events->items[event];
@@ -189,12 +217,61 @@ static void decode_count(struct decoder *decoder, struct columns *table)
 	profile_count(profile, &count);
 }
 
+static void decode_line(struct decoder *decoder, struct columns *table)
+{
+	struct stored_line line = {
+		.image = translate(table, &decoder->images, get(table, LINE_IMAGE)),
+		.line = (uint32_t)get_difference(table, LINE_NUMBER),
+		.file_offset = get_difference(table, LINE_START),
+		.size = get(table, LINE_SIZE),
+		.file = cursor_string(&table->column[LINE_FILE]),
+	};
+
+	if (sound(table))
+		profile_add_line(decoder->profile, &line);
+}
+
+static void decode_task(struct decoder *decoder, struct columns *table)
+{
+	size_t recordings =
+		decoder->profile->description.recordings.count - decoder->first_recording;
+	uint64_t stored = get_difference(table, TASK_ID);
+	struct task_info task = {
+		.recording = decoder->first_recording +
+			     below(table, get(table, TASK_RECORDING), recordings),
+		.pid = (uint32_t)get_difference(table, TASK_PID),
+		.name = cursor_string(&table->column[TASK_NAME]),
+		.command = cursor_string(&table->column[TASK_COMMAND]),
+	};
+
+	task.tid = task.pid + (uint32_t)get(table, TASK_RELATIVES);
+	task.parent_pid = (uint32_t)get(table, TASK_RELATIVES) - 1;
+	if (sound(table))
+		id_map_put(&decoder->tasks, stored)->number = profile_task(decoder->profile, &task);
+}
+
+static void decode_task_time(struct decoder *decoder, struct columns *table)
+{
+	struct task_time time = {
+		.task = translate(table, &decoder->tasks, get_difference(table, TIME_TASK)),
+		.time_ns = get(table, TIME_SPENT),
+	};
+
+	time.run = get_run(decoder, table, TIME_RUN);
+	time.labels = get_labels(decoder, table, TIME_LABELS);
+	time.step_log2 = below(table, get(table, TIME_STEP), STEP_LOG2_LIMIT);
+	time.start_us = get_difference(table, TIME_START) << time.step_log2;
+	if (sound(table))
+		vector_push(&decoder->profile->task_times, time);
+}
+
 bool decoder_take(struct decoder *decoder, const struct chunk *chunk)
 {
 	static void (*const decode_next[])(struct decoder *, struct columns *) = {
 		[CHUNK_IMAGES] = decode_image,	     [CHUNK_CONTEXTS] = decode_context,
 		[CHUNK_FUNCTIONS] = decode_function, [CHUNK_STACKS] = decode_stacks,
-		[CHUNK_COUNTS] = decode_count,
+		[CHUNK_COUNTS] = decode_count,	     [CHUNK_LINES] = decode_line,
+		[CHUNK_TASKS] = decode_task,	     [CHUNK_TASK_TIMES] = decode_task_time,
 	};
 
 	if (chunk->type >= ARRAY_SIZE(decode_next) || !decode_next[chunk->type] ||
@@ -219,6 +296,7 @@ void decoder_clear(struct decoder *decoder)
 {
 	id_map_clear(&decoder->images);
 	id_map_clear(&decoder->contexts);
+	id_map_clear(&decoder->tasks);
 	index_list_clear(&decoder->stacks);
 	vector_clear(&decoder->depths);
 	chunk_unpacker_clear(&decoder->unpacker);

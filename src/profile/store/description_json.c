@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "xperf/base/text.h"
+
 struct field {
 	const char *name;
 	enum {
@@ -46,7 +48,6 @@ static const struct field recording_fields[] = {
 	FIELD(recording, kernel_release),
 	FIELD(recording, machine),
 	FIELD(recording, cpu_name),
-	FIELD(recording, notes),
 	FIELD(recording, source),
 	FIELD(recording, job),
 	FIELD(recording, rank),
@@ -103,6 +104,12 @@ static const char *const kind_names[] = {
 	[EVENT_WALL_TIMER] = "wall_timer",
 };
 
+static const char *const note_kind_names[] = {
+	[NOTE_REMARK] = "remark",
+	[NOTE_DAMAGE] = "damage",
+	[NOTE_UNREAD_FILE] = "unread_file",
+};
+
 /* The position of a member's text among `names`, or 0 if it is not there. */
 static size_t get_choice(struct json_object *object, const char *member, const char *const *names,
 			 size_t count)
@@ -154,6 +161,41 @@ static void add_doubt(struct description *description, uint32_t recording,
 	for (count.doubt = DOUBT_NONE + 1; count.doubt < STACK_DOUBT_COUNT; count.doubt++)
 		if (strcmp(reason, doubt_names[count.doubt]) == 0)
 			description_count_doubt(description, recording, count);
+}
+
+static void notes_to_json(const struct recording *recording, struct json_object *array)
+{
+	vector_for_each(note, &recording->notes) {
+		struct json_object *object = json_add_object(array, NULL);
+
+		json_add_text(object, "kind", note_kind_names[note->kind]);
+		json_add_text(object, "text", note->text);
+		json_add_u64(object, "count", note->count);
+	}
+}
+
+/* Format 1 has one text, with a line for each note. */
+static void add_notes(struct description *description, uint32_t recording,
+		      struct json_object *object)
+{
+	struct json_object *notes = json_member(object, "notes");
+	scoped(string_list) lines = { 0 };
+
+	text_split(json_get_text(object, "notes") ?: "", '\n', &lines);
+	vector_for_each(line, &lines)
+		if (**line)
+			description_add_note(description, recording, *line);
+	for (size_t i = 0; i < json_length(notes); i++) {
+		struct json_object *stored = json_item(notes, i);
+
+		description_add_note(description, recording, json_get_text(stored, "text") ?: "");
+
+		struct note *note = vector_last(&description->recordings.items[recording].notes);
+
+		note->kind =
+			get_choice(stored, "kind", note_kind_names, ARRAY_SIZE(note_kind_names));
+		note->count = json_get_u64(stored, "count");
+	}
 }
 
 static struct json_object *append(struct json_object *array, const struct field *fields,
@@ -212,6 +254,7 @@ void description_to_json(const struct description *description, size_t first_rec
 
 		vector_for_each(count, &recording->doubts)
 			doubt_count_to_json(count, doubts);
+		notes_to_json(recording, json_add_array(object, "notes"));
 	}
 
 	json_add_u64(document, "first_run", first_run);
@@ -253,7 +296,7 @@ static bool update_recordings(struct description *description, uint64_t first,
 	    first + json_length(recordings) < description->recordings.count)
 		return false;
 	for (; description->recordings.count > first; description->recordings.count--)
-		vector_clear(&vector_last(&description->recordings)->doubts);
+		recording_clear(vector_last(&description->recordings));
 	for (size_t i = 0; i < json_length(recordings); i++) {
 		struct json_object *doubts = json_member(json_item(recordings, i), "doubts");
 		struct recording recording = { 0 };
@@ -261,6 +304,7 @@ static bool update_recordings(struct description *description, uint64_t first,
 		fill(&recording, recording_fields, json_item(recordings, i));
 		recording.stack_mode = MIN(recording.stack_mode, STACKS_ARCS);
 		description_add_recording(description, &recording);
+		add_notes(description, first + i, json_item(recordings, i));
 		for (size_t j = 0; j < json_length(doubts); j++)
 			add_doubt(description, first + i, json_item(doubts, j));
 	}

@@ -1,4 +1,6 @@
-#include "xperf/profile/store/tables.h"
+#include "encode.h"
+
+#include "columns.h"
 
 #define FULL_PAYLOAD (4 * MIB)
 #define LONGEST_NAME MIB
@@ -54,6 +56,22 @@ static void end_row(struct columns *table)
 		columns_clear(table);
 }
 
+/* Each row spells out its labels, so that no file depends on another for them. */
+static void put_labels(struct columns *table, int column, const struct profile *profile,
+		       uint32_t labels)
+{
+	const struct label *chain[LABEL_LIMIT];
+	size_t count = 0;
+
+	for (; labels != NO_LABELS && count < LABEL_LIMIT; labels = chain[count++]->rest)
+		chain[count] = &profile->labels.items[labels];
+	put(table, column, count);
+	while (count-- > 0) {
+		put_text(table, column, chain[count]->key);
+		put_text(table, column, chain[count]->value);
+	}
+}
+
 void encode_images(struct chunk_writer *writer, const struct profile *profile,
 		   const struct index_list *rows)
 {
@@ -90,6 +108,7 @@ void encode_contexts(struct chunk_writer *writer, const struct profile *profile,
 		put(&table, CONTEXT_TASK, context->tid + 1U);
 		put(&table, CONTEXT_TASK, context->cpu + 1U);
 		put_text(&table, CONTEXT_THREAD_NAME, context->thread_name);
+		put_labels(&table, CONTEXT_LABELS, profile, context->labels);
 		end_row(&table);
 	}
 }
@@ -171,6 +190,59 @@ void encode_counts(struct chunk_writer *writer, const struct profile *profile,
 		put(&table, COUNT_SAMPLES, count->samples);
 		put_difference(&table, COUNT_PERIOD, period);
 		put(&table, COUNT_REMAINDER, count->weight - period * count->samples);
+		end_row(&table);
+	}
+}
+
+void encode_lines(struct chunk_writer *writer, const struct profile *profile, struct row_range rows)
+{
+	scoped(columns) table = { .writer = writer, .type = CHUNK_LINES };
+
+	for (uint32_t row = rows.first; row < rows.end; row++) {
+		const struct stored_line *line = &profile->lines.items[row];
+
+		put(&table, LINE_IMAGE, line->image);
+		put_difference(&table, LINE_START, line->file_offset);
+		put(&table, LINE_SIZE, line->size);
+		put_difference(&table, LINE_NUMBER, line->line);
+		put_text(&table, LINE_FILE, line->file);
+		end_row(&table);
+	}
+}
+
+void encode_tasks(struct chunk_writer *writer, const struct profile *profile,
+		  const struct index_list *rows)
+{
+	scoped(columns) table = { .writer = writer, .type = CHUNK_TASKS };
+
+	vector_for_each(row, rows) {
+		const struct task_info *task = &profile->tasks.items[*row];
+
+		put_difference(&table, TASK_ID, *row);
+		put(&table, TASK_RECORDING, task->recording);
+		put_difference(&table, TASK_PID, task->pid);
+		put(&table, TASK_RELATIVES, task->tid - task->pid);
+		put(&table, TASK_RELATIVES, task->parent_pid + 1U);
+		put_text(&table, TASK_NAME, task->name);
+		put_text(&table, TASK_COMMAND, task->command);
+		end_row(&table);
+	}
+}
+
+void encode_task_times(struct chunk_writer *writer, const struct profile *profile,
+		       struct row_range rows)
+{
+	scoped(columns) table = { .writer = writer, .type = CHUNK_TASK_TIMES };
+
+	for (uint32_t row = rows.first; row < rows.end; row++) {
+		const struct task_time *time = &profile->task_times.items[row];
+
+		put_difference(&table, TIME_TASK, time->task);
+		put_difference(&table, TIME_RUN, time->run);
+		put_labels(&table, TIME_LABELS, profile, time->labels);
+		put(&table, TIME_STEP, time->step_log2);
+		put_difference(&table, TIME_START, time->start_us >> time->step_log2);
+		put(&table, TIME_SPENT, time->time_ns);
 		end_row(&table);
 	}
 }

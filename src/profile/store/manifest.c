@@ -142,6 +142,7 @@ struct error *manifest_parse(const struct buffer *text, struct manifest *manifes
 
 	bool sound = version && description_update(description, document);
 
+	description->format_version = version;
 	manifest->generation = json_get_u64(document, "generation");
 	for (size_t i = 0; sound && i < json_length(segments); i++)
 		sound = parse_segment(json_item(segments, i),

@@ -7,6 +7,7 @@
 #define MANIFEST_NAME "manifest.json"
 #define JOURNAL_PREFIX "journal."
 #define STACKS_SUFFIX ".stacks"
+#define TASKS_SUFFIX ".tasks"
 #define SAMPLES_SUFFIX ".samples"
 #define MANIFEST_COPY_SUFFIX ".manifest"
 #define MANIFEST_LIMIT (64 * MIB)

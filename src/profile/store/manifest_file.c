@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "chunk.h"
 #include "disk.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
-#include "xperf/profile/store/chunk.h"
 #include "xperf/profile/store/reader.h"
 
 #define STAGED_MANIFEST MANIFEST_NAME ".new"
@@ -62,7 +62,10 @@ static struct error *read_copy(int dir_fd, uint64_t generation, struct buffer *t
 
 	if (errnum)
 		return disk_explain_unread(errnum, name, MANIFEST_LIMIT + KIB);
-	if (chunk_file_version(&file) == SESSION_FORMAT_VERSION &&
+
+	uint32_t version = chunk_file_version(&file);
+
+	if (version && version <= SESSION_FORMAT_VERSION &&
 	    chunk_next(&file, &chunk) == CHUNK_VALID && !file.left)
 		payload = chunk_unpack(&unpacker, &chunk);
 	buffer_put(text, payload.next, payload.left);

@@ -6,12 +6,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "decode.h"
 #include "description_json.h"
 #include "disk.h"
 #include "manifest_file.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
-#include "xperf/profile/store/tables.h"
 
 bool snapshot_is_possible(int dir_fd)
 {
@@ -56,6 +56,7 @@ static struct error *find_last_commit(struct snapshot *snapshot, int dir_fd, con
 
 	if (version > SESSION_FORMAT_VERSION)
 		return explain_newer_format(version);
+	snapshot->description.format_version = MAX(snapshot->description.format_version, version);
 	while (file.left) {
 		struct chunk chunk;
 		enum chunk_status status = chunk_next(&file, &chunk);
@@ -133,7 +134,8 @@ static void decode_file(struct decoder *decoder, struct stored_file *file,
 			struct string_list *damage)
 {
 	struct cursor chunks = cursor_over(file->contents.bytes, file->contents.size, ORDER_LITTLE);
-	bool whole = chunk_file_version(&chunks) == SESSION_FORMAT_VERSION;
+	uint32_t version = chunk_file_version(&chunks);
+	bool whole = version && version <= SESSION_FORMAT_VERSION;
 
 	whole &= decode_chunks(decoder, chunks);
 	if (file->read_errno)
@@ -146,27 +148,6 @@ static void decode_file(struct decoder *decoder, struct stored_file *file,
 	buffer_clear(&file->contents);
 }
 
-void append_description(const struct description *from, struct description *to,
-			struct index_list *events)
-{
-	size_t first_recording = to->recordings.count;
-
-	vector_for_each(event, &from->events)
-		vector_push(events, description_add_event(to, event));
-	vector_for_each(recording, &from->recordings)
-		description_add_recording(to, recording);
-	vector_for_each(run, &from->runs) {
-		description_add_run(to, run);
-
-		struct run *copy = vector_last(&to->runs);
-
-		copy->recording += first_recording;
-		vector_for_each(tally, &copy->tallies)
-			if (tally->event < events->count)
-				tally->event = events->items[tally->event];
-	}
-}
-
 void snapshot_decode(struct snapshot *snapshot, size_t first_segment, enum session_detail detail,
 		     struct profile *profile)
 {
@@ -175,12 +156,12 @@ void snapshot_decode(struct snapshot *snapshot, size_t first_segment, enum sessi
 		.profile = profile,
 		.want_stacks = detail == SESSION_STACKS,
 		.want_slices = detail != SESSION_TOTALS,
-		.runs.first = profile->description.runs.count,
+		.first_recording = profile->description.recordings.count,
+		.first_run = profile->description.runs.count,
 		.events = &events,
 	};
 
-	append_description(&snapshot->description, &profile->description, &events);
-	fresh.runs.end = profile->description.runs.count;
+	description_append(&profile->description, &snapshot->description, &events);
 	for (size_t i = first_segment; i < snapshot->manifest.segments.count; i++) {
 		scoped(decoder) decoder = fresh;
 

@@ -7,8 +7,8 @@
 #include "compact.h"
 #include "description_json.h"
 #include "disk.h"
+#include "encode.h"
 #include "snapshot.h"
-#include "xperf/profile/store/tables.h"
 
 #define FULL_JOURNAL (16 * MIB)
 #define FEWEST_TO_COMBINE 100000
@@ -20,6 +20,9 @@ struct written {
 	uint32_t images;
 	uint32_t contexts;
 	uint32_t stacks;
+	uint32_t lines;
+	uint32_t tasks;
+	uint32_t task_times;
 	struct index_list functions; /* for each image */
 	struct count_list counts; /* kept, so that compaction need not read them back */
 	size_t combined_counts;
@@ -130,12 +133,21 @@ static struct index_list new_rows(uint32_t *done, size_t count)
 	return rows;
 }
 
+static struct row_range new_range(uint32_t *done, size_t count)
+{
+	struct row_range rows = { *done, count };
+
+	*done = count;
+	return rows;
+}
+
 static void encode_new_rows(struct session_writer *writer)
 {
 	const struct profile *profile = writer->profile;
 	struct written *written = &writer->written;
 	scoped(index_list) images = new_rows(&written->images, profile->images.count);
 	scoped(index_list) contexts = new_rows(&written->contexts, profile->contexts.count);
+	scoped(index_list) tasks = new_rows(&written->tasks, profile->tasks.count);
 	scoped(index_list) counts = new_rows(&(uint32_t){ 0 }, profile->counts.count);
 
 	encode_images(&writer->chunks, profile, &images);
@@ -144,16 +156,19 @@ static void encode_new_rows(struct session_writer *writer)
 		if (image == written->functions.count)
 			vector_push(&written->functions, 0);
 
-		struct row_range rows = { written->functions.items[image],
-					  profile->images.items[image].functions.count };
+		struct row_range rows = new_range(&written->functions.items[image],
+						  profile->images.items[image].functions.count);
 
 		if (rows.first < rows.end)
 			encode_functions(&writer->chunks, profile, image, rows);
-		written->functions.items[image] = rows.end;
 	}
-	encode_stacks(&writer->chunks, profile,
-		      (struct row_range){ MAX(written->stacks, 1), profile->stacks.count });
-	written->stacks = profile->stacks.count;
+	encode_lines(&writer->chunks, profile, new_range(&written->lines, profile->lines.count));
+	encode_tasks(&writer->chunks, profile, &tasks);
+	encode_task_times(&writer->chunks, profile,
+			  new_range(&written->task_times, profile->task_times.count));
+	/* The empty stack is not stored. */
+	written->stacks = MAX(written->stacks, 1);
+	encode_stacks(&writer->chunks, profile, new_range(&written->stacks, profile->stacks.count));
 	encode_counts(&writer->chunks, profile, &counts);
 }
 

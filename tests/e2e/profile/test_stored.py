@@ -21,7 +21,7 @@ from harness import ROOT, Xperf
 STORED = ROOT / "tests" / "stored"
 SESSION = STORED / "version-1"
 
-FORMATS = ["format-1"]
+FORMATS = ["format-1", "format-2"]
 # Each kind of session, with the options that record more of the same.
 CLOCK = "-e cpu-clock:1000000:u"
 KINDS = {

@@ -3,9 +3,7 @@
 
 #include "support/stream_script.h"
 #include "support/test.h"
-#include "xperf/collect/fold/aggregator.h"
-#include "xperf/collect/stream/order.h"
-#include "xperf/collect/track/tracker.h"
+#include "xperf/collect/stream/feed.h"
 
 enum {
 	CPUS = 3,
@@ -23,17 +21,18 @@ enum {
 struct rig {
 	struct scripted_ring cpu[CPUS];
 	struct record_sources sources;
-	struct fold_source meanings[SOURCES];
+	struct source_meaning meanings[SOURCES];
 	struct string_list notes;
 	struct orderer *orderer;
 	struct aggregator *aggregator;
+	struct feed *feed;
 	struct profile *profile;
 };
 
 struct rig_options {
 	bool old_kernel;
 	bool may_sample_twice;
-	struct fold_race race;
+	struct race race;
 };
 
 /* The id of each source is its number. A shell has just been started. */
@@ -49,24 +48,25 @@ static void rig_start(struct rig *rig, struct rig_options options)
 	for (size_t i = 0; i < CPUS; i++)
 		rig->cpu[i].untimed = options.old_kernel;
 	rig->meanings[CLOCK_SOURCE] =
-		(struct fold_source){ .event.name = "clock", .period = PERIOD };
-	rig->meanings[FAULT_SOURCE] = (struct fold_source){ .event.name = "faults", .period = 7 };
+		(struct source_meaning){ .event.name = "clock", .period = PERIOD };
+	rig->meanings[FAULT_SOURCE] =
+		(struct source_meaning){ .event.name = "faults", .period = 7 };
 	rig->meanings[SIDE_BAND_SOURCE].only_side_band = true;
 	rig->orderer = orderer_new(&rig->sources);
 	rig->aggregator = aggregator_new(
-		&(struct aggregator_options){ .marks_exec = !options.old_kernel,
-					      .may_sample_twice = options.may_sample_twice },
-		&rig->notes);
+		&(struct aggregator_options){ .marks_exec = !options.old_kernel }, &rig->notes);
+	rig->feed =
+		feed_new(rig->aggregator,
+			 &(struct feed_options){ .may_sample_twice = options.may_sample_twice });
 	rig->profile = profile_new();
 	description_add_recording(&rig->profile->description, &(struct recording){ 0 });
 	description_add_run(&rig->profile->description, &(struct run){ 0 });
-	aggregator_begin_run(rig->aggregator, &(struct fold_run){ rig->profile, rig->meanings,
-								  SOURCES, options.race, 0 });
-	aggregator_take(rig->aggregator,
-			&(struct record){
-				.type = PERF_RECORD_MMAP,
-				.misc = PERF_RECORD_MISC_KERNEL,
-				.mmap = { .size = UINT64_MAX, .path = "[kernel.kallsyms]_text" } });
+	aggregator_begin_run(rig->aggregator, rig->profile, 0);
+	feed_begin_run(rig->feed, rig->meanings, SOURCES, options.race);
+	feed_take(rig->feed, &(struct record){ .type = PERF_RECORD_MMAP,
+					       .misc = PERF_RECORD_MISC_KERNEL,
+					       .mmap = { .size = UINT64_MAX,
+							 .path = "[kernel.kallsyms]_text" } });
 	tracker_expect_exec(aggregator_tracker(rig->aggregator), SHELL);
 	put_comm(&rig->cpu[0], 10, SHELL, SHELL, "sh", true);
 	put_mmap(&rig->cpu[0], 11, SHELL, 0x1000, 0x1000, 0, "/bin/sh");
@@ -77,19 +77,12 @@ static void rig_clear(struct rig *rig)
 {
 	for (size_t i = 0; i < CPUS; i++)
 		scripted_ring_clear(&rig->cpu[i]);
+	feed_free(rig->feed);
 	aggregator_free(rig->aggregator);
 	orderer_free(rig->orderer);
 	profile_free(rig->profile);
 	record_sources_clear(&rig->sources);
 	string_list_clear(&rig->notes);
-}
-
-static void fold_released(struct rig *rig)
-{
-	struct record record;
-
-	while (orderer_next(rig->orderer, &record))
-		aggregator_take(rig->aggregator, &record);
 }
 
 /* The last CPU is read first, so that only times can give the right order. */
@@ -98,7 +91,7 @@ static void read_rings(struct rig *rig)
 	for (size_t i = CPUS; i-- > 0;)
 		orderer_add(rig->orderer, &rig->cpu[i].bytes);
 	orderer_end_round(rig->orderer);
-	fold_released(rig);
+	feed_take_released(rig->feed, rig->orderer);
 }
 
 /* Ends the run, and compares its counts, sorted, with "application/thread image+offset event N". */
@@ -109,7 +102,8 @@ static void assert_counts(struct rig *rig, const char *expected)
 
 	read_rings(rig);
 	orderer_release_all(rig->orderer);
-	fold_released(rig);
+	feed_take_released(rig->feed, rig->orderer);
+	feed_flush(rig->feed, rig->orderer, true);
 	aggregator_flush(rig->aggregator, FLUSH_RUN);
 	vector_for_each(count, &profile->counts) {
 		const struct context *context = &profile->contexts.items[count->context];
@@ -239,6 +233,7 @@ static void a_thread_outlives_its_leader(void **state)
 	put_comm(&rig.cpu[1], 60 * NS_PER_SECOND, SHELL, CHILD, "pool", false);
 	read_rings(&rig);
 	read_rings(&rig);
+	feed_flush(rig.feed, rig.orderer, false);
 	aggregator_flush(rig.aggregator, FLUSH_CHECKPOINT);
 	put_sample_with(&rig.cpu[1], 61 * NS_PER_SECOND, SHELL, CHILD, PERF_RECORD_MISC_USER,
 			0x1008, NULL, 0);
@@ -329,7 +324,7 @@ static void only_the_winner_of_a_race_is_kept(void **state)
 		assert_counts(&rig, steady == 3 ? "/bin/sh/sh /bin/sh+0 clock 3000\n"
 						: "/bin/sh/sh /bin/sh+0 faults 70\n");
 		assert_int_equal(rig.profile->description.events.count, 1);
-		assert_int_equal(aggregator_take_loser(rig.aggregator),
+		assert_int_equal(feed_take_loser(rig.feed),
 				 steady == 3 ? FAULT_SOURCE : CLOCK_SOURCE);
 	}
 }
@@ -349,11 +344,8 @@ static void stragglers_and_malformed_records_are_counted(void **state)
 	put_sample(&rig.cpu[2], 96, SHELL, 0x1000);
 	rig.cpu[2].bytes.size -= 8;
 	assert_counts(&rig, "/bin/sh/sh /bin/sh+0 clock 2000\n");
-
-	struct disorder disorder = orderer_take_disorder(rig.orderer);
-
-	assert_int_equal(disorder.late, 1);
-	assert_int_equal(disorder.bad, 2);
+	assert_int_equal(aggregator_run(rig.aggregator)->late_records, 1);
+	assert_int_equal(aggregator_run(rig.aggregator)->bad_records, 2);
 }
 
 /* Each ring is read up to a moment of its own within the round, and neighbours are swapped. */

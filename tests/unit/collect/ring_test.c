@@ -134,10 +134,10 @@ static void the_drain_finds_a_samples_thread_and_stack_pointer(void **state)
 						    [2 + FOLLOWING] = COPY,
 						    [3 + FOLLOWING + COPY / 8] = COPY };
 	autofree struct stack_ends *ends = xcalloc(1, sizeof(*ends));
-	struct trim_policy policy = { .stack_field_bytes = COPY,
-				      .stack_bytes_kept = COPY,
-				      .stack_ends = ends,
-				      .registers_after_sp = FOLLOWING };
+	struct record_layout layout = { .sample_type = SCRIPTED_SAMPLE_TYPE |
+						       PERF_SAMPLE_REGS_USER |
+						       PERF_SAMPLE_STACK_USER };
+	struct trim_policy policy = trim_policy_for(&layout, COPY, 0);
 	scoped(scripted_ring) script = { 0 };
 	scoped(buffer) out = { 0 };
 
@@ -145,11 +145,21 @@ static void the_drain_finds_a_samples_thread_and_stack_pointer(void **state)
 	put_sample_with(&script, 1, 2, TID, PERF_RECORD_MISC_USER, 0x40, tail, ARRAY_SIZE(tail));
 	memcpy(data, script.bytes.bytes, script.bytes.size);
 	stack_ends_learn(ends, TID, 1, SP + 64);
+	policy.stack_ends = ends;
+	policy.registers_after_sp = FOLLOWING;
 
 	struct perf_event_mmap_page control = { .data_head = script.bytes.size };
 
 	ring_drain(&(struct ring){ &control, data, sizeof(data) }, &policy, &out, NULL);
 	assert_int_equal(out.size, script.bytes.size - COPY + 64 + KIB);
+
+	/* The offsets follow the layout, and a field behind the copy stops the trimming. */
+	assert_int_equal(policy.id_offset, ID_OFFSET);
+	layout.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_DATA_SRC;
+	policy = trim_policy_for(&layout, COPY, 0);
+	assert_int_equal(policy.id_offset, 8);
+	assert_int_equal(policy.tid_offset, 28);
+	assert_int_equal(policy.stack_field_bytes, 0);
 }
 
 static void overload_drops_samples_but_keeps_mappings(void **state)

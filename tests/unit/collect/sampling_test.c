@@ -1,8 +1,8 @@
 /* The arithmetic behind true shares: periods, overlap, and the recorder's log of notes. */
 #include <math.h>
 
-#include "../../../src/collect/fold/overlap.h"
 #include "../../../src/collect/recorder/note_log.h"
+#include "../../../src/collect/stream/overlap.h"
 #include "support/test.h"
 #include "xperf/collect/pmu/negotiate.h"
 #include "xperf/events/beat.h"
@@ -92,20 +92,22 @@ static void overlap_is_found_but_not_invented(void **state)
 static void a_flood_of_one_kind_hides_no_other_note(void **state)
 {
 	scoped(note_log) log = { 0 };
+	scoped(description) stored = { 0 };
 	scoped(string_list) lines = { 0 };
 
 	(void)state;
+	description_add_recording(&stored, &(struct recording){ 0 });
 	for (int i = 0; i < 1000; i++) {
 		autofree char *path =
 			xasprintf("/tmp/lib%c%c.so is gone", 'a' + i % 20, 'a' + i / 20 % 25);
 		autofree char *name = xasprintf("'job %c' ran as %d", 'a' + i % 26, i);
 
-		assert_int_equal(note_log_add(&log, path), i < 5);
-		assert_int_equal(note_log_add(&log, name), i < 5);
+		assert_int_equal(note_log_add(&log, &stored, path), i < 5);
+		assert_int_equal(note_log_add(&log, &stored, name), i < 5);
 	}
-	assert_true(note_log_add(&log, "the disk is slow"));
-	assert_false(note_log_add(&log, "the disk is slow"));
-	note_log_sum_up(&log, &lines);
+	assert_true(note_log_add(&log, &stored, "the disk is slow"));
+	assert_false(note_log_add(&log, &stored, "the disk is slow"));
+	recording_list_repeats(stored.recordings.items, &lines);
 	assert_int_equal(lines.count, 2);
 	assert_string_equal(lines.items[0], "495 more like this: /tmp/libaa.so is gone");
 	assert_string_equal(lines.items[1], "995 more like this: 'job a' ran as 0");

@@ -1,6 +1,6 @@
 /* The tracker against a model that keeps a table of every address of every process. */
 #include "support/test.h"
-#include "xperf/collect/track/tracker.h"
+#include "xperf/collect/stream/feed.h"
 
 enum {
 	ADDRESSES = 32,
@@ -32,7 +32,7 @@ static uint32_t roll(struct model *model, uint32_t limit)
 static void apply(struct model *model, struct record record)
 {
 	record.time_ns = model->now_ns += roll(model, 500) * NS_PER_MS;
-	tracker_apply(model->tracker, &record);
+	feed_tracker(model->tracker, &record);
 }
 
 static struct model_process *process_of(struct model *model, uint32_t pid)
@@ -101,8 +101,7 @@ static void start_task(struct model *model, uint32_t pid, uint32_t tid, bool is_
 static void assert_agrees(struct model *model, uint32_t pid, uint32_t tid)
 {
 	const struct model_process *process = process_of(model, pid);
-	struct task *task =
-		tracker_task(model->tracker, &(struct record){ .pid = pid, .tid = tid });
+	struct task *task = tracker_task(model->tracker, pid, tid, 0);
 
 	assert_non_null(task->process->application);
 	assert_string_equal(task->process->application->path, process->application);

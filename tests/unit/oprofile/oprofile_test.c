@@ -212,7 +212,8 @@ static void events_are_sorted_and_described(void **state)
 	assert_int_equal(profile->contexts.items->cpu, 1);
 	assert_int_equal(tallies[0].lost_samples, 7);
 	assert_true(tallies[0].throttles && !tallies[1].throttles);
-	assert_contains(recording->notes, "4 to a full buffer, 3 in no known mapping");
+	assert_contains(vector_last(&recording->notes)->text,
+			"4 to a full buffer, 3 in no known mapping");
 }
 
 static void an_unknown_cpu_is_not_guessed(void **state)

@@ -194,7 +194,8 @@ static void the_result_reads_back(void **state)
 	assert_int_equal(read->damage.count, 0);
 	assert_same(contents(&read, 1, true), contents(&result, 1, true));
 	assert_string_equal(read->images.items[0].path, "/node/app");
-	assert_contains(read->description.recordings.items[1].notes, "x.samples is damaged");
+	assert_contains(read->description.recordings.items[1].notes.items->text,
+			"x.samples is damaged");
 }
 
 static void repeated_functions_do_not_pile_up(void **state)

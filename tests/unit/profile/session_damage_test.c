@@ -4,13 +4,14 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "../../../src/profile/store/chunk.h"
+#include "../../../src/profile/store/columns.h"
 #include "../../../src/profile/store/manifest_file.h"
 #include "support/specimen.h"
 #include "support/stored_sketch.h"
 #include "xperf/base/file.h"
 #include "xperf/base/json.h"
 #include "xperf/profile/store/reader.h"
-#include "xperf/profile/store/tables.h"
 
 static const struct part {
 	const char *name;
@@ -185,7 +186,7 @@ static void a_newer_version_is_told_from_a_flipped_bit(void **state)
 	owned(profile) profile = profile_new();
 
 	(void)state;
-	specimen_run("sed -i '/format_version/s/1/3/' s/manifest.json");
+	specimen_run("sed -i '/format_version/s/2/3/' s/manifest.json");
 	assert_named(&parts[0], "with another version", 0);
 	specimen_run("rm s/1.manifest");
 	assert_fails(session_read("s", SESSION_LEAVES, profile), "version 3");
@@ -193,8 +194,8 @@ static void a_newer_version_is_told_from_a_flipped_bit(void **state)
 	specimen_run("truncate -s 100 s/manifest.json");
 	assert_fails(session_read("s", SESSION_LEAVES, profile), "manifest.json is damaged");
 	specimen_run("rm s/*");
-	specimen_write("s/journal.0", "\x89xperf\r\n\x02\x00\xfd\xff", 12);
-	assert_fails(session_read("s", SESSION_LEAVES, profile), "version 2");
+	specimen_write("s/journal.0", "\x89xperf\r\n\x03\x00\xfc\xff", 12);
+	assert_fails(session_read("s", SESSION_LEAVES, profile), "version 3");
 	specimen_write("s/journal.0", "\x89xperf\r\n\x03\x00\xfe\xff", 12);
 	assert_ok(session_read("s", SESSION_LEAVES, profile));
 	assert_int_equal(profile->damage.count, 1);

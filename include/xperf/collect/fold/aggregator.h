@@ -1,57 +1,19 @@
-/* Folds an ordered stream of records into a profile: each sample is placed, unwound, named and
- * counted as it comes. Not thread-safe. */
+/* Folds samples into a profile: each becomes a count for a context, a slice of time, a frame and a
+ * stack. It owns the tracker and the resolver, which sources use to make their samples. Not
+ * thread-safe. */
 #pragma once
 
-#include "xperf/collect/stream/record.h"
-#include "xperf/collect/stream/stack_ends.h"
-#include "xperf/collect/track/origin.h"
-#include "xperf/profile/model/profile.h"
+#include "xperf/collect/frames/resolver.h"
+#include "xperf/collect/frames/sample.h"
 
 struct aggregator_options {
-	const char *machine; /* of the kernel, as uname -m */
 	const char *vmlinux; /* borrowed; the kernel's image gets this path, unless it is NULL */
-	uint64_t register_mask;
-	enum stack_mode stack_mode;
 	bool separate_threads;
 	bool separate_cpus;
 	bool live; /* the processes and the kernel are this machine's, now */
 	const struct origin *origin; /* unless live; borrowed; with NULL, no file is read */
-	struct stack_ends *stack_ends; /* borrowed, to be taught; may be NULL */
-	bool marks_exec; /* the kernel tells an exec from a rename */
+	bool marks_exec; /* the source tells an exec from a rename */
 	bool monotonic; /* times are CLOCK_MONOTONIC */
-	bool measures_overlap; /* the CPU time of the runs will be known */
-	bool may_sample_twice; /* a thread may have events of its own as well as inherited ones */
-};
-
-/* What the records of one source of the stream mean. */
-struct fold_source {
-	struct profile_event event; /* strings are borrowed */
-	uint64_t period; /* of a sample that does not give its own */
-	uint64_t interval_ns; /* of CPU time between samples; 0 unless it follows CPU time */
-	uint64_t stack_copy_bytes; /* as asked of the kernel */
-	bool is_deeper_copy; /* the source before it, but for that; the two share a tally */
-	bool unused; /* it lost an earlier run's race */
-	bool only_side_band; /* it takes no samples, so what it loses are mappings */
-	bool shares_ring; /* with the side-band records, so what it loses may be */
-	bool drop_kernel; /* modes that the PMU could not exclude itself */
-	bool drop_user;
-	bool flat; /* it has no stacks, though others may */
-};
-
-/* Two sources that sample the same event, of which only one is kept: the quick one if the run ends
- * before the steady one has had enough, or if its tasks are too short for the steady one. */
-struct fold_race {
-	uint32_t steady;
-	uint32_t quick;
-	uint64_t enough_samples; /* 0: there is no race */
-};
-
-struct fold_run {
-	struct profile *profile; /* its last run is the one to fold into */
-	const struct fold_source *sources; /* borrowed until the next run */
-	size_t source_count;
-	struct fold_race race;
-	uint64_t start_ns; /* on the records' clock; 0 for the time of the first one */
 };
 
 struct aggregator;
@@ -62,18 +24,35 @@ NEVER_NULL struct aggregator *aggregator_new(const struct aggregator_options *op
 void aggregator_free(struct aggregator *aggregator); /* accepts NULL */
 DEFINE_OWNED(aggregator)
 
+/* Both last as long as the aggregator. */
 struct tracker *aggregator_tracker(struct aggregator *aggregator);
+struct frame_resolver *aggregator_resolver(struct aggregator *aggregator);
 
-/* What is known of processes carries over from run to run. The last one must have been flushed. */
-void aggregator_begin_run(struct aggregator *aggregator, const struct fold_run *run);
-void aggregator_take(struct aggregator *aggregator, const struct record *record);
+/* Folds into the profile's last run from now on; the run before must have been flushed. What is
+ * known of processes carries over. A `start_ns` of 0 means the first time that is seen. */
+void aggregator_begin_run(struct aggregator *aggregator, struct profile *profile,
+			  uint64_t start_ns);
+struct run *aggregator_run(struct aggregator *aggregator);
 
-/* The source that has lost the race, once; else NO_INDEX. */
-uint32_t aggregator_take_loser(struct aggregator *aggregator);
-/* Whether a larger copy would have given some stack more frames. */
-bool aggregator_wants_larger_copies(const struct aggregator *aggregator);
-/* NULL for a source that has no part in the run. */
-struct tally *aggregator_tally(struct aggregator *aggregator, uint32_t source);
+/* Gives the run an event, and returns the number by which its samples name it. */
+uint32_t aggregator_add_event(struct aggregator *aggregator, const struct profile_event *event);
+/* The same for one of several events of which only one will be kept. Their samples are held back
+ * until aggregator_choose(), which must come before the next flush. Borrows `event` until then. */
+uint32_t aggregator_add_candidate(struct aggregator *aggregator, const struct profile_event *event);
+void aggregator_choose(struct aggregator *aggregator, uint32_t event);
+/* NULL for a candidate that has not been chosen, and for NO_INDEX. */
+struct tally *aggregator_tally(struct aggregator *aggregator, uint32_t event);
+
+/* The run has lasted until this time at least. */
+void aggregator_advance(struct aggregator *aggregator, uint64_t time_ns);
+
+/* Lets the runtimes edit the sample, and counts it. Returns its context, or NO_INDEX if it is held
+ * back or a runtime had a part in it. */
+uint32_t aggregator_add(struct aggregator *aggregator, struct sample *sample);
+/* A quicker way, for a sample without a stack that would get a context which aggregator_add() has
+ * returned since the last flush. */
+void aggregator_add_flat(struct aggregator *aggregator, uint32_t context,
+			 const struct sample_frame *frame, uint64_t time_ns, uint64_t weight);
 
 enum flush_reason {
 	FLUSH_CHECKPOINT,
@@ -86,8 +65,9 @@ void aggregator_flush(struct aggregator *aggregator, enum flush_reason reason);
 /* Call it when, after a flush, the profile's tables have been emptied. */
 void aggregator_forget_tables(struct aggregator *aggregator);
 
-/* A perf map has no times, so such code is named as it is when its samples are folded. */
-bool aggregator_follows_generated_code(const struct aggregator *aggregator);
+/* Whether samples should be folded as soon as they are taken, since a runtime's names may change.
+ */
+bool aggregator_is_urgent(const struct aggregator *aggregator);
 
 /* Since the aggregator was made. */
 uint64_t aggregator_sample_count(const struct aggregator *aggregator);

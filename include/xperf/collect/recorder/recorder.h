@@ -1,49 +1,12 @@
-/* Records into a session: opens the events, folds what they give, and keeps it safe on disk.
+/* Records into a session: opens a source, folds what it gives, and keeps that safe on disk.
  * The caller runs the loop, from one thread: wait for recorder_fd() or recorder_due_ns(), then call
  * recorder_step(). After a failure of any call, nothing more is recorded, and what was committed
  * stays. */
 #pragma once
 
+#include "xperf/collect/recorder/options.h"
 #include "xperf/collect/target/launch.h"
-#include "xperf/collect/target/target.h"
-#include "xperf/events/spec.h"
-#include "xperf/host/rank.h"
-#include "xperf/profile/store/jobs.h"
-#include "xperf/profile/store/store.h"
-
-#define DEFAULT_MEMORY_CAP (256 * MIB)
-
-enum unwind_choice {
-	UNWIND_NO_STACKS,
-	UNWIND_AUTO,
-	UNWIND_DWARF,
-	UNWIND_FRAME_POINTER
-};
-
-/* Zero means the default, or none; but `runs` and `memory_cap` must be set. */
-struct recorder_options {
-	struct event_list *events; /* borrowed, and rewritten to what is really sampled */
-	const char *subject; /* the command line, or the target in words */
-	const char *session_dir;
-	const char *vmlinux; /* the absolute path of the running kernel's file */
-	const struct target *target; /* borrowed; NULL for a command */
-	const struct job_rank *rank; /* borrowed; NULL outside a parallel job */
-	const struct rank_place *place; /* borrowed; NULL to record into "current" */
-	uint64_t frequency;
-	uint64_t runs;
-	uint64_t ring_bytes;
-	uint64_t stack_copy_bytes;
-	uint64_t memory_cap;
-	uint64_t rotate_ns;
-	uint64_t keep;
-	enum unwind_choice unwind;
-	bool events_typed;
-	bool strict;
-	bool append;
-	bool separate_threads;
-	bool separate_cpus;
-	bool start_paused;
-};
+#include "xperf/profile/model/profile.h"
 
 struct recorder;
 
@@ -54,7 +17,7 @@ struct error *recorder_new(const struct recorder_options *options, struct string
 void recorder_free(struct recorder *recorder); /* accepts NULL */
 DEFINE_OWNED(recorder)
 
-/* Opens the events for a run: on a child that has yet to exec, or with 0 on the target. */
+/* Prepares a run: of a child that has yet to exec, or with 0 of the target. */
 struct error *recorder_open_run(struct recorder *recorder, pid_t held_child);
 /* The run has really started. The first time, the new session becomes "current". */
 struct error *recorder_start(struct recorder *recorder);
@@ -82,5 +45,5 @@ struct recorder_status {
 };
 
 struct recorder_status recorder_status(const struct recorder *recorder);
-/* NULL if it records into a rank's place. */
-const struct session_store *recorder_store(const struct recorder *recorder);
+/* The directory that holds the sessions, borrowed; -1 if it records into a rank's place. */
+int recorder_directory(const struct recorder *recorder);

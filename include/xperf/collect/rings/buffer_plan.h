@@ -1,7 +1,7 @@
 /* How large the rings, the stack copies and the default rate can be for this user. Pure. */
 #pragma once
 
-#include "xperf/collect/stream/stack_ends.h"
+#include "xperf/collect/frames/stack_ends.h"
 #include "xperf/host/facts.h"
 
 #define SIDE_BAND_RING_BYTES (128 * KIB)

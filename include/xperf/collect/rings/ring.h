@@ -2,8 +2,8 @@
 #pragma once
 
 #include "xperf/base/buffer.h"
+#include "xperf/collect/frames/stack_ends.h"
 #include "xperf/collect/stream/record.h"
-#include "xperf/collect/stream/stack_ends.h"
 
 struct ring {
 	struct perf_event_mmap_page *control;
@@ -17,10 +17,16 @@ struct trim_policy {
 	size_t deep_field_bytes; /* the larger size to which the recorder may switch, or 0 */
 	size_t stack_bytes_kept;
 	bool drop_samples;
-	size_t id_offset; /* of a sample's id */
+	size_t id_offset; /* within a sample */
+	size_t tid_offset;
 	const struct stack_ends *stack_ends; /* may be NULL */
 	unsigned registers_after_sp; /* in a sample */
 };
+
+/* Keeps as much as is of use, of samples that have this layout and ask for copies of one of these
+ * sizes. It knows of no stack's end. */
+struct trim_policy trim_policy_for(const struct record_layout *layout, size_t copy_bytes,
+				   size_t deep_copy_bytes);
 
 size_t ring_filled(const struct ring *ring);
 

@@ -5,6 +5,7 @@
 
 #include "xperf/base/cursor.h"
 #include "xperf/base/id_map.h"
+#include "xperf/collect/track/mmap_fields.h"
 
 /* Newer than the headers that xperf may be built with. */
 #define RECORD_KSYMBOL 17
@@ -20,6 +21,12 @@ struct record_layout {
 	uint64_t read_format;
 	uint64_t branch_sample_type;
 };
+
+/* Where a sample has its thread id, or its event id; 0 if it has none. */
+size_t record_tid_offset(const struct record_layout *layout);
+size_t record_id_offset(const struct record_layout *layout);
+/* Whether a sample ends with its registers and then its stack copy. */
+bool record_ends_with_stack(const struct record_layout *layout);
 
 /* The events whose records share a stream, numbered from 0. There must be at least one. Unless
  * they are `mixed`, they agree on every field up to PERF_SAMPLE_CPU. All zero is empty. */
@@ -50,18 +57,6 @@ struct sample_fields {
 	struct cursor stack; /* only the valid bytes */
 };
 
-/* A file is known by its build id, or by device and inode, or by neither. */
-struct mmap_fields {
-	uint64_t start;
-	uint64_t size;
-	uint64_t file_offset;
-	const char *path;
-	struct cursor build_id;
-	uint64_t device;
-	uint64_t inode;
-	uint64_t inode_generation;
-};
-
 /* Points into the record's bytes. */
 struct record {
 	uint32_t type; /* PERF_RECORD_MMAP2 is given as PERF_RECORD_MMAP */
@@ -89,6 +84,14 @@ struct record {
 		uint64_t stream_id; /* THROTTLE and UNTHROTTLE */
 	};
 };
+
+/* The addresses of a sample's chain, without the markers that divide them. */
+struct split_chain {
+	struct cursor kernel;
+	struct cursor user;
+};
+
+struct split_chain record_split_chain(struct cursor chain);
 
 /* Steps over one record and returns it whole; a failed cursor if its size is impossible. */
 static inline struct cursor record_next(struct cursor *stream)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "xperf/binary/unwind_info.h"
-#include "xperf/collect/stream/record.h"
+#include "xperf/collect/track/mmap_fields.h"
 #include "xperf/collect/track/origin.h"
 #include "xperf/profile/model/profile.h"
 

@@ -40,3 +40,6 @@ struct elf_file *recorded_vdso_open(const struct mapper *mapper, const struct mm
 
 /* Whether a vdso at this address is of the same kind as ours. */
 bool vdso_is_like_ours(const struct mmap_fields *mmap);
+
+/* A process announces its jitdump by mapping it as if it were code. */
+bool mapped_file_is_jitdump(const char *path);

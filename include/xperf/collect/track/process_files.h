@@ -2,7 +2,8 @@
 #pragma once
 
 #include "xperf/base/string_list.h"
-#include "xperf/collect/stream/record.h"
+#include "xperf/base/vector.h"
+#include "xperf/collect/track/mmap_fields.h"
 
 struct process_status {
 	char name[16];

@@ -1,7 +1,8 @@
-/* Follows threads, processes and their address spaces through an ordered stream of records.
- * Not thread-safe. */
+/* Follows threads, processes and their address spaces as a source reports their changes, in
+ * order of time. Not thread-safe. */
 #pragma once
 
+#include "xperf/base/id_map.h"
 #include "xperf/collect/track/address_space.h"
 
 /* One program running under one pid: an exec starts a new one. */
@@ -11,9 +12,9 @@ struct process {
 	struct code_image *application; /* NULL between an exec and the program's mapping */
 	struct address_space space;
 	bool is_starting; /* from its exec until the aggregator has seen its own code on a stack */
+	uint32_t runtimes; /* a bit for each language runtime that it has; a child inherits them */
 
 	/* The rest is private. */
-	struct jit_files *jit;
 	uint32_t tasks;
 	uint32_t living_tasks;
 	size_t inherited_mappings;
@@ -30,8 +31,9 @@ struct task {
 	char name[16];
 	struct process *process;
 	uint32_t identity; /* new whenever its name or its application changes */
-	struct id_map event_ids; /* for the aggregator */
-	uint64_t sampled_in_run; /* likewise: the last of its runs that has a sample of this task */
+	struct id_map event_ids; /* for the source; emptied when the id passes to another thread */
+	uint64_t sampled_in_run; /* for the aggregator: the last of its runs that has a sample of
+				    this task */
 
 	/* The rest is private. */
 	uint64_t ended_ns; /* 0 while it lives */
@@ -43,6 +45,17 @@ static inline bool task_has_ended(const struct task *task)
 	return task->ended_ns;
 }
 
+struct task_id {
+	uint32_t pid;
+	uint32_t tid;
+};
+
+struct new_mapping {
+	const struct mmap_fields *mmap;
+	const struct mapper *mapper;
+	struct code_image *image;
+};
+
 struct tracker_options {
 	bool live; /* the processes are this machine's, now, so /proc can fill gaps */
 	bool marks_exec; /* the kernel tells an exec from a rename */
@@ -50,9 +63,12 @@ struct tracker_options {
 	const struct origin *origin; /* unless live; with NULL, no file is read */
 	struct string_list *notes; /* may be NULL */
 
-	/* Called when a process gets its application, and when it ends or execs. May be NULL. */
+	/* Any of these may be NULL. A process is ending when it exits or execs, and is forgotten a
+	 * little later, when no more samples can come. */
+	void (*mapped)(void *context, struct process *process, const struct new_mapping *mapping);
 	void (*application_known)(void *context, struct process *process);
 	void (*process_ending)(void *context, struct process *process);
+	void (*process_forgotten)(void *context, struct process *process);
 	void *context;
 };
 
@@ -62,18 +78,27 @@ NEVER_NULL struct tracker *tracker_new(const struct tracker_options *options);
 void tracker_free(struct tracker *tracker); /* accepts NULL; calls nothing back */
 DEFINE_OWNED(tracker)
 
+const struct tracker_options *tracker_get_options(const struct tracker *tracker);
+
 /* The next thing that this process does is an exec. */
 void tracker_expect_exec(struct tracker *tracker, uint32_t pid);
 /* Learns a running process and its threads from /proc. */
 void tracker_adopt(struct tracker *tracker, uint32_t pid);
 
-/* Takes any record, and heeds forks, exits, names and mappings. */
-void tracker_apply(struct tracker *tracker, const struct record *record);
-/* Some of those were lost, so what is known of every process may be stale. */
+/* The changes that follow happened at this time. */
+void tracker_advance(struct tracker *tracker, uint64_t time_ns);
+/* A new process or, if the two have one pid, a new thread. */
+void tracker_fork(struct tracker *tracker, struct task_id parent_id, struct task_id child);
+void tracker_exit(struct tracker *tracker, uint32_t tid);
+void tracker_rename(struct tracker *tracker, struct task_id id, const char *name, bool is_exec);
+/* An executable mapping. `time_ns` is 0 if the source cannot tell when it was made. */
+void tracker_map(struct tracker *tracker, struct task_id id, const struct mmap_fields *mmap,
+		 uint64_t time_ns);
+/* Some changes were lost, so what is known of every process may be stale. */
 void tracker_note_loss(struct tracker *tracker);
 
-/* The task that a sample names; never NULL. Lasts until the next record is applied. */
-struct task *tracker_task(struct tracker *tracker, const struct record *sample);
+/* The task that a sample names; never NULL. Lasts until the next change. */
+struct task *tracker_task(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns);
 /* Looks in /proc if there is no mapping for a sampled address. NULL if there still is none. If the
  * image may be another by the next sample, the mapping begins and ends at `ip`, so that no caller
  * uses it again. */
@@ -88,9 +113,6 @@ uint64_t tracker_layout(struct tracker *tracker, struct process *process);
 
 /* Call it about once a second. Forgets tasks that have ended, even unannounced. */
 void tracker_trim(struct tracker *tracker);
-
-/* Never NULL: a forked child has its parent's generated code, but files of its own. */
-struct jit_files *tracker_jit_files(struct tracker *tracker, struct process *process);
 
 /* One that has not ended, or NULL. */
 const struct task *tracker_any_living_task(const struct tracker *tracker);

@@ -2,12 +2,15 @@
  * Every string belongs to the description's pool, and none is NULL. */
 #pragma once
 
+#include "xperf/base/index_list.h"
+#include "xperf/base/string_list.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/vector.h"
 #include "xperf/unwind/doubt.h"
 
-/* Begins each line of a recording's notes that names damage in what it was made from. */
-#define DAMAGED_SOURCE "samples may be missing: "
+/* The words by which a note's kind is told when it is added. */
+#define DAMAGED_SOURCE "samples may be missing: " /* begins it */
+#define UNREAD_FILE " has code with no function names: " /* between a path and a cause */
 
 #define STORED_EVENT_LIMIT 4096 /* in one session, over all its recordings */
 
@@ -77,6 +80,19 @@ struct doubt_count {
 	uint64_t samples;
 };
 
+enum note_kind {
+	NOTE_REMARK,
+	NOTE_DAMAGE, /* in what the recording was made from, so the profile is partial */
+	NOTE_UNREAD_FILE,
+};
+
+/* Something that the recorder told its user. */
+struct note {
+	enum note_kind kind;
+	const char *text;
+	uint64_t count; /* this one, and those like it that were not kept */
+};
+
 /* One invocation of the recorder. */
 struct recording {
 	const char *command; /* or the target, in words */
@@ -84,7 +100,6 @@ struct recording {
 	const char *kernel_release;
 	const char *machine;
 	const char *cpu_name;
-	const char *notes; /* each fallback that the recorder announced, a line each */
 	const char *source; /* what recorded it: "OProfile", "perf", or "" for xperf */
 	const char *job; /* the parallel job that it is a rank of, or "" */
 	uint64_t rank;
@@ -98,6 +113,7 @@ struct recording {
 	bool separate_threads;
 	bool separate_cpus;
 	bool finished;
+	VECTOR(struct note) notes;
 	VECTOR(struct doubt_count) doubts; /* empty in the sessions of early versions */
 };
 
@@ -136,6 +152,7 @@ struct description {
 	VECTOR(struct recording) recordings;
 	VECTOR(struct run) runs;
 	struct string_pool strings;
+	uint64_t format_version; /* the latest of the sessions that it was read from; else 0 */
 };
 
 void description_clear(struct description *description);
@@ -146,6 +163,18 @@ uint32_t description_add_event(struct description *description, const struct pro
 uint32_t description_add_recording(struct description *description,
 				   const struct recording *recording);
 uint32_t description_add_run(struct description *description, const struct run *run);
+
+/* Appends all of `from`, and lists the indexes that its events get. */
+void description_append(struct description *to, const struct description *from,
+			struct index_list *events);
+
+/* Copies the text, and returns the note's index among the recording's. */
+uint32_t description_add_note(struct description *description, uint32_t recording,
+			      const char *text);
+/* Adds a line for each note that stands for others too. */
+void recording_list_repeats(const struct recording *recording, struct string_list *lines);
+/* Frees what the description holds for a recording that is being taken off it. */
+void recording_clear(struct recording *recording);
 
 /* Adds to the entry with the same reason and place. Once a recording has many, places are
  * no longer told apart. */

@@ -8,9 +8,8 @@
 #define GENERATED_IMAGE "[jit]"
 #define UNKNOWN_IMAGE "[unknown]"
 
-/* A recording's note on a file that it could not read is the path, UNREAD_FILE and one of the
- * causes. Readers look for these words, so they are part of the format. */
-#define UNREAD_FILE " has code with no function names: "
+/* The causes that follow UNREAD_FILE in a note. Readers look for these words, so they are part of
+ * the format. */
 #define UNREAD_GONE "it was deleted or replaced before xperf could read it"
 #define UNREAD_FORBIDDEN "xperf was not allowed to read it"
 #define UNREAD_DESCRIPTORS "xperf ran out of file descriptors"
@@ -23,10 +22,11 @@ enum image_kind {
 	IMAGE_VDSO, /* "[vdso]", and ARM's "[vectors]" and "[sigpage]" */
 	IMAGE_KERNEL, /* "kallsyms", or "no-vmlinux" if it has no names */
 	IMAGE_MODULE, /* "[ext4]" */
-	IMAGE_GENERATED, /* GENERATED_IMAGE: one for each process that ran code in anonymous memory
-			  */
+	IMAGE_GENERATED, /* GENERATED_IMAGE: one for each process that ran anonymous code */
 	IMAGE_UNKNOWN, /* "[unknown]": no mapping; its offsets are raw addresses */
 	IMAGE_TASK, /* only ever an application: "[kworker]", "[idle]", "[exiting]" */
+	IMAGE_INTERPRETED, /* a runtime's own functions, at offsets that are made up for them */
+	IMAGE_KIND_COUNT
 };
 
 struct image {
@@ -64,6 +64,15 @@ enum stack_quality {
 	STACK_TRUNCATED
 };
 
+#define NO_LABELS 0U /* labels.items[0] is a placeholder */
+
+/* The set of labels `rest`, plus one. Its index always exceeds that of the rest. */
+struct label {
+	uint32_t rest;
+	const char *key;
+	const char *value;
+};
+
 /* Who was running. The last three are NO_INDEX unless the recording kept them apart. */
 struct context {
 	const char *thread_name;
@@ -71,6 +80,7 @@ struct context {
 	uint32_t event;
 	uint32_t application; /* an image */
 	enum stack_quality quality;
+	uint32_t labels; /* what else its source knew, such as what the thread waited for */
 	uint32_t pid;
 	uint32_t tid;
 	uint32_t cpu;
@@ -95,6 +105,35 @@ struct arc {
 	uint64_t weight;
 };
 
+/* The source line of a range of an image; see lines.h. */
+struct stored_line {
+	uint32_t image;
+	uint32_t line;
+	uint64_t file_offset;
+	uint64_t size;
+	const char *file;
+};
+
+/* One thread while it ran one program; see tasks.h. */
+struct task_info {
+	uint32_t recording;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t parent_pid; /* NO_INDEX if unknown */
+	const char *name;
+	const char *command; /* its command line, or "" */
+};
+
+/* How much of one step of a run a task spent with these labels. */
+struct task_time {
+	uint32_t task;
+	uint32_t run;
+	uint32_t labels;
+	uint8_t step_log2; /* of the step's length in microseconds */
+	uint64_t start_us;
+	uint64_t time_ns;
+};
+
 struct profile {
 	struct description description;
 	VECTOR(struct image) images;
@@ -103,6 +142,10 @@ struct profile {
 	VECTOR(struct context) contexts;
 	VECTOR(struct count) counts;
 	VECTOR(struct arc) arcs;
+	VECTOR(struct label) labels;
+	VECTOR(struct stored_line) lines;
+	VECTOR(struct task_info) tasks;
+	VECTOR(struct task_time) task_times; /* add to it directly */
 	struct string_pool strings; /* paths, and names of functions and threads */
 	struct string_list damage; /* a line for each part that could not be read */
 	bool has_lost_stacks; /* to that damage; they count as truncated */
@@ -113,6 +156,9 @@ struct profile {
 	struct hash_index context_index;
 	struct hash_index count_index;
 	struct hash_index arc_index;
+	struct hash_index label_index;
+	struct hash_index task_index;
+	size_t lines_sorted;
 };
 
 NEVER_NULL struct profile *profile_new(void);
@@ -127,6 +173,10 @@ uint32_t profile_dated_image(struct profile *profile, enum image_kind kind, cons
 uint32_t profile_frame(struct profile *profile, uint32_t image, uint64_t file_offset);
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t frame);
 uint32_t profile_context(struct profile *profile, const struct context *context);
+uint32_t profile_label(struct profile *profile, uint32_t rest, const char *key, const char *value);
+
+/* NULL if the set has no such key. */
+const char *profile_label_value(const struct profile *profile, uint32_t labels, const char *key);
 
 /* Each adds the samples and weight to the entry with the same key. */
 void profile_count(struct profile *profile, const struct count *count);

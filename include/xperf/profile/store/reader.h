@@ -3,7 +3,7 @@
 
 #include "xperf/profile/model/profile.h"
 
-#define SESSION_FORMAT_VERSION 1
+#define SESSION_FORMAT_VERSION 2
 #define DEFAULT_SESSION_DIR "oprofile_data"
 
 /* Adds the names of the sessions under `session_dir`/samples, sorted. */

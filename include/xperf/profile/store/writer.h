@@ -15,7 +15,7 @@ DEFINE_OWNED(session_writer)
 
 /* The profile to add to. Its description is the whole session's, of which only the last recording
  * and the last run may still change; its tables hold what is new since the last compaction, and its
- * counts what is new since the last checkpoint. Its functions must not be sorted. */
+ * counts what is new since the last checkpoint. Nothing in it may be sorted. */
 struct profile *session_writer_profile(struct session_writer *writer);
 
 /* Commits what is new, and empties the counts. If `durable`, that survives a power cut too. */

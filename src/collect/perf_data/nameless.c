@@ -1,0 +1,70 @@
+#include "nameless.h"
+
+#include "xperf/base/buffer.h"
+
+enum {
+	MOST_NAMELESS_SHOWN = 3
+};
+
+void nameless_count(struct nameless *nameless, const struct profile *profile)
+{
+	autofree uint64_t *samples = xcalloc(profile->images.count + 1, sizeof(*samples));
+
+	vector_for_each(count, &profile->counts)
+		samples[profile->frames.items[count->frame].image] += count->samples;
+	for (size_t i = 0; i < profile->images.count; i++) {
+		const struct image *image = &profile->images.items[i];
+		bool is_kernel = image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE;
+
+		nameless->has_named_files |= image->kind == IMAGE_FILE && image->functions.count;
+		if (!samples[i] || image->functions.count ||
+		    !(is_kernel || image->kind == IMAGE_FILE))
+			continue;
+
+		uint32_t number = string_pool_number(&nameless->images, image->kind == IMAGE_KERNEL
+										? "the kernel"
+										: image->path);
+
+		id_map_put(&nameless->samples, number)->number += samples[i];
+	}
+}
+
+static int compare_most_first(const void *left, const void *right)
+{
+	const struct id_entry *a = left;
+	const struct id_entry *b = right;
+
+	return COMPARE(b->number, a->number) ?: COMPARE(a->key, b->key);
+}
+
+void nameless_note(struct nameless *nameless, bool has_build_ids, struct string_list *notes)
+{
+	struct id_map *images = &nameless->samples;
+	size_t shown = MIN(images->entries.count, MOST_NAMELESS_SHOWN);
+	scoped(buffer) list = { 0 };
+
+	vector_sort(&images->entries, compare_most_first);
+	for (size_t i = 0; i < shown; i++)
+		buffer_printf(&list, "%s%s", i ? ", " : "",
+			      nameless->images.strings.items[images->entries.items[i].key]);
+	if (images->entries.count > shown)
+		buffer_printf(&list, " and %zu more", images->entries.count - shown);
+	if (nameless->has_named_files && !has_build_ids)
+		note_add(notes, "the recording has no build ids, so files were recognised "
+				"by their inodes and times");
+	if (shown)
+		note_add(notes,
+			 "no function names for %s: nothing here is known to be what was recorded; "
+			 "%s",
+			 buffer_text(&list),
+			 has_build_ids ? "import where it was recorded, or unpack a "
+					 "'perf archive' into ~/.debug"
+				       : "it has no build ids, which 'perf record "
+					 "--buildid-mmap' always gives");
+}
+
+void nameless_clear(struct nameless *nameless)
+{
+	string_pool_clear(&nameless->images);
+	id_map_clear(&nameless->samples);
+}

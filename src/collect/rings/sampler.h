@@ -1,0 +1,73 @@
+/* The open events: one for each source, CPU and thread, all writing into a ring set. */
+#pragma once
+
+#include "ring_set.h"
+#include "xperf/collect/target/target.h"
+
+/* The last source takes no samples: it reports forks, exits, names and mappings. */
+struct sampler_source {
+	struct perf_event_attr attr;
+	const char *name;
+	const struct cpu_list *cpus; /* NULL or empty: all */
+	bool retired;
+	bool standby; /* open, and so inherited, but off until it replaces the source before it */
+};
+
+struct open_event {
+	int fd;
+	int cpu;
+	uint32_t source;
+	uint64_t enabled_ns; /* when last looked at */
+};
+
+struct source_totals {
+	uint64_t counted;
+	uint64_t running_ns;
+	uint64_t lost;
+};
+
+struct sampler {
+	const struct host_facts *host;
+	const struct ring_set *rings;
+	struct record_sources *ids; /* gets each event's id */
+	struct sampler_source *sources;
+	size_t source_count;
+
+	const struct target *cpu_target; /* set if events watch CPUs rather than threads */
+	bool sampling;
+	VECTOR(struct open_event) events;
+	struct source_totals *closed; /* for each source */
+};
+
+/* Borrows all its arguments. Nothing is open yet. */
+static inline struct sampler sampler_make(const struct host_facts *host,
+					  const struct ring_set *rings, struct record_sources *ids,
+					  struct sampler_source *sources, size_t source_count)
+{
+	return (struct sampler){ .host = host,
+				 .rings = rings,
+				 .ids = ids,
+				 .sources = sources,
+				 .source_count = source_count };
+}
+
+/* Unless `sampling`, only the side band starts. */
+struct error *sampler_follow_command(struct sampler *sampler, pid_t held_child, bool sampling);
+/* Borrows `target`. */
+struct error *sampler_attach(struct sampler *sampler, const struct target *target, bool sampling);
+
+void sampler_set_sampling(struct sampler *sampler, bool sampling);
+/* Stops the side band too. */
+void sampler_stop(struct sampler *sampler);
+/* Stops a source for the rest of the run. */
+void sampler_retire(struct sampler *sampler, uint32_t source);
+/* Has each source on standby take over. Call it twice, some time apart: a thread that is being
+ * created at that moment can inherit an event that is still off. */
+void sampler_deepen(struct sampler *sampler);
+/* Gives events to the CPUs of a CPU target that have come back on line. */
+struct error *sampler_follow_hotplug(struct sampler *sampler);
+
+/* Since the events were opened. */
+struct source_totals sampler_totals(const struct sampler *sampler, uint32_t source);
+/* Closes every event, and is then ready for another run. */
+void sampler_close(struct sampler *sampler);

@@ -1,0 +1,264 @@
+#include "xperf/collect/rings/source.h"
+
+#include "accounts.h"
+#include "xperf/base/clock.h"
+#include "xperf/host/priority.h"
+#include "xperf/unwind/unwind.h"
+
+/* How long to fold before the recorder gets to look at its other duties. */
+#define LONGEST_STEP_NS (50 * NS_PER_MS)
+#define LONGEST_CATCHING_UP_NS NS_PER_SECOND
+
+struct rings {
+	struct source base;
+	const struct recorder_options *options;
+	struct sampling_plan plan;
+	struct ring_set set;
+	struct record_sources sources;
+	struct sampler sampler;
+	struct stack_ends stack_ends;
+	struct accounts accounts;
+	struct drain *drain;
+	struct orderer *orderer;
+	struct feed *feed;
+	struct aggregator *aggregator;
+	struct string_list *findings;
+	uint64_t attachments;
+	unsigned deepenings;
+};
+
+static void free_rings(struct source *source)
+{
+	struct rings *rings = (struct rings *)source;
+
+	sampler_close(&rings->sampler);
+	drain_free(rings->drain);
+	ring_set_clear(&rings->set);
+	orderer_free(rings->orderer);
+	feed_free(rings->feed);
+	record_sources_clear(&rings->sources);
+	free(rings->plan.timer_reason);
+	free(rings);
+}
+
+static struct error *open_rings(const struct recorder_options *options, struct string_list *notes,
+				struct source **source)
+{
+	struct rings *rings = xcalloc(1, sizeof(*rings));
+	struct error *err = sampling_plan_make(&rings->plan, options, &rings->set, notes);
+
+	rings->base.type = &ring_source;
+	rings->options = options;
+	if (err)
+		free_rings(&rings->base);
+	else
+		*source = &rings->base;
+	return err;
+}
+
+static void describe(const struct source *source, struct recording *recording,
+		     struct aggregator_options *folding)
+{
+	const struct rings *rings = (const struct rings *)source;
+	const struct sampling_plan *plan = &rings->plan;
+
+	recording->hostname = plan->host.hostname;
+	recording->kernel_release = plan->host.kernel_release;
+	recording->machine = plan->host.machine;
+	recording->cpu_name = plan->host.cpu_name;
+	recording->cpu_khz = plan->host.cpu_khz;
+	recording->stack_mode = plan->stack_mode;
+	recording->stack_copy_bytes = plan->stack_copy_bytes;
+	recording->ring_bytes = rings->set.sizes.home_bytes;
+	folding->marks_exec = plan->features.comm_exec;
+	folding->monotonic = plan->monotonic;
+}
+
+static struct error *connect_rings(struct source *source, struct aggregator *aggregator,
+				   struct string_list *findings)
+{
+	struct rings *rings = (struct rings *)source;
+	struct sampling_plan *plan = &rings->plan;
+	const struct target *target = rings->options->target;
+	struct feed_options feeding = {
+		.walker = { plan->host.machine, plan->register_mask, &rings->stack_ends },
+		.measures_overlap = !target || target->kind != TARGET_CPUS,
+		.may_sample_twice = target && target->kind == TARGET_PROCESSES,
+	};
+
+	rings->aggregator = aggregator;
+	rings->findings = findings;
+	rings->sources.order = ORDER_HOST;
+	for (size_t i = 0; i < plan->source_count; i++) {
+		const struct perf_event_attr *attr = &plan->to_open[i].attr;
+
+		vector_push(&rings->sources.layouts, { .sample_type = attr->sample_type,
+						       .register_mask = attr->sample_regs_user,
+						       .sample_id_all = attr->sample_id_all });
+	}
+	rings->sampler = sampler_make(&plan->host, &rings->set, &rings->sources, plan->to_open,
+				      plan->source_count);
+	rings->orderer = orderer_new(&rings->sources);
+	orderer_relax(rings->orderer);
+	rings->feed = feed_new(aggregator, &feeding);
+
+	struct trim_policy policy = trim_policy_for(rings->sources.layouts.items,
+						    plan->stack_copy_bytes, plan->deep_copy_bytes);
+
+	policy.stack_ends = &rings->stack_ends;
+	policy.registers_after_sp = unwind_registers_after_sp(plan->host.machine);
+	return drain_start(rings->set.rings.items, rings->set.rings.count, &rings->sources, &policy,
+			   rings->options->memory_cap / 4, &rings->drain);
+}
+
+static struct error *attach(struct source *source, pid_t held_child, bool sampling)
+{
+	struct rings *rings = (struct rings *)source;
+
+	sampling_plan_vary(&rings->plan, rings->attachments++);
+	/* A later run's command would inherit the priority. */
+	if (rings->attachments >= rings->options->runs)
+		priority_favour_this_thread();
+	id_map_clear(&rings->sources.ids);
+	rings->accounts = accounts_make(&rings->plan, &rings->sampler, rings->feed);
+	return held_child ? sampler_follow_command(&rings->sampler, held_child, sampling)
+			  : sampler_attach(&rings->sampler, rings->options->target, sampling);
+}
+
+static void begin_run(struct source *source)
+{
+	struct rings *rings = (struct rings *)source;
+	struct sampling_plan *plan = &rings->plan;
+
+	feed_begin_run(rings->feed, plan->meanings, plan->source_count, plan->race);
+	plan->race.enough_samples = 0;
+}
+
+static void set_sampling(struct source *source, bool sampling)
+{
+	sampler_set_sampling(&((struct rings *)source)->sampler, sampling);
+}
+
+static int ready_fd(const struct source *source)
+{
+	return drain_fd(((const struct rings *)source)->drain);
+}
+
+/* Later runs use only the winner. */
+static void retire_loser(struct rings *rings)
+{
+	const struct race *race = &rings->plan.race;
+	uint32_t loser = feed_take_loser(rings->feed);
+
+	if (loser == NO_INDEX)
+		return;
+	sampler_retire(&rings->sampler, loser);
+	rings->plan.meanings[loser].unused = true;
+	sampling_plan_announce(&rings->plan, loser == race->quick ? race->steady : race->quick,
+			       rings->findings);
+}
+
+static void fold_released(struct rings *rings)
+{
+	feed_take_released(rings->feed, rings->orderer);
+	retire_loser(rings);
+	if (aggregator_is_urgent(rings->aggregator))
+		drain_hurry(rings->drain);
+}
+
+static void fold_queue(struct rings *rings, uint64_t longest_ns)
+{
+	uint64_t began_ns = clock_monotonic_ns();
+
+	for (struct drain_round *round; (round = drain_take(rings->drain));) {
+		vector_for_each(block, &round->blocks) {
+			orderer_add(rings->orderer, &block->records);
+			if (block->overflowed)
+				orderer_suspect_loss(rings->orderer);
+		}
+		orderer_end_round(rings->orderer);
+		accounts_take_round(&rings->accounts, round);
+		drain_round_free(round);
+		fold_released(rings);
+		if (clock_monotonic_ns() - began_ns >= longest_ns)
+			return;
+	}
+}
+
+/* It takes two calls to be sure; see sampler_deepen(). */
+static void deepen_if_needed(struct rings *rings)
+{
+	struct sampling_plan *plan = &rings->plan;
+	struct profile *profile = aggregator_resolver(rings->aggregator)->profile;
+
+	if (!plan->deep_copy_bytes || rings->deepenings == 2 ||
+	    !feed_wants_larger_copies(rings->feed))
+		return;
+	sampler_deepen(&rings->sampler);
+	rings->deepenings++;
+	plan->stack_copy_bytes = plan->deep_copy_bytes;
+	vector_last(&profile->description.recordings)->stack_copy_bytes = plan->deep_copy_bytes;
+}
+
+static void fold(struct source *source, enum fold_extent extent, bool is_checkpoint_due)
+{
+	struct rings *rings = (struct rings *)source;
+	uint64_t longest_ns = extent == FOLD_TO_THE_END ? UINT64_MAX : LONGEST_CATCHING_UP_NS;
+
+	if (extent == FOLD_WAITING) {
+		if (is_checkpoint_due)
+			drain_flush(rings->drain);
+		fold_queue(rings, LONGEST_STEP_NS);
+		deepen_if_needed(rings);
+		return;
+	}
+	if (extent == FOLD_TO_THE_END)
+		sampler_stop(&rings->sampler);
+	/* A full queue would keep the drain from reading the rings, so it is emptied first. */
+	fold_queue(rings, longest_ns);
+	drain_flush(rings->drain);
+	fold_queue(rings, longest_ns);
+	if (extent == FOLD_TO_THE_END) {
+		orderer_release_all(rings->orderer);
+		fold_released(rings);
+	}
+}
+
+static void flush(struct source *source, bool has_run_ended)
+{
+	struct rings *rings = (struct rings *)source;
+	const struct target *target = rings->options->target;
+	struct profile *profile = aggregator_resolver(rings->aggregator)->profile;
+	struct run *run = aggregator_run(rings->aggregator);
+
+	feed_flush(rings->feed, rings->orderer, has_run_ended);
+	retire_loser(rings);
+	if (!has_run_ended) {
+		note_error(rings->findings, sampler_follow_hotplug(&rings->sampler));
+		return;
+	}
+	accounts_close(&rings->accounts, run);
+	if (!target || target->kind != TARGET_CPUS) {
+		run->user_ns = run_time_on_counters(&profile->description, run);
+		run->is_accounted = true;
+	}
+}
+
+static void detach(struct source *source)
+{
+	sampler_close(&((struct rings *)source)->sampler);
+}
+
+const struct source_type ring_source = {
+	.open = open_rings,
+	.free = free_rings,
+	.describe = describe,
+	.connect = connect_rings,
+	.attach = attach,
+	.begin_run = begin_run,
+	.set_sampling = set_sampling,
+	.fd = ready_fd,
+	.fold = fold,
+	.flush = flush,
+	.detach = detach,
+};

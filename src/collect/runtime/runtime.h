@@ -1,0 +1,31 @@
+/* What xperf needs to know of a language runtime. Each is one file that defines such a structure,
+ * and one row of the table in runtimes.c. */
+#pragma once
+
+#include "xperf/collect/frames/resolver.h"
+#include "xperf/collect/frames/sample.h"
+
+/* One process in which a runtime was recognised. */
+struct runtime_process {
+	struct frame_resolver *resolver;
+	struct process *process;
+	void *state; /* the runtime's own */
+	bool is_urgent; /* the runtime sets it while names may change if samples are left to wait */
+};
+
+struct runtime {
+	/* Whether this mapping shows that a process has the runtime. A child inherits that. Every
+	 * executable mapping comes here, so it has to be quick. */
+	bool (*recognises)(const struct new_mapping *mapping);
+
+	/* Makes the state: at the first such mapping or, in a forked child, the first sample. */
+	void *(*open)(const struct runtime_process *in);
+	void (*close)(void *state);
+
+	/* Gets each mapping that it recognised. */
+	void (*mapped)(struct runtime_process *in, const struct new_mapping *mapping);
+	/* Names, replaces or inserts frames. Returns whether it changed any. */
+	bool (*edit)(struct runtime_process *in, struct sample *sample);
+	/* Adds names that came late to the profile. A few samples may follow the process's end. */
+	void (*flush)(struct runtime_process *in, bool has_ended);
+};

@@ -1,0 +1,69 @@
+/* The columns of each type of chunk; doc/format.md says what they hold. */
+#pragma once
+
+/* A payload is a set of columns, since like values compress better side by side. */
+enum {
+	IMAGE_ID,
+	IMAGE_KIND,
+	IMAGE_BINARY_ID,
+	IMAGE_PATH
+};
+enum {
+	CONTEXT_ID,
+	CONTEXT_RUN,
+	CONTEXT_SOURCE,
+	CONTEXT_TASK,
+	CONTEXT_THREAD_NAME,
+	CONTEXT_LABELS /* empty in format 1 */
+};
+enum {
+	FUNCTION_IMAGE,
+	FUNCTION_START,
+	FUNCTION_SIZE,
+	FUNCTION_BIAS,
+	FUNCTION_NAME
+};
+enum {
+	STACK_FIRST_ID,
+	STACK_FRAME_IMAGE,
+	STACK_FRAME_OFFSET,
+	STACK_CALLER,
+	STACK_FRAME
+};
+enum {
+	LINE_IMAGE,
+	LINE_START,
+	LINE_SIZE,
+	LINE_NUMBER,
+	LINE_FILE
+};
+enum {
+	TASK_ID,
+	TASK_RECORDING,
+	TASK_PID,
+	TASK_RELATIVES,
+	TASK_NAME,
+	TASK_COMMAND
+};
+enum {
+	TIME_TASK,
+	TIME_RUN,
+	TIME_LABELS,
+	TIME_STEP,
+	TIME_START,
+	TIME_SPENT
+};
+enum {
+	COUNT_IMAGE,
+	COUNT_OFFSET,
+	COUNT_CONTEXT,
+	COUNT_CALLERS,
+	COUNT_SLICE,
+	COUNT_SAMPLES,
+	COUNT_PERIOD,
+	COUNT_REMAINDER,
+	PAYLOAD_COLUMNS
+};
+
+#define STACK_DEPTH_LIMIT 16384
+#define LABEL_LIMIT 16 /* in one set */
