@@ -60,6 +60,12 @@ void count_table_end_run(struct count_table *table, uint64_t duration_ns)
 	table->total_duration_ns += duration_ns;
 }
 
+struct count_table count_table_begin(const struct event_list *events, enum count_split split,
+				     bool whole_cpus)
+{
+	return (struct count_table){ .events = events, .split = split, .whole_cpus = whole_cpus };
+}
+
 void count_table_clear(struct count_table *table)
 {
 	vector_clear(&table->rows);

@@ -70,9 +70,8 @@ static void command_killed(void *context, const struct command_end *end)
 int count_job_run(struct count_job *job)
 {
 	struct printer it = { .job = job,
-			      .table = { .events = &job->plan.events,
-					 .split = job->split,
-					 .whole_cpus = job->target.kind == TARGET_CPUS } };
+			      .table = count_table_begin(&job->plan.events, job->split,
+							 job->target.kind == TARGET_CPUS) };
 	struct count_request request = { .plan = &job->plan,
 					 .launcher = job->launcher,
 					 .target = &job->target,

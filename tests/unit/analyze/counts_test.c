@@ -28,7 +28,7 @@ static void the_table_is_in_ocounts_layout(void **state)
 				      { INSTRUCTIONS },
 				      { EVENT("r1", .type = PERF_TYPE_RAW) } };
 	struct event_list events = { items, .count = ARRAY_SIZE(items) };
-	scoped(count_table) table = { .events = &events };
+	scoped(count_table) table = count_table_begin(&events, SPLIT_NONE, false);
 
 	(void)state;
 	count_table_add(&table, 0,
@@ -56,8 +56,8 @@ static void add_three_cpus(struct count_table *table)
 static void each_place_is_scaled_by_its_own_share(void **state)
 {
 	struct event_list events = { &(struct event_spec){ CYCLES }, .count = 1 };
-	scoped(count_table) together = { .events = &events };
-	scoped(count_table) apart = { .events = &events, .split = SPLIT_BY_CPU };
+	scoped(count_table) together = count_table_begin(&events, SPLIT_NONE, false);
+	scoped(count_table) apart = count_table_begin(&events, SPLIT_BY_CPU, false);
 
 	(void)state;
 	add_three_cpus(&together);
@@ -73,7 +73,7 @@ static void a_small_spread_survives_among_large_counts(void **state)
 {
 	static const uint64_t base = UINT64_C(1000000000000);
 	struct event_list events = { &(struct event_spec){ CYCLES }, .count = 1 };
-	scoped(count_table) table = { .events = &events };
+	scoped(count_table) table = count_table_begin(&events, SPLIT_NONE, false);
 
 	(void)state;
 	for (uint64_t run = 0; run < 3; run++) {
@@ -103,7 +103,7 @@ static void only_like_is_related_to_like(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
 		struct event_list events = { pairs[i], .count = 2 };
-		scoped(count_table) table = { .events = &events, .whole_cpus = true };
+		scoped(count_table) table = count_table_begin(&events, SPLIT_NONE, true);
 		scoped(ratio_list) ratios = { 0 };
 
 		count_table_add(&table, 0, (struct reading[]){ { 5, 1, 1 }, { 7, 1, 1 } });

@@ -26,7 +26,6 @@ struct count_row {
 	struct reading this_run; /* its count already scaled */
 };
 
-/* Set the first three members and leave the rest zero. */
 struct count_table {
 	const struct event_list *events;
 	enum count_split split;
@@ -37,10 +36,13 @@ struct count_table {
 	uint64_t total_duration_ns;
 };
 
+/* An empty table. Borrows the events. */
+struct count_table count_table_begin(const struct event_list *events, enum count_split split,
+				     bool whole_cpus);
 /* Adds one reading for each event. A split table takes each place once, and one run. */
 void count_table_add(struct count_table *table, int place, const struct reading *readings);
 void count_table_end_run(struct count_table *table, uint64_t duration_ns);
-void count_table_clear(struct count_table *table); /* keeps the first three members */
+void count_table_clear(struct count_table *table); /* it can then be filled again */
 
 uint64_t count_table_duration_ns(const struct count_table *table); /* of the mean run */
 bool count_table_is_scaled(const struct count_table *table);
