@@ -47,7 +47,8 @@ static uint32_t find_group(struct finder *finder, const struct context *context,
 				(uint64_t)value.recording << 32 | value.id);
 	}
 	hash_index_for_each(number, &finder->index, hash)
-		if (same_key(finder, finder->groups.items[number].context, context))
+		if (number < finder->groups.count &&
+		    same_key(finder, finder->groups.items[number].context, context))
 			return number + 1;
 	if (!may_add)
 		return 0;

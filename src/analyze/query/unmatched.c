@@ -79,29 +79,33 @@ static bool has_id(const struct query *query, const struct dimension *dimension,
 	return false;
 }
 
+/* Give the period or the unit mask. */
+static bool has_event(const struct query *query, const uint64_t *period, const uint64_t *mask)
+{
+	vector_for_each(context, &query->profile->contexts) {
+		const struct profile_event *event =
+			&query->profile->description.events.items[context->event];
+
+		if ((period && event->period == *period) || (mask && event->unit_mask == *mask))
+			return true;
+	}
+	return false;
+}
+
 static void note_numbers(const struct query *query)
 {
 	const struct selection *selection = query->selection;
-	scoped(id_map) periods = { 0 };
-	scoped(id_map) unit_masks = { 0 };
 
 	for (size_t i = 0; i < dimension_count; i++)
 		vector_for_each(id, &selection->wanted[i].ids)
 			if (!has_id(query, &dimensions[i], *id))
 				note_add(query->notes, "no samples match %s:%" PRIu64,
 					 dimensions[i].tag, *id);
-	vector_for_each(context, &query->profile->contexts) {
-		const struct profile_event *event =
-			&query->profile->description.events.items[context->event];
-
-		id_map_put(&periods, event->period);
-		id_map_put(&unit_masks, event->unit_mask);
-	}
 	vector_for_each(period, &selection->periods)
-		if (!id_map_find(&periods, *period))
+		if (!has_event(query, period, NULL))
 			note_add(query->notes, "no samples match count:%" PRIu64, *period);
 	vector_for_each(mask, &selection->unit_masks)
-		if (!id_map_find(&unit_masks, *mask))
+		if (!has_event(query, NULL, mask))
 			note_add(query->notes, "no samples match unit-mask:%" PRIu64, *mask);
 }
 

@@ -234,7 +234,7 @@ void columns_cross(struct table *table, const struct dimension *dimension)
 	autofree struct column *events =
 		xmemdup(table->columns.items, table->columns.count * sizeof(*events));
 	scoped(id_map) pairs = { 0 };
-	scoped(id_map) columns = { 0 };
+	scoped(id_map) columns = { 0 }; /* plus one, so a pair with no samples gives NO_INDEX */
 
 	if (!axis.candidates.count)
 		return;
@@ -244,17 +244,16 @@ void columns_cross(struct table *table, const struct dimension *dimension)
 		id_map_put(&pairs, pair_key(table, pick->context, pick->column));
 	vector_sort(&pairs.entries, id_entry_compare_keys);
 	id_map_for_each(pair, &pairs) {
-		id_map_put(&columns, pair->key)->number = table->columns.count;
+		id_map_put(&columns, pair->key)->number = table->columns.count + 1;
 		vector_push(&table->columns, events[(uint32_t)pair->key])->id = pair->key >> 32;
 	}
 	vector_for_each(pick, &table->picks.counts)
 		pick->column =
-			id_map_put(&columns, pair_key(table, pick->context, pick->column))->number;
-	vector_for_each(pick, &table->picks.arcs) {
-		const struct id_entry *found =
-			id_map_find(&columns, pair_key(table, pick->context, pick->column));
-
-		pick->column = found ? found->number : NO_INDEX;
-	}
+			id_map_put(&columns, pair_key(table, pick->context, pick->column))->number -
+			1;
+	vector_for_each(pick, &table->picks.arcs)
+		pick->column =
+			id_map_put(&columns, pair_key(table, pick->context, pick->column))->number -
+			1;
 	add_up_totals(table, &table->picks);
 }

@@ -13,6 +13,7 @@ NEVER_NULL struct resolver *resolver_new(struct profile *profile, const struct f
 void resolver_free(struct resolver *resolver); /* accepts NULL */
 /* Takes in the images that the profile has gained. */
 void resolver_refresh(struct resolver *resolver);
+/* Says which files lacked the names or lines that the present query asked for. */
 void resolver_add_notes(const struct resolver *resolver);
 struct binaries *resolver_binaries(const struct resolver *resolver);
 

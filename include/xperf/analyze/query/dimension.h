@@ -18,7 +18,8 @@ enum group_layout {
 	LAYOUT_SPREAD, /* each function with its least, mean and greatest cost */
 };
 
-/* Only `name` is required. What is left out is not offered. */
+/* Only `name` is required: with no `tag` there is no filter, with no `layout` no --by, and so on.
+ * LAYOUT_SPREAD needs `plural`, `id_of`, `tag` and `id_field`. */
 struct dimension {
 	const char *name; /* in messages, and for --by */
 	const char *plural; /* of what a recording must keep apart to have it */
