@@ -102,7 +102,7 @@ uninstall:
 	[ ! -d "$(DESTDIR)$(docdir)" ] || find "$(DESTDIR)$(docdir)" -type d -empty -delete
 
 demo: all
-	@scripts/with-profiling $(BUILD)/xperf scripts/demo $(BUILD)/xperf
+	@scripts/demo $(BUILD)/xperf
 
 include mk/tests.mk mk/bench.mk
 

@@ -19,6 +19,10 @@ static const char *conclusion(const struct doctor_report *report)
 		return "xperf can record here, with hardware events.";
 	if (report->can_record)
 		return "xperf can record here, with the cpu-clock timer standing in for cycles.";
+	if (report->can_trace)
+		return report->can_count
+			       ? "xperf can count here, and record with --sampler=ptrace."
+			       : "xperf can record CPU time here, with ptrace, but not count.";
 	return report->can_count ? "xperf can count here, but not record."
 				 : "xperf can neither record nor count here.";
 }
@@ -82,7 +86,7 @@ static void print_json(const struct doctor_report *report)
 	json_add_bool(document, "nmi_watchdog", host->nmi_watchdog);
 	if (!host->lacks_perf_events)
 		json_add_i64(document, "paranoid", host->paranoid);
-	json_add_bool(document, "can_record", report->can_record);
+	json_add_bool(document, "can_record", report->can_record || report->can_trace);
 	json_add_bool(document, "can_count", report->can_count);
 
 	struct json_object *checks = json_add_object(document, "checks");
@@ -125,7 +129,7 @@ static int run(int argc, const char **argv)
 	doctor_examine(&report);
 	(json ? print_json : print_text)(&report);
 	status = finish_output(stdout, "the output");
-	return report.can_record ? status : EXIT_FAILURE;
+	return report.can_record || report.can_trace ? status : EXIT_FAILURE;
 }
 
 const struct command doctor_command = {

@@ -28,6 +28,7 @@ struct record_options {
 	const char *vmlinux;
 	const char *frequency;
 	const char *unwind;
+	const char *sampler;
 	const char *stack_size;
 	const char *buffer_size;
 	const char *memory_cap;
@@ -46,6 +47,7 @@ struct record_options {
 };
 
 static const char *const unwind_methods[] = { "auto", "dwarf", "fp", NULL };
+static const char *const samplers[] = { "auto", "perf", "ptrace", NULL };
 static const char *const verbose_topics[] = { "debug", "record", "convert", "misc",
 					      "sfile", "arcs",	 "all",	    NULL };
 
@@ -101,8 +103,11 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 		  "stack to copy for each sample (32K); implies -g", "SIZE" },
 		{ "vmlinux", 'k', POPT_ARG_STRING, &options->vmlinux, 0,
 		  "the kernel's file, for its lines and code", "FILE" },
+		{ "sampler", 0, POPT_ARG_STRING, &options->sampler, 0,
+		  "perf, or ptrace where that is refused (auto)", "WHICH" },
+		OPTION_CHOICES(samplers),
 		{ "strict", 0, POPT_ARG_NONE, &options->strict, 0,
-		  "fail rather than sample the timer for cycles", NULL },
+		  "fail rather than use the timer, or ptrace", NULL },
 		{ "buffer-size", 0, POPT_ARG_STRING, &options->buffer_size, 0, "of each CPU's ring",
 		  "SIZE" },
 		{ "memory-cap", 0, POPT_ARG_STRING, &options->memory_cap, 0,
@@ -167,6 +172,7 @@ static struct error *read_request(const struct record_options *options,
 {
 	struct recorder_options *recorder = &request->job.recorder;
 	unsigned topics = 0; /* all mean the same */
+	int sampler = SAMPLER_AUTO;
 
 	recorder->session_dir = options->session_dir ? options->session_dir : DEFAULT_SESSION_DIR;
 	recorder->events_typed = options->events.count;
@@ -183,6 +189,8 @@ static struct error *read_request(const struct record_options *options,
 	TRY(option_size("--memory-cap", options->memory_cap, 4 * MIB, 2048 * MIB,
 			&recorder->memory_cap));
 	TRY(option_choice_set("--verbose", &options->verbose, verbose_topics, &topics));
+	TRY(option_choice("--sampler", options->sampler, samplers, &sampler));
+	recorder->sampler = sampler;
 	TRY(read_stack_options(options, recorder));
 	return read_times(options, request);
 }

@@ -36,6 +36,11 @@ void *system_ring_map(int fd, size_t bytes)
 	return ring == MAP_FAILED ? NULL : ring;
 }
 
+int system_ptrace(int request, pid_t tid, uintptr_t address, uintptr_t data)
+{
+	return (int)syscall(SYS_ptrace, (long)request, (long)tid, address, data);
+}
+
 int system_open_pseudo(const char *path)
 {
 	return open(path, O_RDONLY | O_CLOEXEC);

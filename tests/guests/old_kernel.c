@@ -1,6 +1,7 @@
 /* Usage: old_kernel PROGRAM ARGUMENT...
  * Runs a program without the system calls that came after Linux 2.6.32 (arm64: 3.7, its first).
- * Of the flags that came later, only the one on which glibc's fstat() depends is refused. */
+ * Of the flags that came later, only the one on which glibc's fstat() depends is refused, and the
+ * newer requests of ptrace(). */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -14,9 +15,11 @@
 #ifdef __aarch64__
 #define NEWEST_CALL SYS_kcmp
 #define UNKNOWN_STAT_FLAGS 0
+#define FIRST_UNKNOWN_REQUEST 0x4210 /* none, as the guest no longer has the old way to x0 */
 #else
 #define NEWEST_CALL SYS_perf_event_open
 #define UNKNOWN_STAT_FLAGS AT_EMPTY_PATH
+#define FIRST_UNKNOWN_REQUEST 0x4204
 #endif
 
 #ifndef SYS_newfstatat
@@ -41,6 +44,11 @@ int main(int argc, char **argv)
 		ALLOW,
 		SKIP_UNLESS(BPF_JGT, NEWEST_CALL, 1),
 		REFUSE(ENOSYS),
+		SKIP_UNLESS(BPF_JEQ, SYS_ptrace, 4),
+		LOAD(args[0]),
+		SKIP_UNLESS(BPF_JGE, FIRST_UNKNOWN_REQUEST, 1),
+		REFUSE(EIO),
+		ALLOW,
 		SKIP_UNLESS(BPF_JEQ, SYS_newfstatat, 3),
 		LOAD(args[3]),
 		SKIP_UNLESS(BPF_JSET, UNKNOWN_STAT_FLAGS, 1),

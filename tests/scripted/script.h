@@ -7,6 +7,8 @@
  *   hardware-errno=NAME       the same, for hardware events only
  *   paranoid=N                treat us as an ordinary user at this level (above 2, as Debian does)
  *   seccomp                   claim a seccomp filter in /proc/self/status
+ *   no-ptrace                 refuse every ptrace request
+ *   keeps-registers           refuse to change the registers of a traced thread
  *   no-perf-events            have neither the system call nor its settings
  *   max-rate=N                kernel.perf_event_max_sample_rate
  *   locked=KIB                let all rings together take only this much
@@ -74,6 +76,8 @@ struct script {
 	int64_t paranoid;
 	bool seccomp;
 	bool no_perf_events;
+	bool no_ptrace;
+	bool keeps_registers;
 	int64_t max_rate;
 	int64_t locked_kib;
 	char machine[SCRIPT_TEXT_SIZE];

@@ -65,6 +65,11 @@ def test_overflowing_rings(xperf: Xperf, scenes: Path) -> None:
     assert xperf.info()["lost_samples"] > 0
 
 
+def test_sampling_with_ptrace(xperf: Xperf, scenes: Path) -> None:
+    xperf("record", "--sampler=ptrace", "-g", "--repeat", 2, scenes, "maze", 1100)
+    assert xperf.info()["stacks"]["complete"] > 0
+
+
 def test_input_that_is_replayed_to_each_run(xperf: Xperf) -> None:
     text = "line\n" * 50000
     assert xperf("record", *CLOCK, "--repeat", 3, "wc", "-l", input=text).stdout == "50000\n" * 3

@@ -56,7 +56,7 @@ static void *periodic(void *argument)
 
 static void in_threads(void *(*function)(void *), void *argument, int count)
 {
-	pthread_t threads[2];
+	pthread_t threads[16];
 
 	for (int i = 0; i < count; i++)
 		if (pthread_create(&threads[i], NULL, function, argument) != 0)
@@ -112,6 +112,16 @@ static void touch_pages(void)
 	}
 }
 
+static void *nap_and_work(void *unused)
+{
+	while (now_ns(CLOCK_THREAD_CPUTIME_ID) < 100 * MS) {
+		first(300000, 0);
+		second(300000, 0);
+		usleep(100);
+	}
+	return unused;
+}
+
 static void *idle(void *unused)
 {
 	pause();
@@ -134,6 +144,8 @@ int main(int argc, char **argv)
 				_exit(brief(NULL) != NULL);
 			wait(NULL);
 		}
+	} else if (strcmp(scene, "naps") == 0) {
+		in_threads(nap_and_work, NULL, (int)count);
 	} else if (strcmp(scene, "pool") == 0) {
 		for (pthread_t thread; count--;)
 			pthread_create(&thread, NULL, idle, NULL);

@@ -14,6 +14,8 @@ int system_event_ioctl(int fd, unsigned long request, unsigned long argument);
 ssize_t system_event_read(int fd, void *buffer, size_t size);
 void *system_ring_map(int fd, size_t bytes); /* NULL on failure; undo with munmap() */
 
+int system_ptrace(int request, pid_t tid, uintptr_t address, uintptr_t data);
+
 /* Opens a file or directory under /proc or /sys for reading. */
 int system_open_pseudo(const char *path);
 

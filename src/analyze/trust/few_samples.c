@@ -51,8 +51,9 @@ static uint64_t shortest_period(const struct event_summary *entry)
 {
 	uint64_t interval_ns = NS_PER_SECOND / SAFE_FREQUENCY;
 
+	/* A timer that has a frequency is ptrace's, and each of its samples stops the program. */
 	if (event_is_cpu_timer(entry->event))
-		return interval_ns;
+		return entry->event->frequency ? 4 * interval_ns : interval_ns;
 	if (is_counted_by_kernel(entry->event))
 		return 1;
 	return entry->counted / MAX(busy_ns(entry) / interval_ns, 1);

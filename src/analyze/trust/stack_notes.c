@@ -138,6 +138,9 @@ static const char *find_remedy(const struct verdict *verdict)
 
 	if (strcmp(verdict->recording->source, "perf") == 0)
 		return explanation->perf_remedy;
+	/* The copy was as large as --stack-size can make it. */
+	if (verdict->doubt == CUT_SMALL_COPY && verdict->recording->stack_copy_bytes > 63 * KIB)
+		return NULL;
 	if (verdict->doubt == DOUBT_SKIPPED_CALLER &&
 	    verdict->recording->stack_mode == STACKS_FRAME_POINTER)
 		return "leave out --unwind=fp if you gave it";
@@ -161,7 +164,10 @@ static void put_explanation(struct buffer *note, const struct description *descr
 	else
 		buffer_printf(note, ": %s of them ",
 			      phrase_share(verdict.samples, verdict.total).text);
-	buffer_printf(note, "%s", explanations[verdict.doubt].cause);
+	buffer_printf(note, "%s",
+		      verdict.doubt == CUT_TOO_DEEP && *verdict.recording->sampler
+			      ? explanations[CUT_SMALL_COPY].cause
+			      : explanations[verdict.doubt].cause);
 	if (*place && *place != '[')
 		buffer_printf(note, " (%sin %s)",
 			      verdict.worst_place.samples < verdict.samples ? "most often " : "",

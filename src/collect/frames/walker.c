@@ -160,14 +160,16 @@ static enum stack_doubt refine_doubt(const struct walker *walker, const struct u
 	const struct code_image *image = stack->doubted_image;
 	uint64_t asked = walker->state->wanted_stack_bytes;
 	uint64_t copied = walker->state->stack.left;
+	uint64_t largest = walker->options.largest_copy_bytes ?: LARGEST_STACK_COPY;
 
 	if (stack->doubt == CUT_NO_FILE && image && image->kind == IMAGE_GENERATED)
 		return CUT_GENERATED_CODE;
 	if (!stack->outrun_copy_end || !doubt_is_cut(stack->doubt))
 		return stack->doubt;
-	if (copied == asked && asked < LARGEST_STACK_COPY &&
-	    stack->needed_copy_bytes < LARGEST_STACK_COPY)
+	if (copied == asked && asked < largest && stack->needed_copy_bytes < largest)
 		return CUT_SMALL_COPY;
+	if (walker->options.has_no_chains)
+		return CUT_TOO_DEEP;
 	if (copied == TRIMMED_STACK_COPY && copied < asked && walker->resolver->live)
 		return CUT_TRIMMED_COPY;
 	return stack->doubt;

@@ -8,6 +8,7 @@
 
 #include "xperf/base/buffer.h"
 #include "xperf/collect/pmu/trial.h"
+#include "xperf/collect/ptrace/access.h"
 #include "xperf/host/diagnosis.h"
 #include "xperf/host/pseudo.h"
 
@@ -254,6 +255,15 @@ static struct error *check_kernel_features(struct examination *it)
 	return NULL;
 }
 
+static struct error *check_ptrace(struct examination *it)
+{
+	TRY(ptrace_check_children(it->host));
+	buffer_printf(&it->detail, "--sampler=ptrace can stop your own programs%s",
+		      ptrace_scope() && !it->host->root ? ", if xperf starts them" : "");
+	it->report->can_trace = true;
+	return NULL;
+}
+
 static const struct {
 	const char *key;
 	const char *needs;
@@ -271,6 +281,7 @@ static const struct {
 	{ "locked_memory", "permission", check_locked_memory },
 	{ "kernel_symbols", NULL, check_kernel_symbols },
 	{ "kernel_features", "permission", check_kernel_features },
+	{ "ptrace", NULL, check_ptrace },
 };
 
 static bool has_passed(const struct doctor_report *report, const char *key)

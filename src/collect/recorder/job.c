@@ -36,7 +36,11 @@ struct error *job_new(const struct job_request *request, const struct job_listen
 	if (request->command)
 		TRY(launcher_new(request->command, request->recorder.runs, &made->launcher));
 	TRY(signal_watch_new(&made->signals));
-	TRY(recorder_new(&request->recorder, notes, &made->recorder));
+
+	struct recorder_options options = request->recorder;
+
+	options.launcher = made->launcher;
+	TRY(recorder_new(&options, notes, &made->recorder));
 
 	int directory = recorder_directory(made->recorder);
 	struct error *err = directory < 0 ? NULL : control_listen(directory, &made->control);
@@ -53,8 +57,8 @@ void job_free(struct job *job)
 	if (!job)
 		return;
 	control_socket_free(job->control);
-	launcher_free(job->launcher);
 	recorder_free(job->recorder);
+	launcher_free(job->launcher);
 	signal_watch_free(job->signals);
 	free(job);
 }

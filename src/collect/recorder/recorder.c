@@ -1,10 +1,10 @@
 #include "xperf/collect/recorder/recorder.h"
 
+#include "choice.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/text.h"
 #include "xperf/collect/recorder/disk_sink.h"
 #include "xperf/collect/recorder/driver.h"
-#include "xperf/collect/rings/source.h"
 #include "xperf/host/pseudo.h"
 
 #define CHECKPOINT_NS NS_PER_SECOND
@@ -87,7 +87,7 @@ struct error *recorder_new(const struct recorder_options *options, struct string
 			"run: mount -t proc proc /proc (or give unshare --mount-proc)");
 	made->options = *options;
 	made->status.paused = made->has_paused = options->start_paused;
-	TRY(ring_source.open(&made->options, notes, &made->source));
+	TRY(open_chosen_source(&made->options, notes, &made->source));
 	if (options->target)
 		target_note_children(options->target, notes);
 	vector_for_each(note, notes)
@@ -232,20 +232,19 @@ void recorder_end_run(struct recorder *recorder, const struct command_end *end)
 			 "record with -p",
 			 survivor->name);
 	close_run(recorder);
-	recorder->source->type->detach(recorder->source);
-	if (!end) {
-		stretch_run_to_now(recorder);
-		return;
-	}
 
 	struct run *run = current_run(recorder);
 
-	run->exit_code = (uint64_t)end->exit_code;
+	if (end)
+		run->exit_code = (uint64_t)end->exit_code;
+	else
+		stretch_run_to_now(recorder);
 	/* The command's own figures cover the time that was not sampled too. */
-	if (recorder->status.rotations || recorder->has_paused)
-		return;
-	run->user_ns = end->user_ns;
-	run->system_ns = end->system_ns;
+	if (end && !recorder->status.rotations && !recorder->has_paused) {
+		run->user_ns = end->user_ns;
+		run->system_ns = end->system_ns;
+	}
+	recorder->source->type->detach(recorder->source);
 }
 
 struct error *recorder_finish(struct recorder *recorder)

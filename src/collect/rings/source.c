@@ -62,11 +62,7 @@ static void describe(const struct source *source, struct recording *recording,
 	const struct rings *rings = (const struct rings *)source;
 	const struct sampling_plan *plan = &rings->plan;
 
-	recording->hostname = plan->host.hostname;
-	recording->kernel_release = plan->host.kernel_release;
-	recording->machine = plan->host.machine;
-	recording->cpu_name = plan->host.cpu_name;
-	recording->cpu_khz = plan->host.cpu_khz;
+	source_describe_host(&plan->host, recording);
 	recording->stack_mode = plan->stack_mode;
 	recording->stack_copy_bytes = plan->stack_copy_bytes;
 	recording->ring_bytes = rings->set.sizes.home_bytes;
@@ -81,7 +77,9 @@ static struct error *connect_rings(struct source *source, struct aggregator *agg
 	struct sampling_plan *plan = &rings->plan;
 	const struct target *target = rings->options->target;
 	struct feed_options feeding = {
-		.walker = { plan->host.machine, plan->register_mask, &rings->stack_ends },
+		.walker = { .machine = plan->host.machine,
+			    .register_mask = plan->register_mask,
+			    .stack_ends = &rings->stack_ends },
 		.measures_overlap = !target || target->kind != TARGET_CPUS,
 		.may_sample_twice = target && target->kind == TARGET_PROCESSES,
 	};

@@ -40,6 +40,10 @@ struct launcher {
 
 	pid_t child; /* 0 if there is none */
 	int gate_fd; /* -1 unless the child is held */
+
+	bool has_ended; /* atomic; then the next two are set */
+	int wait_status;
+	struct rusage usage;
 };
 
 /* sigaction() hides the signals that the C library takes over when it starts a thread. */
@@ -206,13 +210,37 @@ static uint64_t timeval_ns(struct timeval time)
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-bool launcher_reap(struct launcher *launcher, struct command_end *end)
+void launcher_deliver(struct launcher *launcher, int wait_status, const struct rusage *usage)
 {
+	launcher->wait_status = wait_status;
+	launcher->usage = *usage;
+	__atomic_store_n(&launcher->has_ended, true, __ATOMIC_RELEASE);
+}
+
+/* It only looks at first, because wait() would also take the stops that a tracer is waiting for. */
+static void reap_if_ended(struct launcher *launcher)
+{
+	siginfo_t info = { 0 };
 	struct rusage usage;
 	int status;
 
-	if (!launcher->child || wait4(launcher->child, &status, WNOHANG, &usage) <= 0)
+	waitid(P_PID, (id_t)launcher->child, &info, WEXITED | WNOHANG | WNOWAIT);
+	if (info.si_pid && info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED &&
+	    wait4(launcher->child, &status, WNOHANG, &usage) > 0)
+		launcher_deliver(launcher, status, &usage);
+}
+
+bool launcher_reap(struct launcher *launcher, struct command_end *end)
+{
+	if (!launcher->child)
 		return false;
+	reap_if_ended(launcher);
+	if (!__atomic_exchange_n(&launcher->has_ended, false, __ATOMIC_ACQUIRE))
+		return false;
+
+	struct rusage usage = launcher->usage;
+	int status = launcher->wait_status;
+
 	launcher->child = 0;
 	cleanup_descriptor(&launcher->gate_fd);
 	launcher->gate_fd = -1;

@@ -14,32 +14,51 @@
 enum {
 	STAT_PARENT = 1,
 	STAT_FLAGS = 6,
+	STAT_MINOR_FAULTS = 7,
+	STAT_MAJOR_FAULTS = 9,
+	STAT_USER_TICKS = 11,
+	STAT_SYSTEM_TICKS = 12,
 	STAT_START_TICKS = 19,
+	STAT_STACK_START = 25,
+	STAT_CPU = 36,
 	STAT_FIELDS
 };
 enum {
+	PF_FORKNOEXEC = 0x40,
 	PF_KTHREAD = 0x200000
 };
 
-bool process_read_status(uint32_t pid, uint32_t tid, struct process_status *status)
+bool process_status_parse(char *text, struct process_status *status)
 {
-	autofree char *text = pseudo_text("/proc/%" PRIu32 "/task/%" PRIu32 "/stat", pid, tid);
-	char *name = text ? strchr(text, '(') : NULL;
+	char *name = strchr(text, '(');
 	char *rest = name ? strrchr(name, ')') : NULL;
 	uint64_t fields[STAT_FIELDS] = { 0 };
+	uint64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
 
 	if (!rest || !rest[1])
 		return false;
 	*rest = '\0';
 	rest += 2;
+	status->state = *rest;
 	for (size_t i = 0; i < STAT_FIELDS && rest; i++)
 		fields[i] = strtoull(strsep(&rest, " "), NULL, 10);
 	snprintf(status->name, sizeof(status->name), "%s", name + 1);
 	status->parent_pid = (uint32_t)fields[STAT_PARENT];
 	status->is_kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
-	status->start_since_boot_ns =
-		fields[STAT_START_TICKS] * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+	status->awaits_exec = fields[STAT_FLAGS] & PF_FORKNOEXEC;
+	status->cpu = (uint32_t)fields[STAT_CPU];
+	status->start_since_boot_ns = fields[STAT_START_TICKS] * tick_ns;
+	status->cpu_ns = (fields[STAT_USER_TICKS] + fields[STAT_SYSTEM_TICKS]) * tick_ns;
+	status->faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS];
+	status->stack_start = fields[STAT_STACK_START];
 	return true;
+}
+
+bool process_read_status(uint32_t pid, uint32_t tid, struct process_status *status)
+{
+	autofree char *text = pseudo_text("/proc/%" PRIu32 "/task/%" PRIu32 "/stat", pid, tid);
+
+	return text && process_status_parse(text, status);
 }
 
 /* A hexadecimal number, and the separator after it. */

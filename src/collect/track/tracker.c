@@ -8,7 +8,6 @@
 #include "task_table.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/text.h"
-#include "xperf/collect/track/process_files.h"
 #include "xperf/host/pseudo.h"
 
 /* Samples go on for a while after a task's exit is announced, as the kernel tears it down. */
@@ -129,6 +128,19 @@ static struct code_image *map(struct tracker *tracker, const struct task *task,
 	return image;
 }
 
+static void map_all(struct tracker *tracker, struct task *task, const struct process_maps *maps)
+{
+	vector_for_each(mmap, &maps->mappings) {
+		struct code_image *image = map(tracker, task, mmap, 0);
+
+		if (maps->executable && strcmp(mmap->path, maps->executable) == 0)
+			task_table_set_application(&tracker->table, task->process, image);
+		else
+			image_cache_release(tracker->images, image);
+	}
+	task->identity = ++tracker->table.identities;
+}
+
 /* False if the process has gone. */
 static bool reread(struct tracker *tracker, struct task *task)
 {
@@ -139,15 +151,7 @@ static bool reread(struct tracker *tracker, struct task *task)
 	process->next_reread_ns = tracker->now_ns + REREAD_INTERVAL_NS;
 	if (!tracker->has_proc || !process_maps_read(task->tid, &maps))
 		return false;
-	vector_for_each(mmap, &maps.mappings) {
-		struct code_image *image = map(tracker, task, mmap, 0);
-
-		if (maps.executable && strcmp(mmap->path, maps.executable) == 0)
-			task_table_set_application(&tracker->table, process, image);
-		else
-			image_cache_release(tracker->images, image);
-	}
-	task->identity = ++tracker->table.identities;
+	map_all(tracker, task, &maps);
 	return true;
 }
 
@@ -370,6 +374,23 @@ void tracker_map(struct tracker *tracker, struct task_id id, const struct mmap_f
 		task_table_set_application(&tracker->table, task->process, image);
 	else
 		image_cache_release(tracker->images, image);
+}
+
+void tracker_take_maps(struct tracker *tracker, struct task_id id, uint32_t parent_pid,
+		       const struct process_maps *maps, bool is_new_program)
+{
+	struct process *known = id_map_pointer(&tracker->table.processes, id.pid);
+	struct task *task = id_map_pointer(&tracker->table.tasks, id.tid);
+
+	if (!known || !known->living_tasks || is_new_program)
+		known = task_table_add_process(&tracker->table, id.pid, parent_pid);
+	if (!task || task->ended_ns)
+		task = task_table_add(&tracker->table, id.tid, known);
+	else if (task->process != known)
+		task_table_join(&tracker->table, task, known);
+	map_all(tracker, task, maps);
+	if (!known->application)
+		set_unknown_application(tracker, known);
 }
 
 void tracker_note_loss(struct tracker *tracker)

@@ -109,6 +109,7 @@ void render_info_json(FILE *out, const struct session_info *info)
 	const struct recording *first = info->description->recordings.items;
 	owned(json_object) document = json_new();
 
+	json_add_text(document, "sampler", description_sampler(info->description));
 	json_add_u64(document, "format_version", info->description->format_version ?: 1);
 	json_add_texts(document, "sessions", info->sessions);
 	json_add_text(document, "command", first ? first->command : "");

@@ -64,6 +64,9 @@ static void print_recordings(FILE *out, const struct description *description)
 	}
 	vector_for_each(source, &sources)
 		print_item(out, "Source", "recorded by %s", *source);
+	if (*description_sampler(description) &&
+	    strcmp(description_sampler(description), "perf") != 0)
+		print_item(out, "Sampler", "%s", description_sampler(description));
 	for (size_t i = 0; i < commands.count; i++)
 		print_item(out, "Command", "%s",
 			   i < COMMAND_LIMIT ? commands.items[i] : "and others");

@@ -69,6 +69,7 @@ uint32_t description_add_recording(struct description *description,
 	keep(description, &copy->machine);
 	keep(description, &copy->cpu_name);
 	keep(description, &copy->source);
+	keep(description, &copy->sampler);
 	keep(description, &copy->job);
 	memset(&copy->notes, 0, sizeof(copy->notes));
 	vector_for_each(note, &recording->notes)
@@ -77,6 +78,20 @@ uint32_t description_add_recording(struct description *description,
 	vector_for_each(count, &recording->doubts)
 		description_count_doubt(description, description->recordings.count - 1, *count);
 	return description->recordings.count - 1;
+}
+
+const char *description_sampler(const struct description *description)
+{
+	const char *found = "";
+
+	vector_for_each(recording, &description->recordings) {
+		const char *sampler = *recording->sampler ? recording->sampler : "perf";
+
+		if (*found && strcmp(found, sampler) != 0)
+			return "mixed";
+		found = sampler;
+	}
+	return found;
 }
 
 uint32_t description_add_note(struct description *description, uint32_t recording, const char *text)

@@ -49,6 +49,7 @@ static const struct field recording_fields[] = {
 	FIELD(recording, machine),
 	FIELD(recording, cpu_name),
 	FIELD(recording, source),
+	FIELD(recording, sampler),
 	FIELD(recording, job),
 	FIELD(recording, rank),
 	FIELD(recording, rank_count),

@@ -181,7 +181,8 @@ def test_delay_and_duration(xperf: Xperf, scenes: Path, service: Process) -> Non
 
 
 def test_a_daemon_that_cannot_start_says_why(xperf: Xperf, service: Process) -> None:
-    refused = xperf.scripted("paranoid=3")("record", "--daemon", "-p", service.pid, status=125)
+    refused = xperf.scripted("paranoid=3 no-ptrace")("record", "--daemon", "-p", service.pid,
+                                                     status=125)
     assert "perf_event_paranoid" in refused.stderr
     xperf("record", "--daemon", "-p", service.pid)
     second = xperf("record", "--daemon", "-p", service.pid, status=125)

@@ -50,7 +50,8 @@ def test_the_text_has_every_finding_and_no_host_name(xperf: Xperf) -> None:
 ])
 def test_a_fault_is_found_by_trying(xperf: Xperf, script: str, key: str, expected: str,
                                     status: int) -> None:
-    assert re.match(expected, finding(xperf.scripted(script), key, status))
+    assert re.match(expected, finding(xperf.scripted(f"{script} no-ptrace"), key, status))
+    assert finding(xperf.scripted(script), "ptrace").startswith("yes")
 
 
 def test_free_counters_are_counted(xperf: Xperf) -> None:

@@ -60,8 +60,9 @@ def test_a_missing_system_call_is_told_from_a_forbidden_one(xperf: Xperf, script
                                                             blamed: str) -> None:
     suspects = ["CONFIG_PERF_EVENTS", "seccomp profile", "qemu-user", "perf_event_paranoid=2"]
     refused = xperf.scripted(script)
-    for said in (refused("record", "true", status=125).stderr,
-                 refused("count", "true", status=125).stderr, refused("doctor", status=1).stdout):
+    for said in (refused("record", "true").stderr,
+                 refused("record", "--strict", "true", status=125).stderr,
+                 refused("count", "true", status=125).stderr, refused("doctor").stdout):
         assert [suspect for suspect in suspects if suspect in said] == [blamed]
 
 

@@ -78,7 +78,7 @@ def test_operf_fails_with_its_own_codes(operf: Xperf, words: list[str], status: 
 
 
 def test_operf_tells_a_refusal_from_a_failure_to_save(xperf: Xperf) -> None:
-    assert "paranoid" in xperf.scripted("paranoid=3")("operf", "true", status=2).stderr
+    assert "paranoid" in xperf.scripted("paranoid=3 no-ptrace")("operf", "true", status=2).stderr
     xperf.scripted("pmu=none")("operf", "-e", "instructions:100000", "true", status=1)
     xperf.scripted("paranoid=3")("ocount", "true", status=1)
 

@@ -34,6 +34,8 @@ struct walker_options {
 	const char *machine; /* of the kernel, as uname -m gives it; borrowed */
 	uint64_t register_mask;
 	struct stack_ends *stack_ends; /* borrowed, and told where stacks end; may be NULL */
+	uint64_t largest_copy_bytes; /* that the source could take; 0 for the kernel's limit */
+	bool has_no_chains; /* so frame pointers would get no further than a copy */
 };
 
 struct walker;

@@ -20,7 +20,8 @@ struct finding {
 struct doctor_report {
 	struct host_facts host;
 	VECTOR(struct finding) findings; /* always the same keys, in the same order */
-	bool can_record;
+	bool can_record; /* with perf_event */
+	bool can_trace; /* then it can record even without perf_event */
 	bool can_count;
 	bool samples_hardware;
 };

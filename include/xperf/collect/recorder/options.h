@@ -1,6 +1,7 @@
 /* What a live recording is to do. */
 #pragma once
 
+#include "xperf/collect/target/launch.h"
 #include "xperf/collect/target/target.h"
 #include "xperf/events/spec.h"
 #include "xperf/host/rank.h"
@@ -15,6 +16,12 @@ enum unwind_choice {
 	UNWIND_FRAME_POINTER
 };
 
+enum sampler_choice {
+	SAMPLER_AUTO,
+	SAMPLER_PERF,
+	SAMPLER_PTRACE
+};
+
 /* Zero means the default, or none; but `runs` and `memory_cap` must be set. */
 struct recorder_options {
 	struct event_list *events; /* borrowed, and rewritten to what is really sampled */
@@ -22,6 +29,7 @@ struct recorder_options {
 	const char *session_dir;
 	const char *vmlinux; /* the absolute path of the running kernel's file */
 	const struct target *target; /* borrowed; NULL for a command */
+	struct launcher *launcher; /* borrowed; of a command */
 	const struct job_rank *rank; /* borrowed; NULL outside a parallel job */
 	const struct rank_place *place; /* borrowed; NULL to record into "current" */
 	uint64_t frequency;
@@ -32,6 +40,7 @@ struct recorder_options {
 	uint64_t rotate_ns;
 	uint64_t keep;
 	enum unwind_choice unwind;
+	enum sampler_choice sampler;
 	bool events_typed;
 	bool strict;
 	bool append;

@@ -4,6 +4,7 @@
 
 #include "xperf/collect/fold/aggregator.h"
 #include "xperf/collect/recorder/options.h"
+#include "xperf/host/facts.h"
 
 /* Each kind of source puts this at the start of its own structure. */
 struct source {
@@ -43,6 +44,15 @@ struct source_type {
 	/* Comes before each flush of the aggregator. At a run's end, completes its tallies and sets
 	 * its CPU time if it can. */
 	void (*flush)(struct source *source, bool has_run_ended);
-	/* After the last of those. */
+	/* After the last of those, when the run has its final CPU time. */
 	void (*detach)(struct source *source);
 };
+
+static inline void source_describe_host(const struct host_facts *host, struct recording *recording)
+{
+	recording->hostname = host->hostname;
+	recording->kernel_release = host->kernel_release;
+	recording->machine = host->machine;
+	recording->cpu_name = host->cpu_name;
+	recording->cpu_khz = host->cpu_khz;
+}

@@ -1,6 +1,7 @@
 /* Runs the user's command, held back until its events are open. One thread only. */
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "xperf/base/string_list.h"
@@ -35,6 +36,10 @@ struct error *launcher_hold(struct launcher *launcher, pid_t *pid);
  * launcher_failure_code() gives 126 or 127 for the error. */
 struct error *launcher_release(struct launcher *launcher);
 int launcher_failure_code(const struct error *err);
+
+/* A thread that traces the command may be the one that hears of its end. This is the only call that
+ * such a thread may make. */
+void launcher_deliver(struct launcher *launcher, int wait_status, const struct rusage *usage);
 
 /* Never blocks. True, once, when the command has ended. */
 bool launcher_reap(struct launcher *launcher, struct command_end *end);

@@ -9,9 +9,17 @@ struct process_status {
 	char name[16];
 	uint32_t parent_pid;
 	bool is_kernel_thread;
+	bool awaits_exec; /* it has been forked, and has not run another program since */
+	char state; /* R: on a CPU or waiting for one; S, D, T, Z and so on */
+	uint32_t cpu; /* on which it last ran */
 	uint64_t start_since_boot_ns;
+	uint64_t cpu_ns; /* in steps of a clock tick */
+	uint64_t faults;
+	uint64_t stack_start; /* 0 if it is hidden from us */
 };
 
+/* Takes the text of a "stat" file, which it changes. */
+bool process_status_parse(char *text, struct process_status *status);
 /* Of one thread. False if it has gone. */
 bool process_read_status(uint32_t pid, uint32_t tid, struct process_status *status);
 

@@ -4,6 +4,7 @@
 
 #include "xperf/base/id_map.h"
 #include "xperf/collect/track/address_space.h"
+#include "xperf/collect/track/process_files.h"
 
 /* One program running under one pid: an exec starts a new one. */
 struct process {
@@ -94,6 +95,10 @@ void tracker_rename(struct tracker *tracker, struct task_id id, const char *name
 /* An executable mapping. `time_ns` is 0 if the source cannot tell when it was made. */
 void tracker_map(struct tracker *tracker, struct task_id id, const struct mmap_fields *mmap,
 		 uint64_t time_ns);
+/* For a source that hears of no changes, but reads /proc: the mappings that a process has now.
+ * `is_new_program` if it has run an exec since the last that were given. */
+void tracker_take_maps(struct tracker *tracker, struct task_id id, uint32_t parent_pid,
+		       const struct process_maps *maps, bool is_new_program);
 /* Some changes were lost, so what is known of every process may be stale. */
 void tracker_note_loss(struct tracker *tracker);
 

@@ -101,6 +101,7 @@ struct recording {
 	const char *machine;
 	const char *cpu_name;
 	const char *source; /* what recorded it: "OProfile", "perf", or "" for xperf */
+	const char *sampler; /* "ptrace", or "" for perf_event */
 	const char *job; /* the parallel job that it is a rank of, or "" */
 	uint64_t rank;
 	uint64_t rank_count; /* of the job; 0 if unknown */
@@ -167,6 +168,9 @@ uint32_t description_add_run(struct description *description, const struct run *
 /* Appends all of `from`, and lists the indexes that its events get. */
 void description_append(struct description *to, const struct description *from,
 			struct index_list *events);
+
+/* "perf" or "ptrace", or "mixed" if the recordings differ; "" if there are none. */
+const char *description_sampler(const struct description *description);
 
 /* Copies the text, and returns the note's index among the recording's. */
 uint32_t description_add_note(struct description *description, uint32_t recording,

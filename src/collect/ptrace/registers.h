@@ -1,0 +1,62 @@
+/* The registers of a stopped thread, and the system call that they show. Each architecture is a
+ * table, chosen by the size of what the kernel gives, so a 32-bit thread works on a 64-bit kernel.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "xperf/base/macros.h"
+
+#define PERF_REGISTER_COUNT 33
+#define CALL_ARGUMENTS 6
+
+/* The system calls that need more than a restart when a stop has cut them short. */
+enum call {
+	CALL_CLOSE,
+	CALL_READ,
+	CALL_WRITE,
+	CALL_WRITEV,
+	CALL_SENDTO,
+	CALL_SENDMSG,
+	CALL_RECVFROM,
+	CALL_GETRANDOM,
+	CALL_SEND, /* these two on 32-bit ARM alone */
+	CALL_RECV,
+	CALL_SOCKETCALL, /* i386's older way to make any of the calls on sockets */
+	CALL_OTHER
+};
+
+struct registers {
+	const struct register_table *table;
+	union {
+		uint32_t narrow[34 * 2];
+		uint64_t wide[34];
+	};
+};
+
+bool registers_read(pid_t tid, struct registers *registers);
+bool registers_write(pid_t tid, const struct registers *registers);
+
+unsigned registers_word_size(const struct registers *registers);
+uint64_t registers_pc(const struct registers *registers);
+uint64_t registers_sp(const struct registers *registers);
+/* As perf_event would give those of `mask`, on a kernel of the same kind. Returns their number. */
+size_t registers_for_unwinder(const struct registers *registers, uint64_t mask,
+			      uint64_t values[PERF_REGISTER_COUNT]);
+
+/* Whether the thread stopped on its way out of a system call. Only then do the rest apply. */
+bool registers_follow_call(pid_t tid, const struct registers *registers);
+enum call registers_call(const struct registers *registers);
+int64_t registers_result(const struct registers *registers);
+void registers_set_result(struct registers *registers, int64_t result);
+/* False unless they are surely those of the call that has just ended. */
+bool registers_call_arguments(pid_t tid, const struct registers *registers,
+			      uint64_t arguments[CALL_ARGUMENTS]);
+
+/* Whether the kernel would restart a call if its result were ERESTARTNOHAND at a stop. On ARM it
+ * has decided that before the stop. */
+bool registers_can_ask_restart(const struct registers *registers);
+/* Has the thread make a call next, with the instruction that it has just left. With CALL_OTHER, it
+ * is the same call again. */
+void registers_prepare_call(struct registers *registers, enum call call,
+			    const uint64_t arguments[CALL_ARGUMENTS]);

@@ -1,0 +1,159 @@
+#include "stop.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "requests.h"
+#include "signal_state.h"
+#include "xperf/base/alloc.h"
+
+/* A stop that we asked for, or that job control caused, has an event above its signal. */
+#define IS_EVENT(status) ((status) >> 16)
+
+int stop_request(struct stop *stop)
+{
+	if (!stop->by_signal && system_ptrace(TRACE_SEIZE, stop->tid, 0, TRACE_MARK_CALLS) == 0) {
+		system_ptrace(TRACE_INTERRUPT, stop->tid, 0, 0);
+	} else {
+		/* An old kernel takes an unknown request to be for a thread that is traced already.
+		 */
+		if (!stop->by_signal && errno != EIO && errno != ESRCH)
+			return errno;
+		if (system_ptrace(TRACE_ATTACH, stop->tid, 0, 0) != 0)
+			return errno;
+		stop->by_signal = true;
+	}
+	stop->phase = STOP_REQUESTED;
+	return 0;
+}
+
+/* The old way of tracing raises SIGTRAP after an exec, as if the thread had sent it to itself. */
+static bool is_exec_trap(pid_t tid)
+{
+	siginfo_t info;
+
+	return system_ptrace(TRACE_GET_SIGNAL, tid, 0, (uintptr_t)&info) == 0 &&
+	       info.si_code == SI_USER && (info.si_pid == tid || !info.si_pid);
+}
+
+/* The signal that the thread was about to take when it stopped, unless that is of our making. */
+static int program_signal(const struct stop *stop, int status)
+{
+	int number = WSTOPSIG(status);
+	bool awaits_our_signal = stop->by_signal && (stop->phase == STOP_REQUESTED ||
+						     stop->phase == STOP_LEAVING || stop->must_end);
+
+	if (IS_EVENT(status) || number == CALL_TRAP || (number == SIGSTOP && awaits_our_signal))
+		return 0;
+	return number == SIGTRAP && stop->by_signal && is_exec_trap(stop->tid) ? 0 : number;
+}
+
+static void let_go(struct stop *stop, int status)
+{
+	int number = program_signal(stop, status);
+
+	if (stop->transfer)
+		transfer_finish(take(stop->transfer), stop->tid);
+
+	/* Our SIGSTOP would stop the whole program if it came after we had left. Only /proc
+	 * knows if it is pending: a SIGCONT cancels it, and an exec can swap threads under one id.
+	 */
+	bool must_stay =
+		stop->by_signal && signal_state_read(stop->tid).own_pending & signal_bit(SIGSTOP);
+
+	stop->phase = must_stay ? STOP_LEAVING : STOP_NONE;
+	stop->must_end = false;
+	/* This fails if it has just been killed; wait() then says so, and must be heard. */
+	if (system_ptrace(must_stay ? TRACE_CONTINUE : TRACE_DETACH, stop->tid, 0,
+			  (uintptr_t)number) != 0)
+		stop->phase = STOP_LEAVING;
+}
+
+static void go_to_call(struct stop *stop, enum stop_phase phase)
+{
+	stop->phase = phase;
+	system_ptrace(TRACE_TO_CALL, stop->tid, 0, 0);
+}
+
+static void go_on_with_transfer(struct stop *stop, int status)
+{
+	if (stop->must_end || !transfer_prepare(stop->transfer, stop->tid))
+		let_go(stop, status);
+	else
+		go_to_call(stop, STOP_BEFORE_CALL);
+}
+
+static void take_during_transfer(struct stop *stop, int status)
+{
+	int number = program_signal(stop, status);
+
+	if (WSTOPSIG(status) != CALL_TRAP) {
+		/* An ignored signal reaches a thread only because it is traced. Any other would
+		 * have ended the call. */
+		if (number && signal_state_read(stop->tid).ignored & signal_bit(number))
+			go_to_call(stop, stop->phase);
+		else
+			let_go(stop, status);
+	} else if (stop->phase == STOP_BEFORE_CALL) {
+		go_to_call(stop, STOP_IN_CALL);
+		/* A request to stop may have been used up by this stop. */
+		if (stop->must_end)
+			stop_hurry(stop);
+	} else {
+		transfer_count(stop->transfer, stop->tid);
+		go_on_with_transfer(stop, status);
+	}
+}
+
+void stop_take(struct stop *stop, int status,
+	       void (*look)(void *context, const struct registers *registers, bool follows_call),
+	       void *context)
+{
+	struct registers registers;
+
+	if (stop->transfer) {
+		take_during_transfer(stop, status);
+		return;
+	}
+	if (!registers_read(stop->tid, &registers)) {
+		let_go(stop, status);
+		return;
+	}
+
+	bool follows_call = registers_follow_call(stop->tid, &registers);
+	bool is_ours = IS_EVENT(status) ? WSTOPSIG(status) == SIGTRAP
+					: WSTOPSIG(status) == SIGSTOP && stop->by_signal;
+
+	if (stop->phase == STOP_REQUESTED)
+		look(context, &registers, follows_call);
+	/* If job control or a signal stopped it first, the call's result is the true one. */
+	if (follows_call && is_ours)
+		stop->transfer = repair_call(stop->tid, &registers);
+	if (!stop->transfer) {
+		let_go(stop, status);
+		return;
+	}
+	if (stop->by_signal)
+		system_ptrace(TRACE_SET_OPTIONS, stop->tid, 0, TRACE_MARK_CALLS);
+	go_on_with_transfer(stop, status);
+}
+
+void stop_hurry(struct stop *stop)
+{
+	if (!stop->transfer)
+		return;
+	stop->must_end = true;
+	if (stop->by_signal)
+		syscall(SYS_tkill, stop->tid, SIGSTOP);
+	else
+		system_ptrace(TRACE_INTERRUPT, stop->tid, 0, 0);
+}
+
+void stop_forget(struct stop *stop)
+{
+	transfer_free(take(stop->transfer));
+	stop->phase = STOP_NONE;
+}

@@ -1,0 +1,34 @@
+/* How much CPU time a stop stands for. Pure.
+ *
+ * /proc calls a thread running also while it waits for a CPU. Such a thread stops where it was last
+ * switched out, which is mostly at a system call and says nothing of where its time goes. So a stop
+ * counts only if the thread was on a CPU at the tick, and then stands for the time between ticks.
+ */
+#pragma once
+
+#include "family.h"
+
+/* What is known of a thread once it has stopped. */
+struct stop_facts {
+	struct schedule before, after;
+	uint64_t since_tick_ns;
+	uint64_t tick_ns; /* the time that its tick stands for */
+	uint64_t missed_ns; /* the same for those that passed before it stopped */
+	bool follows_call;
+	bool may_be_preempted_by_us; /* it is on our CPU, and has lost that against its will lately
+				      */
+};
+
+/* 0 if it does not count. */
+uint64_t weigh_stop(const struct stop_facts *facts);
+
+/* A thread on a CPU is not running all the time: we stop it, and a hypervisor may. This compares
+ * the weights with the time that the scheduler counted, and only ever lowers them. All zero is
+ * empty. */
+struct calibration {
+	uint64_t counted_ns;
+	uint64_t weighed_ns;
+};
+
+uint64_t calibrated_weight(const struct calibration *calibration, uint64_t weight_ns,
+			   uint64_t period_ns);
