@@ -11,6 +11,10 @@ enum stack_doubt {
 	DOUBT_SKIPPED_CALLER, /* a function without one hid its caller */
 	DOUBT_LATER_STACK, /* a precise event's stack is from a moment after its address */
 
+	/* The stack is true, but that this time was spent in it is an estimate. */
+	DOUBT_SHORT_WAITS, /* it was caught in a short wait, and stands for those that were not */
+	DOUBT_PREEMPTED, /* it was sampled just before or after the thread had to give up its CPU */
+
 	/* The stack is truncated. */
 	CUT_SMALL_COPY, /* it goes on past the copy, which could have been larger */
 	CUT_TRIMMED_COPY, /* the recorder was short of time, and kept little of the copy */
@@ -27,6 +31,12 @@ enum stack_doubt {
 	CUT_SKID, /* a precise event's address does not fit the stack of a moment later */
 	CUT_DEAD_END, /* the tables lead to no code, as at the base of a coroutine */
 
+	CUT_UNKNOWN_REGISTER, /* /proc shows only two registers of a blocked thread */
+
+	/* There is no stack for this time. */
+	CUT_NOT_CAUGHT, /* the wait was over before it could be looked at */
+	CUT_NOT_SAMPLED, /* the thread ran where the timer takes no samples, or too briefly */
+	CUT_WITHHELD, /* we may not look at the thread */
 	STACK_DOUBT_COUNT
 };
 

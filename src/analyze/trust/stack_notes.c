@@ -31,6 +31,12 @@ static const struct explanation {
 		.remedy = "record the event without :p",
 		.perf_remedy = "record with an event that is not precise: 'perf record -e cycles'",
 	},
+	[DOUBT_SHORT_WAITS] = {
+		.cause = "are estimates: of many short waits, those that were caught stand for the rest",
+	},
+	[DOUBT_PREEMPTED] = {
+		.cause = "are estimates: a wait for a CPU is given the stack of the nearest sample",
+	},
 	[CUT_SMALL_COPY] = {
 		.cause = "are deeper than the copy of the stack",
 		.remedy = "record with --stack-size 63K",
@@ -92,6 +98,19 @@ static const struct explanation {
 	},
 	[CUT_DEAD_END] = {
 		.cause = "lead to no caller, as on a coroutine's own stack",
+	},
+	[CUT_UNKNOWN_REGISTER] = {
+		.cause = "are of a blocked thread, and need a register that /proc does not show",
+	},
+	[CUT_NOT_CAUGHT] = {
+		.cause = "are of waits that ended before xperf could look",
+	},
+	[CUT_NOT_SAMPLED] = {
+		.cause = "are of time on a CPU that has no sample, in the kernel or in short tasks",
+	},
+	[CUT_WITHHELD] = {
+		.cause = "are of blocked threads that xperf was not allowed to look at",
+		.remedy = "start the program with 'xperf record', or record as root",
 	},
 };
 

@@ -2,6 +2,7 @@
 
 #include "batch.h"
 #include "stack_builder.h"
+#include "task_times.h"
 #include "xperf/collect/runtime/runtimes.h"
 
 enum {
@@ -40,6 +41,7 @@ struct aggregator {
 	VECTOR(struct run_event) events;
 	struct id_map contexts; /* a shortcut to those used since the last flush */
 	VECTOR(struct held_sample) held;
+	struct task_times task_times; /* since the last flush */
 };
 
 struct run *aggregator_run(struct aggregator *aggregator)
@@ -163,7 +165,13 @@ void aggregator_free(struct aggregator *aggregator)
 	id_map_clear(&aggregator->contexts);
 	vector_clear(&aggregator->events);
 	vector_clear(&aggregator->held);
+	task_times_clear(&aggregator->task_times);
 	free(aggregator);
+}
+
+struct profile *aggregator_profile(struct aggregator *aggregator)
+{
+	return aggregator->profile;
 }
 
 struct tracker *aggregator_tracker(struct aggregator *aggregator)
@@ -305,11 +313,9 @@ static void hold(struct aggregator *aggregator, const struct sample *sample, str
 }
 
 static uint32_t add_count(struct aggregator *aggregator, const struct sample *sample,
-			  struct count count)
+			  struct count count, const char *doubted_place)
 {
-	struct doubt_count doubt = { sample->doubt,
-				     sample->doubted_image ? sample->doubted_image->path : "",
-				     count.samples };
+	struct doubt_count doubt = { sample->doubt, doubted_place ?: "", count.samples };
 
 	if (aggregator->events.items[sample->event].candidate ||
 	    !sample->task->process->application) {
@@ -323,66 +329,141 @@ static uint32_t add_count(struct aggregator *aggregator, const struct sample *sa
 	return count.context;
 }
 
-/* A sample that spans several slices gives each its part of the weight, and counts as a sample only
- * in the last. Returns what is left for that one. */
-static uint64_t spread_over_earlier_slices(struct aggregator *aggregator,
-					   const struct sample *sample, const struct count *last)
+static uint64_t part_of(uint64_t whole, double share)
+{
+	return MIN((uint64_t)((double)whole * share), whole);
+}
+
+/* A sample that spans several slices gives each its part. Leaves `last` with what is left. */
+static void spread_over_earlier_slices(struct aggregator *aggregator, const struct sample *sample,
+				       struct count *last, const char *doubted_place)
 {
 	uint64_t end_ns = time_into_run(aggregator, sample->time_ns);
 	uint64_t begin_ns = end_ns - MIN(sample->span_ns, end_ns);
-	uint64_t given = 0;
+	const struct count whole = *last;
 
 	for (uint64_t start_ms = begin_ns / NS_PER_MS & ~(aggregator->slice_ms - 1);
 	     start_ms < last->slice_start_ms; start_ms += aggregator->slice_ms) {
 		uint64_t so_far_ns = (start_ms + aggregator->slice_ms) * NS_PER_MS - begin_ns;
-		uint64_t due = (uint64_t)((double)sample->weight * (double)so_far_ns /
-					  (double)(end_ns - begin_ns));
+		double share = (double)so_far_ns / (double)(end_ns - begin_ns);
+		struct count part = {
+			.callers = whole.callers,
+			.slice_start_ms = start_ms,
+			.samples = part_of(whole.samples, share) - (whole.samples - last->samples),
+			.weight = part_of(whole.weight, share) - (whole.weight - last->weight),
+		};
 
-		due = MIN(due, sample->weight);
-		add_count(aggregator, sample,
-			  (struct count){ .callers = last->callers,
-					  .slice_start_ms = start_ms,
-					  .weight = due - given });
-		given = due;
+		add_count(aggregator, sample, part, doubted_place);
+		last->samples -= part.samples;
+		last->weight -= part.weight;
 	}
-	return sample->weight - given;
 }
 
-uint32_t aggregator_add(struct aggregator *aggregator, struct sample *sample)
+static inline void add_task_time(struct aggregator *aggregator, const struct sample *sample,
+				 uint64_t samples)
+{
+	uint64_t end_ns = time_into_run(aggregator, sample->time_ns);
+	uint64_t length_ns = MIN(sample->span_ns, end_ns);
+
+	task_times_add(&aggregator->task_times, aggregator->profile, sample->task,
+		       (struct task_time){ .event = sample->event,
+					   .labels = sample->labels,
+					   .start_ns = end_ns - length_ns,
+					   .length_ns = length_ns,
+					   .samples = samples,
+					   .weight = sample->weight });
+}
+
+/* `count` has the callers and the number of samples. */
+static uint32_t count_sample(struct aggregator *aggregator, const struct sample *sample,
+			     struct count count, const char *doubted_place)
 {
 	struct task *task = sample->task;
-	bool is_edited = task->process->runtimes && runtimes_edit(aggregator->runtimes, sample);
 
 	aggregator_advance(aggregator, sample->time_ns);
 	aggregator_run(aggregator)->sampled_tasks += task->sampled_in_run != aggregator->runs;
 	task->sampled_in_run = aggregator->runs;
-
-	struct count count = {
-		.callers = stack_builder_intern(&aggregator->stack_builder, aggregator->resolver,
-						sample->frames),
-		.slice_start_ms = slice_start_ms(aggregator, sample->time_ns),
-		.samples = 1,
-		.weight = sample->weight,
-	};
-
+	add_task_time(aggregator, sample, count.samples);
+	count.slice_start_ms = slice_start_ms(aggregator, sample->time_ns);
+	count.weight = sample->weight;
 	if (sample->span_ns)
-		count.weight = spread_over_earlier_slices(aggregator, sample, &count);
+		spread_over_earlier_slices(aggregator, sample, &count, doubted_place);
+	return add_count(aggregator, sample, count, doubted_place);
+}
 
-	uint32_t context = add_count(aggregator, sample, count);
+static uint32_t intern_callers(struct aggregator *aggregator, struct sample *sample)
+{
+	if (sample->task->process->runtimes)
+		runtimes_edit(aggregator->runtimes, sample);
+	return stack_builder_intern(&aggregator->stack_builder, aggregator->resolver,
+				    sample->frames);
+}
 
-	return is_edited ? NO_INDEX : context;
+uint32_t aggregator_add(struct aggregator *aggregator, struct sample *sample)
+{
+	struct count count = { .callers = intern_callers(aggregator, sample), .samples = 1 };
+	uint32_t context = count_sample(aggregator, sample, count,
+					sample->doubted_image ? sample->doubted_image->path : NULL);
+
+	return sample->task->process->runtimes ? NO_INDEX : context;
+}
+
+struct placed_stack aggregator_place(struct aggregator *aggregator, struct sample *sample)
+{
+	struct profile *profile = aggregator->profile;
+	uint32_t callers = intern_callers(aggregator, sample);
+	uint32_t leaf = frame_resolver_frame(aggregator->resolver, sample->frames->items);
+	struct placed_stack placed = { .stack = profile_stack(profile, callers, leaf),
+				       .doubt = sample->doubt };
+
+	if (sample->doubted_image)
+		placed.doubted_place =
+			string_pool_keep(&profile->strings, sample->doubted_image->path);
+	return placed;
+}
+
+void aggregator_add_placed(struct aggregator *aggregator, struct sample sample,
+			   struct placed_stack placed, uint64_t samples)
+{
+	struct stack_node node = aggregator->profile->stacks.items[placed.stack];
+	struct sample_frame leaf = { .in_profile = node.frame };
+
+	sample.frames = &(struct sample_frames){ .items = &leaf, .count = 1 };
+	sample.has_stack = true;
+	sample.doubt = placed.doubt;
+	count_sample(aggregator, &sample,
+		     (struct count){ .callers = node.caller, .samples = samples },
+		     placed.doubted_place);
 }
 
 void aggregator_add_flat(struct aggregator *aggregator, uint32_t context,
-			 const struct sample_frame *frame, uint64_t time_ns, uint64_t weight)
+			 const struct sample *sample)
 {
-	aggregator_advance(aggregator, time_ns);
-	batch_add(&aggregator->batch, aggregator->resolver, frame,
+	aggregator_advance(aggregator, sample->time_ns);
+	add_task_time(aggregator, sample, 1);
+	batch_add(&aggregator->batch, aggregator->resolver, sample->frames->items,
 		  &(struct count){ .context = context,
-				   .slice_start_ms = slice_start_ms(aggregator, time_ns),
+				   .slice_start_ms = slice_start_ms(aggregator, sample->time_ns),
 				   .samples = 1,
-				   .weight = weight });
+				   .weight = sample->weight });
 	aggregator->samples++;
+}
+
+/* Those of a candidate that was not chosen are dropped. */
+static void hand_over_task_times(struct aggregator *aggregator)
+{
+	struct profile *profile = aggregator->profile;
+
+	vector_for_each(row, &aggregator->task_times.rows) {
+		const struct tally *tally = aggregator_tally(aggregator, row->event);
+
+		if (!tally)
+			continue;
+		row->run = profile->description.runs.count - 1;
+		row->event = tally->event;
+		vector_push(&profile->task_times, *row);
+	}
+	task_times_clear(&aggregator->task_times);
 }
 
 void aggregator_flush(struct aggregator *aggregator, enum flush_reason reason)
@@ -393,6 +474,7 @@ void aggregator_flush(struct aggregator *aggregator, enum flush_reason reason)
 		assign_application(aggregator, NULL);
 	frame_resolver_name_file_frames(aggregator->resolver);
 	runtimes_flush(aggregator->runtimes);
+	hand_over_task_times(aggregator);
 	frame_resolver_check_kernel(aggregator->resolver);
 	tracker_trim(aggregator->tracker);
 	aggregator_run(aggregator)->tasks += tracker_take_task_count(aggregator->tracker);

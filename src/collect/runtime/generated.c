@@ -131,10 +131,9 @@ static uint32_t find_frame(struct runtime_process *in, uint64_t ip, uint64_t tim
 	return profile_frame(resolver->profile, image_of(resolver, code), offset);
 }
 
-static bool edit(struct runtime_process *in, struct sample *sample)
+static void edit(struct runtime_process *in, struct sample *sample)
 {
 	bool is_monotonic = tracker_get_options(in->resolver->tracker)->monotonic;
-	bool is_edited = false;
 
 	vector_for_each(frame, sample->frames) {
 		if (!frame->image || frame->image->kind != IMAGE_GENERATED)
@@ -142,11 +141,10 @@ static bool edit(struct runtime_process *in, struct sample *sample)
 		frame->image = NULL;
 		frame->in_profile =
 			find_frame(in, frame->file_offset, is_monotonic ? sample->time_ns : 0);
-		is_edited = true;
+		/* A perf map has no times, so code is named as it is when its samples are folded.
+		 */
+		in->is_urgent = true;
 	}
-	/* A perf map has no times, so code is named as it is when its samples are folded. */
-	in->is_urgent |= is_edited;
-	return is_edited;
 }
 
 /* Names may come long after the samples: a JVM writes them as it exits. */

@@ -24,8 +24,8 @@ struct runtime {
 
 	/* Gets each mapping that it recognised. */
 	void (*mapped)(struct runtime_process *in, const struct new_mapping *mapping);
-	/* Names, replaces or inserts frames. Returns whether it changed any. */
-	bool (*edit)(struct runtime_process *in, struct sample *sample);
+	/* Names, replaces or inserts frames. It gets every sample of the process. */
+	void (*edit)(struct runtime_process *in, struct sample *sample);
 	/* Adds names that came late to the profile. A few samples may follow the process's end. */
 	void (*flush)(struct runtime_process *in, bool has_ended);
 };

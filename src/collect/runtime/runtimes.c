@@ -65,10 +65,9 @@ void runtimes_see_mapping(struct runtimes *runtimes, struct process *process,
 	}
 }
 
-bool runtimes_edit(struct runtimes *runtimes, struct sample *sample)
+void runtimes_edit(struct runtimes *runtimes, struct sample *sample)
 {
 	struct process *process = sample->task->process;
-	bool is_edited = false;
 
 	for (size_t row = 0; row < ARRAY_SIZE(table); row++) {
 		if (!(process->runtimes >> row & 1))
@@ -76,10 +75,9 @@ bool runtimes_edit(struct runtimes *runtimes, struct sample *sample)
 
 		struct runtime_process *in = open_process(runtimes, row, process);
 
-		is_edited |= table[row]->edit(in, sample);
+		table[row]->edit(in, sample);
 		runtimes->are_urgent |= in->is_urgent;
 	}
-	return is_edited;
 }
 
 void runtimes_flush(struct runtimes *runtimes)

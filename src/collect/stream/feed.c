@@ -17,6 +17,7 @@ enum {
  * then needs no search for its task, its mapping or its context. */
 struct last_mapping {
 	const struct mapping *mapping; /* NULL if there is none */
+	struct task *task;
 	uint64_t id;
 	uint32_t source;
 	uint32_t tid;
@@ -267,8 +268,13 @@ static void take_sample(struct feed *feed, const struct record *record,
 	if (is_racing(feed))
 		score_race(feed, record->source);
 	else if (!sample.has_stack && context != NO_INDEX)
-		feed->last = (struct last_mapping){ mapping,	 record->id,  record->source,
-						    record->tid, record->cpu, context };
+		feed->last = (struct last_mapping){ .mapping = mapping,
+						    .task = sample.task,
+						    .id = record->id,
+						    .source = record->source,
+						    .tid = record->tid,
+						    .cpu = record->cpu,
+						    .context = context };
 }
 
 /* The fast path. False if the record is not like the last. */
@@ -289,8 +295,13 @@ static bool count_in_last_mapping(struct feed *feed, const struct record *sample
 	};
 
 	measure_overlap(feed, sample);
-	aggregator_add_flat(feed->aggregator, last->context, &frame, sample->time_ns,
-			    weight_of(feed, sample));
+	aggregator_add_flat(feed->aggregator, last->context,
+			    &(struct sample){ .time_ns = sample->time_ns,
+					      .weight = weight_of(feed, sample),
+					      .event = feed->events[sample->source],
+					      .task = last->task,
+					      .frames = &(struct sample_frames){ .items = &frame,
+										 .count = 1 } });
 	return true;
 }
 

@@ -7,8 +7,11 @@
 #include <sys/uio.h>
 
 #include "xperf/base/file.h"
+#include "xperf/base/text.h"
 #include "xperf/host/pseudo.h"
 #include "xperf/host/system.h"
+
+#define LONGEST_COMMAND (8 * KIB)
 
 /* Fields of /proc/PID/stat, counted from the one after the name. */
 enum {
@@ -114,6 +117,36 @@ void process_maps_clear(struct process_maps *maps)
 	vector_clear(&maps->mappings);
 	free(take(maps->executable));
 	free(take(maps->text));
+}
+
+char *process_read_command(uint32_t pid, const char *name)
+{
+	autofree char *path = xasprintf("/proc/%" PRIu32 "/cmdline", pid);
+	autoclose int fd = system_open_pseudo(path);
+	char text[LONGEST_COMMAND + sizeof("...")];
+	ssize_t size = fd < 0 ? 0 : read(fd, text, LONGEST_COMMAND);
+	struct process_status status;
+	VECTOR(const char *) words = { 0 };
+
+	if (size <= 0 || !process_read_status(pid, pid, &status) || strcmp(status.name, name) != 0)
+		return NULL;
+	strcpy(text + size, size == LONGEST_COMMAND ? "..." : "");
+
+	/* A program that rewrites its title fills the rest with zeros. */
+	while (size && !text[size - 1])
+		size--;
+	for (const char *word = text; word < text + size; word += strlen(word) + 1)
+		vector_push(&words, word);
+
+	/* Such a title is one word, and needs no quotes. */
+	bool is_title = words.count == 1;
+
+	vector_push(&words, NULL);
+
+	char *command = is_title ? xstrdup(text) : text_command_line(words.items);
+
+	vector_clear(&words);
+	return command;
 }
 
 static bool differs_from_ours(uint32_t pid, const char *link)

@@ -12,6 +12,7 @@ struct process *task_table_add_process(struct task_table *table, uint32_t pid, u
 
 	*process = (struct process){ .pid = pid,
 				     .parent_pid = parent_pid,
+				     .may_read_command = table->has_proc,
 				     .losses_seen = table->losses };
 	id_map_put(&table->processes, pid)->pointer = process;
 	return process;
@@ -38,6 +39,7 @@ static void leave_process(struct task_table *table, struct task *task)
 	address_space_empty(&process->space, table->images);
 	image_cache_release(table->images, process->application);
 	table->inherited_mappings -= process->inherited_mappings;
+	free(process->command);
 	free(process);
 }
 
@@ -113,6 +115,7 @@ void task_table_inherit(struct task_table *table, struct process *child,
 			const struct process *parent)
 {
 	child->application = code_image_hold(parent->application);
+	child->command = parent->command ? xstrdup(parent->command) : NULL;
 	child->is_kernel_thread = parent->is_kernel_thread;
 	child->runtimes = parent->runtimes;
 	child->has_stand_ins = parent->has_stand_ins;

@@ -7,6 +7,7 @@ struct task_table {
 	const struct tracker_options *options;
 	struct image_cache *images;
 
+	bool has_proc; /* /proc shows these very processes */
 	struct id_map tasks; /* by thread id */
 	struct id_map processes; /* the newest for each pid */
 	uint64_t losses; /* of side-band records; a new process has seen them all */

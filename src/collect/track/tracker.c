@@ -25,7 +25,6 @@ enum {
 
 struct tracker {
 	struct tracker_options options;
-	bool has_proc; /* it shows these very processes */
 	struct image_cache *images;
 	struct task_table table;
 	uint64_t now_ns;
@@ -41,9 +40,9 @@ struct tracker *tracker_new(const struct tracker_options *options)
 	struct tracker *tracker = xcalloc(1, sizeof(*tracker));
 
 	tracker->options = *options;
-	tracker->has_proc = options->live && pseudo_has_our_pids();
 	tracker->images = image_cache_new(options->live);
 	tracker->table = task_table_make(&tracker->options, tracker->images);
+	tracker->table.has_proc = options->live && pseudo_has_our_pids();
 	return tracker;
 }
 
@@ -149,7 +148,7 @@ static bool reread(struct tracker *tracker, struct task *task)
 
 	process->losses_seen = tracker->table.losses;
 	process->next_reread_ns = tracker->now_ns + REREAD_INTERVAL_NS;
-	if (!tracker->has_proc || !process_maps_read(task->tid, &maps))
+	if (!tracker->table.has_proc || !process_maps_read(task->tid, &maps))
 		return false;
 	map_all(tracker, task, &maps);
 	return true;
@@ -167,7 +166,7 @@ static void recover_from_loss(struct tracker *tracker, struct task *task)
 	struct process *process = task->process;
 
 	if (process->losses_seen == tracker->table.losses || process->is_kernel_thread ||
-	    !tracker->has_proc || reread(tracker, task))
+	    !tracker->table.has_proc || reread(tracker, task))
 		return;
 	address_space_empty(&process->space, tracker->images);
 	process->layout = 0;
@@ -180,9 +179,35 @@ static const char *name_of_pid_0(const struct tracker *tracker)
 {
 	struct process_status second = { 0 };
 
-	if (!tracker->has_proc || (process_read_status(2, 2, &second) && second.is_kernel_thread))
+	if (!tracker->table.has_proc ||
+	    (process_read_status(2, 2, &second) && second.is_kernel_thread))
 		return "idle";
 	return "idle or outside";
+}
+
+/* A forked child keeps its parent's command line unless its own can be read. Only the first thread
+ * has the name by which to check that. */
+static void read_command(const struct task *task)
+{
+	struct process *process = task->process;
+
+	if (!process->may_read_command || task->tid != process->pid || !*task->name)
+		return;
+
+	char *command = process_read_command(process->pid, task->name);
+
+	/* In the middle of an exec there is none, so that is worth another try. */
+	process->may_read_command = !command && !process->application;
+	if (!command)
+		return;
+	free(process->command);
+	process->command = command;
+}
+
+const char *task_command(const struct task *task)
+{
+	read_command(task);
+	return task->process->command ?: "";
 }
 
 /* For a task whose beginning was not seen. */
@@ -195,7 +220,7 @@ static struct task *discover(struct tracker *tracker, uint32_t pid, uint32_t tid
 		status.is_kernel_thread = true;
 		snprintf(status.name, sizeof(status.name), "%s",
 			 pid == IDLE_PID ? name_of_pid_0(tracker) : "exiting");
-	} else if (tracker->has_proc) {
+	} else if (tracker->table.has_proc) {
 		process_read_status(pid, tid, &status);
 	}
 
@@ -211,6 +236,7 @@ static struct task *discover(struct tracker *tracker, uint32_t pid, uint32_t tid
 		reread(tracker, task);
 	if (!known && !process->application)
 		set_unknown_application(tracker, process);
+	read_command(task);
 	return task;
 }
 
@@ -257,6 +283,8 @@ void tracker_fork(struct tracker *tracker, struct task_id parent_id, struct task
 	char name[sizeof(parent->name)];
 
 	recover_from_loss(tracker, parent);
+	if (child.pid == parent_id.pid)
+		read_command(parent);
 
 	memcpy(name, parent->name, sizeof(name));
 	if (child.pid != parent_id.pid) {
@@ -312,6 +340,7 @@ void tracker_rename(struct tracker *tracker, struct task_id id, const char *name
 	else if (!tracker->options.marks_exec && id.pid == id.tid)
 		task->process->may_have_execed = true;
 	task_table_rename(&tracker->table, task, name);
+	read_command(task);
 }
 
 /* An older kernel reports an exec as a rename. What gives it away is that a program, as opposed to
@@ -370,10 +399,12 @@ void tracker_map(struct tracker *tracker, struct task_id id, const struct mmap_f
 	struct code_image *image = map(tracker, task, mmap, time_ns);
 
 	task->process->is_kernel_thread &= tracker->options.live;
-	if (is_application(tracker, task->process, image))
-		task_table_set_application(&tracker->table, task->process, image);
-	else
+	if (!is_application(tracker, task->process, image)) {
 		image_cache_release(tracker->images, image);
+		return;
+	}
+	read_command(task);
+	task_table_set_application(&tracker->table, task->process, image);
 }
 
 void tracker_take_maps(struct tracker *tracker, struct task_id id, uint32_t parent_pid,

@@ -230,6 +230,7 @@ static void add_tasks(struct profile *result, const struct profile *part, struct
 
 		moved->task = places->tasks.items[time->task];
 		moved->run += places->first_run;
+		moved->event = places->events.items[time->event];
 		moved->labels = places->labels.items[time->labels];
 	}
 }

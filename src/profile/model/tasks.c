@@ -25,13 +25,9 @@ uint32_t profile_task(struct profile *profile, const struct task_info *task)
 	return profile->tasks.count - 1;
 }
 
-uint8_t task_step_log2(uint64_t duration_ns)
+static int compare_series(const struct task_time *a, const struct task_time *b)
 {
-	uint8_t log2 = 0;
-
-	while (duration_ns / NS_PER_US >> log2 >= TASK_STEP_LIMIT)
-		log2++;
-	return log2;
+	return COMPARE(a->task, b->task) ?: COMPARE(a->run, b->run) ?: COMPARE(a->event, b->event) ?: COMPARE(a->labels, b->labels);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -39,40 +35,49 @@ static int compare_times(const void *left, const void *right)
 	const struct task_time *a = left;
 	const struct task_time *b = right;
 
-	return COMPARE(a->task, b->task)	       ?: COMPARE(a->run, b->run)
-	       ?: COMPARE(a->start_us, b->start_us) ?: COMPARE(a->labels, b->labels);
+	return compare_series(a, b) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->length_ns, b->length_ns);
 }
 
-/* `steps` has the logarithm of each run's. */
-static void add_up(struct profile *profile, const uint8_t *steps)
+/* A long wait is recorded a piece at a time, each with as much weight as it has length. */
+static bool continues(const struct task_time *row, const struct task_time *next)
 {
-	struct task_time *rows = profile->task_times.items;
-	size_t kept = 0;
+	return compare_series(row, next) == 0 && row->start_ns + row->length_ns == next->start_ns &&
+	       row->weight == row->length_ns && next->weight == next->length_ns;
+}
 
-	vector_for_each(row, &profile->task_times) {
-		row->step_log2 = steps[row->run];
-		row->start_us = row->start_us >> row->step_log2 << row->step_log2;
-	}
+/* `steps_ns` has one for each run. */
+static void add_up(struct profile *profile, const uint64_t *steps_ns)
+{
+	struct task_time *last = profile->task_times.items;
+
+	vector_for_each(row, &profile->task_times)
+		task_time_round(row, steps_ns[row->run]);
 	vector_sort(&profile->task_times, compare_times);
-	vector_for_each(row, &profile->task_times) {
-		if (kept && compare_times(&rows[kept - 1], row) == 0)
-			rows[kept - 1].time_ns += row->time_ns;
-		else
-			rows[kept++] = *row;
+	for (size_t i = 1; i < profile->task_times.count; i++) {
+		const struct task_time *row = &profile->task_times.items[i];
+
+		if (continues(last, row)) {
+			last->length_ns += row->length_ns;
+		} else if (compare_times(last, row) != 0) {
+			*++last = *row;
+			continue;
+		}
+		last->samples += row->samples;
+		last->weight += row->weight;
 	}
-	profile->task_times.count = kept;
+	profile->task_times.count = last + 1 - profile->task_times.items;
 }
 
 /* False if every run is one step already. */
-static bool lengthen_steps(const struct description *description, uint8_t *steps)
+static bool lengthen_steps(const struct description *description, uint64_t *steps_ns)
 {
 	bool has_changed = false;
 
 	for (size_t run = 0; run < description->runs.count; run++) {
 		bool is_divided =
-			description->runs.items[run].duration_ns / NS_PER_US >> steps[run];
+			MIN(description->runs.items[run].duration_ns, INT64_MAX) >= steps_ns[run];
 
-		steps[run] += is_divided;
+		steps_ns[run] <<= is_divided;
 		has_changed |= is_divided;
 	}
 	return has_changed;
@@ -86,7 +91,7 @@ static int compare_most_first(const void *left, const void *right)
 	return COMPARE(b->number, a->number) ?: COMPARE(a->key, b->key);
 }
 
-/* Keeps the tasks that took most time, for as long as their rows fit in `room`. */
+/* Keeps the tasks with most samples, for as long as their rows fit in `room`. */
 static void fuse_least_tasks(struct profile *profile, size_t room)
 {
 	autofree uint32_t *rows = xcalloc(profile->tasks.count, sizeof(*rows));
@@ -94,7 +99,7 @@ static void fuse_least_tasks(struct profile *profile, size_t room)
 	scoped(id_map) totals = { 0 };
 
 	vector_for_each(row, &profile->task_times) {
-		id_map_put(&totals, row->task)->number += row->time_ns;
+		id_map_put(&totals, row->task)->number += row->samples;
 		rows[row->task]++;
 	}
 	vector_sort(&totals.entries, compare_most_first);
@@ -122,12 +127,10 @@ void task_times_combine(struct profile *profile, size_t budget)
 	if (!profile->task_times.count)
 		return;
 
-	autofree uint8_t *steps = xmalloc(description->runs.count);
+	autofree uint64_t *steps = xcalloc(description->runs.count, sizeof(*steps));
 
 	for (size_t run = 0; run < description->runs.count; run++)
-		steps[run] = task_step_log2(description->runs.items[run].duration_ns);
-	vector_for_each(row, &profile->task_times)
-		steps[row->run] = MAX(steps[row->run], row->step_log2);
+		steps[run] = task_step_ns(description->runs.items[run].duration_ns);
 	do
 		add_up(profile, steps);
 	while (profile->task_times.count > budget && lengthen_steps(description, steps));

@@ -5,7 +5,6 @@
 #include "xperf/profile/model/tasks.h"
 
 /* A step this long would cover any run. */
-#define STEP_LOG2_LIMIT 56
 
 struct columns {
 	struct cursor column[PAYLOAD_COLUMNS];
@@ -254,15 +253,21 @@ static void decode_task_time(struct decoder *decoder, struct columns *table)
 {
 	struct task_time time = {
 		.task = translate(table, &decoder->tasks, get_difference(table, TIME_TASK)),
-		.time_ns = get(table, TIME_SPENT),
+		.samples = get(table, TIME_SAMPLES),
 	};
+	uint32_t event = below(table, get(table, TIME_SOURCE), decoder->events->count);
+	uint32_t shift = below(table, get(table, TIME_LENGTH), 64);
 
 	time.run = get_run(decoder, table, TIME_RUN);
-	time.labels = get_labels(decoder, table, TIME_LABELS);
-	time.step_log2 = below(table, get(table, TIME_STEP), STEP_LOG2_LIMIT);
-	time.start_us = get_difference(table, TIME_START) << time.step_log2;
-	if (sound(table))
-		vector_push(&decoder->profile->task_times, time);
+	time.labels = get_labels(decoder, table, TIME_SOURCE);
+	time.length_ns = get(table, TIME_LENGTH) << shift;
+	time.start_ns = get_difference(table, TIME_START) << shift;
+	time.weight =
+		time.samples * get_difference(table, TIME_PERIOD) + get(table, TIME_REMAINDER);
+	if (!sound(table))
+		return;
+	time.event = decoder->events->items[event];
+	vector_push(&decoder->profile->task_times, time);
 }
 
 bool decoder_take(struct decoder *decoder, const struct chunk *chunk)

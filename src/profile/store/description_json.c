@@ -126,6 +126,8 @@ static const char *const doubt_names[STACK_DOUBT_COUNT] = {
 	[DOUBT_FRAME_POINTER] = "frame_pointer",
 	[DOUBT_SKIPPED_CALLER] = "skipped_caller",
 	[DOUBT_LATER_STACK] = "later_stack",
+	[DOUBT_SHORT_WAITS] = "short_waits",
+	[DOUBT_PREEMPTED] = "preempted",
 	[CUT_SMALL_COPY] = "small_copy",
 	[CUT_TRIMMED_COPY] = "trimmed_copy",
 	[CUT_BEYOND_COPY] = "beyond_copy",
@@ -140,6 +142,10 @@ static const char *const doubt_names[STACK_DOUBT_COUNT] = {
 	[CUT_SIGNAL_STACK] = "signal_stack",
 	[CUT_SKID] = "skid",
 	[CUT_DEAD_END] = "dead_end",
+	[CUT_UNKNOWN_REGISTER] = "unknown_register",
+	[CUT_NOT_CAUGHT] = "not_caught",
+	[CUT_NOT_SAMPLED] = "not_sampled",
+	[CUT_WITHHELD] = "withheld",
 };
 
 void doubt_count_to_json(const struct doubt_count *count, struct json_object *array)

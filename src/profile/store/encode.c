@@ -236,13 +236,21 @@ void encode_task_times(struct chunk_writer *writer, const struct profile *profil
 
 	for (uint32_t row = rows.first; row < rows.end; row++) {
 		const struct task_time *time = &profile->task_times.items[row];
+		/* Most rows are one step, so this makes small numbers of their times. */
+		unsigned shift =
+			__builtin_ctzll(time->start_ns | time->length_ns | UINT64_C(1) << 63);
+		uint64_t period = time->weight / MAX(time->samples, 1);
 
 		put_difference(&table, TIME_TASK, time->task);
 		put_difference(&table, TIME_RUN, time->run);
-		put_labels(&table, TIME_LABELS, profile, time->labels);
-		put(&table, TIME_STEP, time->step_log2);
-		put_difference(&table, TIME_START, time->start_us >> time->step_log2);
-		put(&table, TIME_SPENT, time->time_ns);
+		put(&table, TIME_SOURCE, time->event);
+		put_labels(&table, TIME_SOURCE, profile, time->labels);
+		put(&table, TIME_LENGTH, shift);
+		put(&table, TIME_LENGTH, time->length_ns >> shift);
+		put_difference(&table, TIME_START, time->start_ns >> shift);
+		put(&table, TIME_SAMPLES, time->samples);
+		put_difference(&table, TIME_PERIOD, period);
+		put(&table, TIME_REMAINDER, time->weight - time->samples * period);
 		end_row(&table);
 	}
 }

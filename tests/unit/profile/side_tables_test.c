@@ -45,7 +45,7 @@ static void add_rows(struct profile *profile, const char *waits_on)
 	profile_add_line(profile, &(struct stored_line){ image, 9, 32, 4, "b.py" });
 	profile_add_line(profile, &(struct stored_line){ image, 12, 16, 8, "a.py" });
 	vector_push(&profile->task_times,
-		    { profile_task(profile, &task), run, labels, 3, 1000000, 8000 });
+		    { profile_task(profile, &task), run, 0, labels, NS_PER_SECOND, 9, 3, 8000 });
 }
 
 static void record(const char *path, const char *waits_on, bool compacts)
@@ -96,8 +96,8 @@ static void assert_whole(struct profile *profile)
 		assert_string_equal(task->command, ODD_COMMAND);
 		assert_string_equal(profile_label_value(profile, time->labels, "waits_on"),
 				    time->run ? "b" : "a");
-		assert_true(time->time_ns == 16000 && time->step_log2 == 12 &&
-			    time->start_us == 999424);
+		assert_true(time->samples == 6 && time->weight == 16000);
+		assert_true(time->length_ns == 1 << 22 && time->start_ns == 238 << 22);
 		assert_string_equal(recording->notes.items[0].text, "two\nlines");
 		assert_true(recording->notes.count == 2 &&
 			    recording->notes.items[1].kind == NOTE_DAMAGE &&
@@ -157,19 +157,20 @@ static void time_by_task_keeps_its_total_within_any_budget(void **state)
 			struct task_time *time = vector_push(
 				&profile->task_times,
 				{ .task = profile_task(profile, &(struct task_info){ .pid = pid }),
-				  .start_us = random_next(&seed) % (RUN_NS / NS_PER_US),
-				  .time_ns = random_next(&seed) % 1000 });
+				  .start_ns = random_next(&seed) % RUN_NS,
+				  .samples = 1,
+				  .weight = random_next(&seed) % 1000 });
 
-			total += time->time_ns;
-			busiest += pid ? 0 : time->time_ns;
+			total += time->weight;
+			busiest += pid ? 0 : time->weight;
 		}
 		task_times_combine(profile, budget);
 		assert_in_range(profile->task_times.count, MIN(budget / 3, 10000), budget);
 		vector_for_each(time, &profile->task_times) {
 			uint32_t pid = profile->tasks.items[time->task].pid;
 
-			total -= time->time_ns;
-			busiest -= pid ? 0 : time->time_ns;
+			total -= time->weight;
+			busiest -= pid ? 0 : time->weight;
 			assert_true(pid != NO_INDEX || budget < TASKS);
 		}
 		assert_true(!total && !busiest);

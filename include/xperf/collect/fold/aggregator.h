@@ -24,6 +24,9 @@ NEVER_NULL struct aggregator *aggregator_new(const struct aggregator_options *op
 void aggregator_free(struct aggregator *aggregator); /* accepts NULL */
 DEFINE_OWNED(aggregator)
 
+/* That of the present run. */
+struct profile *aggregator_profile(struct aggregator *aggregator);
+
 /* Both last as long as the aggregator. */
 struct tracker *aggregator_tracker(struct aggregator *aggregator);
 struct frame_resolver *aggregator_resolver(struct aggregator *aggregator);
@@ -47,12 +50,25 @@ struct tally *aggregator_tally(struct aggregator *aggregator, uint32_t event);
 void aggregator_advance(struct aggregator *aggregator, uint64_t time_ns);
 
 /* Lets the runtimes edit the sample, and counts it. Returns its context, or NO_INDEX if it is held
- * back or a runtime had a part in it. */
+ * back or its process has a runtime, which must see every sample. */
 uint32_t aggregator_add(struct aggregator *aggregator, struct sample *sample);
-/* A quicker way, for a sample without a stack that would get a context which aggregator_add() has
- * returned since the last flush. */
+/* A quicker way, for a sample with one frame and no labels that would get a context which
+ * aggregator_add() has returned since the last flush. */
 void aggregator_add_flat(struct aggregator *aggregator, uint32_t context,
-			 const struct sample_frame *frame, uint64_t time_ns, uint64_t weight);
+			 const struct sample *sample);
+
+/* Frames that the profile has. They last until the next flush. */
+struct placed_stack {
+	uint32_t stack; /* with its leaf; STACK_ROOT if there is none */
+	enum stack_doubt doubt;
+	const char *doubted_place; /* may be NULL */
+};
+
+/* aggregator_add() in two steps, for a source that learns only later how much a stack stands for.
+ * The second takes from the sample all but its frames and its doubt, and counts it as so many. */
+struct placed_stack aggregator_place(struct aggregator *aggregator, struct sample *sample);
+void aggregator_add_placed(struct aggregator *aggregator, struct sample sample,
+			   struct placed_stack placed, uint64_t samples);
 
 enum flush_reason {
 	FLUSH_CHECKPOINT,

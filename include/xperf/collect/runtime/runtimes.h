@@ -13,8 +13,7 @@ void runtimes_free(struct runtimes *runtimes); /* accepts NULL */
 
 void runtimes_see_mapping(struct runtimes *runtimes, struct process *process,
 			  const struct new_mapping *mapping);
-/* Returns whether any frame was changed. */
-bool runtimes_edit(struct runtimes *runtimes, struct sample *sample);
+void runtimes_edit(struct runtimes *runtimes, struct sample *sample);
 void runtimes_flush(struct runtimes *runtimes);
 void runtimes_end_process(struct runtimes *runtimes, struct process *process);
 void runtimes_forget_process(struct runtimes *runtimes, struct process *process);

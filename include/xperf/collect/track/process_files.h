@@ -35,6 +35,10 @@ bool process_maps_read(uint32_t tid, struct process_maps *maps);
 void process_maps_parse(char *text /* taken */, struct process_maps *maps);
 void process_maps_clear(struct process_maps *maps);
 
+/* The command line, quoted for a shell and cut after 8 KiB. NULL unless the process still has that
+ * name, since it may have run another program by now. The caller frees it. */
+char *process_read_command(uint32_t pid, const char *name);
+
 /* A path to the root directory of a process that sees other files than we do, as in a container;
  * else NULL. The caller frees it. */
 char *process_foreign_root(uint32_t pid);

@@ -16,6 +16,8 @@ struct process {
 	uint32_t runtimes; /* a bit for each language runtime that it has; a child inherits them */
 
 	/* The rest is private. */
+	char *command; /* may be NULL */
+	bool may_read_command; /* it has not been read since the fork or exec */
 	uint32_t tasks;
 	uint32_t living_tasks;
 	size_t inherited_mappings;
@@ -45,6 +47,9 @@ static inline bool task_has_ended(const struct task *task)
 {
 	return task->ended_ns;
 }
+
+/* The command line of its process, or "" if that ended before we could read it. */
+const char *task_command(const struct task *task);
 
 struct task_id {
 	uint32_t pid;

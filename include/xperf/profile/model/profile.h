@@ -26,6 +26,7 @@ enum image_kind {
 	IMAGE_UNKNOWN, /* "[unknown]": no mapping; its offsets are raw addresses */
 	IMAGE_TASK, /* only ever an application: "[kworker]", "[idle]", "[exiting]" */
 	IMAGE_INTERPRETED, /* a runtime's own functions, at offsets that are made up for them */
+	IMAGE_MARKS, /* frames that are no code, but say something of their stack; see waits.h */
 	IMAGE_KIND_COUNT
 };
 
@@ -124,14 +125,17 @@ struct task_info {
 	const char *command; /* its command line, or "" */
 };
 
-/* How much of one step of a run a task spent with these labels. */
+/* What a task's samples add up to in a stretch of a run, over which they are spread evenly. Every
+ * sample is in one of these as well as in a count. */
 struct task_time {
 	uint32_t task;
 	uint32_t run;
+	uint32_t event;
 	uint32_t labels;
-	uint8_t step_log2; /* of the step's length in microseconds */
-	uint64_t start_us;
-	uint64_t time_ns;
+	uint64_t start_ns; /* since the start of the run */
+	uint64_t length_ns;
+	uint64_t samples;
+	uint64_t weight;
 };
 
 struct profile {
