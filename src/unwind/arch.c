@@ -193,3 +193,14 @@ unsigned unwind_registers_after_sp(const char *machine)
 				    widest->perf_numbers[widest->registers.sp]) -
 	       1;
 }
+
+uint64_t unwind_pointer_registers(const struct unwind_arch *arch, uint64_t sp, uint64_t pc,
+				  uint64_t values[2])
+{
+	unsigned sp_number = arch->perf_numbers[arch->registers.sp];
+	unsigned pc_number = arch->perf_numbers[arch->registers.pc];
+
+	values[sp_number > pc_number] = sp;
+	values[pc_number > sp_number] = pc;
+	return REGISTER_BIT(sp_number) | REGISTER_BIT(pc_number);
+}

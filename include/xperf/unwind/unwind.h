@@ -16,6 +16,10 @@ const struct unwind_arch *unwind_arch_find(const char *machine, uint64_t abi);
 uint64_t unwind_register_mask(const char *machine);
 /* How many of those follow the stack pointer in a sample. */
 unsigned unwind_registers_after_sp(const char *machine);
+/* For a thread of which only these two registers are known, as /proc shows a blocked one. Fills in
+ * a sample's `registers`, and returns its `register_mask`. */
+uint64_t unwind_pointer_registers(const struct unwind_arch *arch, uint64_t sp, uint64_t pc,
+				  uint64_t values[2]);
 
 /* The unwind rules of one image, by file offset, each worked out once. */
 struct rule_cache;
