@@ -14,7 +14,6 @@ enum {
 	INSTRUCTION_LIMIT = 6000,
 	STORE_LIMIT = 24,
 	PROLOGUE_DISTANCE_LIMIT = 16384,
-	PROLOGUE_CANDIDATE_LIMIT = 3,
 	UNKNOWN = UINT8_MAX, /* as a base */
 };
 
@@ -350,27 +349,36 @@ static struct position prologue_start(const struct unwind_arch *arch, struct cod
 	return pushes_only(arch, &instruction, 0xf, &pushed) ? before : push;
 }
 
-static bool analyse_from_prologue(const struct unwind_arch *arch, struct code *code,
-				  struct position goal, struct unwind_rule *rule)
+bool find_earlier_prologue(const struct unwind_arch *arch, struct code *code, uint64_t goal,
+			   struct position *at)
 {
-	unsigned step = goal.is_thumb ? 2 : 4, candidates = 0;
+	unsigned step = at->is_thumb ? 2 : 4;
 
-	for (unsigned distance = step; distance <= MIN(goal.offset, PROLOGUE_DISTANCE_LIMIT) &&
-				       candidates < PROLOGUE_CANDIDATE_LIMIT;
-	     distance += step) {
-		struct position at = { goal.offset - distance, goal.is_thumb };
+	while (at->offset >= step && goal - at->offset + step <= PROLOGUE_DISTANCE_LIMIT) {
 		struct instruction instruction;
 		uint64_t pushed;
 
-		decode_at(arch, code, at, &instruction);
-		if (!pushes_only(arch, &instruction, UINT64_MAX, &pushed) ||
-		    !(pushed & REGISTER_BIT(arch->registers.link)))
-			continue;
+		at->offset -= step;
+		decode_at(arch, code, *at, &instruction);
+		if (pushes_only(arch, &instruction, UINT64_MAX, &pushed) &&
+		    pushed & REGISTER_BIT(arch->registers.link))
+			return true;
+	}
+	return false;
+}
+
+static bool analyse_from_prologue(const struct unwind_arch *arch, struct code *code,
+				  struct position goal, struct unwind_rule *rule)
+{
+	struct position at = goal;
+
+	for (unsigned i = 0;
+	     i < PROLOGUE_CANDIDATE_LIMIT && find_earlier_prologue(arch, code, goal.offset, &at);
+	     i++) {
 		scoped(search) search = { .arch = arch, .code = code, .goal = &goal, .rule = rule };
 
 		if (run(&search, prologue_start(arch, code, at), false))
 			return true;
-		candidates++;
 	}
 	return false;
 }

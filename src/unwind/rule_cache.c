@@ -2,6 +2,7 @@
 
 #include "decode/arm.h"
 #include "frame_analysis.h"
+#include "frame_base.h"
 
 #define ANY_CALLEE UINT64_MAX
 #define FOREIGN_CALLEE (UINT64_MAX / 2)
@@ -26,6 +27,7 @@ void rule_cache_free(struct rule_cache *cache)
 	hash_index_clear(&cache->rule_index);
 	id_map_clear(&cache->sites);
 	id_map_clear(&cache->edges);
+	id_map_clear(&cache->frame_bases);
 	code_clear(&cache->code);
 	free(cache);
 }
@@ -304,4 +306,24 @@ enum reach rule_cache_calls(struct rule_cache *cache, uint64_t file_offset, enum
 								 kind == SITE_THUMB_CALL },
 					      goal);
 	return edge->number - 1;
+}
+
+bool rule_cache_frame_base(struct rule_cache *cache, uint64_t file_offset, enum site_kind kind,
+			   uint32_t *distance)
+{
+	struct id_entry *known = id_map_put(&cache->frame_bases, site_key(file_offset, kind));
+
+	if (!known->number) {
+		unsigned base = rule_cache_find(cache, file_offset, kind)->cfa.base;
+		struct position at = { file_offset, kind == SITE_THUMB_CALL };
+
+		if (kind == SITE_INTERRUPTED && cache->arch->decode_thumb)
+			at.is_thumb = code_looks_like_thumb(&cache->code, file_offset);
+		known->number = 1;
+		if (cache->arch->preserved & REGISTER_BIT(base) &&
+		    find_frame_base(cache->arch, &cache->code, at, base, distance))
+			known->number = *distance + 2;
+	}
+	*distance = (uint32_t)known->number - 2;
+	return known->number > 1;
 }

@@ -18,6 +18,7 @@ struct rule_cache {
 	uint64_t entry_end;
 	struct id_map sites; /* to rules */
 	struct id_map edges; /* to an enum reach plus one */
+	struct id_map frame_bases; /* by site: 1 if unknown, else the distance plus two */
 	VECTOR(struct unwind_rule *) rules; /* each distinct one once */
 	struct hash_index rule_index;
 };
@@ -53,3 +54,8 @@ static inline const struct unwind_rule *rule_cache_find(struct rule_cache *cache
  */
 enum reach rule_cache_calls(struct rule_cache *cache, uint64_t file_offset, enum site_kind kind,
 			    const struct code_place *callee);
+
+/* How far above the stack pointer the register is on which the site's rule bases the frame. False
+ * unless the function's code proves it. */
+bool rule_cache_frame_base(struct rule_cache *cache, uint64_t file_offset, enum site_kind kind,
+			   uint32_t *distance);

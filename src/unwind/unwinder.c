@@ -24,6 +24,7 @@ struct unwinder {
 	uint64_t unread_address; /* the last one that lay outside the copy */
 	uint64_t root_sp, outrun_copy_end; /* as in the result */
 	bool contradicts_pc;
+	bool lacks_registers; /* the sample has no frame pointer */
 	bool may_take_fast_path;
 	bool took_fast_path;
 	bool fast_path_lost_too_much; /* the walk has to be done again without it */
@@ -267,6 +268,34 @@ static enum step step_by_frame_pointer(struct unwinder *unwinder, enum reach nee
 	return STEP_DONE;
 }
 
+static bool is_unknown(const struct unwinder *unwinder, unsigned number)
+{
+	return number != UNWIND_CFA && !(unwinder->registers.known & REGISTER_BIT(number));
+}
+
+/* For a frame whose base register is neither in the sample nor saved by a callee. The function's
+ * code says where it points, and the call that is found there has to bear that out. */
+static enum step step_by_deduced_base(struct unwinder *unwinder, enum reach needed)
+{
+	const struct walked_frame *frame = &unwinder->walk.frame;
+	struct registers *registers = &unwinder->registers;
+	unsigned base = frame->rule->cfa.base;
+	uint32_t distance;
+
+	if (!is_unknown(unwinder, base) || registers->sp_is_bound ||
+	    !rule_cache_frame_base(frame->place.rules, frame->place.file_offset, frame->site,
+				   &distance))
+		return STEP_LOST;
+	registers->values[base] = registers->values[unwinder->walk.arch->registers.sp] + distance;
+	registers->known |= REGISTER_BIT(base);
+
+	enum step step = step_by(unwinder, frame->rule, MAX(needed, REACH_REMOTELY));
+
+	if (step != STEP_DONE)
+		registers->known &= ~REGISTER_BIT(base);
+	return step;
+}
+
 static inline enum step step_out(struct unwinder *unwinder, enum reach needed)
 {
 	const struct unwind_rule *rule = unwinder->walk.frame.rule;
@@ -283,6 +312,10 @@ static inline enum step step_out(struct unwinder *unwinder, enum reach needed)
 						    : REACH_NEVER;
 	enum step step = step_by(unwinder, rule, MAX(needed, rule_needs));
 
+	if (step == STEP_DONE)
+		return step;
+	if (step == STEP_LOST && unwinder->lacks_registers)
+		step = step_by_deduced_base(unwinder, MAX(needed, rule_needs));
 	if (step != STEP_DONE && rule->is_entry)
 		return STEP_ROOT;
 	return step == STEP_LOST && rule->is_analysed ? step_by_frame_pointer(unwinder, needed)
@@ -356,6 +389,19 @@ static enum stack_doubt continue_past_copy(struct unwinder *unwinder, uint64_t f
 			  !walk->frame.rule->has_frame_record && !walk->frame.rule->is_go;
 
 	return would_help ? CUT_BEYOND_COPY : CUT_TOO_DEEP;
+}
+
+/* Whether the walk stopped for want of a register that a full sample would have had. */
+static bool misses_register(const struct unwinder *unwinder)
+{
+	const struct unwind_rule *rule = unwinder->walk.frame.rule;
+
+	if (!unwinder->lacks_registers)
+		return false;
+	if (rule->kind == RULE_NONE)
+		return is_unknown(unwinder, unwinder->walk.arch->registers.fp);
+	return rule->kind == RULE_CALL && (is_unknown(unwinder, rule->cfa.base) ||
+					   is_unknown(unwinder, rule->return_address.base));
 }
 
 static enum stack_doubt explain_loss(const struct walk *walk)
@@ -451,6 +497,7 @@ static enum stack_doubt unwind_copy(struct unwinder *unwinder, const struct unwi
 	if (!walk_locate(walk, sample->pc ?: values[roles->pc], true, &leaf))
 		return CUT_DEAD_END;
 	walk_push(walk, &leaf, values[roles->sp]);
+	unwinder->lacks_registers = is_unknown(unwinder, roles->fp);
 	unwinder->copy = (struct stack_window){ values[roles->sp], sample->stack };
 
 	enum pc_trust trust = sample->pc_trust;
@@ -468,7 +515,7 @@ static enum stack_doubt unwind_copy(struct unwinder *unwinder, const struct unwi
 	if (walk->count == 1 && trust == PC_MAY_NOT_FIT && leaf.place.rules)
 		return CUT_SKID;
 	if (step == STEP_LOST)
-		return explain_loss(walk);
+		return misses_register(unwinder) ? CUT_UNKNOWN_REGISTER : explain_loss(walk);
 	if (is_on_another_stack(unwinder))
 		return continue_past_copy(unwinder, first_fp, sample->chain) ? CUT_SIGNAL_STACK
 									     : DOUBT_NONE;

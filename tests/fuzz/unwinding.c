@@ -104,5 +104,12 @@ void fuzz_unwind(const struct fuzz_machine *machine, struct rule_cache *rules, u
 	sample.pc_trust = PC_UNCHECKED;
 	unwind(unwinder, &sample, &process);
 	unwind(unwinder, &(struct unwind_sample){ .chain = thread }, &process);
+
+	/* And as a blocked thread, with two registers. */
+	uint64_t pointers[2], pc = unwind_sample_pc(&sample);
+
+	sample.register_mask = unwind_pointer_registers(sample.arch, FUZZ_STACK_BASE, pc, pointers);
+	sample.registers = cursor_over(pointers, sizeof(pointers), ORDER_HOST);
+	unwind(unwinder, &sample, &process);
 	unwinder_free(unwinder);
 }

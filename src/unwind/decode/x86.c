@@ -237,6 +237,29 @@ static void describe_data(const struct x86 *x86)
 	}
 }
 
+/* Whether it writes the stack pointer in a way that describe_data() does not know. GCC aligns a
+ * frame to 256 bytes by clearing the lowest byte, which only a REX prefix can name. */
+static bool alters_sp_oddly(const struct x86 *x86, unsigned named)
+{
+	unsigned opcode = x86->opcode, operation = x86->reg & 7;
+	bool is_operand = x86->in_register && x86->base == ESP;
+	bool is_arithmetic = opcode < 0x38;
+
+	if ((opcode & ~0xfu) == 0x40 || opcode == 0x94 || opcode == 0xbc)
+		return named == ESP; /* inc, dec, xchg, or mov of a constant */
+	if (opcode == 0xc1 || opcode == 0xd1 || opcode == 0xd3 || opcode == 0xc7)
+		return is_operand; /* shifts, or mov of a constant */
+	if (!x86->rex)
+		return false;
+	if (opcode == 0xb4)
+		return named == ESP;
+	if (opcode == 0x8a || (is_arithmetic && (opcode & 7) == 2))
+		return x86->reg == ESP;
+	return is_operand &&
+	       (opcode == 0x88 || opcode == 0xc6 || (is_arithmetic && !(opcode & 7)) ||
+		(opcode == 0x80 && operation != 7));
+}
+
 static void describe_indirect_jump(const struct x86 *x86, struct code *code, uint64_t offset)
 {
 	bool through_got = !x86->in_register && x86->out->size >= 6 &&
@@ -292,8 +315,8 @@ static void describe(const struct x86 *x86, struct code *code, uint64_t offset)
 		out->flow = FLOW_INDIRECT_CALL;
 	} else if (operation == 4) {
 		describe_indirect_jump(x86, code, offset);
-	} else if (named == ESP && ((opcode & ~0xfu) == 0x40 || opcode == 0x94 || opcode == 0xbc)) {
-		spoil(x86, ESP); /* inc, dec, xchg, or mov of a constant */
+	} else if (alters_sp_oddly(x86, named)) {
+		spoil(x86, ESP);
 	} else {
 		describe_data(x86);
 	}
