@@ -9,6 +9,8 @@
 #include "xperf/oprofile/gmon.h"
 #include "xperf/present/export/folded.h"
 #include "xperf/present/export/pprof.h"
+#include "xperf/present/export/trace_json.h"
+#include "xperf/profile/model/command_lines.h"
 
 extern const struct command export_command;
 
@@ -22,6 +24,8 @@ struct export_format {
 	void (*render_samples)(FILE *out, const struct sample_listing *samples,
 			       const struct string_list *warnings);
 	void (*render_histogram)(FILE *out, const struct histogram *histogram);
+	void (*render_trace)(FILE *out, const struct trace *trace,
+			     const struct string_list *warnings);
 	bool is_page;
 };
 
@@ -36,6 +40,10 @@ static const struct export_format formats[] = {
 	  .usual_file = "gmon.out",
 	  .patterns = { "*.gmon", "gmon*.out" },
 	  .render_histogram = render_gmon },
+	{ .name = "trace",
+	  .usual_file = "profile.trace.json",
+	  .patterns = { "*.trace.json", "trace.json", "*.trace" },
+	  .render_trace = render_trace_json },
 	{ .name = "html",
 	  .usual_file = "profile.html",
 	  .patterns = { "*.html", "*.htm" },
@@ -47,6 +55,7 @@ struct export_flags {
 	const char *output;
 	const char *time;
 	const char *threshold;
+	int no_command_lines;
 	struct naming_flags naming;
 	struct html_flags html;
 };
@@ -61,6 +70,7 @@ struct export_result {
 	struct stack_listing stacks;
 	struct sample_listing samples;
 	struct histogram histogram;
+	struct trace trace;
 };
 
 static void export_result_clear(struct export_result *result)
@@ -68,6 +78,7 @@ static void export_result_clear(struct export_result *result)
 	stack_listing_clear(&result->stacks);
 	sample_listing_clear(&result->samples);
 	histogram_clear(&result->histogram);
+	trace_clear(&result->trace);
 }
 
 static struct error *run_query(const struct export_format *format, struct analysis *analysis,
@@ -78,6 +89,8 @@ static struct error *run_query(const struct export_format *format, struct analys
 		return query_stacks(analysis, &input->selection, options, &result->stacks);
 	if (format->render_samples)
 		return query_samples(analysis, &input->selection, options, &result->samples);
+	if (format->render_trace)
+		return query_trace(analysis, &input->selection, options, &result->trace);
 	return query_histogram(analysis, &input->selection, options,
 			       input->as_oprofile ? HISTOGRAM_INSISTS : HISTOGRAM_CHOOSES,
 			       &result->histogram);
@@ -85,7 +98,7 @@ static struct error *run_query(const struct export_format *format, struct analys
 
 static int export_profile(const struct export_format *format, struct profile_input *input,
 			  const struct query_options *options, const struct file_search *search,
-			  const char *path)
+			  const struct export_flags *flags)
 {
 	scoped(string_list) notes = { 0 };
 	scoped(string_list) warnings = { 0 };
@@ -96,9 +109,11 @@ static int export_profile(const struct export_format *format, struct profile_inp
 
 	if (err)
 		return fail(err, EXIT_FAILURE);
+	if (flags->no_command_lines)
+		profile_forget_command_lines(input->profile);
 	analysis = profile_input_analysis(input, search, &notes);
 	err = run_query(format, analysis, input, options, &result)
-		      ?: output_file_open(path, &output);
+		      ?: output_file_open(flags->output, &output);
 	trust_notes_from(input->profile, analysis_summary(analysis), &warnings);
 	vector_for_each(warning, &warnings)
 		print_note("%s", *warning);
@@ -109,6 +124,8 @@ static int export_profile(const struct export_format *format, struct profile_inp
 		format->render_stacks(output.stream, &result.stacks);
 	else if (format->render_samples)
 		format->render_samples(output.stream, &result.samples, &warnings);
+	else if (format->render_trace)
+		format->render_trace(output.stream, &result.trace, &warnings);
 	else
 		format->render_histogram(output.stream, &result.histogram);
 	return output_file_finish(&output);
@@ -134,7 +151,7 @@ static struct error *refuse_foreign_name(const char *path)
 			return error_set_remedy(
 				error_new("export has no format for %s", patterns[i]),
 				"for a flame graph, use -o profile.html; for a table, 'xperf "
-				"report --format'");
+				"report --format'; for a timeline, -o profile.trace.json");
 	return NULL;
 }
 
@@ -147,7 +164,7 @@ static struct error *choose_format(struct export_flags *flags, bool as_oprofile,
 
 	const struct export_format *format = &formats[*choice];
 
-	if (!as_oprofile && !flags->format)
+	if (!as_oprofile && !flags->format && !format->render_trace)
 		TRY(refuse_foreign_name(flags->output));
 	if (as_oprofile && !flags->output && format->render_histogram)
 		flags->output = format->usual_file;
@@ -175,7 +192,7 @@ static int run_export(int argc, const char **argv)
 	struct poptOption html[HTML_TABLE_SIZE];
 	const struct poptOption table[] = {
 		{ "format", 0, POPT_ARG_STRING, &flags.format, 0,
-		  "html, folded, pprof or gmon (by the file's name)", "FORMAT" },
+		  "html, folded, pprof, trace or gmon (by the file's name)", "FORMAT" },
 		OPTION_CHOICES(format_names),
 		{ "output-file", 'o', POPT_ARG_STRING, &flags.output, 0, "write to this file",
 		  "FILE" },
@@ -185,6 +202,8 @@ static int run_export(int argc, const char **argv)
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
 		{ "time", 0, POPT_ARG_STRING, &flags.time, 0, "only these seconds of each run",
 		  "FROM:TO" },
+		{ "no-command-lines", 0, POPT_ARG_NONE, &flags.no_command_lines, 0,
+		  "leave out command lines, which may hold secrets", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, html, 0, NULL, NULL },
 		{ "threshold", 't', POPT_ARG_STRING, &flags.threshold, 0,
 		  "gmon: leave out functions below this share", "PERCENT" },
@@ -210,8 +229,9 @@ static int run_export(int argc, const char **argv)
 	if (err)
 		return fail_usage(&export_command, err);
 	if (formats[format].is_page)
-		return export_html(&input, &options, &search, &flags.html, flags.output);
-	return export_profile(&formats[format], &input, &options, &search, flags.output);
+		return export_html(&input, &options, &search, &flags.html, !flags.no_command_lines,
+				   flags.output);
+	return export_profile(&formats[format], &input, &options, &search, &flags);
 }
 
 const struct command export_command = {

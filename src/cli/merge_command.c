@@ -8,6 +8,7 @@
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
 #include "xperf/oprofile/session/reader.h"
+#include "xperf/profile/model/command_lines.h"
 #include "xperf/profile/model/merge.h"
 #include "xperf/profile/store/store.h"
 #include "xperf/profile/store/writer.h"
@@ -48,7 +49,7 @@ static struct error *check_output(const char *output, const struct string_list *
 }
 
 static struct error *merge_sessions(const struct profile_input *input, struct merger *merger,
-				    size_t *merged)
+				    bool with_command_lines, size_t *merged)
 {
 	vector_for_each(path, &input->sessions.paths) {
 		owned(profile) part = profile_new();
@@ -61,6 +62,8 @@ static struct error *merge_sessions(const struct profile_input *input, struct me
 		TRY(profile_input_read(input, *path, SESSION_STACKS, part));
 		if (!part->description.recordings.count && !file_is_directory(AT_FDCWD, *path))
 			continue;
+		if (!with_command_lines)
+			profile_forget_command_lines(part);
 		TRY(merger_add(merger, part, *path));
 		print_notes(&part->damage);
 		++*merged;
@@ -96,7 +99,7 @@ static void announce(struct profile *result, size_t sessions, const char *output
 		   phrase_count(summary.samples, "sample").text, command);
 }
 
-static struct error *merge(struct profile_input *input, const char *output)
+static struct error *merge(struct profile_input *input, bool with_command_lines, const char *output)
 {
 	owned(session_store) store = NULL;
 	owned(merger) merger = merger_new();
@@ -106,7 +109,7 @@ static struct error *merge(struct profile_input *input, const char *output)
 	TRY(profile_input_locate(input));
 	TRY(check_output(output, &input->sessions.paths));
 	TRY(session_store_open(output, &store));
-	TRY(merge_sessions(input, merger, &merged));
+	TRY(merge_sessions(input, merger, with_command_lines, &merged));
 
 	struct profile *result = merger_finish(merger);
 
@@ -158,11 +161,14 @@ static int run_merge(int argc, const char **argv)
 	scoped(arguments) arguments = { 0 };
 	scoped(profile_input) input = { 0 };
 	const char *output = NULL;
+	int no_command_lines = 0;
 	const struct poptOption table[] = {
 		{ "output", 'o', POPT_ARG_STRING, &output, 0, "the session directory to write",
 		  "DIR" },
 		{ "session-dir", 'd', POPT_ARG_STRING, &input.session_dir, 0,
 		  "where session:NAME is (./" DEFAULT_SESSION_DIR ")", "DIR" },
+		{ "no-command-lines", 0, POPT_ARG_NONE, &no_command_lines, 0,
+		  "leave out command lines, which may hold secrets", NULL },
 		POPT_TABLEEND,
 	};
 	int status;
@@ -178,7 +184,7 @@ static int run_merge(int argc, const char **argv)
 
 	if (err)
 		return fail_usage(&merge_command, err);
-	err = merge(&input, output);
+	err = merge(&input, !no_command_lines, output);
 	return err ? fail(err, EXIT_FAILURE) : EXIT_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 #include "xperf/analyze/listing/cube.h"
 
+#include "cube_lanes.h"
 #include "cube_lines.h"
 #include "xperf/analyze/query/call_tree.h"
 
@@ -26,6 +27,7 @@ static void add_stacks(struct cube *cube)
 		struct cube_cell cell = {
 			.event = pick->column,
 			.thread = groups_number(&index->origins, pick->count->context),
+			.state = cube_state(cube, pick->context->labels),
 			.slice = MIN(pick->count->slice_start_ms / cube->slice_ms, SLICE_LIMIT - 1),
 			.node = tree.node_of_pick[i],
 			.line = NO_INDEX,
@@ -45,7 +47,7 @@ static int compare_cells(const void *left, const void *right)
 
 	return COMPARE(a->node, b->node)	       ?: COMPARE(a->event, b->event)
 	       ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->line, b->line)
-	       ?: COMPARE(a->slice, b->slice);
+	       ?: COMPARE(a->state, b->state) ?: COMPARE(a->slice, b->slice);
 }
 
 /* Addresses, runs and CPUs have gone from the key. */
@@ -92,6 +94,12 @@ void cube_clear(struct cube *cube)
 	vector_clear(&cube->files);
 	vector_clear(&cube->lines);
 	vector_clear(&cube->cells);
+	vector_clear(&cube->states);
+	vector_clear(&cube->by_thread.lanes);
+	vector_clear(&cube->by_thread.stretches);
+	vector_clear(&cube->by_process.lanes);
+	vector_clear(&cube->by_process.stretches);
+	id_map_clear(&cube->state_numbers);
 	string_pool_clear(&cube->strings);
 	sample_index_clear(&cube->index);
 }

@@ -9,6 +9,7 @@
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/base/text.h"
 #include "xperf/present/web/html.h"
+#include "xperf/profile/model/command_lines.h"
 
 void html_flags_table(struct html_flags *flags, struct poptOption table[HTML_TABLE_SIZE])
 {
@@ -55,9 +56,12 @@ static void side_clear(struct side *side)
 }
 
 static struct error *load_side(struct side *side, struct profile_input *input,
-			       const struct file_search *search, struct string_list *notes)
+			       const struct file_search *search, bool with_command_lines,
+			       struct string_list *notes)
 {
 	TRY(profile_input_load(input, SESSION_STACKS));
+	if (!with_command_lines)
+		profile_forget_command_lines(input->profile);
 	side->profile = input->profile;
 	side->shown = (struct html_side){ .cube = &side->cube,
 					  .info = { .sessions = &input->sessions.chosen,
@@ -106,7 +110,8 @@ static void select_baseline(const struct profile_input *input, const char *word,
 }
 
 int export_html(struct profile_input *input, const struct query_options *options,
-		struct file_search *search, const struct html_flags *flags, const char *output)
+		struct file_search *search, const struct html_flags *flags, bool with_command_lines,
+		const char *output)
 {
 	scoped(string_list) notes = { 0 };
 	scoped(profile_input) old_input = { 0 };
@@ -123,15 +128,17 @@ int export_html(struct profile_input *input, const struct query_options *options
 	/* A baseline that is in no archive of its own is in the profile's. */
 	search->archive = input->selection.archive;
 
-	struct error *err = load_side(&profile, input, search, &notes);
+	struct error *err = load_side(&profile, input, search, with_command_lines, &notes);
 
 	if (!err && flags->baseline) {
 		select_baseline(input, flags->baseline, &old_input);
-		err = load_side(&baseline, &old_input, search, &notes)
+		err = load_side(&baseline, &old_input, search, with_command_lines, &notes)
 			      ?: query_both(&profile, &baseline, &input->selection, options,
 					    flags->source, &common);
 	} else if (!err) {
 		err = query_side(&profile, &input->selection, options, flags->source);
+		if (!err)
+			cube_add_lanes(&profile.cube);
 	}
 	vector_for_each(warning, &profile.warnings)
 		print_note("%s", *warning);

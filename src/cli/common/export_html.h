@@ -21,4 +21,5 @@ struct error *html_flags_refuse(const struct html_flags *flags);
 
 /* Loads the input, writes the page and returns the exit status. */
 int export_html(struct profile_input *input, const struct query_options *options,
-		struct file_search *search, const struct html_flags *flags, const char *output);
+		struct file_search *search, const struct html_flags *flags, bool with_command_lines,
+		const char *output);

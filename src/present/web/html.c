@@ -79,6 +79,7 @@ static void add_trust(struct json_object *side, const struct session_info *info)
 static void add_contexts(struct json_object *side, const struct cube *cube)
 {
 	struct json_object *events = json_add_array(side, "events");
+	struct json_object *states = json_add_array(side, "states");
 	struct json_object *threads = json_add_array(side, "threads");
 
 	vector_for_each(event, &cube->index.events) {
@@ -86,8 +87,11 @@ static void add_contexts(struct json_object *side, const struct cube *cube)
 
 		add_name(entry, "label", event->label);
 		json_add_bool(entry, "isClock", event_is_time(event->event));
+		json_add_bool(entry, "isWall", event->event->kind == EVENT_WALL_TIMER);
 		json_add_u64(entry, "runs", event->runs);
 	}
+	vector_for_each(state, &cube->states)
+		add_name(states, NULL, *state);
 	vector_for_each(thread, &cube->threads) {
 		struct json_object *entry = json_add_object(threads, NULL);
 
@@ -97,8 +101,26 @@ static void add_contexts(struct json_object *side, const struct cube *cube)
 	}
 	json_add_real(side, "durationMs", (double)cube->duration_ns / NS_PER_MS, 3);
 	json_add_u64(side, "sliceMs", cube->slice_ms);
+	json_add_u64(side, "stepNs", cube->step_ns);
+	json_add_u64(side, "stepCount", cube->step_count);
 	json_add_bool(side, "hasStacks", cube->has_stacks);
 	json_add_bool(side, "isPartial", cube->index.query->summary->partial);
+}
+
+static void add_lanes(struct json_object *side, const char *key, const struct cube_lanes *set)
+{
+	struct json_object *lanes = json_add_array(side, key);
+
+	vector_for_each(lane, &set->lanes) {
+		struct json_object *entry = json_add_object(lanes, NULL);
+
+		add_name(entry, "name", lane->name);
+		add_name(entry, "command", lane->command);
+		add_index(entry, "pid", lane->pid);
+		add_index(entry, "tid", lane->tid);
+		json_add_u64(entry, "members", lane->members);
+		json_add_bool(entry, "hasUncounted", lane->has_uncounted);
+	}
 }
 
 static void add_code(struct json_object *side, const struct cube *cube)
@@ -186,10 +208,22 @@ static void put_numbers(struct buffer *numbers, const struct cube *cube)
 		   cell->node - (cell > cube->cells.items ? cell[-1].node : 0));
 	put_column(numbers, cell, &cube->cells, cell->event);
 	put_column(numbers, cell, &cube->cells, cell->thread);
+	put_column(numbers, cell, &cube->cells, cell->state + 1);
 	put_column(numbers, cell, &cube->cells, cell->slice);
 	put_column(numbers, cell, &cube->cells, cell->line + 1);
 	put_column(numbers, cell, &cube->cells, cell->samples);
 	put_column(numbers, cell, &cube->cells, cell->weight);
+}
+
+static void put_stretches(struct buffer *numbers, const struct cube_lanes *set)
+{
+	buffer_put_uleb(numbers, set->stretches.count);
+	put_column(numbers, stretch, &set->stretches, stretch->lane);
+	put_column(numbers, stretch, &set->stretches, stretch->event);
+	put_column(numbers, stretch, &set->stretches, stretch->state + 1);
+	put_column(numbers, stretch, &set->stretches, stretch->first_step);
+	put_column(numbers, stretch, &set->stretches, stretch->steps);
+	put_column(numbers, stretch, &set->stretches, stretch->weight);
 }
 
 static void add_side(struct json_object *sides, struct buffer *numbers,
@@ -201,7 +235,11 @@ static void add_side(struct json_object *sides, struct buffer *numbers,
 	add_contexts(entry, side->cube);
 	add_code(entry, side->cube);
 	add_sources(entry, side->cube);
+	add_lanes(entry, "threadLanes", &side->cube->by_thread);
+	add_lanes(entry, "processLanes", &side->cube->by_process);
 	put_numbers(numbers, side->cube);
+	put_stretches(numbers, &side->cube->by_thread);
+	put_stretches(numbers, &side->cube->by_process);
 }
 
 static void print_slot(FILE *out, const char *slot, const char *facts, const struct buffer *numbers)

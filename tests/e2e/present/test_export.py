@@ -1,6 +1,7 @@
 """Other tools read what `xperf export` writes, and find the totals of `xperf report`."""
 
 import gzip
+import json
 import os
 import pty
 import re
@@ -177,3 +178,26 @@ def test_options_of_other_formats_are_refused(xperf: Xperf) -> None:
     assert "--format=gmon" in xperf("export", "-t", "5", status=2).stderr
     assert "html" in xperf("export", "--source", "-o", "x.pprof", status=2).stderr
     assert "pprof" in xperf("export", "--format=svg", status=2).stderr
+
+
+def test_a_trace_has_each_threads_samples(xperf: Xperf, recorded: Path) -> None:
+    errors = xperf("export", "-o", "x.trace.json", recorded).stderr
+    assert "exporting only cpu-clock" in errors
+    events = json.loads((xperf.directory / "x.trace.json").read_text())["traceEvents"]
+    named = {(event["name"], event["pid"], event["tid"]) for event in events if event["ph"] == "M"}
+    samples: Counter[int] = Counter()
+    ends: dict[int, float] = {}
+    for event in (event for event in events if event["ph"] == "X"):
+        pid, tid = event["pid"], event["tid"]
+        assert {("process_name", pid, 0), ("thread_name", pid, tid)} <= named
+        assert event["name"] == "cpu-clock samples" and event["ts"] >= ends.get(tid, 0)
+        ends[tid] = event["ts"] + event["dur"]
+        samples[tid] += event["args"]["samples"]
+    reported: Counter[int] = Counter()
+    for row in xperf.rows("--by=thread", "event:cpu-clock", recorded):
+        reported[int(row["tid"])] += int(row["samples"])
+    assert samples == reported and len(samples) > 1
+
+    errors = xperf("export", "-o", "y.trace.json", "event:page-faults", "lib-image:*/ld-*",
+                   recorded, status=1).stderr
+    assert "not kept by binary" in errors and not (xperf.directory / "y.trace.json").exists()

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from browser import SHIFT, Page, open_browser
-from harness import WORKLOADS, Row, Word, Xperf, compile_program, need, run
+from harness import ROOT, WORKLOADS, Row, Word, Xperf, compile_program, need, run
 
 # The names that page_scene.c's functions are given, and how the page must show them.
 HOSTILE = {
@@ -167,6 +167,37 @@ def check_selections(page: Page, xperf: Xperf) -> None:
         xperf.rows("-l", "event:cpu-clock"), "symbol")
 
 
+def lane_names(page: Page) -> list[str]:
+    return page.texts("#lane-names div")
+
+
+def check_lanes(page: Page, xperf: Xperf) -> None:
+    """Of a recording without states, whose clock is the chosen event."""
+    threads = {row["tid"] for row in xperf.rows("--by=thread", "event:cpu-clock")}
+    assert {name.split("[")[-1][:-1] for name in lane_names(page)} == threads
+    assert page.each("#states", "it.hidden") == [True] and page.text("#lane-note") == "had samples"
+
+    page.press("1", "l")
+    assert page.text("#tooltip b:first-child") == lane_names(page)[0]
+    assert "<b>scene' 400 300 200 100" in page.text("#tooltip .name")
+    page.press("ArrowDown")
+    assert page.text("#tooltip b:first-child") == lane_names(page)[1]
+    assert any(name.startswith(r"</select><b>\x01 ") for name in lane_names(page))
+
+    page.drag(page.point("#timeline", 0.3), page.point("#timeline", 0.6))
+    on_timeline = page.text("#range")
+    page.press("Escape")
+    assert page.text("#range") != on_timeline
+    page.drag(page.point("#lane-canvas", 0.3), page.point("#lane-canvas", 0.6))
+    assert page.text("#range") == on_timeline
+    page.press("Escape")
+
+    page.evaluate("document.querySelector('#lane-kind').focus()")
+    page.press("ArrowUp")
+    assert len(lane_names(page)) == 1
+    page.click("#flame-tab")
+
+
 def check_source(page: Page) -> None:
     hottest = table(page, "line")[0]
     assert hottest["Text"] == "TOUCHER(first, 1) /* </script><!-- */"
@@ -242,6 +273,11 @@ def check_flat_and_partial(page: Page, xperf: Xperf) -> None:
     assert page.each("#no-source", "it.hidden") == [False] and not page.errors()
 
 
+def check_session_without_task_times(page: Page, xperf: Xperf) -> None:
+    show(page, xperf, ROOT / "tests" / "stored" / "version-1")
+    assert page.each("#lane-choice, #timeline, #lanes", "it.hidden") == [True, False, True]
+
+
 def test_the_page_in_a_browser(xperf: Xperf) -> None:
     record(xperf, *STACKS, "-t", "-e", "page-faults:1,cpu-clock:200000",
            build_scene(xperf.directory, "<b>scene", **HOSTILE), 400, 300, 200, 100)
@@ -252,9 +288,11 @@ def test_the_page_in_a_browser(xperf: Xperf) -> None:
         check_flame_graph(page)
         check_source(page)
         check_selections(page, xperf)
+        check_lanes(page, xperf)
         check_surroundings(page, xperf)
         check_difference(page, xperf)
         check_flat_and_partial(page, xperf)
+        check_session_without_task_times(page, xperf)
 
 
 def test_a_baseline_must_exist_and_share_an_event(xperf: Xperf, split: Path) -> None:

@@ -1,5 +1,5 @@
-/* The selected samples by event, thread, time slice, stack and line, for a viewer that adds them
- * up as its user asks. Tables refer to each other by index; an absent link is NO_INDEX. */
+/* The selected samples by event, thread, state, time slice, stack and line, for a viewer that adds
+ * them up as its user asks. Tables refer to each other by index; an absent link is NO_INDEX. */
 #pragma once
 
 #include "xperf/analyze/listing/sample_index.h"
@@ -28,6 +28,7 @@ struct cube_file {
 struct cube_cell {
 	uint32_t event;
 	uint32_t thread;
+	uint32_t state;
 	uint32_t slice;
 	uint32_t node;
 	uint32_t line;
@@ -35,10 +36,37 @@ struct cube_cell {
 	uint64_t weight;
 };
 
+#define LANE_LIMIT 200 /* of threads, or of processes; all others share one more lane */
+
+struct cube_lane {
+	const char *name;
+	const char *command;
+	uint32_t pid; /* NO_INDEX in the lane of the others */
+	uint32_t tid;
+	uint32_t members; /* how many threads or processes it stands for */
+	bool has_uncounted; /* it also has those that the recording did not keep apart */
+};
+
+/* Steps of a lane that each have the same weight. */
+struct cube_stretch {
+	uint32_t lane;
+	uint32_t event;
+	uint32_t state;
+	uint32_t first_step;
+	uint32_t steps;
+	uint64_t weight;
+};
+
+struct cube_lanes {
+	VECTOR(struct cube_lane) lanes; /* the most important first */
+	VECTOR(struct cube_stretch) stretches; /* by lane, event, state and time */
+};
+
 /* All zero is empty. */
 struct cube {
 	struct sample_index index; /* has the events, images and functions */
 	VECTOR(struct dimension_value) threads;
+	VECTOR(const char *) states;
 	VECTOR(struct cube_node) nodes;
 	VECTOR(struct cube_file) files;
 	VECTOR(struct cube_line) lines;
@@ -47,10 +75,19 @@ struct cube {
 	uint64_t slice_ms;
 	bool has_stacks;
 
+	/* Empty until cube_add_lanes(). */
+	struct cube_lanes by_thread;
+	struct cube_lanes by_process;
+	uint64_t step_ns;
+	uint32_t step_count;
+
+	struct id_map state_numbers; /* plus one */
 	struct string_pool strings;
 };
 
 /* Uses only the options that choose names.  */
 struct error *query_cube(struct analysis *analysis, const struct selection *selection,
 			 const struct query_options *options, bool with_lines, struct cube *cube);
+/* Adds none to a profile without task times, nor, with a note, if they cannot be selected alike. */
+void cube_add_lanes(struct cube *cube);
 void cube_clear(struct cube *cube);

@@ -18,13 +18,15 @@ export class Controls {
 	listedEvent = -1;
 	shownTab = "";
 
-	/** @param {View} view @param {FlameGraph} flame */
-	constructor(view, flame) {
+	/** @param {View} view @param {FlameGraph} flame @param {Record<string, () => void>} moreKeys */
+	constructor(view, flame, moreKeys) {
 		const { events, threads, isComparison } = view.model;
 
 		this.view = view;
 		this.flame = flame;
+		this.moreKeys = moreKeys;
 		fill(byId("event"), events.map(({ label }, index) => new Option(label, String(index))));
+		selectById("event").value = String(view.figures.filter.event);
 		selectById("event").disabled = events.length < 2;
 		selectById("thread").disabled = threads.length < 2;
 		byId("widths-choice").hidden = byId("timeline-key").hidden = !isComparison;
@@ -60,6 +62,7 @@ export class Controls {
 				"?": () => this.showHelp(),
 				i: () => this.goTo({ tab: "flame", inverted: !view.inverted }),
 				t: () => byId("timeline").focus(),
+				...this.moreKeys,
 				Escape: () => this.endSearch(),
 			});
 	}

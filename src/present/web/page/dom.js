@@ -75,7 +75,10 @@ export function clamp(value, least, most) {
 	return Math.max(least, Math.min(value, most));
 }
 
-/** Shows the tooltip beside the pointer. @param {MouseEvent} event @param {Child[]} children */
+/**
+ * Shows the tooltip beside the pointer.
+ * @param {{clientX: number, clientY: number}} event @param {Child[]} children
+ */
 export function showTooltip(event, children) {
 	const tooltip = byId("tooltip");
 

@@ -7,6 +7,7 @@ import { isCode } from "./model.js";
  * @typedef {object} Filter
  * @property {number} event
  * @property {number} thread -1 for all.
+ * @property {number[]} leftOut States.
  * @property {[number, number] | null} range The first and last slice.
  * @property {string} widths "both", "profile" or "baseline".
  */
@@ -36,7 +37,7 @@ export class Figures {
 	 * @param {(cells: Model["cells"][0], cell: number, side: number) => number} keyOf -1 for none.
 	 * @param {Filter} filter
 	 */
-	sumCells(count, keyOf, { event, thread, range } = this.filter) {
+	sumCells(count, keyOf, { event, thread, leftOut, range } = this.filter) {
 		const costs = new Costs(count);
 		const [first, last] = range ?? [0, Infinity];
 
@@ -44,6 +45,7 @@ export class Figures {
 			for (let cell = 0; cell < cells.node.length; cell++) {
 				const chosen = cells.event[cell] === event
 					&& (thread < 0 || cells.thread[cell] === thread)
+					&& !(leftOut.length && leftOut.includes(cells.state[cell]))
 					&& cells.slice[cell] >= first && cells.slice[cell] <= last;
 				const key = chosen ? keyOf(cells, cell, side) : -1;
 
@@ -127,7 +129,22 @@ export class Figures {
 
 	threads() {
 		return this.sumCells(this.model.threads.length, (cells, cell) => cells.thread[cell],
-			{ ...this.filter, thread: -1, range: null });
+			{ ...this.filter, thread: -1, leftOut: [], range: null });
+	}
+
+	/** Those that are left out too. */
+	states() {
+		return this.sumCells(this.model.states.length, (cells, cell) => cells.state[cell],
+			{ ...this.filter, leftOut: [] });
+	}
+
+	/** By slice, then by the state's place in its order. */
+	slicesByState() {
+		const { stateOrder, sliceCount } = this.model;
+
+		return this.sumCells(sliceCount * stateOrder.length, (cells, cell) =>
+			cells.slice[cell] * stateOrder.length + Math.max(stateOrder.indexOf(cells.state[cell]), 0),
+		{ ...this.filter, range: null });
 	}
 
 	/** By slice, then by group. @param {number} groups @param {(image: number) => number} groupOf */

@@ -14,15 +14,22 @@ import { byId } from "./dom.js";
  * @property {number} coveredSeconds
  * @property {number} durationMs
  * @property {number} sliceMs
+ * @property {number} stepNs Of the lanes.
+ * @property {number} stepCount
  * @property {boolean} hasStacks
  * @property {boolean} isPartial
- * @property {{label: string, isClock: boolean, runs: number}[]} events
+ * @property {{label: string, isClock: boolean, isWall: boolean, runs: number}[]} events
+ * @property {string[]} states
+ * @property {Lane[]} threadLanes
+ * @property {Lane[]} processLanes
  * @property {{name: string, tid: number, recording: number}[]} threads
  * @property {{name: string, path: string, isKernel: boolean}[]} images
  * @property {{name: string, image: number, kind: string}[]} functions
  * @property {{path: string, excerpt: {number: number, text: string}[]}[]} files
  * @property {{file: number, number: number}[]} lines
  *
+ * @typedef {{name: string, command: string, pid: number, tid: number, members: number,
+ *     hasUncounted: boolean}} Lane
  * @typedef {Facts & ReturnType<typeof readColumns>} Side
  */
 
@@ -51,8 +58,23 @@ function numberReader(bytes) {
 	};
 }
 
-/** @param {() => number} next */
-function readColumns(next) {
+/** @param {Lane[]} lanes @param {() => number} next */
+function readStretches(lanes, next) {
+	const count = next();
+
+	return {
+		lanes,
+		lane: new Int32Array(count).map(next),
+		event: new Int32Array(count).map(next),
+		state: new Int32Array(count).map(() => next() - 1),
+		firstStep: new Int32Array(count).map(next),
+		steps: new Int32Array(count).map(next),
+		weight: new Float64Array(count).map(next),
+	};
+}
+
+/** @param {Facts} facts @param {() => number} next */
+function readColumns(facts, next) {
 	const nodeCount = next();
 	const parents = new Int32Array(nodeCount).map((_, node) => node - next());
 	const nodeFunctions = new Int32Array(nodeCount).map(next);
@@ -62,13 +84,16 @@ function readColumns(next) {
 		node: new Int32Array(cellCount).map(() => node += next()),
 		event: new Int32Array(cellCount).map(next),
 		thread: new Int32Array(cellCount).map(next),
+		state: new Int32Array(cellCount).map(() => next() - 1),
 		slice: new Int32Array(cellCount).map(next),
 		line: new Int32Array(cellCount).map(() => next() - 1),
 		samples: new Float64Array(cellCount).map(next),
 		weight: new Float64Array(cellCount).map(next),
 	};
+	const laneSets = { threads: readStretches(facts.threadLanes, next),
+		processes: readStretches(facts.processLanes, next) };
 
-	return { parents, nodeFunctions, cells };
+	return { parents, nodeFunctions, cells, laneSets };
 }
 
 /** @returns {Promise<{sides: Side[], notes: string[]}>} */
@@ -78,6 +103,6 @@ export async function load() {
 		unpack("numbers").arrayBuffer()]);
 	const next = numberReader(new Uint8Array(numbers));
 
-	return { sides: facts.sides.map((side) => ({ ...side, ...readColumns(next) })),
+	return { sides: facts.sides.map((side) => ({ ...side, ...readColumns(side, next) })),
 		notes: facts.notes };
 }

@@ -3,9 +3,11 @@ import { byId } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { FunctionPanel } from "./functions.js";
 import { ImagePanel } from "./images.js";
+import { Lanes } from "./lanes.js";
 import { load } from "./load.js";
 import { buildModel } from "./model.js";
 import { SourcePanel } from "./source.js";
+import { StateLegend } from "./states.js";
 import { showSummary } from "./summary.js";
 import { isDark, onSystemThemeChange } from "./theme.js";
 import { Timeline } from "./timeline.js";
@@ -15,8 +17,10 @@ async function start() {
 	const { sides, notes } = await load();
 	const view = new View(buildModel(sides), redraw);
 	const flame = new FlameGraph(view);
-	const controls = new Controls(view, flame);
 	const timeline = new Timeline(view);
+	const lanes = new Lanes(view, timeline);
+	const states = new StateLegend(view);
+	const controls = new Controls(view, flame, { l: () => lanes.focus(), s: () => states.focus() });
 	/** @type {Record<string, {draw: () => void} | undefined>} */
 	const panels = { flame, functions: new FunctionPanel(view), images: new ImagePanel(view),
 		source: new SourcePanel(view) };
@@ -25,10 +29,12 @@ async function start() {
 		view.palette.isDark = isDark();
 		controls.draw();
 		timeline.draw();
+		states.draw();
+		lanes.draw();
 		panels[view.tab]?.draw();
 	}
 
-	document.title = `${sides[0].command} · xperf`;
+	document.title = `${sides[0].command || "Profile"} · xperf`;
 	byId("command").textContent = byId("command").title =
 		sides.map(({ command }) => command).join("  against the baseline  ");
 	showSummary(view, notes);

@@ -4,6 +4,9 @@
 /** The function of a box that stands for several. Function 0 is the root. */
 export const NARROW_CALLS = 1;
 
+/** Others come after these, by name. */
+const FIRST_STATES = ["running", "runnable"];
+
 /** A list that holds one item for each key. @template T */
 class Interned {
 	/** @type {T[]} */
@@ -141,12 +144,17 @@ export function buildModel(sides) {
 	const durationMs = Math.max(...sides.map((side) => side.durationMs));
 	const events = sides[0].events.filter(({ label }) =>
 		sides.every((side) => side.events.some((event) => event.label === label)));
+	// The profile's own keep their numbers, which its lanes use too.
+	const states = [...new Set(sides.flatMap((side) => side.states))];
+	const stateOrder = [...new Set([...FIRST_STATES, ...[...states].sort()])]
+		.map((name) => states.indexOf(name)).filter((state) => state >= 0);
 	let sliceCount = Math.max(1, Math.ceil(durationMs / sliceMs));
 
 	const cells = sides.map((side, index) => {
 		const threads = builder.addThreads(side);
 		const common = side.events.map((own) => events.findIndex(({ label }) => label === own.label));
-		const { event, node, thread, slice, weight } = side.cells;
+		const ownStates = side.states.map((name) => states.indexOf(name));
+		const { event, node, thread, state, slice, weight } = side.cells;
 		const slices = slice.map((own) => Math.floor(own * side.sliceMs / sliceMs));
 		/** @param {number} cell */
 		const runs = (cell) => builder.byName ? side.events[event[cell]].runs || 1 : 1;
@@ -157,12 +165,13 @@ export function buildModel(sides) {
 			node: node.map((own) => places[nodes[index][own]]),
 			event: event.map((own) => common[own]),
 			thread: thread.map((own) => threads[own]),
+			state: state.map((own) => ownStates[own] ?? -1),
 			slice: slices,
 			weight: weight.map((own, cell) => own / runs(cell)),
 		};
 	});
 
-	return { sides, tree, cells, events, sliceMs, sliceCount, durationMs,
+	return { sides, tree, cells, events, states, stateOrder, sliceMs, sliceCount, durationMs,
 		isComparison: builder.byName, hasStacks: builder.hasStacks,
 		images: builder.images.items, functions: builder.functions.items,
 		threads: builder.threads.items };

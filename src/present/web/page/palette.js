@@ -1,4 +1,4 @@
-// Colours: by image, or by change. A change is orange against blue, and stronger as it grows, so
+// Colours: by image, by state, or by change. A change is orange against blue, and stronger as it grows, so
 // that it needs no telling of red from green.
 import { ONE_SIDED } from "./costs.js";
 
@@ -6,6 +6,20 @@ const IMAGE_HUES = [66, 185, 305, 135, 8, 100];
 const KERNEL_HUE = 250;
 const RISE_HUE = 50;
 const FALL_HUE = 248;
+/** Waits that are most often idleness are pale, and those that are most often the answer strong. */
+const STATE_COLOURS = new Map([
+	["running", "0.72 0.16 150"],
+	["runnable", "0.88 0.16 100"],
+	["blocked: lock", "0.66 0.19 22"],
+	["blocked: disk", "0.66 0.17 300"],
+	["blocked: socket", "0.67 0.15 255"],
+	["blocked: pipe", "0.79 0.11 205"],
+	["blocked: child", "0.76 0.06 65"],
+	["blocked: poll", "0.81 0.07 335"],
+	["blocked: sleep", "0.79 0.05 265"],
+]);
+const OTHER_STATE_COLOUR = "0.66 0.01 260";
+const WAITING_IMAGE = "[waiting]";
 export const MATCH_COLOUR = "#e879f9";
 
 export class Palette {
@@ -13,9 +27,11 @@ export class Palette {
 	/** The kernel comes after the busiest images, and all others after it. */
 	groupCount = IMAGE_HUES.length + 2;
 
-	/** @param {{name: string, isKernel: boolean}[]} images @param {number[]} busiestFirst */
+	/** @param {{name: string, path: string, isKernel: boolean}[]} images @param {number[]} busiestFirst */
 	constructor(images, busiestFirst) {
-		const named = busiestFirst.filter((image) => !images[image].isKernel)
+		this.waiting = images.findIndex(({ path }) => path === WAITING_IMAGE);
+
+		const named = busiestFirst.filter((image) => !images[image].isKernel && image !== this.waiting)
 			.slice(0, IMAGE_HUES.length);
 
 		/** @type {string[]} */
@@ -41,12 +57,20 @@ export class Palette {
 		return this.solid(this.groupOf(image));
 	}
 
+	/** Dark text can be read on each, in either theme. @param {string} state */
+	ofState(state) {
+		return `oklch(${STATE_COLOURS.get(state) ?? OTHER_STATE_COLOUR})`;
+	}
+
 	get neutral() {
 		return `oklch(${this.isDark ? 0.36 : 0.9} 0.008 260)`;
 	}
 
 	/** Behind text. Each name has its own shade. @param {{name: string, image: number}} entry */
 	ofFunction({ name, image }) {
+		if (image >= 0 && image === this.waiting)
+			return this.ofState(name.slice(1, -1));
+
 		const hue = [...IMAGE_HUES, KERNEL_HUE][this.groupOf(image)];
 		let hash = 0;
 

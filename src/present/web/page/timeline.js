@@ -20,22 +20,27 @@ export class Timeline {
 
 		this.view = view;
 		track.hidden = byId("ticks").hidden = byId("range").hidden = view.model.sliceCount < 2;
-		track.addEventListener("pointerdown", (event) => {
-			if (event.button === 0) {
-				track.setPointerCapture(event.pointerId);
-				this.select(this.sliceAt(event), event.shiftKey);
-			}
-		});
-		track.addEventListener("pointermove", (event) => {
-			if (track.hasPointerCapture(event.pointerId) && this.sliceAt(event) !== this.head)
-				this.select(this.sliceAt(event), true);
-			this.hover(event);
-		});
+		this.selectByDragging(track);
+		track.addEventListener("pointermove", (event) => this.hover(event));
 		track.addEventListener("pointerleave", hideTooltip);
-		track.addEventListener("dblclick", () => view.filter({ range: null }));
 		track.addEventListener("keydown", (event) => this.onKey(event));
 		byId("whole-run").addEventListener("click", () => view.filter({ range: null }));
 		new ResizeObserver(() => this.drawTicks()).observe(track);
+	}
+
+	/** @param {HTMLElement} element As wide as the timeline. */
+	selectByDragging(element) {
+		element.addEventListener("pointerdown", (event) => {
+			if (event.button === 0) {
+				element.setPointerCapture(event.pointerId);
+				this.select(this.sliceAt(event), event.shiftKey);
+			}
+		});
+		element.addEventListener("pointermove", (event) => {
+			if (element.hasPointerCapture(event.pointerId) && this.sliceAt(event) !== this.head)
+				this.select(this.sliceAt(event), true);
+		});
+		element.addEventListener("dblclick", () => this.view.filter({ range: null }));
 	}
 
 	/** @param {KeyboardEvent} event */
@@ -88,21 +93,32 @@ export class Timeline {
 			make("div", "muted", "Drag to select a range")]);
 	}
 
-	measure() {
-		const { palette, figures, model } = this.view;
-		const costs = figures.slices(palette.groupCount, (image) => palette.groupOf(image));
+	/** Elapsed time is divided by state, and other events by image. */
+	divide() {
+		const { palette, figures, model, event } = this.view;
+
+		if (event.isWall && model.states.length)
+			return { costs: figures.slicesByState(),
+				colours: model.stateOrder.map((state) => palette.ofState(model.states[state])) };
+		return { costs: figures.slices(palette.groupCount, (image) => palette.groupOf(image)),
+			colours: palette.groupNames.map((_name, group) => palette.solid(group)) };
+	}
+
+	/** @param {ReturnType<Timeline["divide"]>} division */
+	measure({ costs, colours }) {
+		const { model } = this.view;
 
 		return Array.from({ length: model.sliceCount }, (_, index) => {
-			const parts = palette.groupNames.map((_name, group) =>
-				costs.at(index * palette.groupCount + group));
+			const parts = colours.map((_colour, group) => costs.at(index * colours.length + group));
 
 			return { ...addCosts(parts), parts: parts.map((part) => part.weight) };
 		});
 	}
 
 	draw() {
-		const { palette, figures: { filter: { range } }, model } = this.view;
-		const slices = this.slices = this.measure();
+		const { figures: { filter: { range } }, model } = this.view;
+		const division = this.divide();
+		const slices = this.slices = this.measure(division);
 		const highest = Math.max(...slices.map((slice) => Math.max(slice.weight, slice.oldWeight)));
 		/** @param {string} className @param {number} weight @param {string} colour */
 		const piece = (className, weight, colour) => {
@@ -116,7 +132,7 @@ export class Timeline {
 			make("div", range && (index < range[0] || index > range[1]) ? "outside" : "",
 				...model.isComparison
 					? [piece("current", slice.weight, ""), piece("old", slice.oldWeight, "")]
-					: slice.parts.map((weight, group) => piece("", weight, palette.solid(group))))));
+					: slice.parts.map((weight, group) => piece("", weight, division.colours[group])))));
 		byId("brush").hidden = byId("whole-run").hidden = !range;
 		byId("range").textContent = range ? this.span(...range) : "Drag to select a time range";
 		if (range)

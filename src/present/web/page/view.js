@@ -38,7 +38,8 @@ export class View {
 		this.redraw = redraw;
 		/** @type {string} */
 		this.tab = model.hasStacks ? "flame" : "functions";
-		this.figures = new Figures(model, { event: 0, thread: -1, range: null, widths: "both" });
+		this.figures = new Figures(model, { thread: -1, leftOut: [], range: null, widths: "both",
+			event: Math.max(model.events.findIndex(({ isWall }) => isWall), 0) });
 
 		const { self, inclusive } = this.figures.images();
 		const busiest = new Set([...self.ranked(), ...inclusive.ranked()].map(({ index }) => index)

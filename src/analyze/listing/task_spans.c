@@ -1,0 +1,280 @@
+#include "xperf/analyze/listing/task_spans.h"
+
+#include <string.h>
+
+#include "xperf/analyze/query/time_filter.h"
+#include "xperf/profile/model/waits.h"
+
+uint64_t span_amount_before(const struct task_time *row, uint64_t amount, uint64_t time_ns)
+{
+	if (time_ns <= row->start_ns)
+		return 0;
+	if (time_ns >= span_end_ns(row))
+		return amount;
+	if (amount == row->length_ns)
+		return time_ns - row->start_ns;
+
+	double part = (double)amount * (double)(time_ns - row->start_ns) / (double)row->length_ns;
+
+	return part < (double)amount ? (uint64_t)part : amount;
+}
+
+/* Task times know nothing of CPUs, so that test is left out. */
+static bool admits_task(const struct query *query, const struct context *context)
+{
+	for (size_t i = 0; i < dimension_count; i++)
+		if (i != DIMENSION_CPU && !dimension_admits(&dimensions[i], query, context))
+			return false;
+	return true;
+}
+
+static struct slice_range selected_slices(const struct query *query, uint32_t run)
+{
+	return time_filter_slices(&query->selection->time,
+				  &query->profile->description.runs.items[run]);
+}
+
+/* The tests that task times can take must choose the same counts as the whole selection did. */
+static struct error *check_selection(const struct sample_index *index, const uint32_t *events)
+{
+	const struct query *query = index->query;
+	const struct profile *profile = query->profile;
+	autofree bool *is_admitted = xcalloc(profile->contexts.count, sizeof(*is_admitted));
+	size_t admitted = 0;
+
+	for (size_t i = 0; i < profile->contexts.count; i++)
+		is_admitted[i] = events[profile->contexts.items[i].event] &&
+				 admits_task(query, &profile->contexts.items[i]);
+	vector_for_each(count, &profile->counts) {
+		struct slice_range slices =
+			selected_slices(query, profile->contexts.items[count->context].run);
+
+		admitted += is_admitted[count->context] &&
+			    count->slice_start_ms >= slices.from_ms &&
+			    count->slice_start_ms < slices.to_ms;
+	}
+	if (admitted == index->picks.counts.count)
+		return NULL;
+	return error_set_remedy(
+		error_new("the times of threads are not kept by binary, function or CPU"),
+		"select only by event, state, process, thread, rank or time");
+}
+
+static struct error *check_coverage(const struct sample_index *index)
+{
+	const struct profile *profile = index->query->profile;
+	autofree bool *has_times = xcalloc(profile->description.runs.count, sizeof(*has_times));
+
+	vector_for_each(row, &profile->task_times)
+		has_times[row->run] = true;
+	vector_for_each(pick, &index->picks.counts)
+		if (!has_times[pick->context->run])
+			return error_set_remedy(
+				error_set_cause(
+					error_new("a session lacks the times of its threads"),
+					"OProfile or an earlier xperf wrote it, or it is "
+					"damaged"),
+				"record it again");
+	return NULL;
+}
+
+static uint64_t ns_of_ms(uint64_t ms)
+{
+	return ms > UINT64_MAX / NS_PER_MS ? UINT64_MAX : ms * NS_PER_MS;
+}
+
+/* False if none of the row is in the selected time. */
+static bool cut_to_selection(const struct query *query, struct task_time *row)
+{
+	uint64_t duration_ns = query->profile->description.runs.items[row->run].duration_ns;
+	struct slice_range slices = selected_slices(query, row->run);
+
+	row->start_ns = MIN(row->start_ns, (uint64_t)INT64_MAX);
+	row->length_ns = MIN(MAX(row->length_ns, 1U), (uint64_t)INT64_MAX);
+	/* The last step reaches beyond the run, but its samples do not. */
+	if (row->weight != row->length_ns && row->start_ns < duration_ns)
+		row->length_ns = MIN(row->length_ns, duration_ns - row->start_ns);
+
+	const struct task_time whole = *row;
+	uint64_t from_ns = MAX(whole.start_ns, ns_of_ms(slices.from_ms));
+	uint64_t to_ns = MIN(span_end_ns(&whole), ns_of_ms(slices.to_ms));
+
+	if (from_ns >= to_ns)
+		return false;
+	row->start_ns = from_ns;
+	row->length_ns = to_ns - from_ns;
+	row->samples = span_amount_before(&whole, whole.samples, to_ns) -
+		       span_amount_before(&whole, whole.samples, from_ns);
+	row->weight = span_amount_before(&whole, whole.weight, to_ns) -
+		      span_amount_before(&whole, whole.weight, from_ns);
+	return row->weight || row->samples;
+}
+
+static void add_rows(const struct query *query, const uint32_t *events, struct task_spans *spans)
+{
+	vector_for_each(stored, &query->profile->task_times) {
+		const struct task_info *task = &query->profile->tasks.items[stored->task];
+		struct task_time row = *stored;
+		struct context context = { .thread_name = task->name,
+					   .run = row.run,
+					   .event = row.event,
+					   .labels = row.labels,
+					   .pid = task->pid,
+					   .tid = task->tid,
+					   .cpu = NO_INDEX };
+
+		if (!events[row.event] || !admits_task(query, &context) ||
+		    !cut_to_selection(query, &row))
+			continue;
+		row.event = events[row.event] - 1;
+		vector_push(&spans->rows, row);
+	}
+}
+
+static struct id_entry *total_of(struct id_map *totals, const struct profile *profile,
+				 const struct task_time *row)
+{
+	const char *state = profile_label_value(profile, row->labels, LABEL_STATE);
+
+	/* Equal labels are one string in the profile's pool. */
+	return id_map_put(totals, hash_mix((uintptr_t)state, row->event));
+}
+
+/* Makes a track of each task that has rows. */
+static void list_tasks(const struct profile *profile, const struct task_spans *spans,
+		       struct tracks *tasks)
+{
+	scoped(id_map) totals = { 0 };
+	autofree uint32_t *numbers = xcalloc(profile->tasks.count, sizeof(*numbers));
+
+	vector_for_each(row, &spans->rows)
+		total_of(&totals, profile, row)->number += row->weight;
+	vector_for_each(row, &spans->rows) {
+		if (!numbers[row->task]) {
+			vector_push(&tasks->list,
+				    (struct track){ .task = &profile->tasks.items[row->task],
+						    .start_ns = UINT64_MAX });
+			numbers[row->task] = tasks->list.count;
+		}
+
+		struct track *track = &tasks->list.items[numbers[row->task] - 1];
+		uint64_t total = total_of(&totals, profile, row)->number;
+
+		track->start_ns = MIN(track->start_ns, row->start_ns);
+		track->importance += total ? (double)row->weight / (double)total : 0;
+	}
+}
+
+/* A pid alone is not enough: it is used again, and an exec gives it another program. */
+static int compare_processes(const struct track *left, const struct track *right)
+{
+	const struct task_info *a = left->task;
+	const struct task_info *b = right->task;
+
+	return COMPARE(a->recording, b->recording) ?: COMPARE(a->pid, b->pid) ?: COMPARE(a->parent_pid, b->parent_pid) ?: strcmp(a->command, b->command);
+}
+
+/* A process's first thread comes before its others. */
+static int compare_threads(const struct track *a, const struct track *b)
+{
+	return compare_processes(a, b) ?: COMPARE(a->task->tid != a->task->pid, b->task->tid != b->task->pid) ?: COMPARE(a->task->tid, b->task->tid);
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct track *a = left;
+	const struct track *b = right;
+
+	return compare_threads(a, b) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->task, b->task);
+}
+
+static int compare_importance(const void *left, const void *right)
+{
+	const struct track *a = left;
+	const struct track *b = right;
+
+	return COMPARE(b->importance, a->importance) ?: compare_tasks(a, b);
+}
+
+/* Of the first thread among these tasks. A new thread has its parent's name until it sets its own,
+ * so the last is the one that tells most. */
+static const char *name_of(const struct track *first, const struct track *end,
+			   struct string_pool *strings)
+{
+	const struct track *last = first;
+
+	while (last + 1 < end && !compare_threads(first, last + 1))
+		last++;
+	if (strcmp(first->task->name, last->task->name) == 0)
+		return last->task->name;
+
+	autofree char *both = xasprintf("%s (was %s)", last->task->name, first->task->name);
+
+	return string_pool_keep(strings, both);
+}
+
+/* Joins the sorted tasks that compare as equal. */
+static void group_tasks(const struct profile *profile, const struct tracks *tasks,
+			int (*compare)(const struct track *, const struct track *),
+			struct string_pool *strings, struct tracks *tracks)
+{
+	const struct task_info *stored = profile->tasks.items;
+	const struct track *end = tasks->list.items + tasks->list.count;
+	autofree uint32_t *leaders = xcalloc(profile->tasks.count, sizeof(*leaders));
+
+	for (const struct track *first = tasks->list.items, *next; first < end; first = next) {
+		struct track track = { .task = first->task, .start_ns = UINT64_MAX };
+
+		for (next = first; next < end && !compare(first, next); next++) {
+			track.start_ns = MIN(track.start_ns, next->start_ns);
+			track.importance += next->importance;
+			leaders[next->task - stored] = first->task - stored;
+		}
+		track.name = name_of(first, next, strings);
+		vector_push(&tracks->list, track);
+	}
+	vector_sort(&tracks->list, compare_importance);
+	tracks->of_task = xcalloc(profile->tasks.count, sizeof(*tracks->of_task));
+	for (size_t i = 0; i < tracks->list.count; i++)
+		tracks->of_task[tracks->list.items[i].task - stored] = i;
+	vector_for_each(task, &tasks->list)
+		tracks->of_task[task->task - stored] =
+			tracks->of_task[leaders[task->task - stored]];
+}
+
+static void tracks_clear(struct tracks *tracks)
+{
+	vector_clear(&tracks->list);
+	free(take(tracks->of_task));
+}
+
+struct error *task_spans_select(const struct sample_index *index, struct task_spans *spans)
+{
+	const struct profile *profile = index->query->profile;
+	/* For each of the profile's events, its number in the index plus one. */
+	autofree uint32_t *events = xcalloc(profile->description.events.count, sizeof(*events));
+	scoped(tracks) tasks = { 0 };
+
+	*spans = (struct task_spans){ 0 };
+	vector_for_each(pick, &index->picks.counts)
+		events[pick->context->event] = pick->column + 1;
+	TRY(check_coverage(index));
+	TRY(check_selection(index, events));
+	add_rows(index->query, events, spans);
+	if (!spans->rows.count)
+		return error_set_remedy(error_new("no times were kept of the selected threads"),
+					"select more of the profile");
+	list_tasks(profile, spans, &tasks);
+	vector_sort(&tasks.list, compare_tasks);
+	group_tasks(profile, &tasks, compare_threads, &spans->strings, &spans->threads);
+	group_tasks(profile, &tasks, compare_processes, &spans->strings, &spans->processes);
+	return NULL;
+}
+
+void task_spans_clear(struct task_spans *spans)
+{
+	vector_clear(&spans->rows);
+	tracks_clear(&spans->threads);
+	tracks_clear(&spans->processes);
+	string_pool_clear(&spans->strings);
+}
