@@ -170,14 +170,14 @@ static void follow(struct survey *survey, struct position start, int32_t distanc
 }
 
 /* Whatever no jump has led to is taken for a case of the function's switches. */
-static void follow_cases(struct survey *survey, struct position start)
+static void follow_cases(struct survey *survey, uint64_t start)
 {
 	struct instruction instruction = { .size = 1 };
 
 	/* ARM has data among its code, and often nothing to say where a function ends. */
 	survey->failed |= survey->arch->decode_thumb != NULL;
-	for (struct position at = start; !survey->failed && instruction.size &&
-					 in_one_function(survey, start.offset, at.offset);
+	for (struct position at = { start, false };
+	     !survey->failed && instruction.size && in_one_function(survey, start, at.offset);
 	     at.offset += instruction.size) {
 		decode_at(survey->arch, survey->code, at, &instruction);
 		if (!id_map_find(&survey->distances, at.offset))
@@ -192,7 +192,7 @@ static int32_t survey_function(struct survey blank, struct position start)
 
 	follow(&survey, start, NO_FRAME);
 	if (survey.at_switch != UNREACHED)
-		follow_cases(&survey, start);
+		follow_cases(&survey, start.offset);
 	return survey.failed ? VARIES : survey.at_goal;
 }
 
