@@ -9,6 +9,7 @@
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
 #include "xperf/events/availability.h"
+#include "xperf/events/tracepoint.h"
 #include "xperf/oprofile/help_xml.h"
 #include "xperf/present/export/help_json.h"
 #include "xperf/present/text/help_entries.h"
@@ -27,6 +28,7 @@ struct help_options {
 	const char *session_dir; /* ignored */
 	struct string_list encode;
 	int presets;
+	int tracepoints;
 	int get_cpu_type;
 	int get_default_event;
 	int check_events;
@@ -57,6 +59,8 @@ static bool read_options(int argc, const char **argv, struct help_options *optio
 		  "pentium3, k8, skylake, cortex-a9, or a PMU of libpfm4", "TYPE" },
 		{ "presets", 0, POPT_ARG_NONE, &options->presets, 0,
 		  "list the PAPI presets and their events", NULL },
+		{ "tracepoints", 0, POPT_ARG_NONE, &options->tracepoints, 0,
+		  "list or search the kernel's tracepoints", NULL },
 		{ "encode", 0, POPT_ARG_STRING, &options->encode, OPTION_REPEATS,
 		  "show what the kernel is asked for", "SPEC" },
 		{ "format", 0, POPT_ARG_STRING, &options->format_name, 0, "text, json or xml",
@@ -98,6 +102,8 @@ static struct error *check_options(struct help_options *options)
 			  &options->callgraph));
 	if (actions > 1)
 		return error_new("give only one of --presets, --encode, -r, -d, -e, -u and -E");
+	if (actions && options->tracepoints)
+		return error_new("--tracepoints goes only with words to search for, and --format");
 	if (actions && options->format != FORMAT_TEXT &&
 	    !(has_json && options->format == FORMAT_JSON))
 		return error_new("this answer has no %s form", formats[options->format]);
@@ -146,7 +152,8 @@ static void print_counters(const struct event_list *events, unsigned counter_cou
 			if (__builtin_popcount(allowed) != choices)
 				continue;
 			chosen[i] = __builtin_ctz((allowed & ~taken) ?: allowed);
-			if (events->items[i].type == PERF_TYPE_SOFTWARE)
+			if (events->items[i].type == PERF_TYPE_SOFTWARE ||
+			    events->items[i].type == PERF_TYPE_TRACEPOINT)
 				continue;
 			shared |= !(allowed & ~taken);
 			taken |= 1U << chosen[i];
@@ -209,6 +216,8 @@ static bool event_matches(const struct event_entry *event, const char *word)
 	vector_for_each(mask, &event->masks)
 		if (name_matches(word, mask->name) || name_matches(word, mask->aliases))
 			return true;
+	if (event->source == SOURCE_TRACEPOINT)
+		return name_matches(word, event->name);
 	return name_matches(word, event->name) || name_matches(word, event->libpfm_name) ||
 	       name_matches(word, event->aliases) || strcasestr(event->description, word);
 }
@@ -258,6 +267,47 @@ static struct error *choose_by_meaning(struct event_catalog *catalog,
 			: "'xperf help' lists the events, 'xperf --help' the commands");
 }
 
+static struct error *choose_tracepoints(struct event_catalog *catalog,
+					struct event_listing *listing,
+					const struct arguments *arguments, struct help_page *page)
+{
+	owned(error) why = event_listing_add_tracepoints(catalog, listing);
+
+	if (why)
+		return error_set_remedy(error_set_cause(error_new("cannot list tracepoints"), "%s",
+							error_message(why)),
+					"%s", error_remedy(why));
+	choose_rows(listing, arguments, page);
+	if (page->rows.count || !arguments->operand_count)
+		return NULL;
+	if (strchr(arguments->operands[0], ':'))
+		return choose_by_meaning(catalog, listing, arguments, page);
+
+	autofree char *words = text_command_line(arguments->operands);
+
+	return error_set_remedy(error_new("no tracepoint matches %s", words),
+				"'xperf help --tracepoints' lists them all");
+}
+
+static struct error *choose_events(struct event_catalog *catalog, struct event_listing *listing,
+				   const struct arguments *arguments, struct help_page *page)
+{
+	event_listing_gather(catalog, listing);
+	choose_rows(listing, arguments, page);
+	if (page->rows.count)
+		return NULL;
+
+	owned(error) no_event = choose_by_meaning(catalog, listing, arguments, page);
+
+	/* A colon shows that the word may be about tracepoints. */
+	if (!no_event || !strchr(arguments->operands[0], ':'))
+		return take(no_event);
+
+	owned(error) no_tracepoint = choose_tracepoints(catalog, listing, arguments, page);
+
+	return no_tracepoint ? take(no_event) : NULL;
+}
+
 /* What ophelp makes of one word. */
 static struct error *print_code(struct event_catalog *catalog, const struct help_options *options)
 {
@@ -281,11 +331,24 @@ static void probe_rows(struct event_catalog *catalog, struct help_page *page,
 		       struct string_pool *reasons)
 {
 	struct host_facts host;
+	/* Trying a tracepoint takes tens of milliseconds, so one answers for all of its kind. */
+	const struct help_row *tried[2] = { NULL };
 
 	host_facts_gather(&host);
 	vector_for_each(row, &page->rows) {
 		autofree char *reason = NULL;
 
+		if (row->event->source == SOURCE_TRACEPOINT) {
+			const struct help_row **first =
+				&tried[tracepoint_is_system_call(row->event->name)];
+
+			if (*first) {
+				row->unavailable = (*first)->unavailable;
+				row->reason = (*first)->reason;
+				continue;
+			}
+			*first = row;
+		}
 		row->unavailable = !event_is_available(catalog, row->event, &host, &reason);
 		row->reason = string_pool_keep(reasons, reason);
 	}
@@ -303,12 +366,12 @@ static struct error *list_events(struct event_catalog *catalog, const struct hel
 	struct help_page page = { .cpu = event_catalog_cpu(catalog),
 				  .program = options->arguments.as_oprofile ? "oprofile" : "xperf",
 				  .marks_combinable_masks = !options->arguments.as_oprofile,
-				  .whole = !options->arguments.operand_count };
+				  .whole = !options->arguments.operand_count &&
+					   !options->tracepoints };
 
-	event_listing_gather(catalog, &listing);
-	choose_rows(&listing, &options->arguments, &page);
-	if (!page.rows.count)
-		TRY(choose_by_meaning(catalog, &listing, &options->arguments, &page));
+	page.mentions_tracepoints = page.cpu.is_this_machine && !options->arguments.as_oprofile;
+	TRY((options->tracepoints ? choose_tracepoints
+				  : choose_events)(catalog, &listing, &options->arguments, &page));
 	if (page.cpu.is_this_machine)
 		probe_rows(catalog, &page, &reasons);
 	printers[options->format](stdout, &page);
@@ -329,7 +392,7 @@ static struct error *answer(struct event_catalog *catalog, const struct help_opt
 	else if (options->get_default_event)
 		printf("%s:%d:0:1:1\n", event_catalog_cpu(catalog).cycles, OPERF_DEFAULT_COUNT);
 	else if (options->arguments.as_oprofile && options->arguments.operand_count == 1 &&
-		 options->format == FORMAT_TEXT)
+		 !options->tracepoints && options->format == FORMAT_TEXT)
 		return print_code(catalog, options);
 	else
 		return list_events(catalog, options);

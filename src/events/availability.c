@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "xperf/events/tracepoint.h"
 #include "xperf/host/diagnosis.h"
 #include "xperf/host/pseudo.h"
 
@@ -27,6 +28,11 @@ static struct error *try_event(const struct event_spec *event, uint64_t period,
 	struct open_attempt attempt = { .event_name = "the event", .attr = &attr, .cpu = -1 };
 
 	event_spec_to_attr(event, &attr);
+	if (event->type == PERF_TYPE_TRACEPOINT && !tracepoint_fires_in_user_mode(event->name)) {
+		int errnum = try_open(&attr);
+
+		return errnum ? explain_open_failure(errnum, &attempt, host) : NULL;
+	}
 	attr.exclude_kernel = 1;
 
 	int user_errno = try_open(&attr);

@@ -5,6 +5,7 @@
 
 #include "cycles.h"
 #include "resolve.h"
+#include "tracepoint_names.h"
 
 /* A decimal number this large after a name is far likelier a sampling count than a mask. */
 #define LEAST_PLAIN_COUNT 1000
@@ -133,18 +134,39 @@ static bool is_cycles_with_count(const char *text)
 	       strstr(text, in_decimal);
 }
 
+/* GROUP:NAME has the form of NAME:MASK, so it is a tracepoint only if it is nothing else. */
+static struct error *find_meaning(struct event_catalog *catalog, const char *text,
+				  enum event_grammar grammar, struct request *request,
+				  struct resolution *resolution)
+{
+	owned(error) refusal =
+		request_parse(text, grammar, request) ?: resolve(catalog, request, resolution);
+
+	if (!refusal)
+		return NULL;
+
+	bool bad_count = looks_like_count(request, grammar);
+
+	request_clear(request);
+	resolution_clear(resolution);
+	*request = (struct request){ 0 };
+	*resolution = (struct resolution){ 0 };
+
+	struct error *err = resolve_tracepoint(catalog, text, grammar, request, resolution);
+
+	if (err)
+		return name_failure(text, err, looks_like_count(request, grammar));
+	return resolution->placements.count ? NULL : name_failure(text, take(refusal), bad_count);
+}
+
 static struct error *add_event(struct event_catalog *catalog, const char *text,
 			       enum event_grammar grammar, struct event_list *events,
 			       struct string_list *notes)
 {
 	scoped(request) request = { 0 };
 	scoped(resolution) resolution = { 0 };
-	struct error *err = request_parse(text, grammar, &request);
 
-	if (!err)
-		err = resolve(catalog, &request, &resolution);
-	if (err)
-		return name_failure(text, err, looks_like_count(&request, grammar));
+	TRY(find_meaning(catalog, text, grammar, &request, &resolution));
 	warn_of_missed_cores(catalog, text, &resolution, notes);
 	vector_for_each(placement, &resolution.placements) {
 		struct event_spec event =

@@ -2,25 +2,12 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "tracefs.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
-#include "xperf/host/pseudo.h"
-
-/* Before Linux 4.1, tracing was a part of debugfs. */
-static const char *const roots[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
-
-/* One of the files that describe GROUP:NAME, or NULL. The caller frees it. */
-static char *read_description(const char *name, const char *file)
-{
-	const char *colon = strchr(name, ':');
-	char *text = NULL;
-
-	for (size_t i = 0; colon && !text && i < ARRAY_SIZE(roots); i++)
-		text = pseudo_text("%s/events/%.*s/%s/%s", roots[i], (int)(colon - name), name,
-				   colon + 1, file);
-	return text;
-}
+#include "xperf/host/reading.h"
 
 /* Such a line is "field:char comm[16]; offset:8; size:16; signed:0;". */
 static bool declares(const char *line, const char *field)
@@ -39,11 +26,11 @@ static bool declares(const char *line, const char *field)
 bool tracepoint_field(const char *name, const char *field, uint64_t *id, size_t *offset)
 {
 	static const char key[] = "offset:";
-	autofree char *number = read_description(name, "id");
-	autofree char *format = read_description(name, "format");
+	owned(error) err = tracefs_id(name, id);
+	autofree char *format = tracefs_format(name);
 	scoped(string_list) lines = { 0 };
 
-	if (!number || !format || !text_to_u64(number, id))
+	if (err || !format)
 		return false;
 	text_split(format, '\n', &lines);
 	vector_for_each(line, &lines) {
@@ -55,4 +42,32 @@ bool tracepoint_field(const char *name, const char *field, uint64_t *id, size_t 
 		}
 	}
 	return false;
+}
+
+bool tracepoint_is_system_call(const char *name)
+{
+	return text_starts_with(name, "syscalls:");
+}
+
+/* Recent kernels put a system call's tracepoints in the mode of its caller, so we make one. */
+bool tracepoint_fires_in_user_mode(const char *name)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = PERF_TYPE_TRACEPOINT,
+					.read_format = READING_FORMAT,
+					.exclude_kernel = 1 };
+	struct reading reading = { 0 };
+	uint64_t id = 0;
+
+	if (!tracepoint_is_system_call(name))
+		return false;
+
+	owned(error) err = tracefs_id("syscalls:sys_enter_getppid", &id);
+
+	attr.config = id;
+
+	autoclose int fd = err ? -1 : system_event_open(&attr, 0, -1, -1, 0);
+
+	getppid();
+	return fd >= 0 && reading_take(fd, &reading) && reading.count;
 }

@@ -6,10 +6,6 @@
 #include "names.h"
 #include "native.h"
 
-/* The commonest groups of tracepoints, which perf's users write as GROUP:NAME. */
-#define TRACEPOINT_GROUPS \
-	"sched,syscalls,raw_syscalls,block,irq,kmem,net,tcp,timer,signal,exceptions,ext4,probe"
-
 static char *suggest_event(struct event_catalog *catalog, const char *name)
 {
 	scoped(event_listing) listing = { 0 };
@@ -104,11 +100,6 @@ struct error *explain_unknown_event(struct event_catalog *catalog, const struct 
 			error_new("a number is not an event"),
 			"a comma starts a new event, so write counts without commas; "
 			"a raw code is written rNNNN");
-	if (request->words.count && name_in_list(request->name, TRACEPOINT_GROUPS))
-		return error_set_remedy(
-			error_new("it is a tracepoint, and xperf does not take those"),
-			"the kernel's own events are context-switches, page-faults "
-			"and the others that 'xperf help' lists");
 	TRY(seek_elsewhere(catalog, request));
 	if (request->pmu && !is_own_pmu(catalog, request->pmu))
 		return unknown_pmu(catalog, request->pmu);

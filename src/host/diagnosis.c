@@ -68,9 +68,11 @@ static bool blame_paranoid(const struct refusal *it)
 	bool kernel_stacks = (it->attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
 			     !it->attr->exclude_callchain_kernel;
 	bool whole_cpus = it->attempt->pid == -1 || it->attempt->cgroup;
-	int needed = whole_cpus		      ? LEVEL_WHOLE_CPUS
-		     : it->attr->exclude_user ? LEVEL_KERNEL_MODE
-					      : LEVEL_OWN_TASKS;
+	bool is_tracepoint = it->attr->type == PERF_TYPE_TRACEPOINT;
+	bool needs_kernel = it->attr->exclude_user || (is_tracepoint && !it->attr->exclude_kernel);
+	int needed = whole_cpus	    ? LEVEL_WHOLE_CPUS
+		     : needs_kernel ? LEVEL_KERNEL_MODE
+				    : LEVEL_OWN_TASKS;
 
 	if (host->paranoid > LEVEL_OWN_TASKS && !admin && it->attempt->pid <= 0) {
 		blame_level(it, needed,
@@ -83,7 +85,9 @@ static bool blame_paranoid(const struct refusal *it)
 	if (whole_cpus && host->paranoid > LEVEL_WHOLE_CPUS)
 		blame_level(it, LEVEL_WHOLE_CPUS, "watching whole CPUs and cgroups");
 	else if (!it->attr->exclude_kernel && host->paranoid > LEVEL_KERNEL_MODE)
-		blame_level(it, LEVEL_KERNEL_MODE, "measuring the kernel");
+		blame_level(it, LEVEL_KERNEL_MODE,
+			    is_tracepoint ? "measuring the kernel, where tracepoints fire"
+					  : "measuring the kernel");
 	else if (kernel_stacks && host->paranoid > LEVEL_KERNEL_MODE)
 		blame_level(it, LEVEL_KERNEL_MODE, "kernel stacks");
 	else
@@ -137,7 +141,8 @@ static void explain_permission(const struct refusal *it)
 {
 	const struct perf_event_attr *attr = it->attr;
 
-	if (attr->type == PERF_TYPE_TRACEPOINT && !is_privileged(it->host))
+	if (attr->type == PERF_TYPE_TRACEPOINT && !is_privileged(it->host) &&
+	    (attr->sample_type & PERF_SAMPLE_RAW || !it->host->seccomp_filter))
 		blame_level(it, LEVEL_RAW_TRACEPOINTS, "raw tracepoints");
 	else if (attr->sample_type & PERF_SAMPLE_REGS_INTR)
 		say(it, "the kernel is locked down, and keeps its registers to itself",

@@ -53,6 +53,13 @@ static bool is_absent(const struct script *script, const char *path)
 	return *script->machine && text_starts_with(path, "/sys/devices/system/cpu/cpu");
 }
 
+/* A scripted machine has only the tracepoints that it lists. */
+static bool is_in_tracefs(const char *path)
+{
+	return text_starts_with(path, "/sys/kernel/tracing") ||
+	       text_starts_with(path, "/sys/kernel/debug/tracing");
+}
+
 STAND_IN(int, __wrap_system_open_pseudo, __real_system_open_pseudo, const char *path)
 {
 	struct script script = script_read();
@@ -67,7 +74,7 @@ STAND_IN(int, __wrap_system_open_pseudo, __real_system_open_pseudo, const char *
 		return file_of_text("%s\n", script.old_linux->release);
 	if (scripts_opens && strcmp(path, "/proc/self/status") == 0)
 		return own_status(&script);
-	if (*script.machine && access(overlaid, F_OK) == 0)
+	if (*script.machine && (access(overlaid, F_OK) == 0 || is_in_tracefs(path)))
 		return __real_system_open_pseudo(overlaid);
 	if (is_absent(&script, path)) {
 		errno = ENOENT;

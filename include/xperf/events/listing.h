@@ -10,6 +10,7 @@ enum event_source {
 	SOURCE_GENERIC, /* hardware events that the kernel translates for each CPU */
 	SOURCE_SOFTWARE,
 	SOURCE_SYSFS,
+	SOURCE_TRACEPOINT,
 };
 
 struct mask_entry {
@@ -48,6 +49,9 @@ struct event_listing {
 
 /* Native events come first, in their table's order. */
 void event_listing_gather(struct event_catalog *catalog, struct event_listing *listing);
+/* There are thousands, so they are not gathered with the rest. An error says only why not. */
+struct error *event_listing_add_tracepoints(struct event_catalog *catalog,
+					    struct event_listing *listing);
 void event_listing_clear(struct event_listing *listing);
 
 /* By name or alias, in any case. NULL if there is none. */

@@ -16,6 +16,7 @@ struct help_page {
 	struct cpu_summary cpu;
 	const char *program; /* that the text begins with */
 	bool marks_combinable_masks;
+	bool mentions_tracepoints;
 	bool whole; /* not the result of a search */
 	VECTOR(struct help_row) rows;
 };

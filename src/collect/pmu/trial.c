@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "xperf/events/tracepoint.h"
 #include "xperf/host/diagnosis.h"
 #include "xperf/host/pseudo.h"
 
@@ -80,13 +81,27 @@ static bool exclusion_is_suspect(const struct trial *trial)
 	       !probe_open(&timer, &trial->event->cpus);
 }
 
+static bool is_silent_without_kernel(const struct event_spec *event)
+{
+	return event->type == PERF_TYPE_TRACEPOINT && !tracepoint_fires_in_user_mode(event->name);
+}
+
+static struct error *refuse_user_mode(const struct event_spec *event)
+{
+	struct error *err = error_new("cannot use the event '%s'", event->requested);
+
+	error_set_cause(err, "this tracepoint fires in kernel mode, so user mode would show none");
+	return error_set_remedy(err, "write it as %s", event->name);
+}
+
 static int open_in_some_form(struct trial *trial)
 {
 	struct perf_event_attr *attr = &trial->attr;
 	struct perf_event_attr both_modes = *attr;
 	int errnum = open_most_precise(trial, attr);
 
-	if (errnum == EACCES && !attr->exclude_kernel && !attr->exclude_user) {
+	if (errnum == EACCES && !attr->exclude_kernel && !attr->exclude_user &&
+	    !is_silent_without_kernel(trial->event)) {
 		trial->kernel_forbidden = true;
 		attr->exclude_kernel = 1;
 		errnum = open_most_precise(trial, attr);
@@ -156,7 +171,9 @@ static void accept_form(const struct trial *trial, struct event_spec *event,
 	/* A clock that is only counted runs on in the kernel, whatever it is told. */
 	if (trial->kernel_forbidden && (sampling || !event_is_clock(event))) {
 		event->exclude_kernel = true;
-		note_user_space_only(trial->terms, notes);
+		/* A system call's tracepoint misses nothing by it. */
+		if (event->type != PERF_TYPE_TRACEPOINT)
+			note_user_space_only(trial->terms, notes);
 	}
 	if (attr->precise_ip < event->precise) {
 		note_add(notes, "%s has precision %u here, not the %u asked for", event->name,
@@ -195,6 +212,8 @@ struct error *trial_run(const struct negotiation *terms, struct event_spec *even
 
 	if (errnum)
 		return explain_open_failure(errnum, &attempt, terms->host);
+	if (event->exclude_kernel && is_silent_without_kernel(event))
+		return refuse_user_mode(event);
 
 	enum counter_health health = check_health(&trial);
 

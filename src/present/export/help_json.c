@@ -4,10 +4,9 @@
 #include "xperf/present/text/help_entries.h"
 
 static const char *const source_keys[] = {
-	[SOURCE_NATIVE] = "native",
-	[SOURCE_GENERIC] = "generic",
-	[SOURCE_SOFTWARE] = "software",
-	[SOURCE_SYSFS] = "sysfs",
+	[SOURCE_NATIVE] = "native",	    [SOURCE_GENERIC] = "generic",
+	[SOURCE_SOFTWARE] = "software",	    [SOURCE_SYSFS] = "sysfs",
+	[SOURCE_TRACEPOINT] = "tracepoint",
 };
 
 static void add_event(struct json_object *object, const struct event_entry *event)

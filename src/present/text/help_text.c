@@ -17,6 +17,7 @@ static const char *const headings[] = {
 	[SOURCE_GENERIC] = "Generic hardware events",
 	[SOURCE_SOFTWARE] = "Software events",
 	[SOURCE_SYSFS] = "Events that the kernel names in sysfs",
+	[SOURCE_TRACEPOINT] = "Tracepoints",
 };
 
 static void print_wrapped(const char *text, bool behind_tab, int indent, FILE *out)
@@ -73,6 +74,10 @@ static void print_event(const struct help_page *page, const struct help_row *row
 	scoped(buffer) line = { 0 };
 	const char *separator = "";
 
+	if (event->source == SOURCE_TRACEPOINT) {
+		fprintf(out, "%s%s\n", name, row->unavailable ? " [unavailable]" : "");
+		return;
+	}
 	fprintf(out, "%s: (counter: %s", name,
 		event->source == SOURCE_SOFTWARE ? "none"
 		: event->counters		 ? ""
@@ -155,6 +160,10 @@ void render_help_text(FILE *out, const struct help_page *page)
 		source = row->event->source;
 		print_event(page, row, out);
 	}
+	if (page->whole && page->mentions_tracepoints)
+		fputs("\nTracepoints such as sched:sched_switch are events too; "
+		      "'xperf help --tracepoints' lists them.\n",
+		      out);
 }
 
 static void print_encoding(const struct event_spec *event, FILE *out)
