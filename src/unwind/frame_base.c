@@ -29,7 +29,7 @@ struct survey {
 	unsigned base;
 	uint64_t goal;
 	VECTOR(struct visit) queue;
-	struct id_map distances; /* by offset */
+	struct id_map distances; /* by offset; UNREACHED less each, so that a new entry is that */
 	struct id_map literals; /* by word */
 	unsigned steps;
 	int32_t at_goal;
@@ -61,12 +61,11 @@ static int32_t checked(int64_t distance)
 
 static void enqueue(struct survey *survey, struct visit visit)
 {
-	bool is_new = !id_map_find(&survey->distances, visit.at.offset);
 	struct id_entry *entry = id_map_put(&survey->distances, visit.at.offset);
-	int32_t before = is_new ? UNREACHED : (int32_t)entry->number;
+	int32_t before = UNREACHED - (int32_t)entry->number;
 
 	visit.distance = join(before, visit.distance);
-	entry->number = (uint32_t)visit.distance;
+	entry->number = (uint32_t)(UNREACHED - visit.distance);
 	if (visit.distance != before)
 		vector_push(&survey->queue, visit);
 }
@@ -163,7 +162,8 @@ static void follow(struct survey *survey, struct position start, int32_t distanc
 	while (survey->queue.count && !survey->failed) {
 		struct visit visit = survey->queue.items[--survey->queue.count];
 
-		if (!id_map_find(&survey->literals, visit.at.offset / 4))
+		if (!survey->literals.entries.items ||
+		    !id_map_find(&survey->literals, visit.at.offset / 4))
 			step(survey, visit);
 		survey->failed |= ++survey->steps > STEP_LIMIT;
 	}
@@ -180,7 +180,7 @@ static void follow_cases(struct survey *survey, uint64_t start)
 	     !survey->failed && instruction.size && in_one_function(survey, start, at.offset);
 	     at.offset += instruction.size) {
 		decode_at(survey->arch, survey->code, at, &instruction);
-		if (!id_map_find(&survey->distances, at.offset))
+		if (!id_map_put(&survey->distances, at.offset)->number)
 			follow(survey, at, survey->at_switch);
 	}
 	survey->failed |= !is_known(survey->at_switch);
