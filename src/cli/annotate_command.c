@@ -35,6 +35,7 @@ struct annotate_flags {
 	struct string_list include_symbols;
 	struct string_list exclude_symbols;
 	struct string_list merge;
+	struct string_list states;
 	struct search_flags search;
 };
 
@@ -50,6 +51,7 @@ static void annotate_flags_clear(struct annotate_flags *flags)
 	string_list_clear(&flags->include_symbols);
 	string_list_clear(&flags->exclude_symbols);
 	string_list_clear(&flags->merge);
+	string_list_clear(&flags->states);
 	search_flags_clear(&flags->search);
 }
 
@@ -77,6 +79,7 @@ static bool parse_flags(int argc, const char **argv, struct annotate_flags *flag
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, search, 0, NULL, NULL },
 		{ "time", 0, POPT_ARG_STRING, &flags->time, 0,
 		  "only this part of the run, such as 2:3.5", "FROM:TO" },
+		STATE_OPTION(&flags->states),
 		{ "base-dirs", 'b', POPT_ARG_STRING, &flags->base_dirs, OPTION_REPEATS,
 		  "drop these from a source's path first", "PREFIXES" },
 		{ "include-symbols", 'i', POPT_ARG_STRING, &flags->include_symbols, OPTION_REPEATS,
@@ -172,6 +175,7 @@ static struct error *choose_options(const struct annotate_flags *flags, bool as_
 	query->demangle = DEMANGLE_NORMAL;
 	TRY(option_demangle(flags->demangle, &query->demangle));
 	TRY(option_threshold(flags->threshold, &query->threshold));
+	TRY(option_states(&flags->states, &query->states));
 	TRY(option_merge(&flags->merge, &query->merge));
 	return search_flags_apply(&flags->search, search);
 }

@@ -75,7 +75,7 @@ static bool parse_flags(int argc, const char **argv, struct diff_flags *flags,
 		{ "threshold", 't', POPT_ARG_STRING, &flags->threshold, 0,
 		  "sum up unchanged functions under this (1)", "PERCENT" },
 		{ "event", 'e', POPT_ARG_STRING, &flags->event, 0,
-		  "compare this event (the first that both have)", "NAME" },
+		  "compare this event (wall-clock, else the first)", "NAME" },
 		{ "format", 0, POPT_ARG_STRING, &flags->format, 0, "text, tsv or json", "FORMAT" },
 		OPTION_CHOICES(formats),
 		{ "output-file", 'o', POPT_ARG_STRING, &flags->output, 0, "write to this file",
@@ -160,9 +160,9 @@ static struct error *read_flags(const struct diff_flags *flags, const struct arg
 
 static struct error *load(struct comparison *comparison)
 {
-	TRY(profile_input_load(&comparison->inputs[NEW], SESSION_LEAVES));
+	TRY(profile_input_load_waits(&comparison->inputs[NEW]));
 
-	struct error *err = profile_input_load(&comparison->inputs[OLD], SESSION_LEAVES);
+	struct error *err = profile_input_load_waits(&comparison->inputs[OLD]);
 
 	if (err && !error_errno(err) && strcmp(comparison->names[OLD], "previous") == 0)
 		error_set_remedy(err, "record once more, or name two sessions: xperf diff OLD NEW");

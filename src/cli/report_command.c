@@ -4,6 +4,7 @@
 #include "common/report_request.h"
 #include "xperf/analyze/diff/detail.h"
 #include "xperf/analyze/diff/diff.h"
+#include "xperf/analyze/table/wait_hints.h"
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/oprofile/owner_table.h"
 #include "xperf/oprofile/share_changes.h"
@@ -37,7 +38,7 @@ static struct error *load(const struct report_request *request, struct profile_i
 	bool needs_leaves = request->options.by || request->format->kind == FORMAT_XML ||
 			    input->selection.time.is_set;
 
-	if (query_needs_stacks(&request->options))
+	if (query_needs_stacks(&request->options) || request->options.charges_waiters)
 		return profile_input_load(input, SESSION_STACKS);
 	return profile_input_load(input, needs_leaves ? SESSION_LEAVES : SESSION_TOTALS);
 }
@@ -77,6 +78,8 @@ static struct error *make_table(const struct report_request *request,
 	struct error *err = (request->format->kind == FORMAT_XML ? query_owner_table : query_table)(
 		analysis, &input->selection, options, &results->tables[side]);
 
+	if (!err && !request->is_differential)
+		wait_hints_add(&results->tables[side]);
 	trust_notes_from(input->profile, analysis_summary(analysis), notes);
 	for (size_t i = first; i < notes->count; i++) {
 		autofree char *bare = notes->items[i];

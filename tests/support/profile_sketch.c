@@ -73,6 +73,8 @@ static uint32_t add_image(struct sketch *sketch, const char *path)
 		kind = IMAGE_KERNEL;
 	else if (strcmp(path, "[unknown]") == 0)
 		kind = IMAGE_UNKNOWN;
+	else if (strcmp(path, "[waiting]") == 0 || strcmp(path, "[no stack]") == 0)
+		kind = IMAGE_MARKS;
 	else if (*path == '[')
 		kind = IMAGE_GENERATED;
 	return profile_image(sketch->profile, kind, path, &id);
@@ -166,7 +168,7 @@ static struct error *render(struct sketch *sketch, struct query_options *options
 	}
 	if (kind == OUTPUT_TSV || kind == OUTPUT_JSON) {
 		options->merge |=
-			MERGE_CPUS | (options->by == DIMENSION(THREAD) ? 0 : MERGE_PROCESSES);
+			MERGE_CPUS | (options->by && options->by->is_task ? 0 : MERGE_PROCESSES);
 		options->global_percent = true;
 	}
 	TRY((kind == OUTPUT_XML ? query_owner_table : query_table)(analysis, &sketch->selection,

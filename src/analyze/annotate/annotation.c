@@ -184,6 +184,32 @@ static struct error *refuse_other_build(struct annotator *annotator,
 	return NULL;
 }
 
+static bool is_mark(const struct annotator *annotator, const struct row *function)
+{
+	const struct profile *profile = annotator->table->query->profile;
+
+	return profile->images.items[annotator_image(annotator, function)].kind == IMAGE_MARKS;
+}
+
+/* Rows such as [blocked: lock] stay in the totals, but have no lines or instructions. */
+static struct error *drop_marks(const struct annotator *annotator, struct row_list *functions)
+{
+	static const char remedy[] = "'xperf report --by=state -d -g' shows the lines that wait";
+	size_t before = functions->count;
+
+	vector_keep_if(function, functions, !is_mark(annotator, *function));
+	if (functions->count == before)
+		return NULL;
+	if (!functions->count)
+		return error_set_remedy(
+			error_new(
+				"the chosen samples are of waiting, which has no code to annotate"),
+			"%s", remedy);
+	note_add(annotator->table->query->notes,
+		 "waiting counts in the total but is not listed; %s", remedy);
+	return NULL;
+}
+
 /* Software events other than the clocks happen at the very instruction. */
 static void note_skid(const struct table *table, struct string_list *notes)
 {
@@ -193,11 +219,10 @@ static void note_skid(const struct table *table, struct string_list *notes)
 	vector_for_each(counted, &table->events) {
 		const struct profile_event *event = counted->event;
 
-		if (event->precise ||
-		    (event->type == PERF_TYPE_SOFTWARE && !event_is_cpu_timer(event)))
+		if (event->precise || (event->type == PERF_TYPE_SOFTWARE && !event_is_time(event)))
 			continue;
 		note_add(&labels, "%s", counted->label);
-		any_counter |= !event_is_cpu_timer(event);
+		any_counter |= !event_is_time(event);
 	}
 
 	autofree char *listed = string_list_join(&labels, ", ");
@@ -235,6 +260,7 @@ struct error *query_annotation(struct analysis *analysis, const struct selection
 
 	struct error *err = annotate_choose(annotator, &functions);
 
+	err = err ?: drop_marks(annotator, &functions);
 	err = err ?: refuse_other_build(annotator, &functions);
 	err = err
 		      ?: (options->mode == ANNOTATE_FILES ? list_files : list_functions)(

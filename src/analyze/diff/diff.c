@@ -62,7 +62,11 @@ static struct error *explain_incomparable(struct diff_side *const *sides,
 	}
 	error_set_cause(err, "the old one has %s, and the new one %s%s", before, after,
 			strcmp(before, after) == 0 ? " with another encoding" : "");
-	return error_set_remedy(err, "record both with the same -e");
+	return error_set_remedy(err, "record both with the same -e%s",
+				sides[OLD]->query->summary->has_wall_time !=
+						sides[NEW]->query->summary->has_wall_time
+					? ", and both with --wall or neither"
+					: "");
 }
 
 static bool is_candidate(const struct diff_side *side, uint32_t event)
@@ -71,12 +75,25 @@ static bool is_candidate(const struct diff_side *side, uint32_t event)
 	       side->query->summary->events.items[event].samples;
 }
 
+static bool find_wall_event(const struct diff_side *side, uint32_t *event)
+{
+	const struct summary *summary = side->query->summary;
+
+	for (*event = 0; *event < summary->events.count; (*event)++)
+		if (is_candidate(side, *event) &&
+		    event_is_wall_timer(summary->events.items[*event].event))
+			return true;
+	return false;
+}
+
 static struct error *choose_event(struct diff_side *const *sides, uint32_t chosen[SIDES])
 {
 	const struct summary *before = sides[OLD]->query->summary;
 	const struct summary *after = sides[NEW]->query->summary;
 	const struct profile_event *near[SIDES] = { 0 };
 
+	if (find_wall_event(sides[OLD], &chosen[OLD]) && find_wall_event(sides[NEW], &chosen[NEW]))
+		return NULL;
 	for (chosen[OLD] = 0; chosen[OLD] < before->events.count; chosen[OLD]++) {
 		for (chosen[NEW] = 0; chosen[NEW] < after->events.count; chosen[NEW]++) {
 			const struct profile_event *a = before->events.items[chosen[OLD]].event;
@@ -172,8 +189,12 @@ struct error *query_diff(struct analysis *const analyses[SIDES], const struct se
 {
 	const struct selection *const selections[SIDES] = { selection, selection };
 	scoped(common_detail) common = { 0 };
+	struct query_options asked = *naming;
 
-	query_common_detail(analyses, selections, naming, &common);
+	asked.charges_waiters = true;
+	/* How long a thread waits for a CPU depends on what else the machine runs. */
+	asked.states.left_out |= STATES_RUNNABLE & ~asked.states.picked;
+	query_common_detail(analyses, selections, &asked, &common);
 
 	owned(query) old_query = query_new(analyses[OLD], selection, &common.options[OLD]);
 	owned(query) new_query = query_new(analyses[NEW], selection, &common.options[NEW]);
@@ -211,10 +232,14 @@ struct error *query_diff(struct analysis *const analyses[SIDES], const struct se
 	diff->newly_fails =
 		after.query->summary->time.failed_runs && !before.query->summary->time.failed_runs;
 	diff->is_time = event_is_time(event->event);
+	diff->is_wall_time = event_is_wall_timer(event->event);
 	diff->may_drift = event_is_time(event->event) || event->event->is_cycles;
 	matches_find(sides, &diff->strings, &matches);
 	diff_judge(&matches, options, diff);
 	diff_compare_elapsed(sides, diff, notes);
+	if (event_is_wall_timer(event->event) && !state_filter_is_set(naming->states))
+		note_add(notes, "time spent waiting for a CPU is left out; "
+				"--state=running,runnable,blocked compares that too");
 	note_limits(sides, diff, notes);
 	return NULL;
 }

@@ -70,7 +70,8 @@ void diff_compare_elapsed(struct diff_side *const sides[SIDES], struct diff *dif
 	if (elapsed->has_changed && !is_explained(diff))
 		note_add(notes,
 			 "the elapsed time of a run went from %s to %s, which the samples do not "
-			 "explain; the verdicts leave out waiting, and how much runs in parallel",
+			 "explain; the verdicts leave out %s, and how much runs in parallel",
 			 phrase_time((uint64_t)before.mean_ns).text,
-			 phrase_time((uint64_t)after.mean_ns).text);
+			 phrase_time((uint64_t)after.mean_ns).text,
+			 diff->is_wall_time ? "some states" : "waiting");
 }

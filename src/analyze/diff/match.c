@@ -251,6 +251,10 @@ static void hand_out(struct matcher *matcher, int side, struct id_map *known,
 				    describe(matcher, family, name->name, strings));
 			entry->number = matches->functions.count;
 		}
+		if (state_of_labels(matcher->sides[side]->query->profile, pick->context->labels) !=
+		    STATES_RUNNING)
+			matches->functions.items[entry->number - 1].waiting_ns +=
+				pick->count->weight;
 		vector_push(&matches->functions.items[entry->number - 1].charges[side],
 			    (struct charge){ matcher->sides[side]->repeats[pick->context->run],
 					     pick->count->samples, pick->count->weight });

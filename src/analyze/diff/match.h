@@ -12,6 +12,7 @@ struct charge {
 struct matched_function {
 	const char *image;
 	const char *symbol;
+	uint64_t waiting_ns; /* the part of both sides' charges that was off the CPU */
 	VECTOR(struct charge) charges[SIDES];
 };
 

@@ -5,6 +5,7 @@
 
 #include "match.h"
 #include "student.h"
+#include "xperf/profile/model/waits.h"
 
 /* The chance of any false alarm, which the functions share in proportion to their cost. */
 #define FALSE_ALARM_RATE 0.02
@@ -16,6 +17,8 @@
 #define WIDEST_MARGIN_OF_SAME 25
 /* In percent of the total. A smaller function does not fail a build. */
 #define LEAST_FAILING_SHARE 1
+/* A sleep is as long on any machine, so a function that waits for more says nothing of speed. */
+#define MOST_WAITING_OF_YARDSTICK 0.1
 
 enum {
 	WELL_MEASURED_SAMPLES = 50
@@ -234,6 +237,12 @@ static const struct costs *take_subject(struct judge *judge, size_t function)
 	return &judge->subject;
 }
 
+static bool is_waiter(const struct judge *judge, size_t function, const struct costs *costs)
+{
+	return (double)judge->matches->functions.items[function].waiting_ns >
+	       MOST_WAITING_OF_YARDSTICK * (costs->sum[OLD] + costs->sum[NEW]);
+}
+
 /* A function with enough samples to show the machine's speed. */
 struct yardstick {
 	size_t function;
@@ -264,7 +273,7 @@ static void list_yardsticks(struct judge *judge, struct yardsticks *yardsticks)
 		const struct costs *it = take_subject(judge, i);
 
 		if (MIN(it->samples[OLD], it->samples[NEW]) < WELL_MEASURED_SAMPLES ||
-		    !it->sum[OLD] || !it->sum[NEW])
+		    !it->sum[OLD] || !it->sum[NEW] || is_waiter(judge, i, it))
 			continue;
 		vector_push(yardsticks,
 			    (struct yardstick){
@@ -324,6 +333,9 @@ static struct diff_row judge_function(struct judge *judge, size_t index)
 			subject->sum[NEW] / fmax(judge->total.sum[NEW], 1)) /
 		       2;
 
+	/* With no sign of drift, the control would only lend a wait its sampling error. */
+	if (is_waiter(judge, index, subject) && !judge->diff->seems_shifted)
+		control = NULL;
 	if (control && judge->is_steady[index]) {
 		costs_subtract(judge, &judge->steady, subject, &judge->control);
 		control = &judge->control;
@@ -414,11 +426,12 @@ void diff_judge(const struct matches *matches, const struct diff_options *option
 	sum_minor_rows(diff, options->threshold);
 }
 
+/* How much time has no stack depends on the recorder's luck, so that counts only in the total. */
 static const struct diff_row *find_slower(const struct diff *diff, double limit)
 {
 	vector_for_each(row, &diff->rows)
 		if (row->verdict == VERDICT_SLOWER && row->own_change > limit &&
-		    row->percent >= LEAST_FAILING_SHARE)
+		    row->percent >= LEAST_FAILING_SHARE && strcmp(row->image, NO_STACK) != 0)
 			return row;
 	return NULL;
 }

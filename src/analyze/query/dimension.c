@@ -6,6 +6,7 @@
 #include "tasks.h"
 #include "xperf/analyze/query/analysis.h"
 #include "xperf/base/id_map.h"
+#include "xperf/profile/model/waits.h"
 
 static const char *application_of(const struct query *query, const struct context *context)
 {
@@ -41,6 +42,26 @@ static uint32_t rank_of(const struct query *query, const struct context *context
 	return recording_rank(context_recording(query, context));
 }
 
+/* Where every sample is of a running thread, that goes without saying unless it is asked. */
+static const char *state_of(const struct query *query, const struct context *context)
+{
+	bool is_worth_saying =
+		query->summary->has_wall_time || query->options->by == DIMENSION(STATE);
+
+	return profile_label_value(query->profile, context->labels, LABEL_STATE)
+		       ?: (is_worth_saying ? STATE_RUNNING : "");
+}
+
+static const char *waits_on_of(const struct query *query, const struct context *context)
+{
+	return profile_label_value(query->profile, context->labels, LABEL_WAITS_ON) ?: "";
+}
+
+static const char *woken_by_of(const struct query *query, const struct context *context)
+{
+	return profile_label_value(query->profile, context->labels, LABEL_WOKEN_BY) ?: "";
+}
+
 /* Ranks are counted from the recordings, since one may have no selected sample at all. */
 static struct error *count_ranks(const struct query *query, size_t *count)
 {
@@ -67,7 +88,8 @@ static struct error *count_ranks(const struct query *query, size_t *count)
 }
 
 /* A selection is tested in this order. Events and applications are selected by rules of their own,
- * in event_filter.c and image_filter.c, so they have no tag. */
+ * in event_filter.c and image_filter.c, so they have no tag. Nor have states, which --state
+ * selects. */
 const struct dimension dimensions[] = {
 	[DIMENSION_EVENT] = {
 		.name = "event",
@@ -90,7 +112,7 @@ const struct dimension dimensions[] = {
 	},
 	[DIMENSION_PROCESS] = {
 		.name = "process",
-		.plural = "threads",
+		.plural = "processes",
 		.id_of = pid_of,
 		.is_task = true,
 		.merged_by = MERGE_PROCESSES,
@@ -98,6 +120,9 @@ const struct dimension dimensions[] = {
 		.why_absent = "threads were not kept apart",
 		.remedy = "record with -t",
 		.id_field = "pid",
+		.layout = LAYOUT_SECTIONS,
+		.title_field = "command",
+		.section_heading = "Process",
 		.column_heading = "Processes with a thread group ID of",
 	},
 	[DIMENSION_THREAD] = {
@@ -125,6 +150,28 @@ const struct dimension dimensions[] = {
 		.id_field = "rank",
 		.layout = LAYOUT_SPREAD,
 		.count_values = count_ranks,
+	},
+	[DIMENSION_STATE] = {
+		.name = "state",
+		.text_of = state_of,
+		.why_absent = "only running threads were sampled",
+		.remedy = "record with --wall",
+		.text_field = LABEL_STATE,
+		.layout = LAYOUT_SECTIONS,
+		.detail_count = 2,
+		.section_heading = "State",
+	},
+	{
+		.name = "object of a wait",
+		.text_of = waits_on_of,
+		.text_field = LABEL_WAITS_ON,
+		.detail_heading = " on ",
+	},
+	{
+		.name = "waker",
+		.text_of = woken_by_of,
+		.text_field = LABEL_WOKEN_BY,
+		.detail_heading = ", woken by ",
 	},
 };
 
@@ -156,6 +203,9 @@ bool dimension_admits(const struct dimension *dimension, const struct query *que
 {
 	const struct wanted_values *wanted = &query->selection->wanted[dimension - dimensions];
 
+	if (dimension == DIMENSION(STATE) && state_filter_is_set(query->options->states))
+		return state_filter_admits(query->options->states,
+					   state_of_labels(query->profile, context->labels));
 	if (wanted->ids.count)
 		return id_admitted(&wanted->ids, dimension->id_of(query, context));
 	vector_for_each(pattern, &wanted->texts)

@@ -3,6 +3,7 @@
 #include "event_filter.h"
 #include "image_filter.h"
 #include "unmatched.h"
+#include "waiters.h"
 #include "xperf/analyze/query/symbol_filter.h"
 #include "xperf/analyze/query/time_filter.h"
 
@@ -23,6 +24,7 @@ enum test {
 
 struct filter {
 	const struct query *query;
+	const struct count *counts; /* the profile's, or as many that stand for them */
 	const enum test *contexts; /* the first test that each fails by itself */
 	const struct image_verdict *images;
 	const struct slice_range *slices; /* for each run */
@@ -101,7 +103,8 @@ static char *list_candidates(const struct filter *filter, enum test test)
 	scoped(string_list) values = { 0 };
 	bool more = false;
 
-	vector_for_each(count, &profile->counts) {
+	for (size_t i = 0; i < profile->counts.count; i++) {
+		const struct count *count = &filter->counts[i];
 		const struct context *context = &profile->contexts.items[count->context];
 		uint32_t image = profile->frames.items[count->frame].image;
 
@@ -175,6 +178,18 @@ static void filter_arcs(const struct filter *filter, struct picks *picks)
 	}
 }
 
+static const struct count *choose_counts(const struct query *query, struct picks *picks)
+{
+	struct profile *profile = query->profile;
+
+	if (!query->options->charges_waiters || !query->summary->has_wall_time)
+		return profile->counts.items;
+	picks->moved = xcalloc(profile->counts.count, sizeof(*picks->moved));
+	for (size_t i = 0; i < profile->counts.count; i++)
+		picks->moved[i] = count_at_waiter(profile, &profile->counts.items[i]);
+	return picks->moved;
+}
+
 struct error *picks_select(const struct query *query, bool only_included, struct picks *picks)
 {
 	const struct profile *profile = query->profile;
@@ -183,6 +198,7 @@ struct error *picks_select(const struct query *query, bool only_included, struct
 		xcalloc(profile->description.runs.count, sizeof(*slices));
 	autofree enum test *contexts = xcalloc(profile->contexts.count, sizeof(*contexts));
 	struct filter filter = { .query = query,
+				 .counts = choose_counts(query, picks),
 				 .contexts = contexts,
 				 .images = images,
 				 .slices = slices,
@@ -202,7 +218,8 @@ struct error *picks_select(const struct query *query, bool only_included, struct
 	for (size_t i = 0; i < profile->contexts.count; i++)
 		contexts[i] = test_context(&filter, picks->event_is_selected,
 					   &profile->contexts.items[i]);
-	vector_for_each(count, &profile->counts) {
+	for (size_t i = 0; i < profile->counts.count; i++) {
+		const struct count *count = &filter.counts[i];
 		enum test reached = first_failed_test(&filter, count);
 		struct pick pick = { .count = count,
 				     .context = &profile->contexts.items[count->context] };
@@ -223,4 +240,5 @@ void picks_clear(struct picks *picks)
 	vector_clear(&picks->counts);
 	vector_clear(&picks->arcs);
 	free(take(picks->event_is_selected));
+	free(take(picks->moved));
 }

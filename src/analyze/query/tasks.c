@@ -52,11 +52,9 @@ static void link_recordings(struct tasks *tasks)
 	vector_clear(&by_start);
 }
 
-static uint32_t recording_number(const struct tasks *tasks, const struct context *context)
+uint32_t tasks_recording_number(const struct tasks *tasks, uint32_t run)
 {
-	return tasks->first_recordings[tasks->profile->description.runs.items[context->run]
-					       .recording] +
-	       1;
+	return tasks->first_recordings[tasks->profile->description.runs.items[run].recording] + 1;
 }
 
 static void see_id(struct tasks *tasks, struct id_map *first_seen, uint32_t id, uint32_t recording)
@@ -80,8 +78,10 @@ struct tasks *tasks_new(const struct profile *profile)
 	tasks->profile = profile;
 	link_recordings(tasks);
 	vector_for_each(context, &tasks->profile->contexts) {
-		see_id(tasks, &first_seen, context->pid, recording_number(tasks, context));
-		see_id(tasks, &first_seen, context->tid, recording_number(tasks, context));
+		see_id(tasks, &first_seen, context->pid,
+		       tasks_recording_number(tasks, context->run));
+		see_id(tasks, &first_seen, context->tid,
+		       tasks_recording_number(tasks, context->run));
 	}
 	return tasks;
 }
@@ -97,5 +97,6 @@ void tasks_free(struct tasks *tasks)
 
 uint32_t tasks_recording(const struct tasks *tasks, const struct context *context, uint32_t id)
 {
-	return id_map_find(&tasks->shared_ids, id) ? recording_number(tasks, context) : 0;
+	return id_map_find(&tasks->shared_ids, id) ? tasks_recording_number(tasks, context->run)
+						   : 0;
 }

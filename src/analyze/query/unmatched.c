@@ -21,7 +21,7 @@ static void gather_functions(const struct query *query, bool with_callers, struc
 
 	vector_for_each(count, &profile->counts)
 		id_map_put(symbols, symbolizer_leaf(query->symbolizer, count->frame));
-	if (!with_callers)
+	if (!with_callers && !query->options->charges_waiters)
 		return;
 	for (uint32_t frame = 0; frame < profile->frames.count; frame++)
 		gather_function(query, frame, symbols);

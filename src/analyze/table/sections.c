@@ -1,5 +1,6 @@
 #include "sections.h"
 
+#include "process_view.h"
 #include "xperf/analyze/query/groups.h"
 #include "xperf/analyze/table/rows.h"
 #include "xperf/analyze/table/views.h"
@@ -20,10 +21,15 @@ static const struct context *last_context(const struct picks *picks)
 
 static struct row *add_section(struct table *table, const struct picks *picks)
 {
+	const struct dimension *by = table->options->by;
+	const struct context *context = last_context(picks);
 	struct row *section = row_new(table, NO_KEY);
 
-	row_make_group(table, section,
-		       dimension_value(table->options->by, table->query, last_context(picks)));
+	row_make_group(table, section, dimension_value(by, table->query, context));
+	for (size_t i = 1; i <= by->detail_count; i++)
+		vector_push(&table->groups, dimension_value(by + i, table->query, context));
+	if (by == DIMENSION(PROCESS))
+		section->symbol = *context->thread_name ? context->thread_name : "[unnamed]";
 	vector_for_each(pick, &picks->counts)
 		figure_add(&section->self[pick->column], pick->count->samples, pick->count->weight);
 	vector_push(&table->rows, section);
@@ -80,8 +86,8 @@ static void note_tasks_added_up(const struct table *table, const struct groups *
 
 struct error *sections_add_rows(struct table *table)
 {
-	scoped(groups) groups =
-		groups_find(table->query, &table->picks, table->options->by, 1, KEY_ID_OR_TEXT);
+	scoped(groups) groups = groups_find(table->query, &table->picks, table->options->by,
+					    1 + table->options->by->detail_count, KEY_ID_OR_TEXT);
 	bool any_function = false;
 
 	groups_split(&groups, table->query, &table->picks, groups_order_as_asked);
@@ -98,7 +104,10 @@ struct error *sections_add_rows(struct table *table)
 	if (!any_function)
 		return picks_no_symbol_error(table->query);
 	note_tasks_added_up(table, &groups);
-	name_sections(table);
+	if (table->options->by == DIMENSION(PROCESS))
+		processes_name_sections(table);
+	else
+		name_sections(table);
 	vector_keep_if(section, &table->rows, (*section)->parts.count);
 	rows_finish(table, &table->rows, ORDER_AS_ASKED, NULL);
 	return NULL;

@@ -5,6 +5,7 @@
 #include "xperf/analyze/query/groups.h"
 #include "xperf/analyze/table/rows.h"
 #include "xperf/analyze/table/views.h"
+#include "xperf/base/id_map.h"
 
 static void add_shares(const struct table *table, struct division *division,
 		       const struct row *in_group, uint64_t id)
@@ -15,7 +16,7 @@ static void add_shares(const struct table *table, struct division *division,
 
 		share.self.percent = percent_of(share.self.weight, total);
 		share.inclusive.percent = percent_of(share.inclusive.weight, total);
-		if (share.self.samples || share.inclusive.samples)
+		if (!figure_is_empty(&share.self) || !figure_is_empty(&share.inclusive))
 			vector_push(&division->shares, share);
 	}
 }
@@ -68,13 +69,40 @@ static struct spread find_spread(const struct table *table, const struct divisio
 	return spread;
 }
 
+static bool is_chosen_task(const struct query *query, const struct context *context)
+{
+	for (size_t i = 0; i < dimension_count; i++)
+		if (&dimensions[i] != DIMENSION(STATE) &&
+		    !dimension_admits(&dimensions[i], query, context))
+			return false;
+	return true;
+}
+
+/* A task of the selected applications counts even if -i or --state has left it no sample. */
+static size_t count_tasks(const struct table *table)
+{
+	const struct query *query = table->query;
+	autofree bool *is_picked = xcalloc(query->profile->images.count, sizeof(bool));
+	scoped(id_map) tasks = { 0 };
+
+	vector_for_each(pick, &table->picks.counts)
+		is_picked[pick->context->application] = true;
+	vector_for_each(context, &query->profile->contexts) {
+		struct dimension_value value = dimension_value(table->options->by, query, context);
+
+		if (is_picked[context->application] && is_chosen_task(query, context))
+			id_map_put(&tasks, (uint64_t)value.recording << 32 | value.id);
+	}
+	return tasks.entries.count;
+}
+
 struct error *spread_add_rows(struct table *table)
 {
 	const struct dimension *by = table->options->by;
 	scoped(groups) groups = groups_find(table->query, &table->picks, by, 1, KEY_ID);
 	scoped(row_set) functions = { 0 };
 
-	table->group_count = groups.count;
+	table->group_count = by->is_task ? count_tasks(table) : groups.count;
 	if (by->count_values)
 		TRY(by->count_values(table->query, &table->group_count));
 	TRY(view_as_asked(table, &table->picks, &table->rows));

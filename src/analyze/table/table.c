@@ -1,7 +1,9 @@
 #include "xperf/analyze/table/table.h"
 
+#include "process_view.h"
 #include "sections.h"
 #include "spread.h"
+#include "xperf/analyze/query/processes.h"
 #include "xperf/analyze/table/columns.h"
 #include "xperf/analyze/table/rows.h"
 #include "xperf/analyze/table/views.h"
@@ -90,8 +92,8 @@ static void note_mixed_builds(const struct query *query, const struct picks *pic
 		note_namesakes(query, seen_plus_one);
 }
 
-struct error *table_begin(struct analysis *analysis, const struct selection *selection,
-			  const struct query_options *options, struct table *table)
+static void open_table(struct analysis *analysis, const struct selection *selection,
+		       const struct query_options *options, struct table *table)
 {
 	struct query *query = query_new(analysis, selection, options);
 
@@ -99,6 +101,13 @@ struct error *table_begin(struct analysis *analysis, const struct selection *sel
 				 .recording = query->profile->description.recordings.items,
 				 .is_partial = query->summary->partial,
 				 .query = query };
+}
+
+static struct error *pick_samples(struct table *table)
+{
+	const struct query *query = table->query;
+	const struct query_options *options = table->options;
+
 	TRY(picks_select(query, !query_needs_stacks(options), &table->picks));
 	if (query_needs_stacks(options))
 		TRY(check_stacks(query, &table->picks));
@@ -107,13 +116,51 @@ struct error *table_begin(struct analysis *analysis, const struct selection *sel
 	return NULL;
 }
 
+struct error *table_begin(struct analysis *analysis, const struct selection *selection,
+			  const struct query_options *options, struct table *table)
+{
+	open_table(analysis, selection, options, table);
+	return pick_samples(table);
+}
+
+/* `why` says why the view cannot do without the ids of threads or processes. */
+static struct error *need_task_ids(const struct query *query, const char *why)
+{
+	const struct dimension *by = query->options->by;
+
+	if (query->options->merge & by->merged_by)
+		return error_set_remedy(
+			error_new("-m adds up the %s that --by is to keep apart", by->plural),
+			"leave one of them out");
+	vector_for_each(count, &query->profile->counts) {
+		if (by->id_of(query, &query->profile->contexts.items[count->context]) != NO_INDEX)
+			continue;
+
+		struct error *err =
+			error_new("this view needs the samples of each %s kept apart", by->name);
+
+		return error_set_remedy(error_set_cause(err, "%s", why), "%s", by->remedy);
+	}
+	return NULL;
+}
+
 struct error *query_table(struct analysis *analysis, const struct selection *selection,
 			  const struct query_options *options, struct table *table)
 {
-	TRY(table_begin(analysis, selection, options, table));
-	if (dimension_layout(options->by) == LAYOUT_SECTIONS) {
+	open_table(analysis, selection, options, table);
+	if (options->spread && options->by->is_task) {
+		TRY(need_task_ids(table->query, "those of one name were added up"));
+	} else if (options->by == DIMENSION(PROCESS)) {
+		const char *obstacle = task_times_obstacle(table->query);
+
+		if (!obstacle)
+			return view_processes(table);
+		TRY(need_task_ids(table->query, obstacle));
+	}
+	TRY(pick_samples(table));
+	if (query_layout(options) == LAYOUT_SECTIONS) {
 		TRY(sections_add_rows(table));
-	} else if (dimension_layout(options->by) == LAYOUT_SPREAD) {
+	} else if (query_layout(options) == LAYOUT_SPREAD) {
 		TRY(spread_add_rows(table));
 	} else {
 		TRY(columns_choose_axis(table));

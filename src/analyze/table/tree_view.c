@@ -58,8 +58,8 @@ static bool choose_nodes(struct pruning *pruning)
 		for (size_t i = 0; i < pruning->tree.nodes.count; i++) {
 			const struct figure *inclusive = &pruning->figures[i].inclusive;
 
-			any_samples |= inclusive->samples != 0;
-			if (!pruning->shown[i] && inclusive->samples &&
+			any_samples |= !figure_is_empty(inclusive);
+			if (!pruning->shown[i] && !figure_is_empty(inclusive) &&
 			    weight_reaches_threshold(table, column, inclusive->weight))
 				show_node(pruning, i);
 		}

@@ -55,7 +55,7 @@ static void add_tally(struct view *view, const struct profile_event *event, cons
 	if (event->is_cycles && event->exclude_kernel != event->exclude_user)
 		covered_ns = MIN(covered_ns,
 				 scaled(tally->running_ns, mode_ns, run->user_ns + run->system_ns));
-	if (event_is_cpu_timer(event))
+	if (event_is_time(event))
 		covered_ns = weight;
 
 	uint64_t interval_ns = samples			   ? covered_ns / samples
@@ -65,7 +65,7 @@ static void add_tally(struct view *view, const struct profile_event *event, cons
 	view->covered_ns += covered_ns;
 	view->missed_ns += tally->throttled_ns + tally->lost_samples * interval_ns;
 	view->interval_ns = MAX(view->interval_ns, event->period ? interval_ns : 0);
-	view->is_time = event_is_cpu_timer(event) || event->is_cycles;
+	view->is_time = event_is_time(event) || event->is_cycles;
 	view->sees_user |= !event->exclude_user;
 	view->sees_kernel |= !event->exclude_kernel;
 }
@@ -130,6 +130,14 @@ static void share_out(const struct view *view, const struct run *run, uint64_t r
 	*(view->sees_kernel ? &uncovered->other_ns : &uncovered->kernel_ns) += rest_ns;
 }
 
+static bool has_wall_time(const struct description *description, const struct run *run)
+{
+	vector_for_each(tally, &run->tallies)
+		if (event_is_wall_timer(&description->events.items[tally->event]))
+			return true;
+	return false;
+}
+
 void coverage_add_run(const struct description *description, const struct run *run,
 		      const uint64_t *weights, const uint64_t *samples, struct summary *summary)
 {
@@ -151,7 +159,8 @@ void coverage_add_run(const struct description *description, const struct run *r
 	uncovered->runs++;
 	uncovered->cpu_ns += cpu_ns - view.covered_ns;
 	uncovered->off_cpu_ns += off_cpu_ns;
-	if (!view.is_time)
+	/* Elapsed time leaves nothing out: what has no sample is shown under a mark. */
+	if (!view.is_time || has_wall_time(description, run))
 		return;
 	uncovered->judged_ns += cpu_ns + off_cpu_ns;
 	uncovered->waiting_ns += off_cpu_ns;
@@ -199,10 +208,12 @@ static void note_uncovered(const struct uncovered_time *time, struct string_list
 	autofree char *list = string_list_join(&listed, "; ");
 	bool is_kernel_notable =
 		percent_of(time->kernel_ns, time->judged_ns) > NOTABLE_PERCENT / 2.0;
+	bool is_waiting_notable = percent_of(time->waiting_ns, time->judged_ns) > NOTABLE_PERCENT;
 
-	note_add(notes, "%s of the time (%s of %s) is not covered by samples: %s%s",
+	note_add(notes, "%s of the time (%s of %s) is not covered by samples: %s%s%s",
 		 phrase_share(total_ns, time->judged_ns).text, phrase_time(total_ns).text,
 		 phrase_time(time->judged_ns).text, list,
+		 is_waiting_notable ? "; to see where it waits, record with --wall" : "",
 		 is_kernel_notable
 			 ? "; to sample the kernel, record an event with no :u, as root or "
 			   "after 'sudo sysctl kernel.perf_event_paranoid=1'"

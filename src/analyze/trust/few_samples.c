@@ -136,7 +136,7 @@ static void explain_no_events(struct buffer *note, const struct event_summary *e
 				    "shorter --delay, and do not pause");
 	else if (!busy_ns(entry) || event_is_cpu_timer(event))
 		buffer_printf(note, "the target was asleep throughout, and only running code is "
-				    "sampled");
+				    "sampled; to see where it waits, record with --wall");
 	else if (on_counter && !entry->running_ns)
 		buffer_printf(note, "it never got a counter, so something else holds them; record "
 				    "fewer events at once, and see 'xperf doctor'");
@@ -266,7 +266,12 @@ static void put_reason(struct buffer *note, const struct summary *summary,
 		       const struct event_summary *entry)
 {
 	/* The kernel's totals are missing from unfinished recordings. */
-	if (was_let_go(entry)) {
+	if (event_is_wall_timer(entry->event) && !was_let_go(entry)) {
+		buffer_printf(note, ": the threads lived for %s in all; record %s",
+			      phrase_time(entry->weight).text,
+			      entry->time.launched ? "a longer run, or more runs with --repeat"
+						   : "for longer");
+	} else if (was_let_go(entry)) {
 		buffer_printf(note, ": measuring stopped as the program started, which the kernel "
 				    "does if it is set-uid, set-gid or has capabilities; record a "
 				    "plain copy of it, or run xperf as its owner and group");
@@ -287,7 +292,7 @@ static uint64_t due_samples(const struct event_summary *entry)
 {
 	const struct profile_event *event = entry->event;
 
-	if (is_counted_by_kernel(event) ||
+	if (is_counted_by_kernel(event) || event_is_wall_timer(event) ||
 	    (event_is_cpu_timer(event) && (event->exclude_kernel || event->exclude_user)))
 		return 0;
 	/* For a frequency, a rare event's last period may be far longer than the others. */

@@ -58,6 +58,7 @@ static void run_figures_clear(struct run_figures *figures)
 struct context_total {
 	uint64_t samples;
 	uint64_t weight;
+	uint64_t weight_in_code; /* less that of waits, and of time on a CPU that has no sample */
 };
 
 static void add_context(const struct context *context, struct context_total total,
@@ -71,7 +72,7 @@ static void add_context(const struct context *context, struct context_total tota
 	event->samples += total.samples;
 	event->weight += total.weight;
 	id_map_put(&runs->samples, key)->number += total.samples;
-	id_map_put(&runs->weights, key)->number += total.weight;
+	id_map_put(&runs->weights, key)->number += total.weight_in_code;
 }
 
 static void add_counts(struct profile *profile, struct summary *summary, struct run_figures *runs)
@@ -80,6 +81,10 @@ static void add_counts(struct profile *profile, struct summary *summary, struct 
 	autofree struct context_total *totals = xcalloc(profile->contexts.count, sizeof(*totals));
 
 	vector_for_each(count, &profile->counts) {
+		uint32_t image = profile->frames.items[count->frame].image;
+
+		if (profile->images.items[image].kind != IMAGE_MARKS)
+			totals[count->context].weight_in_code += count->weight;
 		totals[count->context].samples += count->samples;
 		totals[count->context].weight += count->weight;
 		frame_samples[count->frame] += count->samples;
@@ -166,8 +171,10 @@ void summary_compute(struct profile *profile, struct summary *summary)
 	*summary = (struct summary){ .finished = true,
 				     .partial = profile->damage.count != 0,
 				     .has_lost_stacks = profile->has_lost_stacks };
-	vector_for_each(event, &description->events)
+	vector_for_each(event, &description->events) {
 		vector_push(&summary->events, (struct event_summary){ .event = event });
+		summary->has_wall_time |= event_is_wall_timer(event);
+	}
 	add_recordings(description, summary);
 	event_labels_assign(profile, summary);
 	add_runs(description, summary);

@@ -70,7 +70,7 @@ static void put_lower_rate(struct buffer *note, const struct event_summary *entr
 						  : "a lower 'perf record -F'");
 	else if (!event->period)
 		buffer_printf(note, "-F %" PRIu64, MAX(event->frequency / 4, 1));
-	else if (event_is_cpu_timer(event))
+	else if (event_is_time(event))
 		buffer_printf(note, "-F %" PRIu64 " and no count",
 			      MAX(NS_PER_SECOND / event->period / 4, 1));
 	else
@@ -147,7 +147,7 @@ static double percent_on_counter(const struct summary *summary, const struct eve
 	uint64_t running_ns = 0;
 
 	/* In a brief run, what the process did before its exec would look like a wait. */
-	if (entry->event->type == PERF_TYPE_SOFTWARE || event_is_cpu_timer(entry->event) ||
+	if (entry->event->type == PERF_TYPE_SOFTWARE || event_is_time(entry->event) ||
 	    !entry->running_ns || !summary->finished ||
 	    entry->time.cpu_ns / entry->time.runs < 20 * NS_PER_MS)
 		return 100;

@@ -215,6 +215,22 @@ struct error *profile_input_load(struct profile_input *input, enum session_detai
 	return NULL;
 }
 
+struct error *profile_input_load_waits(struct profile_input *input)
+{
+	scoped(string_list) repeated = { 0 };
+	struct session_search search = search_of(input, &repeated);
+	bool has_waits = false;
+
+	TRY(profile_input_load(input, SESSION_LEAVES));
+	vector_for_each(event, &input->profile->description.events)
+		has_waits |= event_is_wall_timer(event);
+	if (!has_waits)
+		return NULL;
+	profile_free(input->profile);
+	input->profile = profile_new();
+	return session_search_read(&search, &input->sessions, SESSION_STACKS, input->profile);
+}
+
 struct analysis *profile_input_analysis(const struct profile_input *input,
 					const struct file_search *search, struct string_list *notes)
 {

@@ -29,6 +29,8 @@ struct error *profile_input_select(struct profile_input *input, const struct arg
 /* Fills `sessions`; profile_input_load() does so itself. */
 struct error *profile_input_locate(struct profile_input *input);
 struct error *profile_input_load(struct profile_input *input, enum session_detail detail);
+/* The same with SESSION_LEAVES, but with stacks if there are waits, whose leaves are only marks. */
+struct error *profile_input_load_waits(struct profile_input *input);
 /* As found_sessions_read_one(), with the note on stderr. */
 struct error *profile_input_read(const struct profile_input *input, const char *path,
 				 enum session_detail detail, struct profile *profile);

@@ -36,6 +36,7 @@ void search_flags_table(struct search_flags *flags, struct poptOption table[SEAR
 void naming_flags_table(struct naming_flags *flags, struct poptOption table[NAMING_TABLE_SIZE])
 {
 	const struct poptOption rows[NAMING_TABLE_SIZE - SEARCH_TABLE_SIZE] = {
+		STATE_OPTION(&flags->states),
 		{ "inline", 0, POPT_ARG_NONE, &flags->inlines, 0,
 		  "show inlined functions as frames of their own", NULL },
 		{ "demangle", 'D', POPT_ARG_STRING, &flags->demangle, 0,
@@ -111,6 +112,7 @@ struct error *naming_flags_apply(const struct naming_flags *flags, struct query_
 	options->demangle = DEMANGLE_NORMAL;
 	options->inlines = flags->inlines;
 	options->full_paths = flags->full_paths;
+	TRY(option_states(&flags->states, &options->states));
 	TRY(option_demangle(flags->demangle, &options->demangle));
 	return search_flags_apply(&flags->search, search);
 }
@@ -123,7 +125,18 @@ void search_flags_clear(struct search_flags *flags)
 
 void naming_flags_clear(struct naming_flags *flags)
 {
+	string_list_clear(&flags->states);
 	search_flags_clear(&flags->search);
+}
+
+struct error *option_states(const struct string_list *lists, struct state_filter *filter)
+{
+	scoped(string_list) words = { 0 };
+
+	option_words(lists, ',', &words);
+	vector_for_each(word, &words)
+		TRY(state_filter_add(filter, *word));
+	return NULL;
 }
 
 const char *const demangle_choices[] = {

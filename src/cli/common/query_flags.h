@@ -15,9 +15,10 @@ struct search_flags {
 	int ignore_mtime;
 };
 
-/* Those, and the options that decide what code is called. */
+/* Those, and the options that decide what code is called and which states count. */
 struct naming_flags {
 	const char *demangle;
+	struct string_list states;
 	int inlines;
 	int full_paths;
 	struct search_flags search;
@@ -25,7 +26,7 @@ struct naming_flags {
 
 enum {
 	SEARCH_TABLE_SIZE = 8,
-	NAMING_TABLE_SIZE = 4 + SEARCH_TABLE_SIZE,
+	NAMING_TABLE_SIZE = 5 + SEARCH_TABLE_SIZE,
 };
 
 /* Each fills a popt table, for a command's own to include. */
@@ -38,6 +39,15 @@ struct error *naming_flags_apply(const struct naming_flags *flags, struct query_
 
 void search_flags_clear(struct search_flags *flags);
 void naming_flags_clear(struct naming_flags *flags);
+
+/* The row of --state, which fills a list for option_states(). */
+#define STATE_OPTION(list)                                                          \
+	{                                                                           \
+		"state", 0, POPT_ARG_STRING, (list), OPTION_REPEATS,                \
+			"pick or drop states: running,lock or -poll,-sleep", "LIST" \
+	}
+
+struct error *option_states(const struct string_list *lists, struct state_filter *filter);
 
 extern const char *const demangle_choices[];
 extern const char *const merge_choices[];

@@ -60,9 +60,11 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 		  "count the samples in and below each function", NULL },
 		{ "tree", 0, POPT_ARG_NONE, &flags->tree, 0, "the call tree, from the top down",
 		  NULL },
-		{ "by", 0, POPT_ARG_STRING, &flags->by, 0, "thread, or rank of a parallel job",
+		{ "by", 0, POPT_ARG_STRING, &flags->by, 0, "process, thread, rank or state",
 		  "WHAT" },
 		OPTION_CHOICES(choices.groupings),
+		{ "spread", 0, POPT_ARG_NONE, &flags->spread, 0,
+		  "with --by=thread: least, mean and greatest", NULL },
 		{ "time", 0, POPT_ARG_STRING, &flags->time, 0,
 		  "only this part of the run, such as 2:3.5", "FROM:TO" },
 		{ "threshold", 't', POPT_ARG_STRING, &flags->threshold, 0,
@@ -137,10 +139,16 @@ static struct error *choose_grouping(struct report_request *request)
 	TRY(option_choice("--by", flags->by, choices.groupings, &choice));
 	if (flags->by)
 		request->options.by = choices.dimensions[choice];
-	if (dimension_layout(request->options.by) == LAYOUT_SPREAD &&
+	if (flags->spread && !(request->options.by && request->options.by->id_of))
+		return error_set_remedy(
+			error_new("--spread needs threads, processes or ranks to compare"),
+			"add --by=thread");
+	request->options.spread = flags->spread;
+	if (query_layout(&request->options) == LAYOUT_SPREAD &&
 	    (flags->details || flags->callgraph || flags->tree))
-		return error_set_remedy(error_new("--by=%s cannot go with -d, -c or --tree",
-						  request->options.by->name),
+		return error_set_remedy(error_new("--by=%s%s cannot go with -d, -c or --tree",
+						  request->options.by->name,
+						  flags->spread ? " --spread" : ""),
 					"choose a %s for those, with a word such as %s:3",
 					request->options.by->name, request->options.by->tag);
 	return NULL;
@@ -180,8 +188,7 @@ static struct error *choose_view(struct report_request *request)
 	else if (flags->tree)
 		options->view = VIEW_TREE;
 	else if (flags->symbols || options->inclusive || options->inlines ||
-		 dimension_layout(options->by) == LAYOUT_SPREAD ||
-		 request->format->kind == FORMAT_XML)
+		 query_layout(options) == LAYOUT_SPREAD || request->format->kind == FORMAT_XML)
 		options->view = VIEW_SYMBOLS;
 	if (options->view != VIEW_IMAGES)
 		return NULL;
@@ -229,8 +236,7 @@ static void fit_to_format(struct report_request *request)
 		options->merge |= (MERGE_CPUS | MERGE_PROCESSES) & ~kept_apart;
 	} else if (options->view == VIEW_TREE) {
 		options->threshold = TREE_THRESHOLD;
-	} else if (options->view == VIEW_IMAGES &&
-		   dimension_layout(options->by) == LAYOUT_SECTIONS) {
+	} else if (options->view == VIEW_IMAGES && query_layout(options) == LAYOUT_SECTIONS) {
 		/* Sections take the place of applications. */
 		options->merge |= MERGE_APPLICATIONS;
 	}
@@ -273,6 +279,9 @@ static struct error *choose_options(struct report_request *request)
 	TRY(choose_view(request));
 	if (request->arguments.as_oprofile)
 		TRY(refuse_as_oprofile(request));
+	/* A section names its state, so a row for the mark would say nothing more. */
+	options->charges_waiters = options->by == DIMENSION(STATE) &&
+				   options->view != VIEW_IMAGES && !query_needs_stacks(options);
 	fit_to_format(request);
 	TRY(option_threshold(flags->threshold, &options->threshold));
 	return request->is_differential ? fit_to_differential(request) : NULL;

@@ -43,7 +43,7 @@ void render_json(FILE *out, const struct report *report)
 		json_add_u64(event, "samples", column->total.samples);
 		json_add_u64(event, "weight", column->total.weight);
 	}
-	if (dimension_layout(table->options->by) == LAYOUT_SPREAD)
+	if (query_layout(table->options) == LAYOUT_SPREAD)
 		json_add_u64(document, table->options->by->plural, table->group_count);
 	records_for_each(table, add_record, json_add_array(document, "rows"));
 	fprintf(out, "%s\n", json_text(document, true));

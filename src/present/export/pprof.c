@@ -127,11 +127,11 @@ static char *type_name(const struct sample_listing *listing, const struct indexe
 {
 	const struct indexed_event *first_clock = listing->index.events.items;
 
-	while (first_clock < event && !event_is_time(first_clock->event))
+	while (first_clock < event && !event_is_cpu_timer(first_clock->event))
 		first_clock++;
 
-	char *name =
-		xstrdup(event_is_time(event->event) && event == first_clock ? "cpu" : event->label);
+	char *name = xstrdup(
+		event_is_cpu_timer(event->event) && event == first_clock ? "cpu" : event->label);
 
 	for (char *next = name; *next; next++)
 		if (!isalnum((unsigned char)*next))

@@ -48,8 +48,12 @@ static void add_section(struct flat_record *record, const struct table *table,
 
 	if (by->text_field)
 		add_text(record, by->text_field, section->symbol);
+	for (size_t i = 1; i <= by->detail_count; i++)
+		add_text(record, by[i].text_field, table->groups.items[section->slot + i].text);
 	if (by->id_field)
 		add_number(record, by->id_field, id == NO_INDEX ? FIELD_ABSENT : FIELD_NUMBER, id);
+	if (by->title_field)
+		add_text(record, by->title_field, section->symbol);
 }
 
 static void add_spread(struct flat_record *record, const struct dimension *by, uint64_t id,
@@ -117,12 +121,12 @@ static void fill(const struct origin *origin, struct flat_record *record)
 
 void records_blank(const struct table *table, struct flat_record *record)
 {
-	enum group_layout layout = dimension_layout(table->options->by);
+	enum group_layout layout = query_layout(table->options);
 	struct figure zero = { 0 };
 	struct row row = { .self = &zero, .inclusive = &zero };
 	struct table blank = *table;
 
-	blank.groups.items = &(struct dimension_value){ 0 };
+	blank.groups.items = (struct dimension_value[DIMENSION_LIMIT]){ 0 };
 	blank.branches.items = &(struct branch){ 0 };
 	blank.divisions.items = &(struct division){ .spreads = &(struct spread){ 0 } };
 	blank.changes.items = (struct change *[]){ &(struct change){ 0 } };
@@ -171,7 +175,8 @@ static void visit_row(struct walk *walk)
 			if (share->column == column)
 				visit_origin(walk);
 		}
-	} else if (row->self[column].samples || row->inclusive[column].samples ||
+	} else if (!figure_is_empty(&row->self[column]) ||
+		   !figure_is_empty(&row->inclusive[column]) ||
 		   (table->is_differential &&
 		    table->changes.items[row->slot][column].before.samples)) {
 		visit_origin(walk);
@@ -201,13 +206,15 @@ void records_for_each(const struct table *table,
 				     .visit = visit,
 				     .context = context };
 
-		if (dimension_layout(table->options->by) != LAYOUT_SECTIONS) {
+		if (query_layout(table->options) != LAYOUT_SECTIONS) {
 			visit_rows(&walk, &table->rows);
 			continue;
 		}
 		vector_for_each(section, &table->rows) {
+			const struct row_list alone = { .items = section, .count = 1 };
+
 			walk.origin.section = *section;
-			visit_rows(&walk, &(*section)->parts);
+			visit_rows(&walk, (*section)->parts.count ? &(*section)->parts : &alone);
 		}
 	}
 }

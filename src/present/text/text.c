@@ -1,8 +1,10 @@
 #include "xperf/present/text/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "text_symbols.h"
+#include "xperf/profile/model/waits.h"
 
 enum {
 	TITLE_WIDTH = 17
@@ -89,6 +91,16 @@ static void print_image_row(FILE *out, const struct table *table, const struct r
 	line_end(&line, out);
 }
 
+/* Whether the row's images would only repeat what the row says. */
+static bool images_are_obvious(const struct table *table, const struct row *row)
+{
+	if (row->parts.count != 1)
+		return !row->parts.count;
+	if (table->options->by == DIMENSION(STATE))
+		return strcmp(row->parts.items[0]->image, WAITING_IMAGE) == 0;
+	return !row->parts.items[0]->is_foreign && row->kind != ROW_GROUP;
+}
+
 static void print_images(FILE *out, const struct table *table, bool with_header)
 {
 	scoped(string_list) titles = { 0 };
@@ -100,8 +112,7 @@ static void print_images(FILE *out, const struct table *table, bool with_header)
 		const struct row_list *images = &(*application)->parts;
 
 		print_image_row(out, table, *application, "");
-		if (!images->count || (images->count == 1 && !images->items[0]->is_foreign &&
-				       (*application)->kind != ROW_GROUP))
+		if (images_are_obvious(table, *application))
 			continue;
 		if (with_header)
 			print_image_titles(out, &titles, "\t");

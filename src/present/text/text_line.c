@@ -85,10 +85,17 @@ void line_group(struct buffer *line, const struct table *table, const struct row
 {
 	const struct dimension_value *value = &table->groups.items[group->slot];
 	autofree char *id = task_label(value->id, value->recording);
+	const struct dimension *by = table->options->by;
 
+	/* A command line may be long, and has slashes of its own. */
+	if (by->title_field && value->id != NO_INDEX)
+		line_text(line, "%s ", id);
 	line_text(line, "%s", group->symbol);
-	if (value->id != NO_INDEX && !text_ends_with(group->symbol, id))
+	if (!by->title_field && value->id != NO_INDEX && !text_ends_with(group->symbol, id))
 		line_text(line, "/%s", id);
+	for (size_t i = 1; i <= by->detail_count; i++)
+		if (*value[i].text)
+			line_text(line, "%s%s", by[i].detail_heading, value[i].text);
 }
 
 void line_repeat(struct buffer *line, char character, size_t count)

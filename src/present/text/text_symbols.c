@@ -13,7 +13,7 @@ enum {
 	ACCUMULATED_PERCENT_WIDTH = 11,
 	CHANGE_WIDTH = 10,
 	COST_WIDTH = 13,
-	ID_WIDTH = 9,
+	ID_WIDTH = 9, /* at least */
 	SOURCE_WIDTH = 28,
 	FILE_WIDTH = 25,
 	RULE_WIDTH = 79,
@@ -86,7 +86,7 @@ static void choose_fields(struct layout *layout)
 	layout->vaddr_digits = layout->options->vaddrs ? 8 : 0;
 	layout->image_width = FILE_WIDTH;
 	layout->source_width = SOURCE_WIDTH;
-	if (dimension_layout(layout->options->by) != LAYOUT_SECTIONS)
+	if (query_layout(layout->options) != LAYOUT_SECTIONS)
 		fit_rows(layout, &layout->table->rows);
 	else
 		vector_for_each(section, &layout->table->rows)
@@ -98,6 +98,11 @@ static bool is_time(const struct layout *layout, size_t column)
 	return event_is_time(layout->table->columns.items[column].event.event);
 }
 
+static int id_width(const struct layout *layout)
+{
+	return MAX(ID_WIDTH, (int)(strlen("in  ") + strlen(layout->options->by->name)));
+}
+
 static void put_spread_titles(const struct layout *layout, size_t column, struct buffer *line)
 {
 	const char *unit = is_time(layout, column) ? " ms" : "";
@@ -105,7 +110,7 @@ static void put_spread_titles(const struct layout *layout, size_t column, struct
 	line_field(line, COST_WIDTH, "least%s", unit);
 	line_field(line, COST_WIDTH, "mean%s", unit);
 	line_field(line, COST_WIDTH, "greatest%s", unit);
-	line_field(line, ID_WIDTH, "in %s", layout->options->by->name);
+	line_field(line, id_width(layout), "in %s", layout->options->by->name);
 }
 
 static void put_figure_titles(const struct layout *layout, size_t column, struct buffer *line)
@@ -124,7 +129,7 @@ static void put_figure_titles(const struct layout *layout, size_t column, struct
 		line_field(line, ACCUMULATED_PERCENT_WIDTH, "cum. %%");
 	if (layout->table->is_differential)
 		line_field(line, CHANGE_WIDTH, "diff %%");
-	if (dimension_layout(options->by) == LAYOUT_SPREAD)
+	if (query_layout(options) == LAYOUT_SPREAD)
 		put_spread_titles(layout, column, line);
 }
 
@@ -176,9 +181,9 @@ static void put_spread(struct layout *layout, size_t column, const struct spread
 	put_cost(layout, column, spread->mean);
 	put_cost(layout, column, spread->greatest);
 	if (spread->greatest)
-		line_number(&layout->line, ID_WIDTH, spread->greatest_id);
+		line_number(&layout->line, id_width(layout), spread->greatest_id);
 	else
-		line_field(&layout->line, ID_WIDTH, "-");
+		line_field(&layout->line, id_width(layout), "-");
 }
 
 static void put_gone(struct layout *layout, const struct change *change)
@@ -369,7 +374,7 @@ void text_symbols(FILE *out, const struct table *table, bool with_header)
 	scoped(layout) layout = { .out = out, .table = table, .options = table->options };
 
 	choose_fields(&layout);
-	if (dimension_layout(table->options->by) != LAYOUT_SECTIONS) {
+	if (query_layout(table->options) != LAYOUT_SECTIONS) {
 		if (with_header)
 			print_titles(&layout);
 		print_view(&layout, &table->rows);

@@ -129,7 +129,7 @@ static const struct {
 	  { .counted = 400 * MS },
 	  1600,
 	  "60.0% of the time (600.0 ms of 1.0 s) is not covered by samples: 600.0 ms off the CPU "
-	  "(asleep, blocked or waiting for one)\n" },
+	  "(asleep, blocked or waiting for one); to see where it waits, record with --wall\n" },
 	{ { CLOCK(250000) },
 	  { .user_ns = 400 * MS, .duration_ns = 440 * MS, .is_accounted = true },
 	  { .counted = 400 * MS },

@@ -56,6 +56,7 @@ struct diff {
 	bool is_partial; /* a session is damaged */
 	bool newly_fails; /* a run of the command failed, and none had before */
 	bool is_time; /* costs are nanoseconds */
+	bool is_wall_time; /* they include waiting */
 	bool may_drift; /* the event measures time, so it depends on the machine's speed */
 	size_t runs[SIDES];
 	struct diff_row total;
@@ -74,8 +75,9 @@ struct diff {
 	struct string_pool strings;
 };
 
-/* Compares the first selected event that both have. Of `naming`, only the options that choose
- * names count. The analyses must share one list of notes. */
+/* Compares elapsed time if both have it, and else the first selected event that both have. Of
+ * `naming`, only the options that choose names and states count. The analyses must share one list
+ * of notes. */
 struct error *query_diff(struct analysis *const analyses[SIDES], const struct selection *selection,
 			 const struct query_options *naming, const struct diff_options *options,
 			 struct diff *diff);

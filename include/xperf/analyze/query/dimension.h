@@ -38,6 +38,9 @@ struct dimension {
 	const char *text_field;
 
 	enum group_layout layout;
+	size_t detail_count; /* so many rows after this one divide its sections further */
+	const char *detail_heading; /* of such a row: what comes before its value */
+	const char *title_field; /* in TSV and JSON, for a section's title if it is not a value */
 	const char *section_heading;
 	const char *column_heading;
 	/* Counts the values that a spread is taken over. Without it, those with samples are. */
@@ -52,6 +55,7 @@ enum {
 	DIMENSION_PROCESS,
 	DIMENSION_THREAD,
 	DIMENSION_RANK,
+	DIMENSION_STATE,
 };
 
 extern const struct dimension dimensions[];

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "xperf/analyze/names/symbolizer.h"
-
-struct dimension;
+#include "xperf/analyze/query/dimension.h"
+#include "xperf/analyze/query/states.h"
 
 enum view {
 	VIEW_IMAGES, /* applications, whose parts are images */
@@ -52,6 +52,9 @@ struct conventions {
 struct query_options {
 	enum view view;
 	const struct dimension *by; /* to break the view down by, or NULL */
+	bool spread; /* of threads or processes, in place of a section for each */
+	struct state_filter states;
+	bool charges_waiters; /* a wait counts in the function that waits, and not in its mark */
 	bool inclusive; /* give, and sort by, the samples in and below each function */
 	bool inlines; /* inlined functions are frames */
 	bool sources;
@@ -72,6 +75,11 @@ struct query_options {
 static inline bool query_needs_stacks(const struct query_options *options)
 {
 	return options->inclusive || options->view == VIEW_CALLS || options->view == VIEW_TREE;
+}
+
+static inline enum group_layout query_layout(const struct query_options *options)
+{
+	return options->spread ? LAYOUT_SPREAD : dimension_layout(options->by);
 }
 
 static inline bool query_sorts_by(const struct query_options *options, enum sort_key key)

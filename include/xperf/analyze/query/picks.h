@@ -15,6 +15,12 @@ static inline void figure_add(struct figure *sum, uint64_t samples, uint64_t wei
 	sum->weight += weight;
 }
 
+/* A wait that is shorter than a period has weight, but may have no sample. */
+static inline bool figure_is_empty(const struct figure *figure)
+{
+	return !figure->samples && !figure->weight;
+}
+
 struct pick {
 	const struct count *count;
 	const struct context *context;
@@ -32,6 +38,7 @@ struct picks {
 	VECTOR(struct pick) counts;
 	VECTOR(struct arc_pick) arcs; /* those whose context and both images are selected */
 	bool *event_is_selected; /* for each of the profile's; NULL in the picks of a group */
+	struct count *moved; /* with `charges_waiters`, the counts that the picks point to */
 };
 
 /* Applies the query's selection. Samples in an excluded function are left out; with

@@ -118,7 +118,7 @@ struct table {
 	bool is_partial; /* as in the summary */
 
 	/* Side columns: what only some views know of a row. Index them by its `slot`. */
-	VECTOR(struct dimension_value) groups; /* for a ROW_GROUP */
+	VECTOR(struct dimension_value) groups; /* for a ROW_GROUP; its details follow it */
 	VECTOR(struct branch) branches; /* for the other rows of VIEW_TREE */
 	VECTOR(struct division) divisions; /* with LAYOUT_SPREAD */
 	VECTOR(struct change *) changes; /* if it is differential; one for each column */

@@ -74,6 +74,7 @@ struct summary {
 	bool finished; /* every recording is */
 	bool partial; /* some of its files are damaged, or those that it was made from were */
 	bool has_lost_stacks;
+	bool has_wall_time; /* some event measures elapsed time */
 	uint64_t ranks; /* of parallel jobs */
 	uint64_t rank_hosts;
 	VECTOR(struct event_summary) events; /* one for each of the description's */

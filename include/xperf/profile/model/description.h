@@ -60,6 +60,11 @@ static inline bool event_is_cpu_timer(const struct profile_event *event)
 	return event->kind == EVENT_CPU_TIMER;
 }
 
+static inline bool event_is_wall_timer(const struct profile_event *event)
+{
+	return event->kind == EVENT_WALL_TIMER;
+}
+
 static inline void event_make_cpu_timer(struct profile_event *event)
 {
 	event->unit = UNIT_NANOSECONDS;
