@@ -133,6 +133,7 @@ void family_remove(struct family *family, struct member *member)
 		return;
 	id_map_remove(&family->processes, (uint64_t)process->pid);
 	close_file(family, &process->stat);
+	vector_clear(&process->mappings);
 	free(process);
 }
 

@@ -18,6 +18,13 @@ struct schedule {
 	uint64_t turns; /* on a CPU; 0 if this kernel does not count */
 };
 
+/* An executable mapping, as it was last read. */
+struct known_mapping {
+	uint64_t start, end;
+	uint64_t path_hash; /* 0 if it is not of a file */
+	bool is_recent; /* the reading before that did not have it */
+};
+
 struct member_process {
 	pid_t pid;
 	uint32_t threads;
@@ -29,6 +36,7 @@ struct member_process {
 	uint64_t maps_read_ns;
 	uint64_t maps_changed_ns;
 	uint64_t maps_hash;
+	VECTOR(struct known_mapping) mappings;
 	uint64_t program_hash; /* of its path */
 	uint64_t first_inode; /* of its lowest mapping */
 	uint64_t stack_start;

@@ -47,7 +47,8 @@ static const struct register_table tables[] = {
 	  .first_argument = 14,
 	  .arguments = { 14, 13, 12, 7, 9, 8 },
 	  .by_perf_number = { 10, 5, 11, 12, 13, 14, 4, 19, 16, [16] = 9, 8, 7, 6, 3, 2, 1, 0 },
-	  .calls = { 3, 0, 1, 20, 44, 46, 45, 318, -1, -1, -1 } },
+	  .calls = { 3,	 0,  1,	  20,  44,  46,	 45, 318, -1,  -1,  -1, 19, 47,
+		     17, 18, 295, 296, 327, 328, 40, 326, 307, 299, -1, -1 } },
 	{ /* i386 */
 	  .set_bytes = 17 * 4,
 	  .word_size = 4,
@@ -59,7 +60,8 @@ static const struct register_table tables[] = {
 	  .first_argument = 0,
 	  .arguments = { 0, 1, 2, 3, 4, 5 },
 	  .by_perf_number = { 6, 0, 1, 2, 3, 4, 5, 15, 12 },
-	  .calls = { 6, 3, 4, 146, 369, 370, 371, 355, -1, -1, 102 } },
+	  .calls = { 6,	  3,   4,   146, 369, 370, 371, 355, -1,  -1,  102, 145, 372,
+		     180, 181, 333, 334, 378, 379, 187, 377, 345, 337, 239, 417 } },
 	{ /* arm64 */
 	  .set_bytes = 34 * 8,
 	  .word_size = 8,
@@ -72,7 +74,8 @@ static const struct register_table tables[] = {
 	  .arguments = { 0, 1, 2, 3, 4, 5 },
 	  .by_perf_number = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
 			      17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 },
-	  .calls = { 57, 63, 64, 66, 206, 211, 207, 278, -1, -1, -1 } },
+	  .calls = { 57, 63, 64, 66, 206, 211, 207, 278, -1,  -1,  -1, 65, 212,
+		     67, 68, 69, 70, 286, 287, 71,  285, 269, 243, -1, -1 } },
 	{ /* 32-bit ARM, whose pc an arm64 kernel gives as number 32 */
 	  .set_bytes = 18 * 4,
 	  .word_size = 4,
@@ -84,7 +87,8 @@ static const struct register_table tables[] = {
 	  .first_argument = 17,
 	  .arguments = { 0, 1, 2, 3, 4, 5 },
 	  .by_perf_number = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, [32] = 15 },
-	  .calls = { 6, 3, 4, 146, 290, 296, 292, 384, 289, 291, -1 } },
+	  .calls = { 6,	  3,   4,   146, 290, 296, 292, 384, 289, 291, -1,  145, 297,
+		     180, 181, 361, 362, 392, 393, 187, 391, 374, 365, 239, 417 } },
 };
 
 /* What PTRACE_GETREGS gives, where Linux is older than 2.6.34 and has nothing else. */
@@ -309,14 +313,22 @@ bool registers_can_ask_restart(const struct registers *registers)
 	return !is_arm(registers);
 }
 
-void registers_prepare_call(struct registers *registers, enum call call,
-			    const uint64_t arguments[CALL_ARGUMENTS])
+void registers_prepare_call(struct registers *registers, const uint64_t arguments[CALL_ARGUMENTS])
 {
 	const struct register_table *table = registers->table;
 
-	set(registers, table->number,
-	    (uint64_t)(call == CALL_OTHER ? call_number(registers) : table->calls[call]));
+	set(registers, table->number, (uint64_t)call_number(registers));
 	for (unsigned i = 0; i < CALL_ARGUMENTS; i++)
 		set(registers, table->arguments[i], arguments[i]);
 	set(registers, table->pc, registers_pc(registers) - call_bytes(registers));
+}
+
+uint64_t registers_argument(const struct registers *registers, unsigned index)
+{
+	return get(registers, registers->table->arguments[index]);
+}
+
+void registers_set_argument(struct registers *registers, unsigned index, uint64_t value)
+{
+	set(registers, registers->table->arguments[index], value);
 }

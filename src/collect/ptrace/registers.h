@@ -23,6 +23,20 @@ enum call {
 	CALL_SEND, /* these two on 32-bit ARM alone */
 	CALL_RECV,
 	CALL_SOCKETCALL, /* i386's older way to make any of the calls on sockets */
+	CALL_READV,
+	CALL_RECVMSG,
+	CALL_PREAD,
+	CALL_PWRITE,
+	CALL_PREADV,
+	CALL_PWRITEV,
+	CALL_PREADV2,
+	CALL_PWRITEV2,
+	CALL_SENDFILE,
+	CALL_COPY_FILE_RANGE,
+	CALL_SENDMMSG,
+	CALL_RECVMMSG,
+	CALL_SENDFILE64, /* these two on 32 bits alone */
+	CALL_RECVMMSG_TIME64,
 	CALL_OTHER
 };
 
@@ -56,7 +70,9 @@ bool registers_call_arguments(pid_t tid, const struct registers *registers,
 /* Whether the kernel would restart a call if its result were ERESTARTNOHAND at a stop. On ARM it
  * has decided that before the stop. */
 bool registers_can_ask_restart(const struct registers *registers);
-/* Has the thread make a call next, with the instruction that it has just left. With CALL_OTHER, it
- * is the same call again. */
-void registers_prepare_call(struct registers *registers, enum call call,
-			    const uint64_t arguments[CALL_ARGUMENTS]);
+/* Has the thread make the call that it has just left again, with these arguments. */
+void registers_prepare_call(struct registers *registers, const uint64_t arguments[CALL_ARGUMENTS]);
+
+/* For a stop at the start of a call. */
+uint64_t registers_argument(const struct registers *registers, unsigned index);
+void registers_set_argument(struct registers *registers, unsigned index, uint64_t value);

@@ -3,14 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/net.h>
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
+#include "remainder.h"
 #include "signal_state.h"
-#include "xperf/base/vector.h"
 #include "xperf/collect/track/process_files.h"
 #include "xperf/host/pseudo.h"
 
@@ -19,29 +19,42 @@
 #define ERESTARTSYS 512
 #define ERESTARTNOHAND 514
 
-#define MOST_PIECES 1024 /* IOV_MAX */
-#define LONGEST_TRANSFER 0x7fff0000 /* the kernel itself stops at about this count */
 #define MEMORY_DEVICES 1 /* the major number of /dev/zero and /dev/urandom */
+#define ZEROCOPY_FLAG 0x4000000 /* MSG_ZEROCOPY, which older C libraries lack */
 
-struct piece {
-	uint64_t address;
-	uint64_t size;
+enum file_kind {
+	FILE_UNKNOWN,
+	FILE_STORED, /* a regular file or a disk */
+	FILE_ENDLESS, /* /dev/zero and the like */
+	FILE_PIPE,
+	FILE_DEVICE,
+	FILE_TCP,
+	FILE_UNIX_STREAM,
+	FILE_OTHER_SOCKET,
+};
+
+struct open_file {
+	int fd;
+	enum file_kind kind;
+	dev_t device;
+	ino_t inode;
 };
 
 struct transfer {
 	struct registers first_stop;
-	enum call call; /* that moves the rest */
-	uint64_t fd;
-	uint64_t flags;
-	VECTOR(struct piece) pieces;
-	size_t next;
-	uint64_t done;
+	struct remainder rest;
+	struct open_file file; /* of a copy, the one that is written */
+	struct open_file source; /* of a copy */
+	bool has_ended;
+	int64_t failure; /* the result of a further call that failed, or 0 */
+	bool is_paying; /* the present call of the program's is to get that result */
+	uint64_t replaced_argument;
 };
 
 void transfer_free(struct transfer *transfer)
 {
 	if (transfer)
-		vector_clear(&transfer->pieces);
+		remainder_clear(&transfer->rest);
 	free(transfer);
 }
 DEFINE_OWNED(transfer)
@@ -68,145 +81,109 @@ static void restart(pid_t tid, struct registers registers)
 		if (signals.deliverable & ~signals.ignored ||
 		    !registers_call_arguments(tid, &registers, arguments))
 			return;
-		registers_prepare_call(&registers, CALL_OTHER, arguments);
+		registers_prepare_call(&registers, arguments);
 	}
 	put_registers(tid, &registers);
 }
 
-static uint64_t read_word(pid_t tid, uint64_t address, unsigned size)
-{
-	uint64_t word = 0;
-
-	process_read_memory((uint32_t)tid, address, &word, size);
-	return word;
-}
-
-static void add_iovecs(struct transfer *transfer, pid_t tid, uint64_t address, uint64_t count)
-{
-	unsigned word = registers_word_size(&transfer->first_stop);
-	size_t size = MIN(count, MOST_PIECES) * 2 * word;
-	autofree uint8_t *bytes = xmalloc(size + 1);
-	struct cursor rest = cursor_over(
-		bytes, process_read_memory((uint32_t)tid, address, bytes, size), ORDER_HOST);
-
-	while (rest.left) {
-		struct piece *piece = vector_push(&transfer->pieces, { 0 });
-
-		piece->address = word == 8 ? cursor_u64(&rest) : cursor_u32(&rest);
-		piece->size = word == 8 ? cursor_u64(&rest) : cursor_u32(&rest);
-	}
-}
-
-/* Gives the call that socketcall() stands for, whose arguments it has in memory. */
-static enum call unpack_socketcall(pid_t tid, uint64_t arguments[CALL_ARGUMENTS])
-{
-	uint64_t which = arguments[0], address = arguments[1];
-
-	for (unsigned i = 0; i < CALL_ARGUMENTS; i++)
-		arguments[i] = read_word(tid, address + i * sizeof(uint32_t), sizeof(uint32_t));
-	if (which == SYS_SEND || which == SYS_SENDTO)
-		return CALL_SENDTO;
-	if (which == SYS_RECV || which == SYS_RECVFROM)
-		return CALL_RECVFROM;
-	return which == SYS_SENDMSG ? CALL_SENDMSG : CALL_OTHER;
-}
-
-/* Fills in all that the call was asked to move. False if a short count is normal for it. */
-static bool describe(struct transfer *transfer, pid_t tid, enum call call,
-		     const uint64_t *arguments)
-{
-	unsigned word = registers_word_size(&transfer->first_stop);
-
-	transfer->fd = arguments[0];
-	transfer->call = call;
-	switch (call) {
-	case CALL_OTHER:
-		return false;
-	case CALL_GETRANDOM:
-		transfer->flags = arguments[2];
-		vector_push(&transfer->pieces, { arguments[0], arguments[1] });
-		return true;
-	case CALL_WRITEV:
-		transfer->call = CALL_WRITE;
-		add_iovecs(transfer, tid, arguments[1], arguments[2]);
-		return true;
-	case CALL_SENDMSG:
-		/* A message's list and its length follow its address and that one's length. */
-		transfer->call = CALL_SENDTO;
-		transfer->flags = arguments[2];
-		add_iovecs(transfer, tid, read_word(tid, arguments[1] + 2 * word, word),
-			   read_word(tid, arguments[1] + 3 * word, word));
-		return true;
-	case CALL_SEND:
-	case CALL_SENDTO:
-		transfer->call = CALL_SENDTO;
-		transfer->flags = arguments[3];
-		break;
-	case CALL_RECV:
-	case CALL_RECVFROM:
-		transfer->call = CALL_RECVFROM;
-		transfer->flags = arguments[3];
-		if ((transfer->flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL)
-			return false;
-		break;
-	default:
-		break;
-	}
-	vector_push(&transfer->pieces, { arguments[1], arguments[2] });
-	return true;
-}
-
-static void advance(struct transfer *transfer, uint64_t bytes)
-{
-	transfer->done += bytes;
-	for (; transfer->next < transfer->pieces.count; transfer->next++) {
-		struct piece *piece = &transfer->pieces.items[transfer->next];
-		uint64_t taken = MIN(bytes, piece->size);
-
-		piece->address += taken;
-		piece->size -= taken;
-		bytes -= taken;
-		if (piece->size)
-			break;
-	}
-}
-
-/* Only a stream waits for all of its bytes; a datagram is as long as it is. The socket's protocol
- * is an attribute of its link in /proc. */
-static bool is_stream_socket(const char *link)
+/* A socket's protocol is an attribute of its link in /proc. */
+static enum file_kind socket_kind(const char *link)
 {
 	char protocol[32] = "";
 
 	getxattr(link, "system.sockprotoname", protocol, sizeof(protocol) - 1);
-	return strncmp(protocol, "TCP", 3) == 0 || strcmp(protocol, "UNIX-STREAM") == 0;
+	if (strncmp(protocol, "TCP", 3) == 0)
+		return FILE_TCP;
+	return strcmp(protocol, "UNIX-STREAM") == 0 ? FILE_UNIX_STREAM : FILE_OTHER_SOCKET;
+}
+
+static struct open_file look_at_file(pid_t tid, int fd)
+{
+	autofree char *link = xasprintf("/proc/%d/fd/%d", tid, fd);
+	struct open_file file = { .fd = fd };
+	struct stat status;
+
+	if (stat(link, &status) != 0)
+		return file;
+	file.device = status.st_dev;
+	file.inode = status.st_ino;
+	if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode))
+		file.kind = FILE_STORED;
+	else if (S_ISFIFO(status.st_mode))
+		file.kind = FILE_PIPE;
+	else if (S_ISSOCK(status.st_mode))
+		file.kind = socket_kind(link);
+	else if (S_ISCHR(status.st_mode) && major(status.st_rdev) == MEMORY_DEVICES &&
+		 minor(status.st_rdev) >= 5 && minor(status.st_rdev) <= 9)
+		file.kind = FILE_ENDLESS;
+	else if (S_ISCHR(status.st_mode))
+		file.kind = FILE_DEVICE;
+	return file;
+}
+
+/* Another thread may have closed the descriptor, and opened something else under its number. */
+static bool is_replaced(pid_t tid, const struct open_file *file)
+{
+	if (file->kind == FILE_UNKNOWN)
+		return false;
+
+	struct open_file now = look_at_file(tid, file->fd);
+
+	return now.device != file->device || now.inode != file->inode;
+}
+
+static bool is_blocking(pid_t tid, int fd)
+{
+	autofree char *info = pseudo_text("/proc/%d/fdinfo/%d", tid, fd);
+	autofree char *flags = info ? pseudo_field(info, "flags") : NULL;
+
+	return flags && !(strtoul(flags, NULL, 8) & O_NONBLOCK);
+}
+
+static bool copy_would_go_on(struct transfer *transfer, pid_t tid)
+{
+	const struct remainder *rest = &transfer->rest;
+	bool is_range = rest->call == CALL_COPY_FILE_RANGE;
+
+	transfer->source = look_at_file(tid, (int)rest->arguments[is_range ? 0 : 1]);
+	transfer->file = look_at_file(tid, (int)rest->arguments[is_range ? 2 : 0]);
+	if (transfer->source.kind != FILE_STORED && transfer->source.kind != FILE_ENDLESS)
+		return false;
+	/* A copy to a pipe ends when the pipe is full. */
+	return transfer->file.kind == FILE_STORED ||
+	       (transfer->file.kind != FILE_PIPE && is_blocking(tid, transfer->file.fd));
 }
 
 /* Whether the call would have gone on if it had been left alone. A file is short of the count only
  * at its end or when the disk is full, and a read from a pipe takes just what is there. */
 static bool would_go_on(struct transfer *transfer, pid_t tid)
 {
-	autofree char *link = xasprintf("/proc/%d/fd/%d", tid, (int)transfer->fd);
-	struct stat file;
+	const struct remainder *rest = &transfer->rest;
+	struct call_shape shape = rest->shape;
+	uint64_t flags = shape.flags_at ? rest->arguments[shape.flags_at] : 0;
 
-	if (transfer->call == CALL_GETRANDOM)
+	if (rest->call == CALL_GETRANDOM)
 		return true;
-	if (stat(link, &file) != 0 || S_ISREG(file.st_mode) || S_ISBLK(file.st_mode))
+	if (shape.layout == LAYOUT_COPY)
+		return copy_would_go_on(transfer, tid);
+	/* With the last of these, the program would be told of each further call. */
+	if (flags & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB | MSG_ERRQUEUE | ZEROCOPY_FLAG))
 		return false;
-	if (transfer->call == CALL_READ)
-		return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES &&
-		       minor(file.st_rdev) <= 9;
+	transfer->file = look_at_file(tid, (int)rest->arguments[0]);
 
-	autofree char *info = pseudo_text("/proc/%d/fdinfo/%d", tid, (int)transfer->fd);
-	autofree char *flags = info ? pseudo_field(info, "flags") : NULL;
+	enum file_kind kind = transfer->file.kind;
+	bool is_stream = kind == FILE_TCP || kind == FILE_UNIX_STREAM;
 
-	if (!flags || strtoul(flags, NULL, 8) & O_NONBLOCK || transfer->flags & MSG_DONTWAIT)
+	if (kind == FILE_ENDLESS)
+		return true;
+	if (kind == FILE_UNKNOWN || kind == FILE_STORED || shape.has_offset ||
+	    (shape.reads && !shape.flags_at) || !is_blocking(tid, transfer->file.fd))
 		return false;
-	if (transfer->call == CALL_RECVFROM)
-		return is_stream_socket(link);
-	/* A call that has moved some of its data raises no SIGPIPE if the peer then closes. */
-	if (transfer->call == CALL_SENDTO)
-		transfer->flags |= MSG_NOSIGNAL;
-	return true;
+	/* On a stream, the last message may have been moved only in part. */
+	if (shape.layout == LAYOUT_MESSAGES)
+		return shape.reads ? !(flags & MSG_WAITFORONE) : !is_stream;
+	/* Only a stream waits for all of its bytes; a datagram is as long as it is. */
+	return !shape.reads || (is_stream && flags & MSG_WAITALL);
 }
 
 struct transfer *repair_call(pid_t tid, const struct registers *registers)
@@ -218,58 +195,122 @@ struct transfer *repair_call(pid_t tid, const struct registers *registers)
 	/* close() has closed its descriptor whatever it says. */
 	if (result == -EINTR && call != CALL_CLOSE)
 		restart(tid, *registers);
-	if (result <= 0 || result >= LONGEST_TRANSFER || call == CALL_CLOSE || call == CALL_OTHER ||
+	if (result <= 0 || call == CALL_CLOSE || call == CALL_OTHER ||
 	    !registers_call_arguments(tid, registers, arguments))
 		return NULL;
 
 	owned(transfer) transfer = xcalloc(1, sizeof(*transfer));
 
 	transfer->first_stop = *registers;
-	if (call == CALL_SOCKETCALL)
-		call = unpack_socketcall(tid, arguments);
-	if (!describe(transfer, tid, call, arguments))
-		return NULL;
-	advance(transfer, (uint64_t)result);
-	if (transfer->next == transfer->pieces.count || !would_go_on(transfer, tid))
+	transfer->rest = remainder_of_call(tid, registers, arguments);
+	remainder_advance(&transfer->rest, (uint64_t)result);
+	if (remainder_is_empty(&transfer->rest) || !would_go_on(transfer, tid))
 		return NULL;
 	return take(transfer);
 }
 
 bool transfer_prepare(struct transfer *transfer, pid_t tid)
 {
-	if (transfer->next == transfer->pieces.count || transfer->done >= LONGEST_TRANSFER)
-		return false;
-
-	struct piece piece = transfer->pieces.items[transfer->next];
 	struct registers registers = transfer->first_stop;
+	uint64_t arguments[CALL_ARGUMENTS];
 
-	piece.size = MIN(piece.size, LONGEST_TRANSFER - transfer->done);
-
-	uint64_t with_fd[CALL_ARGUMENTS] = { transfer->fd, piece.address, piece.size,
-					     transfer->flags };
-	uint64_t without_fd[CALL_ARGUMENTS] = { piece.address, piece.size, transfer->flags };
-
-	registers_prepare_call(&registers, transfer->call,
-			       transfer->call == CALL_GETRANDOM ? without_fd : with_fd);
+	if (transfer->has_ended || remainder_is_empty(&transfer->rest) ||
+	    is_replaced(tid, &transfer->file) || is_replaced(tid, &transfer->source) ||
+	    !remainder_next_call(&transfer->rest, registers_sp(&registers), arguments))
+		return false;
+	registers_prepare_call(&registers, arguments);
 	return put_registers(tid, &registers);
 }
 
-void transfer_count(struct transfer *transfer, pid_t tid)
+bool transfer_may_be_needless(const struct transfer *transfer)
+{
+	return transfer->file.kind == FILE_UNIX_STREAM && transfer->rest.shape.reads;
+}
+
+bool transfer_count(struct transfer *transfer, pid_t tid, bool was_interrupted)
 {
 	struct registers registers;
 	int64_t result = registers_read(tid, &registers) ? registers_result(&registers) : 0;
 
 	/* After an error or the end of the data, the program gets the count so far. A signal is
 	 * dealt with at its own stop, which comes next. */
-	if (result > 0)
-		advance(transfer, (uint64_t)result);
-	else if (result != -ERESTARTSYS && result != -EINTR)
-		transfer->next = transfer->pieces.count;
+	if (result > 0) {
+		remainder_advance(&transfer->rest, (uint64_t)result);
+		transfer->has_ended = (uint64_t)result < transfer->rest.asked && !was_interrupted &&
+				      !signal_state_read(tid).deliverable;
+	} else if (result != -ERESTARTSYS && result != -EINTR) {
+		transfer->has_ended = true;
+		transfer->failure = result;
+	}
+	return result > 0;
 }
 
-void transfer_finish(struct transfer *transfer, pid_t tid)
+int transfer_stray_signal(const struct transfer *transfer)
 {
-	registers_set_result(&transfer->first_stop, (int64_t)transfer->done);
-	put_registers(tid, &transfer->first_stop);
-	transfer_free(transfer);
+	if (transfer->failure == -EFBIG)
+		return SIGXFSZ;
+	/* A pipe raises it even in a call that has moved some of its data. */
+	return transfer->failure == -EPIPE && transfer->file.kind != FILE_PIPE ? SIGPIPE : 0;
+}
+
+/* A socket reports an error of the network only once. The program's own call would have left it for
+ * the next one. A Unix stream does not keep it in either case. */
+static bool has_taken_error(const struct transfer *transfer)
+{
+	static const int errors[] = { ECONNRESET,   ECONNREFUSED, ECONNABORTED, ETIMEDOUT,
+				      EHOSTUNREACH, ENETUNREACH,  EHOSTDOWN };
+	bool keeps_errors =
+		transfer->file.kind == FILE_TCP ||
+		(transfer->file.kind == FILE_OTHER_SOCKET && transfer->rest.shape.reads);
+
+	for (size_t i = 0; keeps_errors && i < ARRAY_SIZE(errors); i++)
+		if (transfer->failure == -errors[i])
+			return true;
+	return false;
+}
+
+bool transfer_finish(struct transfer *transfer, pid_t tid)
+{
+	/* A sender hears of it at once, as its next call would raise SIGPIPE. A receiver must first
+	 * get its data. */
+	bool has_error = has_taken_error(transfer), reads = transfer->rest.shape.reads;
+
+	registers_set_result(&transfer->first_stop, has_error && !reads
+							    ? transfer->failure
+							    : (int64_t)transfer->rest.done);
+	return put_registers(tid, &transfer->first_stop) && has_error && reads;
+}
+
+bool transfer_see_call_start(struct transfer *transfer, pid_t tid)
+{
+	struct registers registers;
+	uint64_t arguments[CALL_ARGUMENTS];
+
+	if (!registers_read(tid, &registers) || is_replaced(tid, &transfer->file))
+		return false;
+	for (unsigned i = 0; i < CALL_ARGUMENTS; i++)
+		arguments[i] = registers_argument(&registers, i);
+
+	scoped(remainder) call = remainder_of_call(tid, &registers, arguments);
+
+	if (call.shape.layout == LAYOUT_NONE || call.call == CALL_GETRANDOM ||
+	    (int)call.arguments[0] != transfer->file.fd)
+		return true;
+	/* With no descriptor, the call fails at once and does nothing. */
+	transfer->replaced_argument = arguments[0];
+	registers_set_argument(&registers, 0, UINT64_MAX);
+	transfer->is_paying = registers_write(tid, &registers);
+	return true;
+}
+
+bool transfer_see_call_end(struct transfer *transfer, pid_t tid)
+{
+	struct registers registers;
+
+	if (transfer->is_paying && registers_read(tid, &registers)) {
+		registers_set_argument(&registers, 0, transfer->replaced_argument);
+		registers_set_result(&registers, transfer->failure);
+		registers_write(tid, &registers);
+	}
+	return !transfer->is_paying;
 }

@@ -14,8 +14,19 @@ struct transfer *repair_call(pid_t tid, const struct registers *registers);
 
 /* Sets the registers for the next of those calls. False if none is left. */
 bool transfer_prepare(struct transfer *transfer, pid_t tid);
-/* At the stop that ends one of them. */
-void transfer_count(struct transfer *transfer, pid_t tid);
-/* Puts back the registers of the first stop, with the whole count as the result, and frees it. */
-void transfer_finish(struct transfer *transfer, pid_t tid);
+/* A Unix stream also ends a read where descriptors were passed, and nothing shows whether it did.
+ * The thread may then be waiting for data that will never come. */
+bool transfer_may_be_needless(const struct transfer *transfer);
+/* At the stop that ends one of the calls. Returns whether that moved anything. */
+bool transfer_count(struct transfer *transfer, pid_t tid, bool was_interrupted);
+/* A signal that the last call may have raised and the program's own would not have, or 0. */
+int transfer_stray_signal(const struct transfer *transfer);
+/* Puts back the registers of the first stop, with the whole count as the result. True if a call has
+ * taken an error from a socket, which is then owed to the thread's next call on that socket. */
+bool transfer_finish(struct transfer *transfer, pid_t tid);
+
+/* For the stops at the thread's own calls while an error is owed. False once it no longer is. */
+bool transfer_see_call_start(struct transfer *transfer, pid_t tid);
+bool transfer_see_call_end(struct transfer *transfer, pid_t tid);
+
 void transfer_free(struct transfer *transfer); /* accepts NULL */

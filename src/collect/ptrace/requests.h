@@ -5,6 +5,7 @@
 #include "xperf/host/system.h"
 
 enum trace_request {
+	TRACE_WRITE_WORD = 5,
 	TRACE_CONTINUE = 7,
 	TRACE_GET_REGISTERS = 12,
 	TRACE_SET_REGISTERS = 13,

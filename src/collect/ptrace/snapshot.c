@@ -1,5 +1,9 @@
 #include "snapshot.h"
 
+#include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
+
 #include "xperf/base/clock.h"
 #include "xperf/base/hash.h"
 
@@ -9,6 +13,8 @@
 /* So is a list that takes longer than this to read, and only for a twentieth of the time. */
 #define QUICK_MAPS_NS (300 * NS_PER_US)
 #define SLOW_MAPS_SPACING 20
+/* Neither holds once the sampled code, or one of this many recent mappings, is seen to be gone. */
+#define MOST_RECENT_CHECKS 4
 
 void snapshot_stack(struct report *sample, const struct stack_ends *ends, size_t most_bytes)
 {
@@ -38,6 +44,68 @@ static uint64_t hash_maps(const struct process_maps *maps)
 	return hash;
 }
 
+/* A deleted file's path gains a suffix, which may or may not have been taken off. */
+static uint64_t hash_path(const char *path)
+{
+	const char *suffix = strstr(path, " (deleted)");
+	autofree char *plain = xstrndup(path, suffix ? (size_t)(suffix - path) : strlen(path));
+
+	return hash_text(plain);
+}
+
+static void remember_mappings(struct member_process *process, const struct process_maps *maps)
+{
+	typeof(process->mappings) before = process->mappings;
+	size_t at = 0;
+
+	process->mappings = (typeof(before)){ 0 };
+	vector_for_each(mmap, &maps->mappings) {
+		uint64_t path_hash = mmap->inode ? hash_path(mmap->path) : 0;
+
+		while (at < before.count && before.items[at].start < mmap->start)
+			at++;
+
+		bool was_there = at < before.count && before.items[at].start == mmap->start &&
+				 before.items[at].path_hash == path_hash;
+
+		vector_push(&process->mappings, { mmap->start, mmap->start + mmap->size, path_hash,
+						  before.count && !was_there });
+	}
+	vector_clear(&before);
+}
+
+/* This takes the same short time however many mappings there are. */
+static bool is_still_mapped(uint32_t tid, const struct known_mapping *mapping)
+{
+	autofree char *link = xasprintf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, tid,
+					mapping->start, mapping->end);
+	char path[PATH_MAX];
+	ssize_t length = readlink(link, path, sizeof(path) - 1);
+
+	if (length < 0)
+		return !mapping->path_hash;
+	path[length] = '\0';
+	return hash_path(path) == mapping->path_hash;
+}
+
+/* The recent mappings are the likeliest to go again, and the sample's callers may be in them. */
+static bool are_mappings_stale(const struct member_process *process, const struct report *report)
+{
+	uint64_t pc = registers_pc(&report->registers);
+	unsigned recent = 0;
+	bool is_pc_known = false;
+
+	vector_for_each(mapping, &process->mappings) {
+		bool has_pc = pc >= mapping->start && pc < mapping->end;
+
+		is_pc_known |= has_pc;
+		if ((has_pc || (mapping->is_recent && recent++ < MOST_RECENT_CHECKS)) &&
+		    !is_still_mapped(report->tid, mapping))
+			return true;
+	}
+	return !is_pc_known;
+}
+
 bool snapshot_maps(struct family *family, struct member *member, bool is_stopped,
 		   struct report *report)
 {
@@ -55,11 +123,12 @@ bool snapshot_maps(struct family *family, struct member *member, bool is_stopped
 	bool has_execed =
 		process->stack_start && now.stack_start && now.stack_start != process->stack_start;
 	bool is_quiet = process->maps_hash && began_ns - process->maps_changed_ns > QUIET_NS;
+	bool is_urgent = has_execed || (is_slow && are_mappings_stale(process, report));
 
-	if (!has_execed && is_slow &&
+	if (!is_urgent && is_slow &&
 	    began_ns - process->maps_read_ns < SLOW_MAPS_SPACING * process->maps_cost_ns)
 		return true;
-	if (!has_execed && is_stopped && (is_slow || is_quiet))
+	if (!is_urgent && is_stopped && (is_slow || is_quiet))
 		return false;
 
 	scoped(process_maps) maps = { 0 };
@@ -86,6 +155,7 @@ bool snapshot_maps(struct family *family, struct member *member, bool is_stopped
 		memcpy(report->status.name, now.name, sizeof(now.name));
 	if (hash != process->maps_hash || report->is_new_program) {
 		process->maps_changed_ns = began_ns;
+		remember_mappings(process, &maps);
 		report->maps = maps;
 		maps = (struct process_maps){ 0 };
 	}

@@ -279,9 +279,8 @@ static void take_report(struct ptrace *it, const struct report *report)
 		break;
 	case REPORT_REFUSAL:
 		note_add(it->findings,
-			 "'%s' is not in the profile: ptrace may not stop a program that is "
-			 "set-uid, "
-			 "forbids debugging, or has a debugger",
+			 "'%s' was not sampled for some or all of its run: ptrace may not stop a "
+			 "program that is set-uid, forbids debugging, or has a debugger",
 			 report->status.name);
 		break;
 	}

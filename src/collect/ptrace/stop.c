@@ -9,6 +9,10 @@
 #include "requests.h"
 #include "signal_state.h"
 #include "xperf/base/alloc.h"
+#include "xperf/base/clock.h"
+
+/* How long a thread stays traced for the sake of something that may never happen. */
+#define PATIENCE_NS NS_PER_SECOND
 
 /* A stop that we asked for, or that job control caused, has an event above its signal. */
 #define IS_EVENT(status) ((status) >> 16)
@@ -27,6 +31,7 @@ int stop_request(struct stop *stop)
 		stop->by_signal = true;
 	}
 	stop->phase = STOP_REQUESTED;
+	stop->has_transferred = false;
 	return 0;
 }
 
@@ -55,8 +60,9 @@ static void let_go(struct stop *stop, int status)
 {
 	int number = program_signal(stop, status);
 
-	if (stop->transfer)
-		transfer_finish(take(stop->transfer), stop->tid);
+	if (stop->phase == STOP_BEFORE_SIGNAL && number == stop->stray_signal)
+		number = 0;
+	transfer_free(take(stop->transfer));
 
 	/* Our SIGSTOP would stop the whole program if it came after we had left. Only /proc
 	 * knows if it is pending: a SIGCONT cancels it, and an exec can swap threads under one id.
@@ -65,7 +71,7 @@ static void let_go(struct stop *stop, int status)
 		stop->by_signal && signal_state_read(stop->tid).own_pending & signal_bit(SIGSTOP);
 
 	stop->phase = must_stay ? STOP_LEAVING : STOP_NONE;
-	stop->must_end = false;
+	stop->must_end = stop->is_overdue = false;
 	/* This fails if it has just been killed; wait() then says so, and must be heard. */
 	if (system_ptrace(must_stay ? TRACE_CONTINUE : TRACE_DETACH, stop->tid, 0,
 			  (uintptr_t)number) != 0)
@@ -78,34 +84,111 @@ static void go_to_call(struct stop *stop, enum stop_phase phase)
 	system_ptrace(TRACE_TO_CALL, stop->tid, 0, 0);
 }
 
+static void end_transfer(struct stop *stop, int status)
+{
+	int stray = transfer_stray_signal(stop->transfer);
+	bool is_owed = transfer_finish(stop->transfer, stop->tid);
+
+	stop->has_transferred = true;
+	if (is_owed && !stop->must_end) {
+		stop->deadline_ns = clock_monotonic_ns() + PATIENCE_NS;
+		go_to_call(stop, STOP_OWED);
+	} else if (stray && signal_state_read(stop->tid).deliverable & signal_bit(stray)) {
+		/* A signal can be dropped only at the stop at which it is taken. */
+		transfer_free(take(stop->transfer));
+		stop->stray_signal = stray;
+		stop->phase = STOP_BEFORE_SIGNAL;
+		system_ptrace(TRACE_CONTINUE, stop->tid, 0, 0);
+	} else {
+		let_go(stop, status);
+	}
+}
+
 static void go_on_with_transfer(struct stop *stop, int status)
 {
-	if (stop->must_end || !transfer_prepare(stop->transfer, stop->tid))
-		let_go(stop, status);
-	else
-		go_to_call(stop, STOP_BEFORE_CALL);
+	if (stop->must_end || !transfer_prepare(stop->transfer, stop->tid)) {
+		end_transfer(stop, status);
+		return;
+	}
+	stop->deadline_ns =
+		transfer_may_be_needless(stop->transfer) ? clock_monotonic_ns() + PATIENCE_NS : 0;
+	go_to_call(stop, STOP_BEFORE_CALL);
+}
+
+static void enter_call(struct stop *stop, enum stop_phase phase)
+{
+	go_to_call(stop, phase);
+	/* A request to stop may have been used up by this stop. */
+	if (stop->must_end)
+		stop_hurry(stop);
+}
+
+/* Such a signal reaches a thread only because it is traced. */
+static bool is_ignored_signal(const struct stop *stop, int status)
+{
+	int number = program_signal(stop, status);
+
+	return number && signal_state_read(stop->tid).ignored & signal_bit(number);
 }
 
 static void take_during_transfer(struct stop *stop, int status)
 {
-	int number = program_signal(stop, status);
-
-	if (WSTOPSIG(status) != CALL_TRAP) {
-		/* An ignored signal reaches a thread only because it is traced. Any other would
-		 * have ended the call. */
-		if (number && signal_state_read(stop->tid).ignored & signal_bit(number))
-			go_to_call(stop, stop->phase);
-		else
-			let_go(stop, status);
+	if (is_ignored_signal(stop, status)) {
+		enter_call(stop, stop->phase);
+	} else if (WSTOPSIG(status) != CALL_TRAP) {
+		/* Any other signal would have ended the call. */
+		end_transfer(stop, status);
 	} else if (stop->phase == STOP_BEFORE_CALL) {
-		go_to_call(stop, STOP_IN_CALL);
-		/* A request to stop may have been used up by this stop. */
-		if (stop->must_end)
-			stop_hurry(stop);
+		enter_call(stop, STOP_IN_CALL);
 	} else {
-		transfer_count(stop->transfer, stop->tid);
+		/* A wait that has brought some data was not in vain. */
+		if (transfer_count(stop->transfer, stop->tid, stop->must_end) && stop->is_overdue)
+			stop->must_end = stop->is_overdue = false;
 		go_on_with_transfer(stop, status);
 	}
+}
+
+static bool is_job_control(int number)
+{
+	return number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+static void take_while_owed(struct stop *stop, int status)
+{
+	bool is_at_call = WSTOPSIG(status) == CALL_TRAP;
+	int number = program_signal(stop, status);
+	struct registers registers;
+
+	/* A signal is passed on. Job control needs the thread to be let go. */
+	if (number && !is_job_control(number) && !stop->must_end) {
+		system_ptrace(TRACE_TO_CALL, stop->tid, 0, (uintptr_t)number);
+		return;
+	}
+	if (is_at_call && stop->phase == STOP_OWED) {
+		if (!stop->must_end && transfer_see_call_start(stop->transfer, stop->tid))
+			go_to_call(stop, STOP_OWED_IN_CALL);
+		else
+			let_go(stop, status);
+		return;
+	}
+	if (!is_at_call || !transfer_see_call_end(stop->transfer, stop->tid)) {
+		let_go(stop, status);
+		return;
+	}
+	if (!stop->must_end) {
+		go_to_call(stop, STOP_OWED);
+		return;
+	}
+	/* Our request to stop may have cut this call short, like any other. */
+	transfer_free(take(stop->transfer));
+	if (registers_read(stop->tid, &registers) && registers_follow_call(stop->tid, &registers))
+		stop->transfer = repair_call(stop->tid, &registers);
+	if (stop->is_overdue)
+		stop->must_end = stop->is_overdue = false;
+	if (stop->transfer)
+		go_on_with_transfer(stop, status);
+	else
+		let_go(stop, status);
 }
 
 void stop_take(struct stop *stop, int status,
@@ -114,11 +197,15 @@ void stop_take(struct stop *stop, int status,
 {
 	struct registers registers;
 
+	if (stop->phase == STOP_OWED || stop->phase == STOP_OWED_IN_CALL) {
+		take_while_owed(stop, status);
+		return;
+	}
 	if (stop->transfer) {
 		take_during_transfer(stop, status);
 		return;
 	}
-	if (!registers_read(stop->tid, &registers)) {
+	if (stop->phase == STOP_BEFORE_SIGNAL || !registers_read(stop->tid, &registers)) {
 		let_go(stop, status);
 		return;
 	}
@@ -130,7 +217,7 @@ void stop_take(struct stop *stop, int status,
 	if (stop->phase == STOP_REQUESTED)
 		look(context, &registers, follows_call);
 	/* If job control or a signal stopped it first, the call's result is the true one. */
-	if (follows_call && is_ours)
+	if (follows_call && is_ours && !stop->has_transferred)
 		stop->transfer = repair_call(stop->tid, &registers);
 	if (!stop->transfer) {
 		let_go(stop, status);
@@ -146,10 +233,20 @@ void stop_hurry(struct stop *stop)
 	if (!stop->transfer)
 		return;
 	stop->must_end = true;
+	stop->is_overdue = false;
 	if (stop->by_signal)
 		syscall(SYS_tkill, stop->tid, SIGSTOP);
 	else
 		system_ptrace(TRACE_INTERRUPT, stop->tid, 0, 0);
+}
+
+void stop_check_deadline(struct stop *stop, uint64_t now_ns)
+{
+	if (!stop->transfer || stop->must_end || !stop->deadline_ns || now_ns < stop->deadline_ns)
+		return;
+	stop_hurry(stop);
+	/* A SIGSTOP cannot be taken back. */
+	stop->is_overdue = !stop->by_signal;
 }
 
 void stop_forget(struct stop *stop)

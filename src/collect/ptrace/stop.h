@@ -10,6 +10,9 @@ enum stop_phase {
 	STOP_REQUESTED,
 	STOP_BEFORE_CALL, /* it is about to move more of a transfer... */
 	STOP_IN_CALL, /* ...or is doing so */
+	STOP_BEFORE_SIGNAL, /* it is about to take a signal that such a call has raised */
+	STOP_OWED, /* it runs its own code, and is owed an error that such a call has taken... */
+	STOP_OWED_IN_CALL, /* ...or is in a call of its own */
 	STOP_LEAVING, /* it has yet to take our SIGSTOP */
 };
 
@@ -19,6 +22,10 @@ struct stop {
 	enum stop_phase phase;
 	bool by_signal; /* the kernel is older than 3.4, and can only be asked with SIGSTOP */
 	bool must_end;
+	bool is_overdue; /* that is the only reason why it must end */
+	uint64_t deadline_ns; /* for a wait that might never end, or 0 */
+	bool has_transferred; /* since the request, so the count in its registers is final */
+	int stray_signal;
 	struct transfer *transfer;
 };
 
@@ -33,5 +40,7 @@ void stop_take(struct stop *stop, int status,
 
 /* Has a transfer end with what it has moved so far. */
 void stop_hurry(struct stop *stop);
+/* Call it at each tick. It ends the waits that have lasted too long. */
+void stop_check_deadline(struct stop *stop, uint64_t now_ns);
 /* For a thread that has died. */
 void stop_forget(struct stop *stop);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -44,6 +45,7 @@ struct tracer {
 	struct tracer_options options;
 	pthread_t thread;
 	bool is_running;
+	bool has_blocked_suspension; /* in the thread that started it */
 	struct tracer_settings settings; /* atomic members */
 	bool must_stop; /* atomic */
 	pthread_mutex_t lock; /* guards the next */
@@ -178,6 +180,7 @@ static bool visit(struct tracer *tracer, struct member *member, uint64_t weight_
 	bool is_among_many = tracer->family->members.entries.count > MANY_THREADS;
 	unsigned odds = is_among_many && member->idle_looks >= IDLE_LOOKS ? IDLE_ODDS : 1;
 
+	stop_check_deadline(&member->stop, tracer->tick_ns);
 	if (odds > 1 && roll(tracer, odds))
 		return false;
 	if (!family_look(tracer->family, member)) {
@@ -277,6 +280,7 @@ static void look_at_stop(void *context, const struct registers *registers, bool 
 	snapshot_stack(&look->sample, tracer->options.stack_ends,
 		       __atomic_load_n(&tracer->settings.stack_bytes, __ATOMIC_RELAXED));
 	look->maps = report_of(member, REPORT_MAPS);
+	look->maps.registers = *registers;
 	look->needs_maps = !snapshot_maps(tracer->family, member, true, &look->maps);
 }
 
@@ -389,6 +393,39 @@ static uint64_t next_interval_ns(struct tracer *tracer)
 	return (uint64_t)(-log((double)(1 + roll(tracer, 1000)) / 1001) * (double)period_ns);
 }
 
+static void let_all_go(struct tracer *tracer)
+{
+	attend(tracer, clock_monotonic_ns() + TRANSFER_GRACE_NS);
+	id_map_for_each(entry, &tracer->family->members)
+		stop_hurry(&((struct member *)entry->pointer)->stop);
+	attend(tracer, clock_monotonic_ns() + LEAVING_GRACE_NS);
+}
+
+/* Returns whether SIGTSTP was blocked before. */
+static bool mask_suspension(int how)
+{
+	sigset_t signals, before;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTSTP);
+	pthread_sigmask(how, &signals, &before);
+	return sigismember(&before, SIGTSTP);
+}
+
+/* A traced thread would wait at its next stop for as long as we are suspended. So SIGTSTP is kept
+ * blocked, and is let in only when no thread is traced. */
+static void suspend_if_asked(struct tracer *tracer)
+{
+	sigset_t pending;
+
+	if (!tracer->has_blocked_suspension || sigpending(&pending) != 0 ||
+	    !sigismember(&pending, SIGTSTP))
+		return;
+	let_all_go(tracer);
+	mask_suspension(SIG_UNBLOCK);
+	mask_suspension(SIG_BLOCK);
+}
+
 static void wait_until(struct tracer *tracer, uint64_t due_ns)
 {
 	for (uint64_t now_ns; !must_stop(tracer) && (now_ns = clock_monotonic_ns()) < due_ns;) {
@@ -397,6 +434,7 @@ static void wait_until(struct tracer *tracer, uint64_t due_ns)
 		attend(tracer, until_ns);
 		if (!tracer->traced)
 			alarm_sleep_until(until_ns);
+		suspend_if_asked(tracer);
 	}
 }
 
@@ -424,11 +462,8 @@ static void *run(void *argument)
 		tracer->due_ns = tracer->tick_ns + next_interval_ns(tracer);
 		wait_until(tracer, MAX(tracer->due_ns, rested_ns));
 	}
-	attend(tracer, clock_monotonic_ns() + TRANSFER_GRACE_NS);
-	id_map_for_each(entry, &tracer->family->members)
-		stop_hurry(&((struct member *)entry->pointer)->stop);
 	/* The kernel lets go of whatever is still traced when this thread ends. */
-	attend(tracer, clock_monotonic_ns() + LEAVING_GRACE_NS);
+	let_all_go(tracer);
 	for (size_t i = tracer->family->members.entries.count; i-- > 0;)
 		visit(tracer, tracer->family->members.entries.items[i].pointer, 0);
 	alarm_close(&tracer->alarm);
@@ -448,6 +483,7 @@ struct error *tracer_start(const struct tracer_options *options, struct tracer_s
 		.settings = settings,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.family = family_new(options->command, target->pids.items, target->pids.count),
+		.has_blocked_suspension = !mask_suspension(SIG_BLOCK),
 		.cpus = MAX(allowed.count, 1),
 	};
 
@@ -522,6 +558,8 @@ void tracer_free(struct tracer *tracer)
 	if (!tracer)
 		return;
 	tracer_stop(tracer);
+	if (tracer->has_blocked_suspension)
+		mask_suspension(SIG_UNBLOCK);
 	family_free(tracer->family);
 	free(tracer);
 }

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,8 @@ from harness import (WORKLOADS, Xperf, assert_split, await_ready, compile_progra
                      milliseconds, need, need_root, run, shares, start, wait_until)
 
 SCENES = ["waits", "transfers", "signals", "jobs", "endings"]
+MISHAPS = ["copies", "devices", "messages", "resets", "hangups", "filtered", "descriptors",
+           "reopened"]
 
 
 def confine(xperf: Xperf, programs: Path, what: str) -> Xperf:
@@ -38,6 +41,11 @@ def surprises(programs: Path) -> Path:
 @pytest.fixture(scope="module")
 def uneven(programs: Path) -> Path:
     return compile_program("uneven.c", programs / "uneven")
+
+
+@pytest.fixture(scope="module")
+def cut_short(programs: Path) -> Path:
+    return compile_program("cut_short.c", programs / "cut_short", "-D_GNU_SOURCE")
 
 
 def assert_cpu_time(xperf: Xperf) -> None:
@@ -94,6 +102,46 @@ def test_without_the_repairs_there_are_some(xperf: Xperf, surprises: Path, scene
     assert "surprises: line" in said
 
 
+@pytest.mark.parametrize("scene, script", [*((scene, "") for scene in MISHAPS),
+                                           ("resets", "linux=2.6.32"),
+                                           ("descriptors", "linux=2.6.32")])
+def test_a_repair_does_no_harm(xperf: Xperf, cut_short: Path, scene: str, script: str) -> None:
+    xperf.scripted(script).unprivileged()("record", "--sampler=ptrace", "-F", 4000, cut_short,
+                                          scene, 250)
+
+
+def test_a_suspended_recorder_holds_no_thread(confined: Xperf, surprises: Path) -> None:
+    def is_traced(pid: int) -> bool:
+        return any("TracerPid:\t0" not in path.read_text()
+                   for path in Path(f"/proc/{pid}/task").glob("*/status"))
+
+    with start(surprises, "transfers", 60000, **confined.options) as target:
+        # In a session of its own, the recorder would be deaf to SIGTSTP.
+        recorder = subprocess.Popen([confined.program, "record", "-F4000", "-p", str(target.pid)],
+                                    cwd=confined.directory, env=confined.env,
+                                    preexec_fn=os.setpgrp, **confined.options)
+        try:
+            for _ in range(8):
+                wait_until(lambda: is_traced(target.pid))
+                recorder.send_signal(signal.SIGTSTP)
+                os.waitpid(recorder.pid, os.WUNTRACED)
+                assert not is_traced(target.pid)
+                recorder.send_signal(signal.SIGCONT)
+        finally:
+            recorder.kill()
+            recorder.wait()
+
+
+def test_a_program_that_forbids_debugging_midway(confined: Xperf, scratch: Path) -> None:
+    (scratch / "app.c").write_text("""#include <sys/prctl.h>
+#include <time.h>
+int main(void) { while (clock() < 100000); prctl(PR_SET_DUMPABLE, 0); while (clock() < 300000); }
+""")
+    said = confined("record", compile_program(scratch / "app.c", scratch / "app")).stderr
+    assert "'app' was not sampled for some or all of its run" in said
+    assert confined.info()["samples"]
+
+
 @pytest.mark.parametrize("privileged", [False, True])
 def test_threads_that_wait_for_a_cpu_are_not_charged(xperf: Xperf, uneven: Path,
                                                      privileged: bool) -> None:
@@ -129,18 +177,23 @@ int main(void) { for (int i = 0; i < 1500; i++) {
     assert abs(100 * found["in_child"] / (found["in_child"] + found["in_parent"]) - 50) < 15
 
 
-def test_libraries_that_replace_each_other(confined: Xperf, scratch: Path) -> None:
+@pytest.mark.parametrize("mappings", [0, 5000])
+def test_libraries_that_replace_each_other(confined: Xperf, scratch: Path, mappings: int) -> None:
     (scratch / "lib.c").write_text("""static volatile long sink;
 void NAME(void) { for (long i = 0; i < ROUNDS; i++) sink += i; }""")
     (scratch / "app.c").write_text("""#include <dlfcn.h>
+#include <sys/mman.h>
 #include <time.h>
 static void use(const char *path, const char *name)
 { void *lib = dlopen(path, RTLD_NOW); ((void (*)(void))dlsym(lib, name))(); dlclose(lib); }
-int main(void) { while (clock() < 1000000) use("./a.so", "aa"), use("./b.so", "bb"); }""")
+int main(void) {
+    for (int i = 0; i < MAPPINGS; i++) mmap(0, 4096, i % 2, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    while (clock() < 1000000) use("./a.so", "aa"), use("./b.so", "bb"); }""")
     for name, rounds in ("a", 3000000), ("b", 9000000):
         compile_program(scratch / "lib.c", scratch / f"{name}.so", "-shared", "-fPIC",
                         f"-DNAME={name * 2}", f"-DROUNDS={rounds}")
-    confined("record", compile_program(scratch / "app.c", scratch / "app"))
+    confined("record", compile_program(scratch / "app.c", scratch / "app",
+                                       f"-DMAPPINGS={mappings}"))
     found = shares(confined.rows("-l"), "symbol")
     assert abs(found["aa"] - 25) < 9 and abs(found["bb"] - 75) < 9
 
