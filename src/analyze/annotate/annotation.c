@@ -194,7 +194,7 @@ static bool is_mark(const struct annotator *annotator, const struct row *functio
 /* Rows such as [blocked: lock] stay in the totals, but have no lines or instructions. */
 static struct error *drop_marks(const struct annotator *annotator, struct row_list *functions)
 {
-	static const char remedy[] = "'xperf report --by=state -d -g' shows the lines that wait";
+	static const char remedy[] = "'xperf report --tree' shows where it happens";
 	size_t before = functions->count;
 
 	vector_keep_if(function, functions, !is_mark(annotator, *function));

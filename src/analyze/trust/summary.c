@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "coverage.h"
+#include "xperf/analyze/names/spins.h"
 #include "xperf/analyze/trust/event_labels.h"
 #include "xperf/base/id_map.h"
 
@@ -75,6 +76,12 @@ static void add_context(const struct context *context, struct context_total tota
 	id_map_put(&runs->weights, key)->number += total.weight_in_code;
 }
 
+/* A spin is sampled like any other code. */
+static bool is_sampled_code(const struct image *image)
+{
+	return image->kind != IMAGE_MARKS || strcmp(image->path, SPINNING_IMAGE) == 0;
+}
+
 static void add_counts(struct profile *profile, struct summary *summary, struct run_figures *runs)
 {
 	autofree uint64_t *frame_samples = xcalloc(profile->frames.count, sizeof(uint64_t));
@@ -83,7 +90,7 @@ static void add_counts(struct profile *profile, struct summary *summary, struct 
 	vector_for_each(count, &profile->counts) {
 		uint32_t image = profile->frames.items[count->frame].image;
 
-		if (profile->images.items[image].kind != IMAGE_MARKS)
+		if (is_sampled_code(&profile->images.items[image]))
 			totals[count->context].weight_in_code += count->weight;
 		totals[count->context].samples += count->samples;
 		totals[count->context].weight += count->weight;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "xperf/analyze/names/spins.h"
 #include "xperf/base/file.h"
 #include "xperf/base/heap.h"
 #include "xperf/base/text.h"
@@ -195,7 +196,26 @@ struct error *profile_input_read(const struct profile_input *input, const char *
 	return err;
 }
 
-struct error *profile_input_load(struct profile_input *input, enum session_detail detail)
+static struct error *read_sessions(struct profile_input *input, enum session_detail detail,
+				   struct string_list *notes)
+{
+	struct session_search search = search_of(input, notes);
+
+	profile_free(input->profile);
+	input->profile = profile_new();
+	return session_search_read(&search, &input->sessions, detail, input->profile);
+}
+
+static bool has_waits(const struct profile *profile)
+{
+	vector_for_each(event, &profile->description.events)
+		if (event_is_wall_timer(event))
+			return true;
+	return false;
+}
+
+static struct error *load(struct profile_input *input, enum session_detail detail,
+			  bool finds_waiters)
 {
 	scoped(string_list) notes = { 0 };
 
@@ -203,32 +223,30 @@ struct error *profile_input_load(struct profile_input *input, enum session_detai
 	heap_prefer_huge_pages();
 	/* A query keeps every binary that it reads open. */
 	limit_raise(RLIMIT_NOFILE, 0);
-	input->profile = profile_new();
 
-	struct session_search search = search_of(input, &notes);
-	struct error *err = session_search_read(&search, &input->sessions, detail, input->profile);
+	struct error *err = read_sessions(input, detail, &notes);
 
 	print_notes(&notes);
 	TRY(err);
-	if (input->as_oprofile)
+	if (input->as_oprofile) {
 		anonymous_split_by_mapping(input->profile);
+		return NULL;
+	}
+	/* Only the profile can tell whether its stacks are needed after all. */
+	if (detail != SESSION_STACKS &&
+	    ((finds_waiters && has_waits(input->profile)) || spins_need_stacks(input->profile)))
+		return read_sessions(input, SESSION_STACKS, &notes);
 	return NULL;
+}
+
+struct error *profile_input_load(struct profile_input *input, enum session_detail detail)
+{
+	return load(input, detail, false);
 }
 
 struct error *profile_input_load_waits(struct profile_input *input)
 {
-	scoped(string_list) repeated = { 0 };
-	struct session_search search = search_of(input, &repeated);
-	bool has_waits = false;
-
-	TRY(profile_input_load(input, SESSION_LEAVES));
-	vector_for_each(event, &input->profile->description.events)
-		has_waits |= event_is_wall_timer(event);
-	if (!has_waits)
-		return NULL;
-	profile_free(input->profile);
-	input->profile = profile_new();
-	return session_search_read(&search, &input->sessions, SESSION_STACKS, input->profile);
+	return load(input, SESSION_LEAVES, true);
 }
 
 struct analysis *profile_input_analysis(const struct profile_input *input,
@@ -237,6 +255,8 @@ struct analysis *profile_input_analysis(const struct profile_input *input,
 	struct file_search with_archive = *search;
 
 	with_archive.archive = input->selection.archive ?: search->archive;
+	if (!input->as_oprofile)
+		spins_mark(input->profile, &with_archive);
 	return analysis_new(input->profile, &with_archive, notes);
 }
 

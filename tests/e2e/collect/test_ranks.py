@@ -57,6 +57,17 @@ def test_open_mpi_just_works(xperf: Xperf, scratch: Path) -> None:
     assert ", 1 run, " in xperf("diff", "current").stdout
 
 
+def test_waiting_in_a_barrier_is_named(xperf: Xperf, scratch: Path) -> None:
+    program = compile_program("mpi/barrier.c", scratch / "barrier", cc="mpicc.openmpi")
+    mpirun(xperf, 2, "record", "-g", "-e", "cpu-clock", program)
+    spin = "[spin-wait: MPI barrier]"
+    waited = milliseconds(xperf.rows("-l", "rank:1"), symbol=spin)
+    stacks = xperf.rows("--inclusive", "rank:1")
+    [barrier] = [row for row in stacks if row["symbol"].endswith("MPI_Barrier")]
+    assert 0 < waited == milliseconds(stacks, symbol=spin) <= int(barrier["inclusive_weight"]) / 1e6
+    assert milliseconds(xperf.rows("-l", "rank:0"), symbol="work") > 100
+
+
 @pytest.mark.parametrize("variables, name", [
     ("OMPI_COMM_WORLD_RANK=3 PMIX_NAMESPACE=prterun-a/b@1 SLURM_STEP_ID=0 SLURM_PROCID=1",
      "job-prterun.a.b.1-"),

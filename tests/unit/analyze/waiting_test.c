@@ -2,6 +2,7 @@
 #include "support/profile_sketch.h"
 #include "support/test.h"
 #include "xperf/analyze/diff/verdicts.h"
+#include "xperf/analyze/names/spins.h"
 #include "xperf/analyze/table/wait_hints.h"
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/profile/model/tasks.h"
@@ -247,6 +248,48 @@ static void processes_are_listed_by_command(void **state)
 	assert_contains(sketch_rows(&sketch, BY_PROCESS), "no table of processes");
 }
 
+static void a_hundred_thousand_processes_stay_apart(void **state)
+{
+	scoped(sketch) sketch = sketch_begin();
+	struct query_options options = BY_PROCESS;
+	scoped(table) table = { 0 };
+
+	(void)state;
+	sketch_event(&sketch, wall_clock);
+	for (uint32_t i = 0; i < 100000; i++) {
+		autofree char *command = xasprintf("cc %u.c", i);
+
+		add_task_time(&sketch, TASK(2 + i % 32000, 1, .command = command), i,
+			      i == 777 ? 2 : 1);
+	}
+	sketch.analysis = sketch_analysis(&sketch);
+	assert_ok(query_table(sketch.analysis, &sketch.selection, &options, &table));
+	assert_int_equal(table.rows.count, 100000);
+	assert_string_equal(table.rows.items[0]->symbol, "cc 777.c");
+}
+
+static void only_the_library_waits_in_a_barrier(void **state)
+{
+	scoped(sketch) sketch = sketch_begin();
+
+	(void)state;
+	sketch_event(&sketch, wall_clock);
+	spend(&sketch, "running", "main;/lib/libmpi.so.40!PMPI_Barrier;/lib/libpal.so!progress",
+	      50);
+	spend(&sketch, "running", "main;/lib/libmpi.so.40!PMPI_Barrier;handler;/lib/libc.so!memset",
+	      20);
+	spend(&sketch, "running", "main;/lib/libmpi.so.40!PMPI_Reduce;/lib/libpal.so!progress", 15);
+	spend(&sketch, "running", "main;/lib/libmine.so!MPI_Barrier", 10);
+	spend(&sketch, "blocked: poll", "main;/lib/libmpi.so.40!PMPI_Barrier", 5);
+	spins_mark(sketch.profile, &(struct file_search){ 0 });
+	assert_string_equal(sketch_rows(&sketch, OPTIONS(.view = VIEW_SYMBOLS)),
+			    "50       50.0000  [spinning]               [spin-wait: MPI barrier]\n"
+			    "20       20.0000  libc.so                  memset\n"
+			    "15       15.0000  libpal.so                progress\n"
+			    "10       10.0000  libmine.so               MPI_Barrier\n"
+			    "5         5.0000  [waiting]                [blocked: poll]\n");
+}
+
 static void threads_have_a_spread(void **state)
 {
 	scoped(sketch) sketch = sketch_begin();
@@ -280,6 +323,8 @@ int main(void)
 		cmocka_unit_test(a_new_wait_is_blamed_on_its_function),
 		cmocka_unit_test(longer_sleeps_are_no_drift),
 		cmocka_unit_test(processes_are_listed_by_command),
+		cmocka_unit_test(a_hundred_thousand_processes_stay_apart),
+		cmocka_unit_test(only_the_library_waits_in_a_barrier),
 		cmocka_unit_test(threads_have_a_spread),
 	};
 
