@@ -8,6 +8,7 @@
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
 #include "xperf/collect/rings/buffer_plan.h"
+#include "xperf/collect/wall/event.h"
 #include "xperf/profile/store/reader.h"
 
 #define SHORTEST_ROTATION_NS (100 * NS_PER_MS)
@@ -38,6 +39,8 @@ struct record_options {
 	const char *rotate;
 	const char *keep;
 	int call_graph;
+	int wall;
+	int descendants;
 	int append;
 	int separate_threads;
 	int separate_cpus;
@@ -70,8 +73,12 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 		  "samples a second, for events with no count", "HZ" },
 		{ "callgraph", 'g', POPT_ARG_NONE, &options->call_graph, 0,
 		  "record whole call stacks", NULL },
+		{ "wall", 0, POPT_ARG_NONE, &options->wall, 0,
+		  "record elapsed time, waits too; implies -g", NULL },
 		{ "pid", 'p', POPT_ARG_STRING, &options->target.processes, OPTION_REPEATS,
-		  "record running processes, and what they start", "PIDS" },
+		  "record running processes, by id or name", "PIDS" },
+		{ "descendants", 0, POPT_ARG_NONE, &options->descendants, 0,
+		  "with -p, also the children that exist already", NULL },
 		{ "system-wide", 's', POPT_ARG_NONE, &options->target.system_wide, 0,
 		  "record the whole machine", NULL },
 		{ "cgroup", 0, POPT_ARG_STRING, &options->target.cgroup, 0,
@@ -132,7 +139,7 @@ static struct error *read_stack_options(const struct record_options *options,
 	TRY(option_size("--stack-size", options->stack_size, KIB, LARGEST_STACK_COPY,
 			&recorder->stack_copy_bytes));
 	recorder->stack_copy_bytes = roundup(recorder->stack_copy_bytes, sizeof(uint64_t));
-	if (options->call_graph || options->unwind || options->stack_size)
+	if (options->call_graph || options->wall || options->unwind || options->stack_size)
 		recorder->unwind = UNWIND_AUTO + method;
 	if (options->stack_size && recorder->unwind == UNWIND_FRAME_POINTER)
 		return error_new("--unwind=fp copies no stack, so it takes no --stack-size");
@@ -175,7 +182,7 @@ static struct error *read_request(const struct record_options *options,
 	int sampler = SAMPLER_AUTO;
 
 	recorder->session_dir = options->session_dir ? options->session_dir : DEFAULT_SESSION_DIR;
-	recorder->events_typed = options->events.count;
+	recorder->events_typed = options->events.count || options->wall;
 	recorder->strict = options->strict;
 	recorder->append = options->append;
 	recorder->separate_threads = options->separate_threads;
@@ -183,6 +190,12 @@ static struct error *read_request(const struct record_options *options,
 	request->daemon = options->daemon;
 	if (!*recorder->session_dir)
 		return error_new("--session-dir cannot be empty");
+	if (options->descendants && !options->target.processes.count)
+		return error_new("--descendants needs -p");
+	if (options->wall && (options->target.system_wide || options->target.cgroup))
+		return error_set_remedy(
+			error_new("--wall follows threads, not the whole machine or a cgroup"),
+			"give a command, or -p with --descendants");
 	TRY(option_frequency("-F", options->frequency, HIGHEST_FREQUENCY, &recorder->frequency));
 	TRY(option_size("--buffer-size", options->buffer_size, 4 * KIB, 1024 * MIB,
 			&recorder->ring_bytes));
@@ -207,22 +220,27 @@ static char *describe_subject(const struct record_options *options, const struct
 
 	autofree char *pids = string_list_join(&options->target.processes, ",");
 
-	return xasprintf("%s %s", target->pids.count > 1 ? "processes" : "process", pids);
+	bool are_several = target->pids.count > 1 && !options->descendants;
+
+	return xasprintf("%s %s%s", are_several ? "processes" : "process", pids,
+			 options->descendants ? " and descendants" : "");
 }
 
 static struct error *choose_events(struct record_options *options, bool as_operf,
 				   struct recorder_options *recorder, struct string_list *notes)
 {
-	if (!options->events.count && as_operf && !options->frequency) {
+	if (!recorder->events_typed && as_operf && !options->frequency) {
 		TRY(operf_add_default_event(recorder->unwind != UNWIND_NO_STACKS,
 					    &options->events));
 		recorder->events_typed = true;
 	}
-	if (!options->events.count)
+	if (!options->events.count && !options->wall)
 		string_list_add(&options->events, "cycles");
 	TRY(select_events(&options->events, GRAMMAR_WITH_COUNT, recorder->events, notes));
 	if (as_operf)
 		sort_events_as_oprofile(recorder->events);
+	if (options->wall)
+		TRY(wall_event_add(recorder->events, recorder->frequency));
 	if (options->verbose.count)
 		note_encodings(recorder->events, notes);
 	return NULL;
@@ -257,6 +275,8 @@ static int run(int argc, const char **argv)
 		return fail(err, operf_failure_code(err));
 	if (err)
 		return fail_usage(&record_command, err);
+	if (options.descendants)
+		target_add_descendants(&target);
 	if (as_operf)
 		err = operf_check_directory(options.session_dir);
 	if (!err && options.append)
@@ -288,6 +308,7 @@ const struct command record_command = {
 	.summary = "Sample a command, running processes or the whole machine",
 	.operands = "[COMMAND [ARGUMENT...]]",
 	.example = "xperf record ./app\n"
+		   "xperf record --wall ./app\n"
 		   "xperf record -g --duration 10 -p PID",
 	.runs_command = true,
 	.abbreviated_first = operf_options,

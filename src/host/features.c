@@ -16,8 +16,8 @@ static const struct {
 } known_features[] = {
 	FEATURE(sample_id_all), FEATURE(exclude_guest), FEATURE(exclude_callchain),
 	FEATURE(user_stack),	FEATURE(dummy_event),	FEATURE(mmap2),
-	FEATURE(comm_exec),	FEATURE(clockid),	FEATURE(build_id),
-	FEATURE(lost_count),
+	FEATURE(comm_exec),	FEATURE(clockid),	FEATURE(context_switch),
+	FEATURE(build_id),	FEATURE(lost_count),
 };
 
 _Static_assert(ARRAY_SIZE(known_features) == sizeof(struct kernel_features), "one is left out");
@@ -44,6 +44,7 @@ static bool kernel_accepts(const struct kernel_features *wanted)
 		.comm_exec = wanted->comm_exec,
 		.use_clockid = wanted->clockid,
 		.clockid = wanted->clockid ? CLOCK_MONOTONIC : 0,
+		.context_switch = wanted->context_switch,
 		.build_id = wanted->build_id,
 	};
 

@@ -1,6 +1,8 @@
 #include "xperf/host/pseudo.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
@@ -46,6 +48,20 @@ bool pseudo_list(struct string_list *names, const char *format, ...)
 	autoclose int fd = system_open_pseudo(path);
 
 	return fd >= 0 && file_list_directory(fd, names);
+}
+
+bool pseudo_file_type(const char *link, mode_t *type)
+{
+	struct statx quick;
+	struct stat status;
+
+	if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &quick) == 0)
+		*type = quick.stx_mode;
+	else if (stat(link, &status) == 0)
+		*type = status.st_mode;
+	else
+		return false;
+	return true;
 }
 
 bool pseudo_has_our_pids(void)

@@ -48,6 +48,10 @@ static bool is_absent(const struct script *script, const char *path)
 	if (text_starts_with(path, "/sys/bus/event_source"))
 		return script->pmu != PMU_REAL || script->no_perf_events ||
 		       (script->old_linux && !script->old_linux->has_event_sources);
+	if (text_ends_with(path, "/syscall"))
+		return script->no_peeking;
+	if (text_ends_with(path, "/schedstat"))
+		return script->no_schedstat;
 	if (text_starts_with(path, SYSCTL "perf_"))
 		return script->no_perf_events;
 	return *script->machine && text_starts_with(path, "/sys/devices/system/cpu/cpu");

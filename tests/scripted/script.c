@@ -97,6 +97,8 @@ static bool set_plain(const char *key, const char *value, struct script *script)
 		{ "kill-at", .number = &script->kill_at },
 		{ "seccomp", .flag = &script->seccomp },
 		{ "no-perf-events", .flag = &script->no_perf_events },
+		{ "no-peeking", .flag = &script->no_peeking },
+		{ "no-schedstat", .flag = &script->no_schedstat },
 		{ "no-ptrace", .flag = &script->no_ptrace },
 		{ "keeps-registers", .flag = &script->keeps_registers },
 		{ "no-exclusion", .flag = &script->no_exclusion },

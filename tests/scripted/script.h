@@ -7,6 +7,8 @@
  *   hardware-errno=NAME       the same, for hardware events only
  *   paranoid=N                treat us as an ordinary user at this level (above 2, as Debian does)
  *   seccomp                   claim a seccomp filter in /proc/self/status
+ *   no-peeking                hide the system calls of threads, as Yama does
+ *   no-schedstat              have no totals of the scheduler for a thread
  *   no-ptrace                 refuse every ptrace request
  *   keeps-registers           refuse to change the registers of a traced thread
  *   no-perf-events            have neither the system call nor its settings
@@ -76,6 +78,8 @@ struct script {
 	int64_t paranoid;
 	bool seccomp;
 	bool no_perf_events;
+	bool no_peeking;
+	bool no_schedstat;
 	bool no_ptrace;
 	bool keeps_registers;
 	int64_t max_rate;

@@ -13,6 +13,7 @@ struct kernel_features {
 	bool mmap2;
 	bool comm_exec;
 	bool clockid;
+	bool context_switch;
 	bool build_id;
 	bool lost_count; /* PERF_FORMAT_LOST */
 };

@@ -121,7 +121,7 @@ static struct unwound_stack unwind_user_frames(struct walker *walker)
 		.arch = state->register_abi
 				? unwind_arch_find(walker->options.machine, state->register_abi)
 				: NULL,
-		.register_mask = walker->options.register_mask,
+		.register_mask = state->register_mask ?: walker->options.register_mask,
 		.stack = state->stack,
 		.chain = state->user_chain,
 		.pc_trust = walker->resolver->live ? PC_EXACT : PC_UNCHECKED,

@@ -74,16 +74,11 @@ bool family_look_at_process(struct family *family, struct member_process *proces
 
 struct schedule family_read_schedule(struct family *family, struct member *member)
 {
-	struct schedule schedule;
 	char text[TEXT_BYTES];
-	char *rest = text;
 
 	read_file(family, &member->schedstat, text, "/proc/%d/task/%d/schedstat",
 		  member->process->pid, member->stop.tid);
-	schedule.running_ns = strtoull(rest, &rest, 10);
-	schedule.waiting_ns = strtoull(rest, &rest, 10);
-	schedule.turns = strtoull(rest, &rest, 10);
-	return schedule;
+	return schedule_parse(text);
 }
 
 static uint64_t read_number(const char *status, const char *key)

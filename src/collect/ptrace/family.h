@@ -11,13 +11,6 @@ struct proc_file {
 	int fd;
 };
 
-/* What the scheduler has counted for a thread. */
-struct schedule {
-	uint64_t running_ns;
-	uint64_t waiting_ns; /* for a CPU; a wait is added when it ends */
-	uint64_t turns; /* on a CPU; 0 if this kernel does not count */
-};
-
 /* An executable mapping, as it was last read. */
 struct known_mapping {
 	uint64_t start, end;

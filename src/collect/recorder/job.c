@@ -156,7 +156,7 @@ static void advance(struct job *job, bool has_request)
 	uint64_t now_ns = clock_monotonic_ns();
 
 	tell(job);
-	if (now_ns >= job->resume_ns) {
+	if (!err && now_ns >= job->resume_ns) {
 		recorder_set_paused(job->recorder, false);
 		job->resume_ns = NEVER;
 	}

@@ -5,6 +5,7 @@
 #include "xperf/base/text.h"
 #include "xperf/collect/recorder/disk_sink.h"
 #include "xperf/collect/recorder/driver.h"
+#include "xperf/collect/wall/event.h"
 #include "xperf/host/pseudo.h"
 
 #define CHECKPOINT_NS NS_PER_SECOND
@@ -20,6 +21,7 @@ struct recorder {
 	bool has_paused;
 
 	struct recorder_status status; /* its losses are those of earlier runs */
+	uint64_t closed_run_losses; /* they join those when the next run begins */
 	uint64_t started_ns;
 	uint64_t run_started_ns;
 	uint64_t paused_since_ns; /* or since when the run has been told of that */
@@ -123,6 +125,8 @@ void recorder_free(struct recorder *recorder)
 static void begin_run(struct recorder *recorder, uint64_t now_ns, bool awaits_exec)
 {
 	recorder->run_started_ns = recorder->paused_since_ns = now_ns;
+	recorder->status.lost_samples += recorder->closed_run_losses;
+	recorder->closed_run_losses = 0;
 	/* A command's run begins with the first that is heard of it. */
 	driver_begin_run(recorder->driver, recorder->is_monotonic && !awaits_exec ? now_ns : 0);
 	recorder->source->type->begin_run(recorder->source);
@@ -149,7 +153,12 @@ struct error *recorder_open_run(struct recorder *recorder, pid_t held_child)
 	uint64_t now_ns = clock_monotonic_ns();
 
 	TRY(recorder->source->type->attach(recorder->source, held_child, !recorder->status.paused));
-	begin_run(recorder, held_child ? clock_monotonic_ns() : now_ns, held_child);
+
+	/* A target's first samples come while we attach, but its elapsed time counts only from now.
+	 */
+	if (held_child || wall_event_find(recorder->options.events))
+		now_ns = clock_monotonic_ns();
+	begin_run(recorder, now_ns, held_child);
 	if (held_child)
 		tracker_expect_exec(tracker_of(recorder), (uint32_t)held_child);
 	else
@@ -217,7 +226,7 @@ static void close_run(struct recorder *recorder)
 {
 	flush(recorder, true);
 	count_pause(recorder);
-	recorder->status.lost_samples += lost_samples(current_run(recorder));
+	recorder->closed_run_losses = lost_samples(current_run(recorder));
 }
 
 void recorder_end_run(struct recorder *recorder, const struct command_end *end)

@@ -121,8 +121,13 @@ static bool may_have_been_full(const struct drain *drain, const struct drained_r
 /* Empties every ring once, and queues the round. The fuller the queue, the less it keeps. */
 static void sweep(struct drain *drain, struct sweep_result *result)
 {
-	struct drain_round *round = xcalloc(1, sizeof(*round));
 	size_t queued = queued_bytes(drain);
+
+	/* Past the limit the rings fill up, and the kernel counts what it loses. */
+	if (queued > drain->queue_limit)
+		return;
+
+	struct drain_round *round = xcalloc(1, sizeof(*round));
 	uint64_t now_ns = clock_monotonic_ns();
 
 	round->bytes = sizeof(*round);
@@ -132,9 +137,6 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 		struct buffer block = { 0 };
 		uint64_t old_tail = drain->rings[i].ring.control->data_tail;
 
-		/* Past the limit the rings fill up, and the kernel counts what it loses. */
-		if (pressure > drain->queue_limit)
-			break;
 		if (is_out_of_room(drain, &drain->rings[i]))
 			drain->short_copies_until_ns = now_ns + SHORT_COPIES_NS;
 		if (pressure > drain->queue_limit / 2 || now_ns < drain->short_copies_until_ns)

@@ -6,6 +6,7 @@
 #include "xperf/collect/pmu/negotiate.h"
 #include "xperf/collect/pmu/trial.h"
 #include "xperf/collect/rings/buffer_plan.h"
+#include "xperf/collect/wall/event.h"
 #include "xperf/host/limits.h"
 #include "xperf/host/pseudo.h"
 #include "xperf/unwind/unwind.h"
@@ -213,7 +214,7 @@ static void set_stream_format(const struct sampling_plan *plan, struct perf_even
 /* 0 unless the event follows CPU time. */
 static uint64_t interval_ns(const struct sampling_plan *plan, const struct profile_event *event)
 {
-	if (event_is_cpu_timer(event))
+	if (event_is_time(event))
 		return event->period;
 	if (!event->is_cycles)
 		return 0;
@@ -224,11 +225,12 @@ static uint64_t interval_ns(const struct sampling_plan *plan, const struct profi
 }
 
 static void add_sampled(struct sampling_plan *plan, const struct event_spec *event,
-			struct perf_event_attr attr)
+			struct perf_event_attr attr, bool is_wall)
 {
 	set_stream_format(plan, &attr);
-	/* With a fixed period this field would make software events sample every occurrence. */
-	if (attr.freq)
+	/* With a fixed period this field makes software events sample every occurrence. Some
+	 * tracepoints add an amount each time, and need it for their weight. */
+	if (attr.freq || (attr.type == PERF_TYPE_TRACEPOINT && attr.sample_period == 1))
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
 	if (plan->stack_mode != STACKS_NONE) {
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -263,6 +265,8 @@ static void add_sampled(struct sampling_plan *plan, const struct event_spec *eve
 		.kind = event_is_clock(event) ? EVENT_CPU_TIMER : EVENT_COUNTER,
 	};
 
+	if (is_wall)
+		described = wall_event_describe(attr.sample_period);
 	plan->to_open[plan->source_count] =
 		(struct sampler_source){ .attr = attr, .name = event->name, .cpus = &event->cpus };
 	plan->meanings[plan->source_count++] = (struct source_meaning){
@@ -326,7 +330,7 @@ static void add_quick_copy(struct sampling_plan *plan, const struct recorder_opt
 	attr.sample_period = attr.freq ? frequency : per_second / frequency;
 	plan->race = (struct race){ .quick = plan->source_count,
 				    .enough_samples = ENOUGH_STEADY_SAMPLES };
-	add_sampled(plan, &options->events->items[0], attr);
+	add_sampled(plan, &options->events->items[0], attr, false);
 }
 
 static void add_side_band(struct sampling_plan *plan)
@@ -375,7 +379,9 @@ struct error *sampling_plan_make(struct sampling_plan *plan, const struct record
 	if (!options->stack_copy_bytes && can_afford_deeper_copies(options, rings->cpus.count))
 		plan->deep_copy_bytes = MIN(2 * plan->stack_copy_bytes, LARGEST_STACK_COPY);
 	for (size_t i = 0; i < options->events->count; i++) {
-		add_sampled(plan, &options->events->items[i], attrs[i]);
+		const struct event_spec *event = &options->events->items[i];
+
+		add_sampled(plan, event, attrs[i], event == wall_event_find(options->events));
 		if (plan->deep_copy_bytes)
 			add_deeper_copy(plan);
 	}
@@ -402,7 +408,7 @@ void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)
 
 	for (size_t i = 0; i < plan->source_count; i++) {
 		struct source_meaning *source = &plan->meanings[i];
-		uint64_t least = event_is_cpu_timer(&source->event) ? SHORTEST_TIMER_NS : 1;
+		uint64_t least = event_is_time(&source->event) ? SHORTEST_TIMER_NS : 1;
 
 		if (!source->event.period || !run)
 			continue;

@@ -1,7 +1,9 @@
 #include "xperf/collect/rings/source.h"
 
 #include "accounts.h"
+#include "wall.h"
 #include "xperf/base/clock.h"
+#include "xperf/collect/wall/event.h"
 #include "xperf/host/priority.h"
 #include "xperf/unwind/unwind.h"
 
@@ -21,6 +23,7 @@ struct rings {
 	struct drain *drain;
 	struct orderer *orderer;
 	struct feed *feed;
+	struct wall *wall; /* NULL without --wall */
 	struct aggregator *aggregator;
 	struct string_list *findings;
 	uint64_t attachments;
@@ -31,6 +34,7 @@ static void free_rings(struct source *source)
 {
 	struct rings *rings = (struct rings *)source;
 
+	wall_free(rings->wall);
 	sampler_close(&rings->sampler);
 	drain_free(rings->drain);
 	ring_set_clear(&rings->set);
@@ -45,8 +49,10 @@ static struct error *open_rings(const struct recorder_options *options, struct s
 				struct source **source)
 {
 	struct rings *rings = xcalloc(1, sizeof(*rings));
-	struct error *err = sampling_plan_make(&rings->plan, options, &rings->set, notes);
+	struct error *err =
+		wall_event_find(options->events) ? wall_open(options, &rings->wall) : NULL;
 
+	err = err ?: sampling_plan_make(&rings->plan, options, &rings->set, notes);
 	rings->base.type = &ring_source;
 	rings->options = options;
 	if (err)
@@ -80,6 +86,7 @@ static struct error *connect_rings(struct source *source, struct aggregator *agg
 		.walker = { .machine = plan->host.machine,
 			    .register_mask = plan->register_mask,
 			    .stack_ends = &rings->stack_ends },
+		.ledger = wall_connect(rings->wall, aggregator, &rings->stack_ends, findings),
 		.measures_overlap = !target || target->kind != TARGET_CPUS,
 		.may_sample_twice = target && target->kind == TARGET_PROCESSES,
 	};
@@ -97,7 +104,10 @@ static struct error *connect_rings(struct source *source, struct aggregator *agg
 	rings->sampler = sampler_make(&plan->host, &rings->set, &rings->sources, plan->to_open,
 				      plan->source_count);
 	rings->orderer = orderer_new(&rings->sources);
-	orderer_relax(rings->orderer);
+
+	/* The ledger needs the samples of a thread in order, whichever CPUs it ran on. */
+	if (!rings->wall)
+		orderer_relax(rings->orderer);
 	rings->feed = feed_new(aggregator, &feeding);
 
 	struct trim_policy policy = trim_policy_for(rings->sources.layouts.items,
@@ -119,8 +129,9 @@ static struct error *attach(struct source *source, pid_t held_child, bool sampli
 		priority_favour_this_thread();
 	id_map_clear(&rings->sources.ids);
 	rings->accounts = accounts_make(&rings->plan, &rings->sampler, rings->feed);
-	return held_child ? sampler_follow_command(&rings->sampler, held_child, sampling)
-			  : sampler_attach(&rings->sampler, rings->options->target, sampling);
+	TRY(held_child ? sampler_follow_command(&rings->sampler, held_child, sampling)
+		       : sampler_attach(&rings->sampler, rings->options->target, sampling));
+	return wall_attach(rings->wall, held_child, sampling);
 }
 
 static void begin_run(struct source *source)
@@ -130,11 +141,15 @@ static void begin_run(struct source *source)
 
 	feed_begin_run(rings->feed, plan->meanings, plan->source_count, plan->race);
 	plan->race.enough_samples = 0;
+	wall_begin_run(rings->wall);
 }
 
 static void set_sampling(struct source *source, bool sampling)
 {
-	sampler_set_sampling(&((struct rings *)source)->sampler, sampling);
+	struct rings *rings = (struct rings *)source;
+
+	sampler_set_sampling(&rings->sampler, sampling);
+	wall_set_sampling(rings->wall, sampling);
 }
 
 static int ready_fd(const struct source *source)
@@ -158,13 +173,21 @@ static void retire_loser(struct rings *rings)
 
 static void fold_released(struct rings *rings)
 {
+	struct record record;
+
+	wall_fetch(rings->wall);
+	while (rings->wall && orderer_next(rings->orderer, &record)) {
+		wall_take_record(rings->wall, &record);
+		feed_take(rings->feed, &record);
+	}
 	feed_take_released(rings->feed, rings->orderer);
 	retire_loser(rings);
 	if (aggregator_is_urgent(rings->aggregator))
 		drain_hurry(rings->drain);
 }
 
-static void fold_queue(struct rings *rings, uint64_t longest_ns)
+/* Returns whether it got to the end. */
+static bool fold_queue(struct rings *rings, uint64_t longest_ns)
 {
 	uint64_t began_ns = clock_monotonic_ns();
 
@@ -179,8 +202,9 @@ static void fold_queue(struct rings *rings, uint64_t longest_ns)
 		drain_round_free(round);
 		fold_released(rings);
 		if (clock_monotonic_ns() - began_ns >= longest_ns)
-			return;
+			return false;
 	}
+	return true;
 }
 
 /* It takes two calls to be sure; see sampler_deepen(). */
@@ -198,6 +222,21 @@ static void deepen_if_needed(struct rings *rings)
 	vector_last(&profile->description.recordings)->stack_copy_bytes = plan->deep_copy_bytes;
 }
 
+/* Folds all that is in the rings now, unless that takes longer. */
+static void fold_rings(struct rings *rings, uint64_t longest_ns, enum fold_extent extent)
+{
+	uint64_t now_ns = wall_mark_time(rings->wall, extent != FOLD_WAITING);
+
+	drain_flush(rings->drain);
+	if (!fold_queue(rings, longest_ns))
+		return;
+	if (extent == FOLD_TO_THE_END) {
+		orderer_release_all(rings->orderer);
+		fold_released(rings);
+	}
+	wall_catch_up(rings->wall, now_ns);
+}
+
 static void fold(struct source *source, enum fold_extent extent, bool is_checkpoint_due)
 {
 	struct rings *rings = (struct rings *)source;
@@ -205,21 +244,20 @@ static void fold(struct source *source, enum fold_extent extent, bool is_checkpo
 
 	if (extent == FOLD_WAITING) {
 		if (is_checkpoint_due)
-			drain_flush(rings->drain);
-		fold_queue(rings, LONGEST_STEP_NS);
+			fold_rings(rings, LONGEST_STEP_NS, extent);
+		else
+			fold_queue(rings, LONGEST_STEP_NS);
 		deepen_if_needed(rings);
 		return;
 	}
-	if (extent == FOLD_TO_THE_END)
+	if (extent == FOLD_TO_THE_END) {
+		wall_set_sampling(rings->wall, false);
 		sampler_stop(&rings->sampler);
+	}
+
 	/* A full queue would keep the drain from reading the rings, so it is emptied first. */
 	fold_queue(rings, longest_ns);
-	drain_flush(rings->drain);
-	fold_queue(rings, longest_ns);
-	if (extent == FOLD_TO_THE_END) {
-		orderer_release_all(rings->orderer);
-		fold_released(rings);
-	}
+	fold_rings(rings, longest_ns, extent);
 }
 
 static void flush(struct source *source, bool has_run_ended)
@@ -229,6 +267,7 @@ static void flush(struct source *source, bool has_run_ended)
 	struct profile *profile = aggregator_resolver(rings->aggregator)->profile;
 	struct run *run = aggregator_run(rings->aggregator);
 
+	wall_flush(rings->wall);
 	feed_flush(rings->feed, rings->orderer, has_run_ended);
 	retire_loser(rings);
 	if (!has_run_ended) {
@@ -244,7 +283,10 @@ static void flush(struct source *source, bool has_run_ended)
 
 static void detach(struct source *source)
 {
-	sampler_close(&((struct rings *)source)->sampler);
+	struct rings *rings = (struct rings *)source;
+
+	wall_detach(rings->wall);
+	sampler_close(&rings->sampler);
 }
 
 const struct source_type ring_source = {

@@ -92,7 +92,7 @@ static void start_overlap(struct feed *feed)
 			feed->overlap_sources |= UINT64_C(1) << i;
 	}
 	if (first)
-		feed->overlap = overlap_new(first->interval_ns, event_is_cpu_timer(&first->event));
+		feed->overlap = overlap_new(first->interval_ns, event_is_time(&first->event));
 }
 
 static inline void measure_overlap(struct feed *feed, const struct record *sample)
@@ -111,7 +111,12 @@ static uint32_t enter_source(struct feed *feed, uint32_t source)
 		return NO_INDEX;
 	if (is_racing(feed) && (source == feed->race.steady || source == feed->race.quick))
 		return aggregator_add_candidate(feed->aggregator, &meaning->event);
-	return aggregator_add_event(feed->aggregator, &meaning->event);
+
+	uint32_t event = aggregator_add_event(feed->aggregator, &meaning->event);
+
+	if (meaning->event.kind == EVENT_WALL_TIMER)
+		ledger_set_event(feed->options.ledger, event, meaning->event.period);
+	return event;
 }
 
 void feed_begin_run(struct feed *feed, const struct source_meaning *meanings, size_t count,
@@ -263,6 +268,12 @@ static void take_sample(struct feed *feed, const struct record *record,
 	measure_overlap(feed, record);
 
 	const struct mapping *mapping = walker_add_frames(feed->walker, &state, &sample);
+
+	if (meaning->event.kind == EVENT_WALL_TIMER) {
+		ledger_add_sample(feed->options.ledger, &sample);
+		return;
+	}
+
 	uint32_t context = aggregator_add(feed->aggregator, &sample);
 
 	if (is_racing(feed))

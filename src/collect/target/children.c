@@ -65,6 +65,15 @@ static void gather(const struct target *target, struct family *family)
 	}
 }
 
+void target_add_descendants(struct target *target)
+{
+	scoped(family) family = { 0 };
+
+	gather(target, &family);
+	while (target->pids.count < family.members.count)
+		vector_push(&target->pids, (pid_t)family.members.items[target->pids.count].pid);
+}
+
 void target_note_children(const struct target *target, struct string_list *notes)
 {
 	scoped(family) family = { 0 };
@@ -87,6 +96,8 @@ void target_note_children(const struct target *target, struct string_list *notes
 		buffer_printf(&named, " and %zu more", count - MOST_NAMED);
 	for (size_t i = 0; count <= MOST_LISTED && i < family.members.count; i++)
 		buffer_printf(&remedy, "%s%" PRIu32, i ? "," : "-p ", family.members.items[i].pid);
-	note_add(notes, "children that exist already are left out: %s; to include them, give %s",
+	note_add(notes,
+		 "children that exist already are left out: %s; to include them, record with "
+		 "--descendants or give %s",
 		 buffer_text(&named), remedy.size ? buffer_text(&remedy) : "their ids to -p too");
 }

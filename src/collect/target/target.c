@@ -6,12 +6,14 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "xperf/base/file.h"
 #include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
+#include "xperf/collect/track/process_files.h"
 #include "xperf/host/limits.h"
 #include "xperf/host/pseudo.h"
 
@@ -36,11 +38,90 @@ static pid_t process_of(pid_t tid)
 	return group ? (pid_t)strtol(group, NULL, 10) : 0;
 }
 
+static bool has_ended(enum target_kind kind, pid_t pid)
+{
+	autofree char *status = pseudo_text("/proc/%d/status", pid);
+
+	if (!status)
+		return errno == ENOENT || errno == ESRCH;
+
+	autofree char *state = pseudo_field(status, "State");
+	autofree char *threads = pseudo_field(status, "Threads");
+
+	if (state && *state != 'Z' && *state != 'X')
+		return false;
+	/* The first thread of a process stays a zombie while the others run on. */
+	return kind == TARGET_THREADS || !threads || strtol(threads, NULL, 10) <= 1;
+}
+
+static void add_once(struct target *target, pid_t pid)
+{
+	vector_for_each(known, &target->pids)
+		if (*known == pid)
+			return;
+	vector_push(&target->pids, pid);
+}
+
+/* The kernel keeps 15 bytes of a name. The rest is in the first word of the command line. */
+static bool has_name(uint32_t pid, const char *name)
+{
+	struct process_status status;
+
+	if (!process_read_status(pid, pid, &status) || status.is_kernel_thread ||
+	    has_ended(TARGET_PROCESSES, (pid_t)pid))
+		return false;
+	if (strlen(name) < sizeof(status.name))
+		return strcmp(status.name, name) == 0;
+
+	autofree char *command = pseudo_text("/proc/%" PRIu32 "/cmdline", pid);
+
+	return command && strcmp(path_base_name(command), name) == 0;
+}
+
+static bool is_ours(uint64_t pid)
+{
+	autofree char *path = xasprintf("/proc/%" PRIu64, pid);
+	struct stat status;
+
+	return !geteuid() || (stat(path, &status) == 0 && status.st_uid == geteuid());
+}
+
+static struct error *add_named(struct target *target, const char *name)
+{
+	scoped(string_list) entries = { 0 };
+	bool is_found = false;
+	bool is_anothers = false;
+	uint64_t pid;
+
+	pseudo_list(&entries, "/proc");
+	vector_for_each(entry, &entries) {
+		if (!text_to_u64(*entry, &pid) || pid == (uint64_t)getpid() ||
+		    !has_name((uint32_t)pid, name))
+			continue;
+		is_anothers |= !is_ours(pid);
+		is_found |= is_ours(pid);
+		if (is_ours(pid))
+			add_once(target, (pid_t)pid);
+	}
+	if (is_found)
+		return NULL;
+	if (is_anothers)
+		return error_set_remedy(
+			error_new("only other users' processes are named '%s'", name),
+			"run xperf as that user, or as root");
+	return error_set_remedy(
+		error_new("'%s' is not a process id, nor the name of a process", name),
+		"give ids or whole names, separated by commas; 'ps -e' lists them");
+}
+
 static struct error *add_pid(struct target *target, const char *word)
 {
 	const char *noun = noun_for(target->kind);
 	uint64_t number;
 
+	if (target->kind == TARGET_PROCESSES && word[strspn(word, "-0123456789")] &&
+	    !text_to_u64(word, &number))
+		return add_named(target, word);
 	if (!text_to_u64(word, &number) || !number || number > INT_MAX)
 		return error_set_remedy(error_new("'%s' is not a %s id", word, noun),
 					"give numbers separated by commas; 'pgrep -d, NAME' finds "
@@ -52,10 +133,7 @@ static struct error *add_pid(struct target *target, const char *word)
 	if (!process)
 		return error_set_cause(error_from_errno(ESRCH, "there is no %s %s", noun, word),
 				       "it has ended, or this user or container cannot see it");
-	vector_for_each(known, &target->pids)
-		if (*known == pid)
-			return NULL;
-	vector_push(&target->pids, pid);
+	add_once(target, pid);
 	return NULL;
 }
 
@@ -208,22 +286,6 @@ struct error *target_for_each_thread(const struct target *target, size_t descrip
 							target->pids.items[0]),
 				       "it has ended");
 	return NULL;
-}
-
-static bool has_ended(enum target_kind kind, pid_t pid)
-{
-	autofree char *status = pseudo_text("/proc/%d/status", pid);
-
-	if (!status)
-		return errno == ENOENT || errno == ESRCH;
-
-	autofree char *state = pseudo_field(status, "State");
-	autofree char *threads = pseudo_field(status, "Threads");
-
-	if (state && *state != 'Z' && *state != 'X')
-		return false;
-	/* The first thread of a process stays a zombie while the others run on. */
-	return kind == TARGET_THREADS || !threads || strtol(threads, NULL, 10) <= 1;
 }
 
 bool target_has_ended(const struct target *target)

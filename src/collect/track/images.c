@@ -6,6 +6,7 @@
 #include "xperf/base/clock.h"
 #include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
+#include "xperf/binary/variables.h"
 #include "xperf/collect/track/mapped_file.h"
 #include "xperf/collect/track/process_files.h"
 
@@ -411,6 +412,14 @@ bool code_image_function(struct code_image *image, uint64_t file_offset, struct 
 {
 	return code_image_read_symbols(image) &&
 	       symbol_table_find(image->symbols, file_offset, function);
+}
+
+char *code_image_variable(struct code_image *image, uint64_t file_offset, uint64_t distance)
+{
+	if (!prepare_to_read(image))
+		return NULL;
+	return variable_name(image->file, &(struct debug_search){ .root = image->root },
+			     file_offset, distance);
 }
 
 struct rule_cache *code_image_rules(struct code_image *image)

@@ -64,6 +64,16 @@ bool process_read_status(uint32_t pid, uint32_t tid, struct process_status *stat
 	return text && process_status_parse(text, status);
 }
 
+struct schedule schedule_parse(char *text)
+{
+	struct schedule schedule;
+
+	schedule.running_ns = strtoull(text, &text, 10);
+	schedule.waiting_ns = strtoull(text, &text, 10);
+	schedule.turns = strtoull(text, &text, 10);
+	return schedule;
+}
+
 /* A hexadecimal number, and the separator after it. */
 static uint64_t next_hex(char **text)
 {

@@ -25,7 +25,8 @@ struct thread_state {
 	bool has_user_frames; /* even if nothing here shows them */
 
 	uint64_t register_abi; /* PERF_SAMPLE_REGS_ABI_32 or _64; 0 if there are no registers */
-	struct cursor registers; /* 64 bits for each bit of the walker's mask */
+	uint64_t register_mask; /* 0 for the walker's */
+	struct cursor registers; /* 64 bits for each bit of that */
 	struct cursor stack; /* from the stack pointer up */
 	uint64_t wanted_stack_bytes; /* how much of it the source asked for */
 };

@@ -6,6 +6,7 @@
 #include "xperf/collect/fold/aggregator.h"
 #include "xperf/collect/frames/walker.h"
 #include "xperf/collect/stream/order.h"
+#include "xperf/collect/wall/ledger.h"
 
 /* What the records of one of the stream's sources mean. */
 struct source_meaning {
@@ -32,6 +33,7 @@ struct race {
 
 struct feed_options {
 	struct walker_options walker;
+	struct ledger *ledger; /* borrowed; it gets the samples of a wall timer, if there is one */
 	bool measures_overlap; /* the CPU time of the runs will be known */
 	bool may_sample_twice; /* a thread may have events of its own as well as inherited ones */
 };

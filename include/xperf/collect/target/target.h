@@ -21,13 +21,17 @@ struct target {
 	int cgroup_fd; /* with TARGET_CGROUP */
 };
 
-/* Each fills an all-zero target from an option's text, and checks that what it names exists. */
+/* Each fills an all-zero target from an option's text, and checks that what it names exists.
+ * Processes may be given by name, which means all that have it and are this user's. */
 struct error *target_from_pids(enum target_kind kind, const char *text, struct target *target);
 struct error *target_from_cpus(const char *text /* NULL: all */, struct target *target);
 struct error *target_from_cgroup(const char *path, struct target *target);
 void target_clear(struct target *target);
 
 bool target_takes_whole_cpus(const struct target *target /* NULL: a command */);
+
+/* Adds those that exist now to a process target. */
+void target_add_descendants(struct target *target);
 
 /* Names the descendants of a process target, since only those that start later are followed. */
 void target_note_children(const struct target *target, struct string_list *notes);

@@ -84,5 +84,9 @@ bool code_image_read_symbols(struct code_image *image); /* false if it cannot */
 const char *code_image_why_unread(const struct code_image *image);
 /* The name lasts until the cache is next trimmed or changed. */
 bool code_image_function(struct code_image *image, uint64_t file_offset, struct function *function);
+
+/* As variable_name(). */
+char *code_image_variable(struct code_image *image, uint64_t file_offset, uint64_t distance);
+
 struct rule_cache *code_image_rules(struct code_image *image); /* may be NULL */
 bool code_image_is_program(const struct code_image *image);

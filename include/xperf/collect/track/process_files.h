@@ -23,6 +23,16 @@ bool process_status_parse(char *text, struct process_status *status);
 /* Of one thread. False if it has gone. */
 bool process_read_status(uint32_t pid, uint32_t tid, struct process_status *status);
 
+/* What the scheduler has counted for a thread. */
+struct schedule {
+	uint64_t running_ns;
+	uint64_t waiting_ns; /* for a CPU; a wait is added when it ends */
+	uint64_t turns; /* on a CPU; 0 if this kernel does not count */
+};
+
+/* Takes the text of a "schedstat" file. */
+struct schedule schedule_parse(char *text);
+
 /* The executable mappings, in order of address. All zero is empty. */
 struct process_maps {
 	VECTOR(struct mmap_fields) mappings;

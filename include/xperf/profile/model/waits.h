@@ -6,7 +6,7 @@
 /* The labels of that event's contexts. All have a state; the other two are there if known. */
 #define LABEL_STATE "state"
 #define LABEL_WAITS_ON "waits_on" /* a file, a socket, a pipe or a lock */
-#define LABEL_WOKEN_BY "woken_by" /* the name of the thread that ended the wait */
+#define LABEL_WOKEN_BY "woken_by" /* the thread that ended the wait: "NAME (ID)" */
 
 #define STATE_RUNNING "running"
 #define STATE_RUNNABLE "runnable" /* it waits for a CPU */
