@@ -1,5 +1,6 @@
-"""Reading where the time went: by process, and in the barriers of OpenMP."""
+"""Reading where the time went: by state, by process, and in the barriers of OpenMP."""
 
+import json
 import platform
 from pathlib import Path
 
@@ -15,6 +16,40 @@ def barriers(programs: Path) -> Path:
     if platform.machine() != "x86_64":
         cannot_run("the workload uses x86's pause instruction")
     return compile_program("openmp/barriers.c", programs / "barriers", "-fopenmp")
+
+
+def test_every_view_of_elapsed_time_adds_up(xperf: Xperf, scratch: Path) -> None:
+    xperf("record", "--wall", compile_program("naps.c", scratch / "naps", "-g"), "lock")
+    info = xperf.info()
+    total = info["events"][0]["weight"]
+    assert not [warning for warning in info["warnings"] if "not covered" in warning]
+    assert info["off_cpu_seconds"] > 0.05
+    for view in "--threshold=0", "-l", "-d", "-c", "--tree", "--inclusive":
+        for rows in xperf.rows(view), xperf.rows(view, "--by=state"):
+            assert sum(int(row["weight"]) for row in rows) == total
+    for words in ["--by=process"], ["-l"]:
+        parts = [xperf.rows(*words, f"--state={sign}sleep") for sign in ("", "-")]
+        assert sum(int(row["weight"]) for part in parts for row in part) == total
+
+    waits = xperf.rows("--by=state", "-l")
+    assert milliseconds(waits, state="blocked: sleep", symbol="rest") > 0
+    assert milliseconds(waits, state="blocked: lock", symbol="enter", waits_on="gate") > 0
+    assert "--by=state" in xperf("report", "-l").stderr
+    assert "[blocked" not in xperf("export", "--state=-blocked").stdout
+    assert "compute" in xperf("annotate").stdout
+    assert "no code to annotate" in xperf("annotate", "--state=sleep", status=1).stderr
+
+
+def test_a_new_sleep_fails_a_comparison(xperf: Xperf, scratch: Path) -> None:
+    program = compile_program("naps.c", scratch / "naps")
+    xperf("record", "--wall", program)
+    xperf("record", "--wall", program)
+    xperf("diff", "--fail-above", 50)
+    xperf("record", "--wall", program, "sleep")
+    result = xperf("diff", "--fail-above", 50, "--format=json", status=3)
+    assert "regression: compute is" in result.stderr
+    assert json.loads(result.stdout)["event"] == "wall-clock"
+    xperf("diff", "--fail-above", 50, "--state=running")
 
 
 def test_processes_add_up_to_the_report(xperf: Xperf) -> None:
