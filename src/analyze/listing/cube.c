@@ -4,17 +4,63 @@
 #include "cube_lines.h"
 #include "xperf/analyze/query/call_tree.h"
 
-static void add_threads(struct cube *cube)
+static int compare_most_first(const void *left, const void *right)
 {
-	sample_index_find_origins(&cube->index, DIMENSION(THREAD), 1);
-	vector_for_each(origin, &cube->index.origins)
-		vector_push(&cube->threads,
-			    dimension_value(DIMENSION(THREAD), cube->index.query, origin->context));
+	const struct id_entry *a = left;
+	const struct id_entry *b = right;
+
+	return COMPARE(b->number, a->number) ?: COMPARE(a->key, b->key);
+}
+
+/* For each origin, whether it is among those with the most samples. The caller frees the result. */
+static bool *find_busiest(const struct sample_index *index)
+{
+	bool *is_busy = xcalloc(index->origins.count, sizeof(*is_busy));
+	scoped(id_map) samples = { 0 };
+
+	vector_for_each(pick, &index->picks.counts)
+		id_map_put(&samples, groups_number(&index->origins, pick->count->context))
+			->number += pick->count->samples;
+	vector_sort(&samples.entries, compare_most_first);
+	for (size_t i = 0; i < MIN(samples.entries.count, (size_t)THREAD_LIMIT); i++)
+		is_busy[samples.entries.items[i].key] = true;
+	return is_busy;
+}
+
+/* Gives the thread of each origin; the caller frees that. */
+static uint32_t *add_threads(struct cube *cube)
+{
+	struct sample_index *index = &cube->index;
+
+	sample_index_find_origins(index, DIMENSION(THREAD), 1);
+
+	autofree bool *is_busy = find_busiest(index);
+	uint32_t *threads = xcalloc(index->origins.count, sizeof(*threads));
+	scoped(id_map) by_name = { 0 };
+
+	for (size_t i = 0; i < index->origins.count; i++) {
+		struct dimension_value thread = dimension_value(DIMENSION(THREAD), index->query,
+								index->origins.items[i].context);
+
+		threads[i] = cube->threads.count;
+		if (!is_busy[i]) {
+			/* Equal names are one string in the profile's pool. */
+			struct id_entry *known = id_map_put(&by_name, (uintptr_t)thread.text);
+
+			known->number = known->number ?: cube->threads.count + 1;
+			threads[i] = known->number - 1;
+			thread = (struct dimension_value){ .id = NO_INDEX, .text = thread.text };
+		}
+		if (threads[i] == cube->threads.count)
+			vector_push(&cube->threads, thread);
+	}
+	return threads;
 }
 
 static void add_stacks(struct cube *cube)
 {
 	struct sample_index *index = &cube->index;
+	autofree uint32_t *threads = add_threads(cube);
 	scoped(call_tree) tree = { 0 };
 
 	call_tree_build(index->query, &index->picks, (struct call_tree_shape){ 0 }, &tree);
@@ -26,7 +72,7 @@ static void add_stacks(struct cube *cube)
 		const struct pick *pick = &index->picks.counts.items[i];
 		struct cube_cell cell = {
 			.event = pick->column,
-			.thread = groups_number(&index->origins, pick->count->context),
+			.thread = threads[groups_number(&index->origins, pick->count->context)],
 			.state = cube_state(cube, pick->context->labels),
 			.slice = MIN(pick->count->slice_start_ms / cube->slice_ms, SLICE_LIMIT - 1),
 			.node = tree.node_of_pick[i],
@@ -76,7 +122,6 @@ struct error *query_cube(struct analysis *analysis, const struct selection *sele
 	vector_for_each(run, &cube->index.query->profile->description.runs)
 		cube->duration_ns = MAX(cube->duration_ns, run->duration_ns);
 	cube->slice_ms = slice_length_ms(cube->duration_ns);
-	add_threads(cube);
 	add_stacks(cube);
 	if (with_lines)
 		cube_add_lines(cube);

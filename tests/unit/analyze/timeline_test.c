@@ -220,6 +220,31 @@ static void lesser_processes_share_a_lane(void **state)
 	assert_int_equal(lanes_weight(&cube.by_process), (PROCESSES * 5 + 3) * MS);
 }
 
+static void lesser_threads_are_listed_by_name(void **state)
+{
+	scoped(sketch) sketch = begin_wall();
+	scoped(cube) cube = { 0 };
+	uint64_t unlisted = 0;
+
+	(void)state;
+	for (uint32_t tid = 1; tid <= THREAD_LIMIT + 30; tid++) {
+		sketch.context.pid = sketch.context.tid = tid;
+		sketch.context.thread_name = tid % 2 ? "odd" : "even";
+		sketch_samples(&sketch, "main", tid);
+	}
+	assert_ok(query_cube(analysis_of(&sketch), &sketch.selection, &no_options, false, &cube));
+	assert_int_equal(cube.threads.count, THREAD_LIMIT + 2);
+	vector_for_each(cell, &cube.cells) {
+		uint32_t tid = cube.threads.items[cell->thread].id;
+
+		if (tid == NO_INDEX)
+			unlisted += cell->samples;
+		else
+			assert_int_equal(cell->samples, tid);
+	}
+	assert_int_equal(unlisted, 30 * 31 / 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -228,6 +253,7 @@ int main(void)
 		cmocka_unit_test(only_what_task_times_know_can_select_them),
 		cmocka_unit_test(a_session_without_task_times_has_no_trace),
 		cmocka_unit_test(lesser_processes_share_a_lane),
+		cmocka_unit_test(lesser_threads_are_listed_by_name),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

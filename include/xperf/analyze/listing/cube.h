@@ -36,6 +36,7 @@ struct cube_cell {
 	uint64_t weight;
 };
 
+#define THREAD_LIMIT 1000 /* that are listed by id; the others are added up by name */
 #define LANE_LIMIT 200 /* of threads, or of processes; all others share one more lane */
 
 struct cube_lane {
@@ -43,7 +44,7 @@ struct cube_lane {
 	const char *command;
 	uint32_t pid; /* NO_INDEX in the lane of the others */
 	uint32_t tid;
-	uint32_t members; /* how many threads or processes it stands for */
+	uint32_t members; /* how many lanes it stands for */
 	bool has_uncounted; /* it also has those that the recording did not keep apart */
 };
 

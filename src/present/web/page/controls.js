@@ -105,15 +105,17 @@ export class Controls {
 		const listed = model.threads.length > 1 ? costs.ranked() : [];
 		const whole = listed.reduce((sum, { cost }) => sum + cost.weight, 0);
 		const { thread } = figures.filter;
+		const rest = model.threads.some(({ tid }) => tid >= 0) ? " [others]" : "";
 
 		if (thread >= 0 && !costs.has(thread))
 			listed.push({ index: thread, cost: costs.at(thread) });
 		fill(byId("thread"), [new Option(model.threads.length > 1 ? "All" : model.threads[0].name, "-1"),
 			...listed.map(({ index, cost }) => {
 				const { name, tid, recording } = model.threads[index];
+				const share = formatShare(cost.weight, whole);
 				const id = recording ? `${tid}#${recording}` : tid;
 
-				return new Option(`${name}${tid < 0 ? "" : ` [${id}]`} · ${formatShare(cost.weight, whole)}`,
+				return new Option(`${name}${tid < 0 ? rest : ` [${id}]`} · ${share}`,
 					String(index), false, index === thread);
 			})]);
 		this.listedEvent = figures.filter.event;

@@ -1,6 +1,6 @@
 // A lane for each thread or process, under the timeline and on its scale.
 import { byId, clamp, dispatchKey, fill, hideTooltip, make, showTooltip, swatch } from "./dom.js";
-import { formatCount, formatShare } from "./format.js";
+import { formatCounted, formatShare } from "./format.js";
 import { laneWeights, shownLanes } from "./lane_figures.js";
 /** @import { LaneRow } from "./lane_figures.js" */
 /** @import { Timeline } from "./timeline.js" */
@@ -120,8 +120,7 @@ export class Lanes {
 	title({ name, pid, tid, members, hasUncounted }) {
 		if (pid >= 0)
 			return `${name} [${this.choice.value === "threads" ? tid : pid}]`;
-		return `${members ? `${hasUncounted ? "Over " : ""}${formatCount(members)} other` : "Other"} ${
-			members === 1 && !hasUncounted ? "task" : this.choice.value}`;
+		return hasUncounted ? "All others" : formatCounted(members, "other lane");
 	}
 
 	/**
@@ -192,7 +191,7 @@ export class Lanes {
 			make("div", "clipped", this.title(lane)), { id: `lane-${row}`, role: "option" })));
 		fill(byId("lane-note"), [
 			!this.view.event.isWall && make("span", "image", swatch(this.colour(-1)), "had samples"),
-			others ? `${this.title(others)}, the least busy, share the last lane` : false]);
+			others ? `The last lane adds up the least busy: ${this.title(others).toLowerCase()}` : false]);
 		this.cursor = clamp(this.cursor, 0, this.rows.length - 1);
 		this.markCursor();
 	}
@@ -209,8 +208,9 @@ export class Lanes {
 		const lanes = this.rows.map((row) => laneWeights(this.set, row, 0, steps, count));
 		const sums = lanes.map((states) => Array.from(states.values()).reduce(
 			(sum, columns) => sum.map((weight, column) => weight + columns[column])));
+		// A count has no natural height. The sum of all the others would dwarf each single lane.
 		const full = event.isClock ? steps * model.sides[0].stepNs
-			: Math.max(...sums.map((sum) => Math.max(...sum)));
+			: Math.max(...sums.map((sum, row) => this.rows[row].lane.pid < 0 ? 1 : Math.max(...sum)));
 		const height = Math.round((LANE_HEIGHT - LANE_GAP) * devicePixelRatio);
 
 		canvas.width = count;
