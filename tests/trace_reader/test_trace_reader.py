@@ -33,7 +33,8 @@ def check_thread(directory: Path, thread: Any, events: list[Any]) -> None:
 
 def test_a_trace_loads(tmp_path: Path) -> None:
     xperf = Xperf(tmp_path)
-    xperf("record", "-t", compile_program("split.c", tmp_path / 'odd "name"'), 10, 2)
+    xperf("record", "--wall", "-t", "sh", "-c", '"$0" 10 2; sleep 0.3',
+          compile_program("split.c", tmp_path / 'odd "name"'))
     xperf("export", "-o", "profile.trace.json")
     events = json.loads((tmp_path / "profile.trace.json").read_text())["traceEvents"]
     reported = {row["tid"] for row in xperf.rows("--by=thread")}
@@ -42,7 +43,9 @@ def test_a_trace_loads(tmp_path: Path) -> None:
     try:
         threads = json.loads(reader(tmp_path, "thread", "list", "--json"))["threads"]
         assert {thread["tid"].split(":")[1] for thread in threads} >= reported
-        assert threads[0]["name"] == 'odd "name"' and 'odd "name"' in threads[0]["processName"]
+        assert {('odd "name"', f"'{tmp_path}/odd \"name\"' 10 2"), ("sleep", "sleep 0.3")} <= {
+            (thread["name"], thread["processName"]) for thread in threads}
+        assert {"blocked: child", "blocked: sleep"} <= {event["name"] for event in events}
         for thread in threads:
             check_thread(tmp_path, thread, events)
     finally:

@@ -26,8 +26,7 @@ uint32_t cube_state(struct cube *cube, uint32_t labels)
 }
 
 /* Gives the most important tracks a lane each, and all others one more. `lanes` is by track. */
-static void choose_lanes(struct cube *cube, const struct tracks *tracks, struct cube_lanes *set,
-			 uint32_t *lanes)
+static void choose_lanes(const struct tracks *tracks, struct cube_lanes *set, uint32_t *lanes)
 {
 	struct cube_lane others = { .name = "", .command = "", .pid = NO_INDEX, .tid = NO_INDEX };
 
@@ -42,13 +41,11 @@ static void choose_lanes(struct cube *cube, const struct tracks *tracks, struct 
 			others.members++;
 		} else {
 			lanes[i] = set->lanes.count;
-			vector_push(&set->lanes,
-				    (struct cube_lane){
-					    .name = string_pool_keep(&cube->strings, track->name),
-					    .command = task->command,
-					    .pid = task->pid,
-					    .tid = task->tid,
-					    .members = 1 });
+			vector_push(&set->lanes, (struct cube_lane){ .name = task->name,
+								     .command = track->command,
+								     .pid = task->pid,
+								     .tid = task->tid,
+								     .members = 1 });
 		}
 	}
 	for (size_t i = 0; i < tracks->list.count; i++)
@@ -107,7 +104,7 @@ static void fill_lanes(struct cube *cube, const struct task_spans *spans,
 	autofree uint64_t *weights = xcalloc(cube->step_count, sizeof(*weights));
 	VECTOR(struct placed_row) rows = { 0 };
 
-	choose_lanes(cube, tracks, set, lanes);
+	choose_lanes(tracks, set, lanes);
 	vector_for_each(row, &spans->rows) {
 		struct cube_stretch series = { .lane = lanes[tracks->of_task[row->task]],
 					       .event = row->event,

@@ -1,23 +1,8 @@
 #include "xperf/analyze/listing/task_spans.h"
 
-#include <string.h>
-
+#include "xperf/analyze/query/processes.h"
 #include "xperf/analyze/query/time_filter.h"
 #include "xperf/profile/model/waits.h"
-
-uint64_t span_amount_before(const struct task_time *row, uint64_t amount, uint64_t time_ns)
-{
-	if (time_ns <= row->start_ns)
-		return 0;
-	if (time_ns >= span_end_ns(row))
-		return amount;
-	if (amount == row->length_ns)
-		return time_ns - row->start_ns;
-
-	double part = (double)amount * (double)(time_ns - row->start_ns) / (double)row->length_ns;
-
-	return part < (double)amount ? (uint64_t)part : amount;
-}
 
 /* Task times know nothing of CPUs, so that test is left out. */
 static bool admits_task(const struct query *query, const struct context *context)
@@ -141,51 +126,57 @@ static struct id_entry *total_of(struct id_map *totals, const struct profile *pr
 }
 
 /* Makes a track of each task that has rows. */
-static void list_tasks(const struct profile *profile, const struct task_spans *spans,
+static void list_tasks(const struct query *query, const struct task_spans *spans,
 		       struct tracks *tasks)
 {
+	const struct profile *profile = query->profile;
 	scoped(id_map) totals = { 0 };
+	scoped(process_list) processes = { 0 };
 	autofree uint32_t *numbers = xcalloc(profile->tasks.count, sizeof(*numbers));
 
+	process_list_find(query, &processes);
 	vector_for_each(row, &spans->rows)
 		total_of(&totals, profile, row)->number += row->weight;
 	vector_for_each(row, &spans->rows) {
-		if (!numbers[row->task]) {
-			vector_push(&tasks->list,
-				    (struct track){ .task = &profile->tasks.items[row->task],
-						    .start_ns = UINT64_MAX });
-			numbers[row->task] = tasks->list.count;
-		}
-
-		struct track *track = &tasks->list.items[numbers[row->task] - 1];
+		uint32_t process = processes.process_of_task[row->task];
 		uint64_t total = total_of(&totals, profile, row)->number;
 
-		track->start_ns = MIN(track->start_ns, row->start_ns);
-		track->importance += total ? (double)row->weight / (double)total : 0;
+		if (!numbers[row->task]) {
+			vector_push(
+				&tasks->list,
+				(struct track){
+					.task = &profile->tasks.items[row->task],
+					.process = process,
+					.command = processes.processes.items[process].command });
+			numbers[row->task] = tasks->list.count;
+		}
+		if (total)
+			tasks->list.items[numbers[row->task] - 1].importance +=
+				(double)row->weight / (double)total;
 	}
 }
 
-/* A pid alone is not enough: it is used again, and an exec gives it another program. */
-static int compare_processes(const struct track *left, const struct track *right)
+static int compare_processes(const struct track *a, const struct track *b)
 {
-	const struct task_info *a = left->task;
-	const struct task_info *b = right->task;
-
-	return COMPARE(a->recording, b->recording) ?: COMPARE(a->pid, b->pid) ?: COMPARE(a->parent_pid, b->parent_pid) ?: strcmp(a->command, b->command);
+	return COMPARE(a->process, b->process);
 }
 
-/* A process's first thread comes before its others. */
+/* A process's main thread comes before its others. */
 static int compare_threads(const struct track *a, const struct track *b)
 {
-	return compare_processes(a, b) ?: COMPARE(a->task->tid != a->task->pid, b->task->tid != b->task->pid) ?: COMPARE(a->task->tid, b->task->tid);
+	bool a_is_main = a->task->tid == a->task->pid;
+	bool b_is_main = b->task->tid == b->task->pid;
+
+	return compare_processes(a, b) ?: COMPARE(b_is_main, a_is_main) ?: COMPARE(a->task->tid, b->task->tid);
 }
 
+/* A thread's latest task comes first, since until then it may have had its parent's name. */
 static int compare_tasks(const void *left, const void *right)
 {
 	const struct track *a = left;
 	const struct track *b = right;
 
-	return compare_threads(a, b) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->task, b->task);
+	return compare_threads(a, b) ?: COMPARE(b->task, a->task);
 }
 
 static int compare_importance(const void *left, const void *right)
@@ -196,42 +187,20 @@ static int compare_importance(const void *left, const void *right)
 	return COMPARE(b->importance, a->importance) ?: compare_tasks(a, b);
 }
 
-/* Of the first thread among these tasks. A new thread has its parent's name until it sets its own,
- * so the last is the one that tells most. */
-static const char *name_of(const struct track *first, const struct track *end,
-			   struct string_pool *strings)
-{
-	const struct track *last = first;
-
-	while (last + 1 < end && !compare_threads(first, last + 1))
-		last++;
-	if (strcmp(first->task->name, last->task->name) == 0)
-		return last->task->name;
-
-	autofree char *both = xasprintf("%s (was %s)", last->task->name, first->task->name);
-
-	return string_pool_keep(strings, both);
-}
-
-/* Joins the sorted tasks that compare as equal. */
+/* Joins the sorted tasks that compare as equal. The first of them leads the track. */
 static void group_tasks(const struct profile *profile, const struct tracks *tasks,
 			int (*compare)(const struct track *, const struct track *),
-			struct string_pool *strings, struct tracks *tracks)
+			struct tracks *tracks)
 {
 	const struct task_info *stored = profile->tasks.items;
-	const struct track *end = tasks->list.items + tasks->list.count;
 	autofree uint32_t *leaders = xcalloc(profile->tasks.count, sizeof(*leaders));
 
-	for (const struct track *first = tasks->list.items, *next; first < end; first = next) {
-		struct track track = { .task = first->task, .start_ns = UINT64_MAX };
-
-		for (next = first; next < end && !compare(first, next); next++) {
-			track.start_ns = MIN(track.start_ns, next->start_ns);
-			track.importance += next->importance;
-			leaders[next->task - stored] = first->task - stored;
-		}
-		track.name = name_of(first, next, strings);
-		vector_push(&tracks->list, track);
+	vector_for_each(task, &tasks->list) {
+		if (tracks->list.count && compare(vector_last(&tracks->list), task) == 0)
+			vector_last(&tracks->list)->importance += task->importance;
+		else
+			vector_push(&tracks->list, *task);
+		leaders[task->task - stored] = vector_last(&tracks->list)->task - stored;
 	}
 	vector_sort(&tracks->list, compare_importance);
 	tracks->of_task = xcalloc(profile->tasks.count, sizeof(*tracks->of_task));
@@ -264,17 +233,17 @@ struct error *task_spans_select(const struct sample_index *index, struct task_sp
 	if (!spans->rows.count)
 		return error_set_remedy(error_new("no times were kept of the selected threads"),
 					"select more of the profile");
-	list_tasks(profile, spans, &tasks);
+	time_rows_fit_long_rows(profile, &spans->rows);
+	list_tasks(index->query, spans, &tasks);
 	vector_sort(&tasks.list, compare_tasks);
-	group_tasks(profile, &tasks, compare_threads, &spans->strings, &spans->threads);
-	group_tasks(profile, &tasks, compare_processes, &spans->strings, &spans->processes);
+	group_tasks(profile, &tasks, compare_threads, &spans->threads);
+	group_tasks(profile, &tasks, compare_processes, &spans->processes);
 	return NULL;
 }
 
 void task_spans_clear(struct task_spans *spans)
 {
-	vector_clear(&spans->rows);
+	time_rows_clear(&spans->rows);
 	tracks_clear(&spans->threads);
 	tracks_clear(&spans->processes);
-	string_pool_clear(&spans->strings);
 }

@@ -8,18 +8,7 @@
 #define FIRST_MADE_UP_ID 10000000U
 /* A short row counts in the step where it starts, so the steps of a thread that stays in one state
  * do not add up to quite their length. */
-#define FILLED_SHARE 0.99
-
-struct rows {
-	struct task_time *items;
-	size_t count;
-	size_t capacity;
-};
-
-static void rows_clear(struct rows *rows)
-{
-	vector_clear(rows);
-}
+#define FILLED_SHARE 0.95
 
 static void choose_event(struct trace *trace)
 {
@@ -101,7 +90,7 @@ static int compare_rows(const void *left, const void *right)
 }
 
 /* Adds the part of a row that lies between two times, as belonging to a place. */
-static void add_piece(struct rows *pieces, const struct task_time *row, uint64_t from_ns,
+static void add_piece(struct time_rows *pieces, const struct task_time *row, uint64_t from_ns,
 		      uint64_t to_ns, const struct task_time *place)
 {
 	struct task_time piece = *row;
@@ -117,7 +106,7 @@ static void add_piece(struct rows *pieces, const struct task_time *row, uint64_t
 
 /* Of one thread's sorted rows. Where two that seem exact overlap, the later is not believed. */
 static void find_windows(const struct task_time *rows, size_t count, bool has_states,
-			 struct rows *windows)
+			 struct time_rows *windows)
 {
 	uint64_t exact_until_ns = 0;
 
@@ -134,8 +123,8 @@ static void find_windows(const struct task_time *rows, size_t count, bool has_st
 }
 
 /* Afterwards, two pieces either have the same start and length or do not overlap. */
-static void cut_at_windows(const struct task_time *rows, size_t count, const struct rows *windows,
-			   struct rows *pieces)
+static void cut_at_windows(const struct task_time *rows, size_t count,
+			   const struct time_rows *windows, struct time_rows *pieces)
 {
 	size_t first = 0;
 
@@ -210,7 +199,7 @@ static void join_last(struct trace *trace)
 	trace->parts.count--;
 }
 
-static void add_intervals(struct trace *trace, const struct rows *pieces)
+static void add_intervals(struct trace *trace, const struct time_rows *pieces)
 {
 	const struct task_time *end = pieces->items + pieces->count;
 
@@ -237,10 +226,11 @@ static void add_intervals(struct trace *trace, const struct rows *pieces)
 
 static void add_thread(struct trace *trace, const struct task_time *rows, size_t count)
 {
-	scoped(rows) windows = { 0 };
-	scoped(rows) pieces = { 0 };
+	bool has_states = trace->event->event->kind == EVENT_WALL_TIMER;
+	scoped(time_rows) windows = { 0 };
+	scoped(time_rows) pieces = { 0 };
 
-	find_windows(rows, count, trace->event->event->kind == EVENT_WALL_TIMER, &windows);
+	find_windows(rows, count, has_states, &windows);
 	cut_at_windows(rows, count, &windows, &pieces);
 	add_intervals(trace, &pieces);
 }

@@ -46,15 +46,14 @@ static void print_name(FILE *out, const char *kind, uint32_t pid, uint32_t tid, 
 static void print_names(FILE *out, const struct trace *trace)
 {
 	vector_for_each(process, &trace->processes) {
-		const struct task_info *task = process->track->task;
-		autofree char *name = task_name(
-			process, *task->command ? task->command : process->track->name, task->pid);
+		autofree char *name =
+			task_name(process, process->track->command, process->track->task->pid);
 
 		print_name(out, "process_name", process->id, 0, name);
 	}
 	vector_for_each(thread, &trace->threads) {
 		autofree char *name =
-			task_name(thread, thread->track->name, thread->track->task->tid);
+			task_name(thread, thread->track->task->name, thread->track->task->tid);
 
 		print_name(out, "thread_name", trace->processes.items[thread->process].id,
 			   thread->id, name);

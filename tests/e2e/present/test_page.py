@@ -1,5 +1,6 @@
 """The HTML export, used in a real browser. One test, so that there is one browser."""
 
+import json
 import os
 import shutil
 from collections import Counter
@@ -273,6 +274,55 @@ def check_flat_and_partial(page: Page, xperf: Xperf) -> None:
     assert page.each("#no-source", "it.hidden") == [False] and not page.errors()
 
 
+def lane_colour(page: Page, across: float) -> list[int]:
+    """Of the middle of the first lane. Chromium warns if one canvas is read twice, so a copy is."""
+    return page.each("#lane-canvas", f"""{{
+        const copy = new OffscreenCanvas(it.width, it.height).getContext('2d');
+        copy.drawImage(it, 0, 0);
+        return Array.from(copy.getImageData({across} * it.width, 8, 1, 1).data);
+    }}""")[0]
+
+
+def check_states(page: Page, xperf: Xperf) -> None:
+    record(xperf, "--wall", "sleep", "0.3")
+    show(page, xperf)
+    asleep = "blocked: sleep"
+    states = page.texts("#states span:not(.muted)")
+    assert states[0] == "running" and set(states) == {
+        row["state"] for row in xperf.rows("--by=state")}
+    assert shown_samples(page, "function") == reported(xperf.rows("-l"), "symbol")
+
+    # On a busy machine the sleep may be anywhere in the run, so the trace says where.
+    xperf("export", "-o", "p.trace.json")
+    events = json.loads((xperf.directory / "p.trace.json").read_text())["traceEvents"]
+    sleep = max((event for event in events if event["name"] == asleep), key=lambda it: it["dur"])
+    assert sleep["dur"] > 250_000
+    page.press("t", "End")
+    end_us = float(page.text("#range").split()[3]) * 1e6
+    page.press("Escape")
+    across = (sleep["ts"] + sleep["dur"] / 2) / end_us
+    page.hover(page.point("#lane-canvas", across))
+    assert page.text("#tooltip .name") == "sleep 0.3"
+    assert page.texts("#tooltip .lane-states :not(b, i)") == [asleep, "100.00%"]
+
+    in_lane = lane_colour(page, across)
+    page.press("1")
+    search(page, asleep)
+    assert current_box(page) == f"[{asleep}]"
+    page.press("Enter", "/", "Escape")
+    assert in_lane[3] == 255 and page.each("#flame-canvas", f"""{{
+        const data = it.getContext('2d').getImageData(it.width / 2, 0, 1, it.height).data;
+        return data.some((_, at) => {in_lane}.every((value, i) => data[at + i] === value));
+    }}""") == [True], "the frame has its state's colour"
+
+    page.press("s", *["Tab"] * states.index(asleep), "Enter")
+    assert page.texts("#states [aria-pressed=false] span:not(.muted)") == [asleep]
+    assert lane_colour(page, across)[3] == 0
+    assert shown_samples(page, "function") == reported(
+        [row for row in xperf.rows("-l", "--by=state") if row["state"] != asleep], "symbol")
+    assert not page.errors()
+
+
 def check_session_without_task_times(page: Page, xperf: Xperf) -> None:
     show(page, xperf, ROOT / "tests" / "stored" / "version-1")
     assert page.each("#lane-choice, #timeline, #lanes", "it.hidden") == [True, False, True]
@@ -292,6 +342,7 @@ def test_the_page_in_a_browser(xperf: Xperf) -> None:
         check_surroundings(page, xperf)
         check_difference(page, xperf)
         check_flat_and_partial(page, xperf)
+        check_states(page, xperf)
         check_session_without_task_times(page, xperf)
 
 

@@ -114,6 +114,7 @@ static void a_trace_claims_no_order_within_a_step(void **state)
 	uint32_t task = add_task(&sketch, 5, 6, "worker", "app \"x\"\n");
 
 	(void)state;
+	sketch.profile->description.runs.items[0].duration_ns = 20000 * MS; /* steps of 17 ms */
 	spend(&sketch, task, PIPE, 0, 50, 50);
 	spend(&sketch, task, PIPE, 50, 54, 54);
 	spend(&sketch, task, STATE_RUNNING, 100, 10, 3);
@@ -131,6 +132,20 @@ static void a_trace_claims_no_order_within_a_step(void **state)
 			    "5/6 partly running 300+10: running=2\n");
 }
 
+static void a_sum_of_short_waits_does_not_hide_a_long_one(void **state)
+{
+	scoped(sketch) sketch = begin_wall();
+	uint32_t task = add_task(&sketch, 5, 5, "app", "app");
+
+	(void)state;
+	spend(&sketch, task, STATE_RUNNABLE, 0, 1000, 40);
+	spend(&sketch, task, PIPE, 100, 600, 600);
+	assert_contains(trace_lines(&sketch),
+			"5/5 partly runnable 0+100: runnable=10\n"
+			"5/5 blocked: pipe 100+600: blocked: pipepipe:[7]=600\n"
+			"5/5 partly runnable 700+300: runnable=30\n");
+}
+
 static void programs_that_had_one_pid_stay_apart(void **state)
 {
 	scoped(sketch) sketch = begin_wall();
@@ -142,7 +157,7 @@ static void programs_that_had_one_pid_stay_apart(void **state)
 	spend(&sketch, add_task(&sketch, 5, 5, "renamed", "cc1 a.c"), STATE_RUNNING, 20, 9, 9);
 	assert_string_equal(trace_lines(&sketch), "5/0 process_name cc1 a.c\n"
 						  "10000001/0 process_name make -j [5]\n"
-						  "5/5 thread_name renamed (was cc1)\n"
+						  "5/5 thread_name renamed\n"
 						  "10000001/10000001 thread_name make [5]\n"
 						  "5/5 running 1+9: running=9\n"
 						  "5/5 running 2020+9: running=9\n"
@@ -249,6 +264,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_trace_claims_no_order_within_a_step),
+		cmocka_unit_test(a_sum_of_short_waits_does_not_hide_a_long_one),
 		cmocka_unit_test(programs_that_had_one_pid_stay_apart),
 		cmocka_unit_test(only_what_task_times_know_can_select_them),
 		cmocka_unit_test(a_session_without_task_times_has_no_trace),

@@ -145,13 +145,13 @@ export class Lanes {
 			`${(step * stepNs / 1e9).toFixed(clamp(Math.ceil(9 - Math.log10(stepNs)), 0, 9))} s`;
 
 		showTooltip(point, [make("b", "", this.title(row.lane)),
-			row.lane.command !== "" && make("div", "code name", row.lane.command),
+			!["", row.lane.name].includes(row.lane.command) && make("div", "code name", row.lane.command),
 			make("div", "muted", `${seconds(from)} – ${seconds(to)}`),
 			parts.length ? make("div", "lane-states", ...parts.flatMap(({ state, weight }) => [
 				make("span", "image", swatch(this.colour(state)), states[state] ?? view.event.label),
 				make("b", "", view.amount(weight)),
 				make("span", "muted", state < 0 ? "" : formatShare(weight, whole)),
-			])) : make("div", "", "No samples")]);
+			])) : make("div", "", view.event.isWall ? "In none of the states shown" : "No samples")]);
 	}
 
 	/** @param {number} state */
