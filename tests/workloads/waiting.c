@@ -2,11 +2,12 @@
  *
  *   split ROUNDS MICROSECONDS   each round is 40% work, 30% sleep, 20% on a mutex and 10% on a pipe
  *   twins ROUNDS MICROSECONDS   two callers sleep 3 to 1, with the same registers and frame sizes
- *   kinds                       a thread for each kind of wait; says "ready", and ends with its input
- *   idle THREADS MILLISECONDS   the same, with threads that wake up that often
- *   pingpong TRIPS              two threads and two pipes
+ *   kinds                       a thread for each kind of wait; says "ready", and ends with its
+ * input idle THREADS MILLISECONDS   the same, with threads that wake up that often pingpong TRIPS
+ * two threads and two pipes
  *
- * The first two print "NAME MILLISECONDS" for what the first thread really spent in each function. */
+ * The first two print "NAME MILLISECONDS" for what the first thread really spent in each function.
+ */
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
@@ -25,7 +26,8 @@
 
 static pthread_mutex_t contended = PTHREAD_MUTEX_INITIALIZER;
 static int requests[2], replies[2];
-static long rounds, tenth_ns;
+static long rounds;
+static long long tenth_ns;
 static volatile long sink;
 
 static long long now_ns(void)
@@ -222,7 +224,8 @@ static void await_end_of_input(void)
 
 static void wait_in_every_way(void)
 {
-	void *(*const ways[])(void *) = { on_sleep, on_mutex, on_pipe, on_poll, on_socket, on_file_lock, on_child };
+	void *(*const ways[])(void *) = { on_sleep,  on_mutex,	   on_pipe, on_poll,
+					  on_socket, on_file_lock, on_child };
 
 	pthread_mutex_lock(&contended);
 	for (size_t i = 0; i < sizeof(ways) / sizeof(*ways); i++)
@@ -248,21 +251,26 @@ int main(int argc, char **argv)
 	const char *scene = argc > 1 ? argv[1] : "";
 
 	rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-	tenth_ns = argc > 3 ? strtol(argv[3], NULL, 10) * 100 : 0;
+	tenth_ns = argc > 3 ? strtoll(argv[3], NULL, 10) * 100 : 0;
 	if (pipe(requests) != 0 || pipe(replies) != 0)
 		err(1, "pipe");
 	if (strcmp(scene, "split") == 0) {
 		spawn(partner);
-		time_phases((struct phase[]){ { "works", works, 0 }, { "sleeps", sleeps, 0 }, { "locks", locks, 0 }, { "reads", reads, 0 }, { NULL, NULL, 0 } });
+		time_phases((struct phase[]){ { "works", works, 0 },
+					      { "sleeps", sleeps, 0 },
+					      { "locks", locks, 0 },
+					      { "reads", reads, 0 },
+					      { NULL, NULL, 0 } });
 	} else if (strcmp(scene, "twins") == 0) {
-		time_phases((struct phase[]){ { "often", often, 0 }, { "seldom", seldom, 0 }, { NULL, NULL, 0 } });
+		time_phases((struct phase[]){
+			{ "often", often, 0 }, { "seldom", seldom, 0 }, { NULL, NULL, 0 } });
 	} else if (strcmp(scene, "kinds") == 0) {
 		wait_in_every_way();
 	} else if (strcmp(scene, "idle") == 0) {
-		tenth_ns *= 10000;
+		tenth_ns *= 10000; /* now all of the milliseconds */
 		for (long i = 0; i < rounds; i++) {
 			spawn(stirs);
-			nap(tenth_ns / rounds / 4);
+			nap(i % 7 * 100000); /* so that they do not all wake at once */
 		}
 		await_end_of_input();
 	} else if (strcmp(scene, "pingpong") == 0) {

@@ -110,6 +110,8 @@ static void add_thread(struct family *family, pid_t pid, pid_t tid, bool is_newb
 				   .stop.tid = tid,
 				   .stat.fd = -1,
 				   .schedstat.fd = -1,
+				   .looked_at = looked_at_make(
+					   (struct task_id){ (uint32_t)pid, (uint32_t)tid }),
 				   .is_newborn = is_newborn };
 	member->process->threads++;
 	id_map_put(&family->members, (uint64_t)tid)->pointer = member;
@@ -122,6 +124,7 @@ void family_remove(struct family *family, struct member *member)
 	id_map_remove(&family->members, (uint64_t)member->stop.tid);
 	close_file(family, &member->stat);
 	close_file(family, &member->schedstat);
+	looked_at_clear(&member->looked_at);
 	stop_forget(&member->stop);
 	free(member);
 	if (--process->threads)

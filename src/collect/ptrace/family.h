@@ -5,6 +5,7 @@
 #include "stop.h"
 #include "xperf/base/id_map.h"
 #include "xperf/collect/track/process_files.h"
+#include "xperf/collect/wall/look.h"
 
 /* A file of /proc that is read often. Its descriptor is kept if there are enough to spare. */
 struct proc_file {
@@ -44,6 +45,8 @@ struct member {
 	bool is_newborn; /* since the family was made */
 
 	/* For the tracer. */
+	struct looked_at looked_at;
+	bool has_ended; /* as the last of those looks found */
 	bool was_sampled;
 	unsigned idle_looks; /* in a row */
 	struct schedule before; /* the last request to stop */
@@ -83,6 +86,13 @@ void family_update(struct family *family, uint64_t now_ns);
 
 /* Reads its status again. False if it has ended. */
 bool family_look(struct family *family, struct member *member);
+
+/* Until its exec, the command is a copy of ourselves. */
+static inline bool family_is_held(const struct family *family, const struct member *member)
+{
+	return member->stop.tid == family->command && member->status.awaits_exec;
+}
+
 bool family_look_at_process(struct family *family, struct member_process *process,
 			    struct process_status *status);
 struct schedule family_read_schedule(struct family *family, struct member *member);

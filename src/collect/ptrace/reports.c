@@ -3,14 +3,26 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "xperf/base/clock.h"
+
 /* Samples are batched, since each wake-up of the other thread takes a CPU from the program. */
 #define BATCH_NS (50 * NS_PER_MS)
+
+struct report report_of(const struct member *member, enum report_kind kind)
+{
+	return (struct report){ .kind = kind,
+				.pid = (uint32_t)member->process->pid,
+				.tid = (uint32_t)member->stop.tid,
+				.status = member->status,
+				.time_ns = clock_monotonic_ns() };
+}
 
 void report_list_clear(struct report_list *list)
 {
 	vector_for_each(report, list) {
 		free(report->stack);
 		process_maps_clear(&report->maps);
+		observation_clear(&report->observation);
 	}
 	vector_clear(list);
 }
@@ -45,6 +57,8 @@ void report_queue_add(struct report_queue *queue, struct report *report)
 	if (report->kind == REPORT_SAMPLE && queue->bytes > queue->limit_bytes) {
 		free(report->stack);
 		queue->dropped++;
+	} else if (report->observation.kind == OBSERVED_LOOK && queue->bytes > queue->limit_bytes) {
+		observation_clear(&report->observation);
 	} else {
 		vector_push(&queue->list, *report);
 		queue->bytes += sizeof(*report) + report->stack_bytes;

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "family.h"
 #include "registers.h"
 #include "xperf/base/vector.h"
 #include "xperf/collect/track/process_files.h"
@@ -11,10 +12,11 @@ enum report_kind {
 	REPORT_SAMPLE,
 	REPORT_MAPS, /* the process's executable mappings have changed */
 	REPORT_EXIT,
+	REPORT_OBSERVATION, /* for --wall */
 	REPORT_REFUSAL, /* it cannot be traced */
 };
 
-/* Owns its stack and its maps. */
+/* Owns its stack, its maps and its observation. */
 struct report {
 	enum report_kind kind;
 	uint32_t pid;
@@ -29,10 +31,14 @@ struct report {
 	uint64_t weight_ns;
 
 	struct process_maps maps;
+	struct observation observation;
 	bool is_new_program;
 
 	bool was_unseen; /* of an exit: the thread began and ended without a sample */
 };
+
+/* With the present time. */
+struct report report_of(const struct member *member, enum report_kind kind);
 
 struct report_list {
 	struct report *items;
@@ -58,7 +64,7 @@ struct report_queue {
 bool report_queue_open(struct report_queue *queue, size_t limit_bytes);
 void report_queue_close(struct report_queue *queue);
 
-/* Takes what the report owns. A sample is dropped if the queue is full. */
+/* Takes what the report owns. A sample or a look is dropped if the queue is full. */
 void report_queue_add(struct report_queue *queue, struct report *report);
 void report_queue_signal(struct report_queue *queue);
 /* Fills an empty list, and returns how many samples were dropped since the last call. */

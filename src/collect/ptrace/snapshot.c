@@ -89,9 +89,8 @@ static bool is_still_mapped(uint32_t tid, const struct known_mapping *mapping)
 }
 
 /* The recent mappings are the likeliest to go again, and the sample's callers may be in them. */
-static bool are_mappings_stale(const struct member_process *process, const struct report *report)
+static bool are_mappings_stale(const struct member_process *process, uint32_t tid, uint64_t pc)
 {
-	uint64_t pc = registers_pc(&report->registers);
 	unsigned recent = 0;
 	bool is_pc_known = false;
 
@@ -100,13 +99,13 @@ static bool are_mappings_stale(const struct member_process *process, const struc
 
 		is_pc_known |= has_pc;
 		if ((has_pc || (mapping->is_recent && recent++ < MOST_RECENT_CHECKS)) &&
-		    !is_still_mapped(report->tid, mapping))
+		    !is_still_mapped(tid, mapping))
 			return true;
 	}
 	return !is_pc_known;
 }
 
-bool snapshot_maps(struct family *family, struct member *member, bool is_stopped,
+bool snapshot_maps(struct family *family, struct member *member, uint64_t pc, bool is_stopped,
 		   struct report *report)
 {
 	struct member_process *process = member->process;
@@ -123,7 +122,7 @@ bool snapshot_maps(struct family *family, struct member *member, bool is_stopped
 	bool has_execed =
 		process->stack_start && now.stack_start && now.stack_start != process->stack_start;
 	bool is_quiet = process->maps_hash && began_ns - process->maps_changed_ns > QUIET_NS;
-	bool is_urgent = has_execed || (is_slow && are_mappings_stale(process, report));
+	bool is_urgent = has_execed || (is_slow && are_mappings_stale(process, report->tid, pc));
 
 	if (!is_urgent && is_slow &&
 	    began_ns - process->maps_read_ns < SLOW_MAPS_SPACING * process->maps_cost_ns)

@@ -10,6 +10,6 @@ void snapshot_stack(struct report *sample, const struct stack_ends *ends, size_t
 
 /* Gives the report the process's mappings, if they have changed. While the thread `is_stopped` they
  * are exact, but they hold it up. If they can wait, this returns false, and should be called again
- * once the thread has been let go. The report must have the registers of the sample. */
-bool snapshot_maps(struct family *family, struct member *member, bool is_stopped,
+ * once the thread has been let go. `pc` is where the thread is. */
+bool snapshot_maps(struct family *family, struct member *member, uint64_t pc, bool is_stopped,
 		   struct report *report);

@@ -10,6 +10,8 @@
 #include "xperf/collect/frames/walker.h"
 #include "xperf/collect/pmu/trial.h"
 #include "xperf/collect/ptrace/access.h"
+#include "xperf/collect/wall/event.h"
+#include "xperf/collect/wall/ledger.h"
 
 enum {
 	DEFAULT_HZ = 500,
@@ -27,6 +29,7 @@ struct ptrace {
 	const struct recorder_options *options;
 	struct host_facts host;
 	struct profile_event event;
+	uint64_t period_ns;
 	struct tracer_settings settings;
 	struct stack_ends stack_ends;
 	struct report_queue queue;
@@ -35,6 +38,8 @@ struct ptrace {
 	struct aggregator *aggregator;
 	struct string_list *findings;
 	struct walker *walker;
+	struct looker *looker; /* these two are NULL without --wall */
+	struct ledger *ledger;
 	uint32_t event_number;
 
 	/* Of the present run. */
@@ -74,6 +79,8 @@ static uint64_t wanted_frequency(const struct recorder_options *options,
 {
 	const struct event_spec *event = options->events->items;
 
+	if (wall_event_find(options->events))
+		return options->frequency ?: DEFAULT_HZ;
 	if (event->period && event_is_clock(event))
 		return NS_PER_SECOND / event->period;
 	if (event->period)
@@ -95,6 +102,8 @@ static void free_ptrace(struct source *source)
 	tracer_free(it->tracer);
 	report_queue_close(&it->queue);
 	walker_free(it->walker);
+	looker_free(it->looker);
+	ledger_free(it->ledger);
 	free(it);
 }
 
@@ -131,6 +140,9 @@ static struct error *open_ptrace(const struct recorder_options *options, struct 
 		.is_cycles = asked->is_cycles,
 	};
 	event_make_cpu_timer(&it->event);
+	it->period_ns = NS_PER_SECOND / it->event.frequency;
+	if (wall_event_find(options->events))
+		it->event = wall_event_describe(it->period_ns);
 	if (options->unwind != UNWIND_NO_STACKS)
 		it->settings.stack_bytes = options->stack_copy_bytes ?: LARGEST_STACK_COPY;
 	if (wanted_frequency(options, &it->host) > FASTEST_HZ)
@@ -174,13 +186,18 @@ static struct error *connect_ptrace(struct source *source, struct aggregator *ag
 	it->aggregator = aggregator;
 	it->findings = findings;
 	it->walker = walker_new(aggregator_resolver(aggregator), &walking);
+	if (it->event.kind == EVENT_WALL_TIMER) {
+		it->looker = looker_new(it->host.machine, &it->stack_ends,
+					it->options->stack_copy_bytes);
+		it->ledger = ledger_new(aggregator, it->host.machine, &it->stack_ends);
+	}
 	return NULL;
 }
 
 static bool is_rate_typed(const struct recorder_options *options)
 {
 	return options->frequency || options->events->items->period ||
-	       options->events->items->frequency;
+	       (options->events->items->frequency && !wall_event_find(options->events));
 }
 
 /* When every CPU is busy, all of the tracer's time is taken from the program, so the default rate
@@ -191,12 +208,13 @@ static struct error *attach(struct source *source, pid_t held_child, bool sampli
 	struct tracer_options options = { .command = held_child,
 					  .launcher = it->options->launcher,
 					  .target = it->options->target,
-					  .period_ns = NS_PER_SECOND / it->event.frequency,
-					  .crowded_period_ns = NS_PER_SECOND / it->event.frequency *
+					  .period_ns = it->period_ns,
+					  .crowded_period_ns = it->period_ns *
 							       (is_rate_typed(it->options) ? 1 : 2),
 					  .skips_calls = it->event.exclude_kernel,
 					  .stack_ends = &it->stack_ends,
-					  .queue = &it->queue };
+					  .queue = &it->queue,
+					  .looker = it->looker };
 
 	it->settings.is_sampling = sampling;
 	return tracer_start(&options, it->settings, &it->tracer);
@@ -210,6 +228,8 @@ static void begin_run(struct source *source)
 	it->times = (struct tracer_times){ 0 };
 	it->event_number = aggregator_add_event(it->aggregator, &it->event);
 	aggregator_advance(it->aggregator, clock_monotonic_ns());
+	if (it->ledger)
+		ledger_set_event(it->ledger, it->event_number, it->period_ns);
 }
 
 static void set_sampling(struct source *source, bool sampling)
@@ -226,9 +246,30 @@ static int ready_fd(const struct source *source)
 	return ((const struct ptrace *)source)->queue.ready_fd;
 }
 
-static void take_sample(struct ptrace *it, const struct report *report)
+/* The thread that a report is of, by the name that it has now. */
+static struct task *find_task(struct ptrace *it, const struct report *report)
 {
 	struct tracker *tracker = aggregator_tracker(it->aggregator);
+	struct task *task = tracker_task(tracker, report->pid, report->tid, report->time_ns);
+
+	if (strcmp(task->name, report->status.name) != 0)
+		tracker_rename(tracker, (struct task_id){ report->pid, report->tid },
+			       report->status.name, false);
+	return task;
+}
+
+static void tell_ledger(struct ptrace *it, const struct report *report, enum observation_kind kind)
+{
+	if (it->ledger)
+		ledger_observe(it->ledger,
+			       &(struct observation){ .kind = kind,
+						      .cpu = report->status.cpu,
+						      .time_ns = report->time_ns,
+						      .id = { report->pid, report->tid } });
+}
+
+static void take_sample(struct ptrace *it, const struct report *report)
+{
 	const struct registers *registers = &report->registers;
 	uint64_t values[PERF_REGISTER_COUNT];
 	size_t count =
@@ -237,7 +278,7 @@ static void take_sample(struct ptrace *it, const struct report *report)
 		.time_ns = report->time_ns,
 		.weight = report->weight_ns,
 		.event = it->event_number,
-		.task = tracker_task(tracker, report->pid, report->tid, report->time_ns),
+		.task = find_task(it, report),
 		.cpu = report->status.cpu,
 		.has_stack = it->settings.stack_bytes,
 	};
@@ -252,15 +293,15 @@ static void take_sample(struct ptrace *it, const struct report *report)
 		.wanted_stack_bytes = report->wanted_stack_bytes,
 	};
 
-	if (strcmp(sample.task->name, report->status.name) != 0)
-		tracker_rename(tracker, (struct task_id){ report->pid, report->tid },
-			       report->status.name, false);
 	walker_add_frames(it->walker, &state, &sample);
-	aggregator_add(it->aggregator, &sample);
+	if (it->ledger)
+		ledger_add_sample(it->ledger, &sample);
+	else
+		aggregator_add(it->aggregator, &sample);
 	it->weight_ns += report->weight_ns;
 }
 
-static void take_report(struct ptrace *it, const struct report *report)
+static void take_report(struct ptrace *it, struct report *report)
 {
 	struct tracker *tracker = aggregator_tracker(it->aggregator);
 
@@ -269,11 +310,19 @@ static void take_report(struct ptrace *it, const struct report *report)
 	case REPORT_SAMPLE:
 		take_sample(it, report);
 		break;
+	case REPORT_OBSERVATION:
+		if (report->tid)
+			find_task(it, report);
+		ledger_observe(it->ledger, &report->observation);
+		break;
 	case REPORT_MAPS:
+		if (report->is_new_program)
+			tell_ledger(it, report, OBSERVED_EXEC);
 		tracker_take_maps(tracker, (struct task_id){ report->pid, report->tid },
 				  report->status.parent_pid, &report->maps, report->is_new_program);
 		break;
 	case REPORT_EXIT:
+		tell_ledger(it, report, OBSERVED_EXIT);
 		tracker_exit(tracker, report->tid);
 		aggregator_run(it->aggregator)->tasks += report->was_unseen;
 		break;
@@ -334,6 +383,8 @@ static void flush(struct source *source, bool has_run_ended)
 	struct run *run = aggregator_run(it->aggregator);
 	struct tracer_times times = tracer_take_times(it->tracer);
 
+	if (it->ledger)
+		ledger_settle(it->ledger, clock_monotonic_ns(), false);
 	tally->running_ns = tally->counted += times.cpu_ns;
 	it->times.busy_ns += times.busy_ns;
 	it->times.late_ns += times.late_ns;

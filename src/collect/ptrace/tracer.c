@@ -10,6 +10,7 @@
 
 #include "alarm.h"
 #include "snapshot.h"
+#include "waits.h"
 #include "weigh.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/hash.h"
@@ -54,6 +55,7 @@ struct tracer {
 
 	/* The thread's own. */
 	struct family *family;
+	struct waits waits;
 	struct alarm alarm;
 	struct calibration calibration;
 	uint64_t ticks;
@@ -75,15 +77,6 @@ struct tracer {
 static uint64_t roll(struct tracer *tracer, uint64_t limit)
 {
 	return hash_mix(hash_mix(0, ++tracer->dice), tracer->tick_ns) % limit;
-}
-
-static struct report report_of(const struct member *member, enum report_kind kind)
-{
-	return (struct report){ .kind = kind,
-				.pid = (uint32_t)member->process->pid,
-				.tid = (uint32_t)member->stop.tid,
-				.status = member->status,
-				.time_ns = clock_monotonic_ns() };
 }
 
 static void remove_member(struct tracer *tracer, struct member *member)
@@ -191,9 +184,9 @@ static bool visit(struct tracer *tracer, struct member *member, uint64_t weight_
 	}
 
 	bool is_running = member->status.state == 'R';
-	/* Until its exec, the command is a copy of ourselves. */
-	bool is_held = member->stop.tid == tracer->options.command && member->status.awaits_exec;
+	bool is_held = family_is_held(tracer->family, member);
 
+	waits_look(&tracer->waits, member);
 	member->idle_looks = is_running ? 0 : member->idle_looks + 1;
 	if (member->stop.phase == STOP_REQUESTED)
 		member->missed_ns += weight_ns;
@@ -217,6 +210,7 @@ static void tick(struct tracer *tracer, bool is_sampling)
 	tracer->tick_ns = now_ns;
 	tracer->stopping_elsewhere = 0;
 	family_update(family, now_ns);
+	waits_follow(&tracer->waits, is_sampling);
 	/* Backwards, since a removal moves the last. */
 	for (size_t i = family->members.entries.count; i-- > 0;)
 		running += visit(tracer, family->members.entries.items[i].pointer,
@@ -236,7 +230,7 @@ static void tick(struct tracer *tracer, bool is_sampling)
 	family->cpu_ns = tracer->stops = tracer->woken = 0;
 }
 
-struct look {
+struct stop_look {
 	struct tracer *tracer;
 	struct member *member;
 	struct report sample; /* its weight is 0 if there is none */
@@ -247,7 +241,7 @@ struct look {
 /* The thread waits for this, so all that can be done later is. */
 static void look_at_stop(void *context, const struct registers *registers, bool follows_call)
 {
-	struct look *look = context;
+	struct stop_look *look = context;
 	struct tracer *tracer = look->tracer;
 	struct member *member = look->member;
 	struct stop_facts facts = { .before = member->before,
@@ -280,13 +274,13 @@ static void look_at_stop(void *context, const struct registers *registers, bool 
 	snapshot_stack(&look->sample, tracer->options.stack_ends,
 		       __atomic_load_n(&tracer->settings.stack_bytes, __ATOMIC_RELAXED));
 	look->maps = report_of(member, REPORT_MAPS);
-	look->maps.registers = *registers;
-	look->needs_maps = !snapshot_maps(tracer->family, member, true, &look->maps);
+	look->needs_maps =
+		!snapshot_maps(tracer->family, member, registers_pc(registers), true, &look->maps);
 }
 
 static void take_stop(struct tracer *tracer, struct member *member, int status)
 {
-	struct look look = { .tracer = tracer, .member = member };
+	struct stop_look look = { .tracer = tracer, .member = member };
 
 	if (member->stop.phase == STOP_REQUESTED && member->tick == tracer->ticks)
 		tracer->stopping_elsewhere -= !member->shares_our_cpu;
@@ -295,7 +289,8 @@ static void take_stop(struct tracer *tracer, struct member *member, int status)
 	stop_take(&member->stop, status, look_at_stop, &look);
 	tracer->traced += member->stop.phase != STOP_NONE;
 	if (look.needs_maps)
-		snapshot_maps(tracer->family, member, false, &look.maps);
+		snapshot_maps(tracer->family, member, registers_pc(&look.sample.registers), false,
+			      &look.maps);
 	__atomic_store_n(&tracer->busy_with, 0, __ATOMIC_RELAXED);
 	if (look.maps.maps.text)
 		report_queue_add(tracer->options.queue, &look.maps);
@@ -446,6 +441,8 @@ static void *run(void *argument)
 	priority_favour_this_thread();
 	prctl(PR_SET_TIMERSLACK, 1UL);
 	alarm_open(&tracer->alarm);
+	waits_follow(&tracer->waits,
+		     __atomic_load_n(&tracer->settings.is_sampling, __ATOMIC_RELAXED));
 	tracer->tick_ns = clock_monotonic_ns();
 	/* The first tick comes at any point of a period, so that a short run has its fair chance.
 	 */
@@ -462,6 +459,8 @@ static void *run(void *argument)
 		tracer->due_ns = tracer->tick_ns + next_interval_ns(tracer);
 		wait_until(tracer, MAX(tracer->due_ns, rested_ns));
 	}
+	waits_follow(&tracer->waits, false);
+
 	/* The kernel lets go of whatever is still traced when this thread ends. */
 	let_all_go(tracer);
 	for (size_t i = tracer->family->members.entries.count; i-- > 0;)
@@ -486,6 +485,10 @@ struct error *tracer_start(const struct tracer_options *options, struct tracer_s
 		.has_blocked_suspension = !mask_suspension(SIG_BLOCK),
 		.cpus = MAX(allowed.count, 1),
 	};
+
+	made->waits = (struct waits){ .looker = options->looker,
+				      .family = made->family,
+				      .queue = options->queue };
 
 	int errnum = pthread_create(&made->thread, NULL, run, made);
 

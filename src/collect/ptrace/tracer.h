@@ -19,6 +19,7 @@ struct tracer_options {
 	bool skips_calls; /* leave out the samples at the end of a system call */
 	const struct stack_ends *stack_ends;
 	struct report_queue *queue;
+	struct looker *looker; /* NULL without --wall */
 };
 
 /* The thread that started the tracer may change these at any time. */

@@ -185,3 +185,14 @@ def test_another_users_process_is_not_taken_by_name(xperf: Xperf, waiting: Path)
                                           ("--descendants true", "needs -p")])
 def test_what_cannot_go_together(xperf: Xperf, words: str, cause: str) -> None:
     assert cause in xperf("record", *words.split(), status=125).stderr
+
+
+def test_ptrace_serves_too(xperf: Xperf, waiting: Path) -> None:
+    user = xperf.scripted("errno=EPERM")
+    done = user("record", "--wall", "sh", "-c", f"sleep 0.1; exec {waiting} split 3 200000")
+    assert "sampling with ptrace" in done.stderr and xperf.info()["sampler"] == "ptrace"
+    stacks = stacks_of(xperf)
+    assert_as_printed(stacks, printed(done.stdout), points=5)
+    assert time_in(stacks, "sleep", "[blocked: sleep]") > 50
+    assert time_in(stacks, "[blocked: child]") > 50
+    assert ("blocked: lock", "contended") in record_kinds(user, waiting)
