@@ -46,15 +46,17 @@ def show_accuracy(xperf: Path, repeats: int) -> None:
 
 
 def show_idle_cost(xperf: Path, measurer: Path, repeats: int) -> None:
-    table("200 threads that wake every", "Recorder, % of a core")
+    table("200 threads that wake every", "Recorder, % of a core", "Attaching, ms of CPU")
     for period_ms in 3600000, 1000, 100:
         words = ["./waiting", "idle", "200", str(period_ms)]
         with subprocess.Popen([*map(str, AS_USER), *words], stdin=subprocess.PIPE,
                               stdout=subprocess.PIPE) as target:
             assert target.stdout and target.stdout.readline()
-            costs = [measure(measurer, *AS_USER, xperf, "record", "--wall", "--duration", 5, "-p",
-                             target.pid) for _ in range(repeats)]
-        row(f"{period_ms} ms", median(100 * cost.cpu_seconds / cost.seconds for cost in costs))
+            recorder = [*AS_USER, xperf, "record", "--wall", "-p", target.pid, "--duration"]
+            pairs = [[measure(measurer, *recorder, time).cpu_seconds for time in ("1ms", "10s")]
+                     for _ in range(repeats)]
+        row(f"{period_ms} ms", median(10 * (long - brief) for brief, long in pairs),
+            median(1000 * brief for brief, _ in pairs))
 
 
 def show_switch_cost(xperf: Path, repeats: int) -> None:

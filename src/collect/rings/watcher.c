@@ -21,12 +21,23 @@
 /* If the main thread falls this far behind, nothing more is looked at until it has caught up. */
 #define MOST_QUEUED_BYTES (64 * MIB)
 
+/* A thread is routine once it has been found so many times in a row in the same place. */
+#define ROUTINE_LOOKS 3
+
 struct watched {
 	struct looked_at thread;
 	struct schedule schedule; /* at the last look */
 	uint64_t blocked_ns; /* when it blocked; 0 unless it is known to be */
+	uint64_t place; /* a hash of where it last waited */
+	unsigned same_places;
 	bool is_on_cpu;
 	bool is_due; /* for a look at the next tick */
+};
+
+/* The threads that are due, or were before they ended. */
+struct round {
+	struct index_list tids;
+	uint64_t last_ns;
 };
 
 struct watcher {
@@ -43,10 +54,12 @@ struct watcher {
 	struct looker *looker;
 	struct pace pace;
 	struct id_map threads; /* by id */
-	struct index_list due; /* the ids of those that are, or were before they ended */
+	struct round due;
+	struct round routine; /* these have ticks of their own, so that an idle pool costs little */
+	size_t routine_threads;
+	uint64_t routine_due_ns;
 	size_t on_cpu;
 	uint64_t target_cpu_ns; /* since the last tick */
-	uint64_t tick_ns;
 	uint64_t switch_count, counted_since_ns;
 	struct observations unsorted;
 	struct observations ready;
@@ -68,6 +81,11 @@ static struct watched *find_thread(struct watcher *watcher, struct task_id id)
 	return entry->pointer;
 }
 
+static bool is_routine(const struct watched *watched)
+{
+	return watched->same_places >= ROUTINE_LOOKS;
+}
+
 static void forget_thread(struct watcher *watcher, uint64_t tid)
 {
 	struct watched *watched = id_map_pointer(&watcher->threads, tid);
@@ -75,6 +93,7 @@ static void forget_thread(struct watcher *watcher, uint64_t tid)
 	if (!watched)
 		return;
 	watcher->on_cpu -= watched->is_on_cpu;
+	watcher->routine_threads -= is_routine(watched);
 	looked_at_clear(&watched->thread);
 	id_map_remove(&watcher->threads, tid);
 	free(watched);
@@ -82,8 +101,10 @@ static void forget_thread(struct watcher *watcher, uint64_t tid)
 
 static void make_due(struct watcher *watcher, struct watched *watched)
 {
+	struct round *round = is_routine(watched) ? &watcher->routine : &watcher->due;
+
 	if (!watched->is_due)
-		vector_push(&watcher->due, watched->thread.id.tid);
+		vector_push(&round->tids, watched->thread.id.tid);
 	watched->is_due = true;
 }
 
@@ -96,7 +117,10 @@ static void follow_switch(struct watcher *watcher, const struct observation *see
 
 	if (watcher->following != FOLLOW_SWITCHES)
 		return;
-	if (watched->blocked_ns && !watched->thread.has_snapshot)
+	bool is_left_alone =
+		is_routine(watched) && pace_routine_period_ns(watcher->routine_threads);
+
+	if (watched->blocked_ns && !watched->thread.has_snapshot && !is_left_alone)
 		watcher->pace.missed_ns += seen->time_ns - MIN(watched->blocked_ns, seen->time_ns);
 	if (watched->blocked_ns || seen->kind == OBSERVED_BLOCKING)
 		make_due(watcher, watched);
@@ -153,6 +177,18 @@ static bool release(struct watcher *watcher)
 	return is_whole;
 }
 
+static void note_place(struct watcher *watcher, struct watched *watched,
+		       const struct snapshot *snapshot)
+{
+	uint64_t place = hash_mix(hash_mix(snapshot->kind, snapshot->sp), snapshot->pc);
+
+	watcher->routine_threads -= is_routine(watched);
+	watched->same_places =
+		place == watched->place ? MIN(watched->same_places + 1, ROUTINE_LOOKS) : 1;
+	watched->place = place;
+	watcher->routine_threads += is_routine(watched);
+}
+
 static void look_at(struct watcher *watcher, struct watched *watched, uint64_t gap_ns,
 		    bool is_first)
 {
@@ -174,6 +210,8 @@ static void look_at(struct watcher *watcher, struct watched *watched, uint64_t g
 			now->running_ns - MIN(watched->schedule.running_ns, now->running_ns);
 	}
 	watched->schedule = *now;
+	if (seen.look.snapshot)
+		note_place(watcher, watched, seen.look.snapshot);
 	if (is_first && seen.look.snapshot)
 		watched->blocked_ns = seen.time_ns;
 
@@ -182,23 +220,34 @@ static void look_at(struct watcher *watcher, struct watched *watched, uint64_t g
 		make_due(watcher, watched);
 }
 
+static void look_at_round(struct watcher *watcher, struct round *round, uint64_t now_ns)
+{
+	scoped(index_list) tids = round->tids;
+
+	round->tids = (struct index_list){ 0 };
+	vector_for_each(tid, &tids) {
+		struct watched *watched = id_map_pointer(&watcher->threads, *tid);
+
+		if (!watched || !watched->is_due)
+			continue;
+		watched->is_due = false;
+		if (watcher->following == FOLLOW_SWITCHES)
+			look_at(watcher, watched, now_ns - round->last_ns, false);
+	}
+	round->last_ns = now_ns;
+}
+
 static void look_at_due(struct watcher *watcher)
 {
 	uint64_t now_ns = clock_monotonic_ns();
-	uint64_t gap_ns = now_ns - watcher->tick_ns;
-	scoped(index_list) due = watcher->due;
+	uint64_t gap_ns = now_ns - watcher->due.last_ns;
 
-	watcher->tick_ns = now_ns;
 	watcher->target_cpu_ns += watcher->on_cpu * gap_ns;
-	watcher->due = (struct index_list){ 0 };
-	vector_for_each(tid, &due) {
-		struct watched *watched = id_map_pointer(&watcher->threads, *tid);
-
-		if (watched && watched->is_due) {
-			watched->is_due = false;
-			if (watcher->following == FOLLOW_SWITCHES)
-				look_at(watcher, watched, gap_ns, false);
-		}
+	look_at_round(watcher, &watcher->due, now_ns);
+	if (now_ns >= watcher->routine_due_ns) {
+		look_at_round(watcher, &watcher->routine, now_ns);
+		watcher->routine_due_ns =
+			pace_vary(now_ns, pace_routine_period_ns(watcher->routine_threads));
 	}
 	if (watcher->following != FOLLOW_BY_LOOKS || watcher->queued_bytes > MOST_QUEUED_BYTES)
 		return;
@@ -222,7 +271,9 @@ static void restart(struct watcher *watcher, enum following following)
 {
 	struct sampler *sampler = &watcher->options.switches->sampler;
 
-	if (watcher->following == FOLLOW_BY_LOOKS)
+	/* A last look, for the waits that are still going on. */
+	watcher->routine_due_ns = 0;
+	if (watcher->following != FOLLOW_NOTHING)
 		look_at_due(watcher);
 	if (following == FOLLOW_SWITCHES && !sampler->sampling) {
 		sampler_set_sampling(sampler, true);
@@ -234,7 +285,8 @@ static void restart(struct watcher *watcher, enum following following)
 					  .following = following });
 	watcher->following = following;
 	watcher->switch_count = watcher->on_cpu = 0;
-	watcher->tick_ns = watcher->counted_since_ns = clock_monotonic_ns();
+	watcher->due.last_ns = watcher->routine.last_ns = watcher->counted_since_ns =
+		clock_monotonic_ns();
 	id_map_for_each(entry, &watcher->threads) {
 		struct watched *watched = entry->pointer;
 
@@ -293,7 +345,7 @@ static uint64_t tick(struct watcher *watcher, uint64_t *spent_ns)
 	if (watcher->following == FOLLOW_BY_LOOKS)
 		watcher->pace.missed_ns = UINT32_MAX;
 
-	uint64_t due_ns = pace_next_tick(&watcher->pace, watcher->tick_ns,
+	uint64_t due_ns = pace_next_tick(&watcher->pace, watcher->due.last_ns,
 					 *spent_ns - spent_before_ns, watcher->target_cpu_ns);
 
 	watcher->target_cpu_ns = 0;
@@ -384,7 +436,8 @@ void watcher_free(struct watcher *watcher)
 	while (watcher->threads.entries.count)
 		forget_thread(watcher, vector_last(&watcher->threads.entries)->key);
 	id_map_clear(&watcher->threads);
-	index_list_clear(&watcher->due);
+	index_list_clear(&watcher->due.tids);
+	index_list_clear(&watcher->routine.tids);
 	observations_clear(&watcher->unsorted);
 	observations_clear(&watcher->ready);
 	looker_free(watcher->looker);
@@ -407,6 +460,7 @@ void watcher_look_now(struct watcher *watcher)
 {
 	pthread_mutex_lock(&watcher->lock);
 	catch_up(watcher);
+	watcher->routine_due_ns = 0;
 	look_at_due(watcher);
 	pthread_mutex_unlock(&watcher->lock);
 }

@@ -144,7 +144,8 @@ static uint64_t close_wait(struct account *account, struct seen_wait *wait, uint
 
 	/* A wait this short is caught only now and then, so it stands for the rest of the gap too.
 	 */
-	pool_claim(&account->pool, site, less(wait->gap_ns, woken_ns - wait->begin_ns));
+	pool_claim(&account->pool, account->charger, site,
+		   less(wait->gap_ns, woken_ns - wait->begin_ns));
 	snapshot_free(take(wait->snapshot));
 	return wait->end_ns - woken_ns;
 }
@@ -288,7 +289,7 @@ static void take_look_alone(struct account *account, struct observation *seen)
 	if (!seen->look.snapshot)
 		return;
 	open_wait(account, seen);
-	pool_claim(&account->pool, account->wait.site, passed.time_ns);
+	pool_claim(&account->pool, account->charger, account->wait.site, passed.time_ns);
 }
 
 static void settle_pool(struct account *account, uint64_t now_ns, bool is_final)

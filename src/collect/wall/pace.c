@@ -8,12 +8,15 @@
 #define CALM_PERIOD_NS (6 * NS_PER_MS)
 #define LONGEST_PERIOD_NS (250 * NS_PER_MS)
 
+#define MANY_ROUTINE_THREADS 32
+#define ROUTINE_NS_PER_THREAD (3 * NS_PER_MS)
+
 /* Once that much has slipped through, ticks are frequent for so long. */
 #define NOTABLE_MISS_NS NS_PER_MS
 #define ALERT_NS (500 * NS_PER_MS)
 
 /* Looking may take this much of one CPU, and this much of the CPU time of the target. */
-#define IDLE_SHARE 0.009
+#define IDLE_SHARE 0.012
 #define BUSY_SHARE 0.1
 
 /* What can be saved up: enough for a first look at a thousand threads. */
@@ -25,6 +28,17 @@ struct pace pace_make(uint64_t period_ns, uint64_t now_ns)
 			      .tick_ns = now_ns,
 			      .alert_until_ns = now_ns + ALERT_NS,
 			      .credit_ns = MOST_CREDIT_NS };
+}
+
+uint64_t pace_routine_period_ns(size_t threads)
+{
+	return threads < MANY_ROUTINE_THREADS ? 0 : threads * ROUTINE_NS_PER_THREAD;
+}
+
+uint64_t pace_vary(uint64_t now_ns, uint64_t period_ns)
+{
+	return now_ns + period_ns / 2 +
+	       hash_mix(hash_mix(0, now_ns), period_ns) % MAX(period_ns, 1);
 }
 
 uint64_t pace_next_tick(struct pace *pace, uint64_t now_ns, uint64_t cost_ns,
@@ -51,6 +65,5 @@ uint64_t pace_next_tick(struct pace *pace, uint64_t now_ns, uint64_t cost_ns,
 						  exp2(-10 * pace->credit_ns / MOST_CREDIT_NS),
 					  (double)MAX(period_ns, LONGEST_PERIOD_NS));
 
-	/* It varies by half, so as not to keep step with the program. */
-	return now_ns + period_ns / 2 + hash_mix(hash_mix(0, now_ns), cost_ns) % period_ns;
+	return pace_vary(now_ns, period_ns);
 }

@@ -2,6 +2,7 @@
 
 enum {
 	MANY_CLAIMS = 200,
+	FEW_CLAIMS = 20,
 
 	/* On average the claims add up to the pool. If they fall far short, the looks have missed
 	 * some kind of wait altogether, and its time must not go to the others. */
@@ -14,10 +15,21 @@ static bool is_same_site(const struct site *a, const struct site *b)
 	       a->kind == b->kind && a->object == b->object && a->waker == b->waker;
 }
 
-void pool_claim(struct pool *pool, struct site site, uint64_t time_ns)
+static void drop_stale_claims(struct pool *pool, const struct charger *charger)
+{
+	uint64_t epoch = aggregator_resolver(charger->aggregator)->epoch;
+
+	if (pool->epoch != epoch)
+		pool->claims.count = 0;
+	pool->epoch = epoch;
+}
+
+void pool_claim(struct pool *pool, const struct charger *charger, struct site site,
+		uint64_t time_ns)
 {
 	if (!time_ns)
 		return;
+	drop_stale_claims(pool, charger);
 	pool->claims_made++;
 	vector_for_each(claim, &pool->claims) {
 		if (is_same_site(&claim->site, &site)) {
@@ -67,13 +79,19 @@ static uint64_t pay(const struct pool *pool, struct charger *charger, struct pay
 void pool_share_out(struct pool *pool, struct charger *charger, struct payer *payer,
 		    struct amount stretch)
 {
+	drop_stale_claims(pool, charger);
 	stretch.time_ns = (uint64_t)MAX(pool->blocked_ns, 0);
 	pool->blocked_ns -= (int64_t)pay(pool, charger, payer, TIME_BLOCKED, stretch);
 	stretch.time_ns = pool->runnable_ns;
 	stretch.time_ns -= pay(pool, charger, payer, TIME_RUNNABLE, stretch);
 	charger_charge(charger, payer, TIME_RUNNABLE, site_without_stack(CUT_NOT_CAUGHT), stretch);
 	pool->runnable_ns = 0;
-	pool->claims.count = 0;
+
+	/* Where looks are rare the next stretch may have none, so a few claims fade only slowly. */
+	vector_for_each(claim, &pool->claims)
+		claim->time_ns /= 2;
+	vector_keep_if(claim, &pool->claims,
+		       pool->claims_made < FEW_CLAIMS && claim->time_ns >= NS_PER_MS);
 	pool->claims_made = 0;
 }
 

@@ -13,10 +13,12 @@ struct pool {
 	int64_t blocked_ns; /* may dip below zero, since the scheduler's totals come late */
 	uint64_t runnable_ns; /* after such waits */
 	VECTOR(struct claim) claims;
+	uint64_t epoch; /* the resolver's, for their sites */
 	unsigned claims_made; /* those of one site are added up */
 };
 
-void pool_claim(struct pool *pool, struct site site, uint64_t time_ns);
+void pool_claim(struct pool *pool, const struct charger *charger, struct site site,
+		uint64_t time_ns);
 
 /* Whether there are enough for a fair estimate. */
 bool pool_has_many_claims(const struct pool *pool);
