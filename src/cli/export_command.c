@@ -164,7 +164,7 @@ static struct error *choose_format(struct export_flags *flags, bool as_oprofile,
 
 	const struct export_format *format = &formats[*choice];
 
-	if (!as_oprofile && !flags->format && !format->render_trace)
+	if (!flags->format && !as_oprofile && implied == formats[0].name)
 		TRY(refuse_foreign_name(flags->output));
 	if (as_oprofile && !flags->output && format->render_histogram)
 		flags->output = format->usual_file;

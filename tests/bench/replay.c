@@ -43,8 +43,8 @@ struct machine {
 };
 
 struct pipeline {
-	struct record_sources sources;
-	struct source_meaning meaning;
+	struct record_channels channels;
+	struct channel_meaning meaning;
 	struct string_list notes;
 	struct orderer *orderer;
 	struct aggregator *aggregator; /* NULL if records are only ordered */
@@ -126,7 +126,7 @@ static void fill_ring(struct machine *machine, size_t cpu, size_t count, struct 
 static void start_folding(struct pipeline *pipeline, const char *directory)
 {
 	static struct utsname host;
-	uint64_t register_mask = pipeline->sources.layouts.items[0].register_mask;
+	uint64_t register_mask = pipeline->channels.layouts.items[0].register_mask;
 
 	uname(&host);
 	must(session_writer_open(open(directory, O_RDONLY | O_DIRECTORY), MEMORY_CAP,
@@ -136,9 +136,9 @@ static void start_folding(struct pipeline *pipeline, const char *directory)
 
 	description_add_recording(&profile->description, &(struct recording){ 0 });
 	description_add_run(&profile->description, &(struct run){ 0 });
-	pipeline->meaning = (struct source_meaning){ .event.name = "clock",
-						     .period = PERIOD_NS,
-						     .has_stacks = register_mask };
+	pipeline->meaning = (struct channel_meaning){ .event.name = "clock",
+						      .period = PERIOD_NS,
+						      .has_stacks = register_mask };
 	pipeline->aggregator = aggregator_new(
 		&(struct aggregator_options){ .live = true, .marks_exec = true }, &pipeline->notes);
 	pipeline->feed =
@@ -217,7 +217,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: replay strict|order|flat|stacks CPUS SAMPLES DIRECTORY");
 
 	struct machine machine = { .cpus = strtoul(argv[2], NULL, 10) };
-	struct pipeline pipeline = { .sources.order = ORDER_HOST };
+	struct pipeline pipeline = { .channels.order = ORDER_HOST };
 	struct record_layout layout = { .sample_type = SCRIPTED_SAMPLE_TYPE,
 					.sample_id_all = true };
 	bool stacks = strcmp(argv[1], "stacks") == 0;
@@ -228,9 +228,9 @@ int main(int argc, char **argv)
 	machine.tids = xcalloc(machine.cpus, sizeof(*machine.tids));
 	if (stacks)
 		sample_own_stacks(DEPTH, SPECIMENS, &layout, &machine.specimens);
-	vector_push(&pipeline.sources.layouts, layout);
-	record_sources_add_id(&pipeline.sources, 0, 0, NO_INDEX);
-	pipeline.orderer = orderer_new(&pipeline.sources);
+	vector_push(&pipeline.channels.layouts, layout);
+	record_channels_add_id(&pipeline.channels, 0, 0, NO_INDEX);
+	pipeline.orderer = orderer_new(&pipeline.channels);
 	if (strcmp(argv[1], "strict") != 0)
 		orderer_relax(pipeline.orderer);
 	if (stacks || strcmp(argv[1], "flat") == 0) {

@@ -113,24 +113,24 @@ void fuzz_one(struct cursor input)
 		.walker = { .machine = "x86_64", .register_mask = layout.register_mask },
 		.may_sample_twice = bits & SAMPLES_TWICE,
 	};
-	const struct source_meaning meanings[] = {
+	const struct channel_meaning meanings[] = {
 		{ .event.name = "steady", .period = 1000, .has_stacks = bits & STACKS },
 		{ .event.name = "quick", .period = 10, .drop_kernel = true },
 		{ .only_side_band = true },
 	};
-	scoped(record_sources)
-		sources = { .order = bits & BIG_ENDIAN_RECORDS ? ORDER_BIG : ORDER_LITTLE };
+	scoped(record_channels)
+		channels = { .order = bits & BIG_ENDIAN_RECORDS ? ORDER_BIG : ORDER_LITTLE };
 	scoped(string_list) notes = { 0 };
 	owned(profile) profile = profile_new();
 
-	for (uint32_t source = 0; source < ARRAY_SIZE(meanings); source++) {
-		vector_push(&sources.layouts, layout);
-		record_sources_add_id(&sources, source, source, 0);
+	for (uint32_t channel = 0; channel < ARRAY_SIZE(meanings); channel++) {
+		vector_push(&channels.layouts, layout);
+		record_channels_add_id(&channels, channel, channel, 0);
 	}
 	description_add_recording(&profile->description, &(struct recording){ 0 });
 	description_add_run(&profile->description, &(struct run){ 0 });
 
-	owned(orderer) orderer = orderer_new(&sources);
+	owned(orderer) orderer = orderer_new(&channels);
 	owned(aggregator) aggregator = aggregator_new(&options, &notes);
 	owned(feed) feed = feed_new(aggregator, &feeding);
 

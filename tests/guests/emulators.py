@@ -71,7 +71,7 @@ def add_programs(arch: str, directory: Path) -> None:
                "__fstatat64" if arch.endswith("64") else "__fstatat64_time64"]
     build("surprises", Path("surprises.c"), *language)
     build("cut_short", Path("cut_short.c"), *language)
-    build("waiting", Path("waiting.c"), *language)
+    build("waiting", Path("waiting.c"), *language, "-funwind-tables")
     build("old_kernel", HERE / "old_kernel.c", *language)
     build("libc_calls", HERE / "libc_calls.c", *language)
     build("libc_calls-repaired", HERE / "libc_calls.c", *language,

@@ -46,6 +46,14 @@ def test_no_surprises(shell: Shell, prefix: str) -> None:
     assert shell.session().info()["samples"] > 100
 
 
+@on_each_architecture
+def test_a_repair_does_no_harm(shell: Shell) -> None:
+    shell("""for scene in copies devices messages resets hangups; do
+                 xperf record -a -F 2000 /bin/cut_short $scene 150 || exit
+             done""", user="user")
+    assert shell.session().info()["samples"] > 20
+
+
 @pytest.mark.on("amd64", "sabrelite")
 def test_an_old_kernel(shell: Shell) -> None:
     shell(f"old_kernel xperf record -g split-static {2 * ROUNDS}", user="user")

@@ -219,7 +219,8 @@ static void note_skid(const struct table *table, struct string_list *notes)
 	vector_for_each(counted, &table->events) {
 		const struct profile_event *event = counted->event;
 
-		if (event->precise || (event->type == PERF_TYPE_SOFTWARE && !event_is_time(event)))
+		if (event->precise || event->type == PERF_TYPE_TRACEPOINT ||
+		    (event->type == PERF_TYPE_SOFTWARE && !event_is_time(event)))
 			continue;
 		note_add(&labels, "%s", counted->label);
 		any_counter |= !event_is_time(event);

@@ -84,9 +84,10 @@ static void list_stacks(struct stack_listing *listing)
 	bool by_samples = period_was_fixed(index);
 
 	/* Scripts read these lines, so a profile must keep giving those that it once gave. */
-	call_tree_build(index->query, &index->picks,
-			(struct call_tree_shape){ .by_name = true, .keeps_early_stacks = true },
-			&walk.tree);
+	call_tree_build(
+		index->query, &index->picks,
+		(struct call_tree_shape){ .by_name = true, .omits_marker_in_old_recordings = true },
+		&walk.tree);
 
 	const struct call_node *nodes = walk.tree.nodes.items;
 	autofree uint64_t *values = xcalloc(walk.tree.nodes.count, sizeof(*values));

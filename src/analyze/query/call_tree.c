@@ -152,7 +152,7 @@ static uint32_t enter_stack(struct builder *builder, uint32_t start, uint32_t st
 
 static bool needs_marker(const struct builder *builder, const struct context *context)
 {
-	if (context->quality == STACK_INFERRED && builder->shape.keeps_early_stacks)
+	if (context->quality == STACK_INFERRED && builder->shape.omits_marker_in_old_recordings)
 		return context_recording(builder->query, context)->doubts.count;
 	return context->quality > STACK_COMPLETE;
 }

@@ -48,7 +48,8 @@ static struct stage *find_stage(struct finder *finder, const struct task_time *r
 
 		if (number < finder->stages.count && known->recording == stage.recording &&
 		    known->task->pid == task->pid && known->task->command == task->command &&
-		    known->task->parent_pid == task->parent_pid)
+		    known->task->parent_pid == task->parent_pid &&
+		    known->task->fork_number == task->fork_number)
 			return known;
 	}
 	hash_index_add(&finder->index, hash, stage.number);
@@ -99,7 +100,7 @@ static bool precedes_exec(const struct finder *finder, const struct stage *first
 
 	return next->task->pid == task->pid && next->recording == first->recording &&
 	       next->run == first->run && next->task->parent_pid == task->parent_pid &&
-	       *task->command &&
+	       next->task->fork_number == task->fork_number && *task->command &&
 	       id_map_find(&finder->commands,
 			   command_key(task->recording, task->parent_pid, task->command));
 }

@@ -147,7 +147,8 @@ static double percent_on_counter(const struct summary *summary, const struct eve
 	uint64_t running_ns = 0;
 
 	/* In a brief run, what the process did before its exec would look like a wait. */
-	if (entry->event->type == PERF_TYPE_SOFTWARE || event_is_time(entry->event) ||
+	if (entry->event->type == PERF_TYPE_SOFTWARE ||
+	    entry->event->type == PERF_TYPE_TRACEPOINT || event_is_time(entry->event) ||
 	    !entry->running_ns || !summary->finished ||
 	    entry->time.cpu_ns / entry->time.runs < 20 * NS_PER_MS)
 		return 100;

@@ -15,7 +15,8 @@ static uint32_t find_task(struct task_times *times, struct profile *profile,
 				  .tid = task->tid,
 				  .parent_pid = task->process->parent_pid ?: NO_INDEX,
 				  .name = task->name,
-				  .command = task_command(task) };
+				  .command = task_command(task),
+				  .fork_number = task->process->fork_number };
 	uint32_t index = profile_task(profile, &info);
 
 	id_map_put(&times->tasks, task->identity)->number = index;

@@ -21,23 +21,23 @@
 #define CLOCK_DRIFT_DIVISOR 5000
 
 static bool is_name_of(const struct perf_header *header, const struct perf_name *name,
-		       uint32_t source)
+		       uint32_t channel)
 {
-	const struct perf_attr *attr = &header->attrs.items[source];
+	const struct perf_attr *attr = &header->attrs.items[channel];
 
 	if (name->kind == NAME_BY_CONFIG)
 		return attr->type == PERF_TYPE_TRACEPOINT && name->key == attr->config;
 	if (name->kind == NAME_BY_PLACE)
-		return name->key == source;
+		return name->key == channel;
 	return header->attrs.count == 1 ||
-	       record_sources_find(&header->sources, name->key) == source;
+	       record_channels_find(&header->channels, name->key) == channel;
 }
 
 /* As perf spelt it, or NULL. */
-static const char *given_name(const struct perf_header *header, uint32_t source)
+static const char *given_name(const struct perf_header *header, uint32_t channel)
 {
 	vector_for_each(name, &header->names)
-		if (is_name_of(header, name, source))
+		if (is_name_of(header, name, channel))
 			return name->text;
 	return NULL;
 }
@@ -73,10 +73,10 @@ static const char *split_name(char *text, const char **pmu)
 	return first + 1;
 }
 
-static void name_event(struct perf_header *header, uint32_t source, struct profile_event *event)
+static void name_event(struct perf_header *header, uint32_t channel, struct profile_event *event)
 {
 	struct generic_identity generic = event_identify(event->type, event->config);
-	const char *given = given_name(header, source) ?: generic.name;
+	const char *given = given_name(header, channel) ?: generic.name;
 	autofree char *text =
 		given ? xstrdup(given)
 		: event->type == PERF_TYPE_RAW
@@ -100,14 +100,14 @@ static bool has_stack_copies(const struct record_layout *layout)
 	return (layout->sample_type & DWARF_FIELDS) == DWARF_FIELDS;
 }
 
-struct source_meaning perf_describe_source(struct perf_header *header, uint32_t source)
+struct channel_meaning perf_describe_channel(struct perf_header *header, uint32_t channel)
 {
-	const struct perf_attr *attr = &header->attrs.items[source];
-	const struct record_layout *layout = &header->sources.layouts.items[source];
+	const struct perf_attr *attr = &header->attrs.items[channel];
+	const struct record_layout *layout = &header->channels.layouts.items[channel];
 	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
 	bool is_timer = is_software && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 	bool by_frequency = attr->flags & ATTR_FREQUENCY;
-	struct source_meaning made = {
+	struct channel_meaning made = {
 		.event = {
 			.type = attr->type,
 			.config = attr->config,
@@ -133,7 +133,7 @@ struct source_meaning perf_describe_source(struct perf_header *header, uint32_t 
 			      ? NS_PER_SECOND / made.event.frequency
 			      : made.event.period;
 	made.period = MAX(made.period, 1);
-	name_event(header, source, &made.event);
+	name_event(header, channel, &made.event);
 	return made;
 }
 
@@ -147,7 +147,7 @@ bool perf_has_flag(const struct perf_header *header, enum attr_flag flag)
 
 uint64_t perf_register_mask(const struct perf_header *header)
 {
-	vector_for_each(layout, &header->sources.layouts)
+	vector_for_each(layout, &header->channels.layouts)
 		if (has_stack_copies(layout))
 			return layout->register_mask;
 	return 0;
@@ -166,7 +166,7 @@ struct recording perf_describe_recording(const struct perf_header *header)
 	};
 
 	for (size_t i = 0; i < header->attrs.count; i++) {
-		const struct record_layout *layout = &header->sources.layouts.items[i];
+		const struct record_layout *layout = &header->channels.layouts.items[i];
 
 		if (has_stack_copies(layout)) {
 			recording.stack_mode = STACKS_UNWOUND;
@@ -212,7 +212,7 @@ void perf_note_omissions(const struct perf_header *header, struct string_list *n
 	scoped(string_list) omitted = { 0 };
 
 	for (size_t i = 0; i < header->attrs.count; i++) {
-		const struct record_layout *layout = &header->sources.layouts.items[i];
+		const struct record_layout *layout = &header->channels.layouts.items[i];
 		uint64_t fields = layout->sample_type;
 
 		if (fields & PERF_SAMPLE_BRANCH_STACK)

@@ -5,7 +5,7 @@
 #include "xperf/collect/stream/feed.h"
 
 /* The strings belong to the header. */
-struct source_meaning perf_describe_source(struct perf_header *header, uint32_t source);
+struct channel_meaning perf_describe_channel(struct perf_header *header, uint32_t channel);
 struct recording perf_describe_recording(const struct perf_header *header);
 /* Compares the recording with this machine. */
 struct origin perf_describe_origin(const struct perf_header *header,

@@ -31,7 +31,7 @@ struct section {
 
 void perf_header_clear(struct perf_header *header)
 {
-	record_sources_clear(&header->sources);
+	record_channels_clear(&header->channels);
 	vector_clear(&header->attrs);
 	vector_clear(&header->names);
 	vector_clear(&header->build_ids);
@@ -89,7 +89,7 @@ static struct error *add_event(struct perf_header *header, const struct perf_inp
 	attr.clock = cursor_u32(&fields);
 	layout.sample_id_all = attr.flags & ATTR_SAMPLE_ID_ALL;
 	vector_push(&header->attrs, attr);
-	vector_push(&header->sources.layouts, layout);
+	vector_push(&header->channels.layouts, layout);
 	return NULL;
 }
 
@@ -97,11 +97,11 @@ static struct error *add_event(struct perf_header *header, const struct perf_inp
 static struct error *add_ids(struct perf_header *header, const struct perf_input *input,
 			     struct cursor ids)
 {
-	if (header->sources.ids.entries.count + ids.left / sizeof(uint64_t) > ID_LIMIT)
+	if (header->channels.ids.entries.count + ids.left / sizeof(uint64_t) > ID_LIMIT)
 		return refuse_excess(input, "counters over all threads and CPUs", ID_LIMIT);
 	while (ids.left >= sizeof(uint64_t))
-		record_sources_add_id(&header->sources, cursor_u64(&ids), header->attrs.count - 1,
-				      NO_INDEX);
+		record_channels_add_id(&header->channels, cursor_u64(&ids), header->attrs.count - 1,
+				       NO_INDEX);
 	return NULL;
 }
 
@@ -150,7 +150,7 @@ static struct error *load(const struct perf_header *header, const struct perf_in
 	storage->size = 0;
 	if (section.size <= LARGEST_SECTION)
 		TRY(perf_input_read(input, section.offset, section.size, storage));
-	*bytes = cursor_over(storage->bytes, storage->size, header->sources.order);
+	*bytes = cursor_over(storage->bytes, storage->size, header->channels.order);
 	if (storage->size != section.size)
 		cursor_fail(bytes);
 	return NULL;
@@ -328,8 +328,8 @@ struct error *perf_header_read(struct perf_header *header, struct perf_input *in
 					  start.bytes[MAGIC_BYTES] ? ORDER_LITTLE : ORDER_BIG);
 	uint64_t size = cursor_u64(&field);
 
-	header->sources.order = field.order;
-	header->sources.ids_optional = true;
+	header->channels.order = field.order;
+	header->channels.ids_optional = true;
 	header->data_start = PIPE_HEADER_BYTES;
 	header->data_end = TO_THE_END;
 	if (size == PIPE_HEADER_BYTES)

@@ -43,8 +43,8 @@ struct perf_name {
 };
 
 struct perf_header {
-	struct record_sources sources;
-	VECTOR(struct perf_attr) attrs; /* one for each source */
+	struct record_channels channels;
+	VECTOR(struct perf_attr) attrs; /* one for each channel */
 	VECTOR(struct perf_name) names;
 	uint64_t data_start;
 	uint64_t data_end;

@@ -131,7 +131,7 @@ static struct error *open_other_parts(struct import *import)
 
 		TRY(perf_input_adopt(&part->input, fd, path));
 		part->stream =
-			perf_stream_new(&part->input, 0, TO_THE_END, import->header.sources.order);
+			perf_stream_new(&part->input, 0, TO_THE_END, import->header.channels.order);
 	}
 }
 
@@ -142,7 +142,7 @@ static struct error *read_header(struct import *import)
 
 	TRY(perf_header_read(header, &first->input, &import->findings));
 	first->stream = perf_stream_new(&first->input, header->data_start, header->data_end,
-					header->sources.order);
+					header->channels.order);
 	/* A killed perf has not said that it is a directory. */
 	if (import->reads_files && header->attrs.count &&
 	    (header->is_directory || strcmp(first->path, import->options->path) != 0))
@@ -154,7 +154,7 @@ static struct error *start_pipeline(struct import *import)
 {
 	if (!import->header.attrs.count)
 		return refuse(import, "it describes no event", "record it again");
-	if (!record_sources_reconcile(&import->header.sources))
+	if (!record_channels_reconcile(&import->header.channels))
 		return refuse(import, "the records of its events cannot be told apart",
 			      "record with perf record --sample-identifier");
 	import->origin = perf_describe_origin(&import->header, main_input(import));
@@ -187,7 +187,7 @@ static struct error *count_record(struct import *import)
 	    (import->records % RECORDS_PER_CHECKPOINT && !driver_is_full(import->driver)))
 		return NULL;
 	flush(import, false);
-	return driver_commit(import->driver, false);
+	return driver_checkpoint(import->driver, false);
 }
 
 static struct error *fold_ready(struct import *import)
@@ -249,7 +249,7 @@ static struct error *advance(struct import *import, struct part *part)
 	struct record peeked = { 0 };
 
 	if (import->parts.count > 1 && header.left && cursor_u32(&header) < KERNEL_RECORD_END)
-		record_peek(&import->header.sources, part->record, &peeked);
+		record_peek(&import->header.channels, part->record, &peeked);
 	part->time_ns = peeked.time_ns;
 	return NULL;
 }

@@ -19,7 +19,7 @@ struct restated_losses {
 
 struct perf_pipeline {
 	const struct perf_header *header;
-	struct source_meaning *sources;
+	struct channel_meaning *channels;
 	struct restated_losses *losses;
 	bool has_restated_losses;
 	bool has_times;
@@ -35,9 +35,9 @@ struct perf_pipeline {
 	struct sample_joiner joiner;
 };
 
-static bool all_have_times(const struct record_sources *sources)
+static bool all_have_times(const struct record_channels *channels)
 {
-	vector_for_each(layout, &sources->layouts)
+	vector_for_each(layout, &channels->layouts)
 		if (!layout->sample_id_all || !(layout->sample_type & PERF_SAMPLE_TIME))
 			return false;
 	return true;
@@ -51,8 +51,9 @@ void perf_pipeline_describe(const struct perf_header *header,
 
 	*recording = perf_describe_recording(header);
 	recording->separate_threads = options->separate_threads;
-	recording->separate_cpus = options->separate_cpus &&
-				   (header->sources.layouts.items[0].sample_type & PERF_SAMPLE_CPU);
+	recording->separate_cpus =
+		options->separate_cpus &&
+		(header->channels.layouts.items[0].sample_type & PERF_SAMPLE_CPU);
 	if (options->separate_cpus && !recording->separate_cpus)
 		note_add(notes, "the samples do not give their CPU; use perf record --sample-cpu");
 	perf_note_omissions(header, notes);
@@ -71,15 +72,15 @@ struct perf_pipeline *perf_pipeline_new(struct perf_header *header, struct aggre
 
 	*pipeline = (struct perf_pipeline){
 		.header = header,
-		.sources = xcalloc(header->attrs.count, sizeof(*pipeline->sources)),
+		.channels = xcalloc(header->attrs.count, sizeof(*pipeline->channels)),
 		.losses = xcalloc(header->attrs.count, sizeof(*pipeline->losses)),
-		.has_times = all_have_times(&header->sources),
+		.has_times = all_have_times(&header->channels),
 		.register_mask = perf_register_mask(header),
-		.orderer = orderer_new(&header->sources),
+		.orderer = orderer_new(&header->channels),
 		.aggregator = aggregator,
 	};
-	for (uint32_t source = 0; source < header->attrs.count; source++)
-		pipeline->sources[source] = perf_describe_source(header, source);
+	for (uint32_t channel = 0; channel < header->attrs.count; channel++)
+		pipeline->channels[channel] = perf_describe_channel(header, channel);
 	/* Only files that are here can be unwound, so with no better word the machine is ours. */
 	uname(&pipeline->here);
 
@@ -93,7 +94,7 @@ struct perf_pipeline *perf_pipeline_new(struct perf_header *header, struct aggre
 		&(struct feed_options){ .walker = { .machine = machine,
 						    .register_mask = pipeline->register_mask } });
 	pipeline->joiner = sample_joiner_make(pipeline->feed, header);
-	feed_begin_run(pipeline->feed, pipeline->sources, header->attrs.count, (struct race){ 0 });
+	feed_begin_run(pipeline->feed, pipeline->channels, header->attrs.count, (struct race){ 0 });
 	return pipeline;
 }
 
@@ -106,25 +107,25 @@ void perf_pipeline_free(struct perf_pipeline *pipeline)
 	orderer_free(pipeline->orderer);
 	buffer_clear(&pipeline->block);
 	free(pipeline->losses);
-	free(pipeline->sources);
+	free(pipeline->channels);
 	free(pipeline);
 }
 
 static void deliver(struct perf_pipeline *pipeline, struct record *record)
 {
-	const struct record_layout *layouts = pipeline->header->sources.layouts.items;
+	const struct record_layout *layouts = pipeline->header->channels.layouts.items;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
-		if (layouts[record->source].register_mask != pipeline->register_mask ||
-		    !(layouts[record->source].sample_type & PERF_SAMPLE_STACK_USER))
+		if (layouts[record->channel].register_mask != pipeline->register_mask ||
+		    !(layouts[record->channel].sample_type & PERF_SAMPLE_STACK_USER))
 			record->sample.register_abi = 0;
 	} else if (record->type == PERF_RECORD_MMAP) {
 		perf_header_identify(pipeline->header, record);
 		pipeline->has_build_ids |= record->mmap.build_id.left != 0;
-	} else if (record->type == PERF_RECORD_LOST_SAMPLES && record->source != NO_INDEX) {
+	} else if (record->type == PERF_RECORD_LOST_SAMPLES && record->channel != NO_INDEX) {
 		bool is_restated =
-			!record->time_ns && (layouts[record->source].read_format & FORMAT_LOST);
-		struct restated_losses *losses = &pipeline->losses[record->source];
+			!record->time_ns && (layouts[record->channel].read_format & FORMAT_LOST);
+		struct restated_losses *losses = &pipeline->losses[record->channel];
 
 		*(is_restated ? &losses->stated : &losses->in_hardware) += record->lost;
 		pipeline->has_restated_losses |= is_restated;
@@ -151,13 +152,13 @@ void perf_pipeline_end_round(struct perf_pipeline *pipeline)
 
 void perf_pipeline_take(struct perf_pipeline *pipeline, struct cursor bytes)
 {
-	const struct record_sources *sources = &pipeline->header->sources;
+	const struct record_channels *channels = &pipeline->header->channels;
 	struct record record;
 
-	record_peek(sources, bytes, &record);
+	record_peek(channels, bytes, &record);
 	/* What perf makes up has no time, and describes how things stood at the start. */
 	if (!pipeline->has_times || !record.time_ns || record.time_ns == UINT64_MAX) {
-		bool decoded = record_decode(sources, bytes, &record);
+		bool decoded = record_decode(channels, bytes, &record);
 
 		if (record.time_ns == UINT64_MAX)
 			record.time_ns = 0;
@@ -197,9 +198,9 @@ void perf_pipeline_flush(struct perf_pipeline *pipeline, bool has_run_ended)
 	if (has_run_ended)
 		sample_joiner_flush(&pipeline->joiner);
 	feed_flush(pipeline->feed, pipeline->orderer, has_run_ended);
-	for (uint32_t source = 0; restates && source < pipeline->header->attrs.count; source++) {
-		struct tally *tally = feed_tally(pipeline->feed, source);
-		const struct restated_losses *losses = &pipeline->losses[source];
+	for (uint32_t channel = 0; restates && channel < pipeline->header->attrs.count; channel++) {
+		struct tally *tally = feed_tally(pipeline->feed, channel);
+		const struct restated_losses *losses = &pipeline->losses[channel];
 
 		if (tally)
 			tally->lost_samples = losses->stated + losses->in_hardware;

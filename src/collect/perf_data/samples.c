@@ -92,16 +92,16 @@ static void take_sample(struct sample_joiner *joiner, const struct record *recor
 static void take_reading(struct sample_joiner *joiner, struct record sample, uint64_t id,
 			 uint64_t value)
 {
-	uint32_t source = record_sources_find(&joiner->header->sources, id);
-	bool per_thread = joiner->header->attrs.items[sample.source].flags & ATTR_INHERIT;
+	uint32_t channel = record_channels_find(&joiner->header->channels, id);
+	bool per_thread = joiner->header->attrs.items[sample.channel].flags & ATTR_INHERIT;
 
-	if (source == NO_INDEX)
+	if (channel == NO_INDEX)
 		return;
 
 	struct id_entry *last = id_map_put(&joiner->last_readings,
 					   per_thread ? hash_mix(hash_mix(0, id), sample.tid) : id);
 
-	sample.source = source;
+	sample.channel = channel;
 	/* It starts again when a thread id is reused. */
 	sample.sample.period = value < last->number ? value : value - last->number;
 	last->number = value;
@@ -141,7 +141,8 @@ static void take_counters(struct sample_joiner *joiner, const struct record *sam
 void sample_joiner_take(struct sample_joiner *joiner, const struct record *record)
 {
 	if (record->type == PERF_RECORD_SAMPLE) {
-		uint64_t format = joiner->header->sources.layouts.items[record->source].read_format;
+		uint64_t format =
+			joiner->header->channels.layouts.items[record->channel].read_format;
 
 		if (record->sample.counters.left && (format & PERF_FORMAT_ID))
 			take_counters(joiner, record, format);

@@ -337,7 +337,7 @@ static void take_report(struct ptrace *it, struct report *report)
 
 static void deepen_if_needed(struct ptrace *it)
 {
-	struct profile *profile = aggregator_resolver(it->aggregator)->profile;
+	struct profile *profile = aggregator_profile(it->aggregator);
 
 	if (it->options->stack_copy_bytes || !walker_wants_larger_copies(it->walker))
 		return;

@@ -87,7 +87,7 @@ void driver_flush(struct driver *driver, bool has_run_ended)
 	driver_pass_on_findings(driver);
 }
 
-struct error *driver_commit(struct driver *driver, bool durable)
+struct error *driver_checkpoint(struct driver *driver, bool durable)
 {
 	struct sink *sink = driver->sink;
 

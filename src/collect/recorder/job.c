@@ -131,7 +131,7 @@ static void serve(struct job *job)
 		job->resume_ns = NEVER;
 	}
 	if (request == CONTROL_PAUSE || request == CONTROL_FLUSH)
-		err = recorder_flush(job->recorder);
+		err = recorder_save(job->recorder);
 	reply(job, connection, false, err);
 	if (err)
 		close_recording(job, err);

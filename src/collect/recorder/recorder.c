@@ -201,7 +201,7 @@ static struct error *checkpoint(struct recorder *recorder, bool durable)
 {
 	recorder->checkpoint_due_ns = clock_monotonic_ns() + CHECKPOINT_NS;
 	flush(recorder, false);
-	return driver_commit(recorder->driver, durable);
+	return driver_checkpoint(recorder->driver, durable);
 }
 
 static void count_pause(struct recorder *recorder)
@@ -311,7 +311,7 @@ struct error *recorder_step(struct recorder *recorder)
 	return is_due || driver_is_full(recorder->driver) ? checkpoint(recorder, false) : NULL;
 }
 
-struct error *recorder_flush(struct recorder *recorder)
+struct error *recorder_save(struct recorder *recorder)
 {
 	fold(recorder, FOLD_ALL_SO_FAR, false);
 	return checkpoint(recorder, true);

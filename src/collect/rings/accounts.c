@@ -4,13 +4,13 @@ void accounts_take_round(struct accounts *accounts, const struct drain_round *ro
 {
 	accounts->ring_was_full |= round->ring_was_full;
 	id_map_for_each(entry, &round->dropped) {
-		uint32_t source = record_sources_find(accounts->sampler->ids, entry->key);
+		uint32_t channel = record_channels_find(accounts->sampler->ids, entry->key);
 
-		if (source == NO_INDEX)
+		if (channel == NO_INDEX)
 			continue;
-		accounts->dropped[source] += entry->number;
+		accounts->dropped[channel] += entry->number;
 		feed_take(accounts->feed, &(struct record){ .type = PERF_RECORD_LOST_SAMPLES,
-							    .source = source,
+							    .channel = channel,
 							    .lost = entry->number });
 	}
 }
@@ -25,18 +25,18 @@ static void classify_losses(const struct accounts *accounts, struct tally *tally
 		tally->withheld_samples = lost;
 }
 
-/* What the source has added since the last run was closed. */
-static struct source_totals take_totals(struct accounts *accounts, uint32_t source)
+/* What the channel has added since the last run was closed. */
+static struct channel_totals take_totals(struct accounts *accounts, uint32_t channel)
 {
-	struct source_totals now = sampler_totals(accounts->sampler, source);
-	struct source_totals *before = &accounts->closed[source];
-	struct source_totals added = {
+	struct channel_totals now = sampler_totals(accounts->sampler, channel);
+	struct channel_totals *before = &accounts->closed[channel];
+	struct channel_totals added = {
 		.counted = now.counted - before->counted,
 		.running_ns = now.running_ns - before->running_ns,
-		.lost = now.lost - before->lost + accounts->dropped[source],
+		.lost = now.lost - before->lost + accounts->dropped[channel],
 	};
 
-	accounts->dropped[source] = 0;
+	accounts->dropped[channel] = 0;
 	*before = now;
 	return added;
 }
@@ -46,16 +46,16 @@ void accounts_close(struct accounts *accounts, struct run *run)
 	const struct sampling_plan *plan = accounts->plan;
 	bool knows_losses = plan->features.lost_count;
 
-	for (uint32_t source = 0; source < plan->source_count; source++) {
-		struct source_totals totals = take_totals(accounts, source);
-		struct tally *tally = feed_tally(accounts->feed, source);
+	for (uint32_t channel = 0; channel < plan->channel_count; channel++) {
+		struct channel_totals totals = take_totals(accounts, channel);
+		struct tally *tally = feed_tally(accounts->feed, channel);
 
-		if (plan->meanings[source].only_side_band && knows_losses)
+		if (plan->meanings[channel].only_side_band && knows_losses)
 			run->lost_mappings = totals.lost;
 		if (!tally)
 			continue;
-		if (plan->meanings[source + 1].is_deeper_copy) {
-			struct source_totals deeper = take_totals(accounts, ++source);
+		if (plan->meanings[channel + 1].is_deeper_copy) {
+			struct channel_totals deeper = take_totals(accounts, ++channel);
 
 			totals.counted += deeper.counted;
 			totals.running_ns += deeper.running_ns;

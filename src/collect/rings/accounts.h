@@ -1,4 +1,4 @@
-/* What each source has counted and lost since its events were opened, shared out among the runs
+/* What each channel has counted and lost since its events were opened, shared out among the runs
  * that those events serve: one, or with rotation many. */
 #pragma once
 
@@ -9,8 +9,8 @@ struct accounts {
 	const struct sampler *sampler;
 	struct feed *feed;
 
-	struct source_totals closed[SOURCE_LIMIT]; /* in earlier runs */
-	uint64_t dropped[SOURCE_LIMIT]; /* by us rather than the kernel, in this run */
+	struct channel_totals closed[CHANNEL_LIMIT]; /* in earlier runs */
+	uint64_t dropped[CHANNEL_LIMIT]; /* by us rather than the kernel, in this run */
 	bool ring_was_full; /* ever */
 };
 

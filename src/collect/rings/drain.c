@@ -24,7 +24,7 @@ enum {
 /* The longest that samples are batched. Without stacks, the next checkpoint comes sooner. */
 #define FLAT_BATCH_NS (2 * NS_PER_SECOND)
 #define STACK_BATCH_NS (100 * NS_PER_MS)
-/* The same while processes map only files that were seen lately. */
+/* Mappings of files that were seen lately can wait this long, since those are still open. */
 #define KNOWN_MAPPINGS_NS ((LONGEST_WAIT_MS - SIDE_BAND_WAIT_MS) * NS_PER_MS)
 #define LARGEST_BATCH_BYTES (2 * MIB)
 /* For how long stack copies are shortened after a ring has run out of room. */
@@ -181,10 +181,10 @@ static struct sweep_result sweep_twice(struct drain *drain, uint64_t now_ns)
 	return result;
 }
 
-/* Samples are batched, because the reader starts each wake-up with cold caches. Batches are short
- * just after an mmap, since the new file must be read before it can vanish, and grow to half the
- * time since then. A file that was also mapped lately is probably open already, so it is in less of
- * a hurry. */
+/* Samples are batched, because the reader starts each wake-up with cold caches. But a file that has
+ * just been mapped must be opened before it can vanish. So a batch lasts for half the time since
+ * the last side-band record. If no new file has been mapped lately it lasts at least
+ * KNOWN_MAPPINGS_NS, and it never exceeds the longest. */
 static bool is_reader_due(const struct drain *drain, uint64_t now_ns)
 {
 	uint64_t longest_ns = drain->policy.stack_field_bytes ? STACK_BATCH_NS : FLAT_BATCH_NS;
@@ -286,7 +286,7 @@ static int start_thread(struct drain *drain)
 }
 
 struct error *drain_start(struct drained_ring *rings, size_t count,
-			  const struct record_sources *sources, const struct trim_policy *policy,
+			  const struct record_channels *channels, const struct trim_policy *policy,
 			  size_t queue_limit, struct drain **drain)
 {
 	struct drain *made = xmalloc(sizeof(*made));
@@ -295,7 +295,7 @@ struct error *drain_start(struct drained_ring *rings, size_t count,
 		.rings = rings,
 		.ring_count = count,
 		.policy = *policy,
-		.recent_mappings.sources = sources,
+		.recent_mappings.channels = channels,
 		.side_band_ns = clock_monotonic_ns(),
 		.new_mappings_ns = clock_monotonic_ns(),
 		.queue_limit = queue_limit,
@@ -314,7 +314,7 @@ struct error *drain_start(struct drained_ring *rings, size_t count,
 	if (errnum) {
 		drain_free(made);
 		return error_set_remedy(
-			error_from_errno(errnum, "cannot start the thread that reads samples"),
+			error_from_errno(errnum, "cannot start the thread that empties the rings"),
 			"raise the limits on processes, open files and memory ('ulimit -u', -n, "
 			"-v)");
 	}
@@ -381,7 +381,7 @@ void drain_hurry(struct drain *drain)
 	__atomic_store_n(&drain->is_hurried, true, __ATOMIC_RELAXED);
 }
 
-void drain_flush(struct drain *drain)
+void drain_sweep_now(struct drain *drain)
 {
 	pthread_mutex_lock(&drain->sweeping);
 

@@ -34,10 +34,10 @@ struct drain_round {
 
 struct drain;
 
-/* Borrows the rings and `sources`. `policy` is for when the reader keeps up. The queue holds about
+/* Borrows the rings and `channels`. `policy` is for when the reader keeps up. The queue holds about
  * `queue_limit` bytes at most. */
 struct error *drain_start(struct drained_ring *rings, size_t count,
-			  const struct record_sources *sources, const struct trim_policy *policy,
+			  const struct record_channels *channels, const struct trim_policy *policy,
 			  size_t queue_limit, struct drain **drain);
 void drain_free(struct drain *drain); /* stops the thread; accepts NULL */
 
@@ -53,4 +53,4 @@ void drain_hurry(struct drain *drain);
 
 /* Queues all that is in the rings now, as two rounds, since the orderer releases a record only
  * in the round after its own. */
-void drain_flush(struct drain *drain);
+void drain_sweep_now(struct drain *drain);

@@ -30,7 +30,7 @@ bool recent_mappings_finds_new(struct recent_mappings *recent_mappings, struct c
 	while (records.left) {
 		struct record record;
 
-		record_peek(recent_mappings->sources, record_next(&records), &record);
+		record_peek(recent_mappings->channels, record_next(&records), &record);
 		/* After a loss, the processes have to be asked what they map. */
 		found |= record.type == PERF_RECORD_MMAP ? is_new(recent_mappings, &record.mmap)
 							 : record.type == PERF_RECORD_LOST;

@@ -4,9 +4,9 @@
 
 #include "xperf/collect/stream/record.h"
 
-/* All zero but for `sources` is ready for use. */
+/* Set `channels`, and leave the rest zero. */
 struct recent_mappings {
-	const struct record_sources *sources; /* not mixed; only the layouts are read */
+	const struct record_channels *channels; /* their layouts must all begin alike */
 	struct id_map files; /* those seen lately */
 };
 

@@ -10,7 +10,7 @@ struct place {
 	bool on_exec;
 };
 
-/* What read() gives for the read_format of every source. */
+/* What read() gives for the read_format of every channel. */
 struct reading {
 	uint64_t counted;
 	uint64_t enabled_ns;
@@ -27,25 +27,25 @@ static struct reading read_event(int fd)
 	return reading;
 }
 
-static bool is_side_band(const struct sampler *sampler, uint32_t source)
+static bool is_side_band(const struct sampler *sampler, uint32_t channel)
 {
-	return source == sampler->source_count - 1;
+	return channel == sampler->channel_count - 1;
 }
 
-static bool should_run(const struct sampler *sampler, uint32_t source)
+static bool should_run(const struct sampler *sampler, uint32_t channel)
 {
-	return is_side_band(sampler, source) ||
-	       (sampler->sampling && !sampler->sources[source].retired &&
-		!sampler->sources[source].standby);
+	return is_side_band(sampler, channel) ||
+	       (sampler->sampling && !sampler->channels[channel].retired &&
+		!sampler->channels[channel].standby);
 }
 
-static struct error *open_event(struct sampler *sampler, uint32_t source,
+static struct error *open_event(struct sampler *sampler, uint32_t channel,
 				const struct cpu_rings *rings, const struct place *place)
 {
-	struct perf_event_attr attr = sampler->sources[source].attr;
-	int ring_fd = is_side_band(sampler, source) ? rings->side_band_fd : rings->samples_fd;
+	struct perf_event_attr attr = sampler->channels[channel].attr;
+	int ring_fd = is_side_band(sampler, channel) ? rings->side_band_fd : rings->samples_fd;
 	struct open_attempt attempt = {
-		.event_name = sampler->sources[source].name,
+		.event_name = sampler->channels[channel].name,
 		.attr = &attr,
 		.pid = place->flags ? -1 : place->pid,
 		.cpu = rings->cpu,
@@ -57,15 +57,16 @@ static struct error *open_event(struct sampler *sampler, uint32_t source,
 	if (rings->is_away)
 		attr.sample_stack_user = plan_away_stack_copy(sampler->rings->sizes.away_bytes,
 							      attr.sample_stack_user);
-	attr.enable_on_exec = place->on_exec && should_run(sampler, source);
+	attr.enable_on_exec = place->on_exec && should_run(sampler, channel);
 
 	autoclose int fd = system_event_open(&attr, place->pid, rings->cpu, -1, place->flags);
 
 	if (fd < 0 || system_event_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) != 0)
 		return explain_open_failure(errno, &attempt, sampler->host);
-	record_sources_add_id(sampler->ids, read_event(fd).id, source, rings->cpu);
-	vector_push(&sampler->events,
-		    (struct open_event){ .fd = take_fd(&fd), .cpu = rings->cpu, .source = source });
+	record_channels_add_id(sampler->ids, read_event(fd).id, channel, rings->cpu);
+	vector_push(
+		&sampler->events,
+		(struct open_event){ .fd = take_fd(&fd), .cpu = rings->cpu, .channel = channel });
 	return NULL;
 }
 
@@ -73,13 +74,13 @@ static struct error *open_event(struct sampler *sampler, uint32_t source,
 static struct error *open_on_cpu(struct sampler *sampler, const struct cpu_rings *rings,
 				 const struct place *place)
 {
-	TRY(open_event(sampler, sampler->source_count - 1, rings, place));
-	for (uint32_t source = 0; !is_side_band(sampler, source); source++) {
-		const struct cpu_list *cpus = sampler->sources[source].cpus;
+	TRY(open_event(sampler, sampler->channel_count - 1, rings, place));
+	for (uint32_t channel = 0; !is_side_band(sampler, channel); channel++) {
+		const struct cpu_list *cpus = sampler->channels[channel].cpus;
 
-		if (!sampler->sources[source].retired &&
+		if (!sampler->channels[channel].retired &&
 		    (!cpus || !cpus->count || cpu_list_has(cpus, rings->cpu)))
-			TRY(open_event(sampler, source, rings, place));
+			TRY(open_event(sampler, channel, rings, place));
 	}
 	return NULL;
 }
@@ -93,13 +94,13 @@ static struct error *open_on_thread(struct sampler *sampler, const struct place 
 
 static size_t events_per_thread(const struct sampler *sampler)
 {
-	return sampler->source_count * sampler->rings->cpus.count;
+	return sampler->channel_count * sampler->rings->cpus.count;
 }
 
 static void begin(struct sampler *sampler, bool sampling)
 {
 	sampler->sampling = sampling;
-	sampler->closed = xcalloc(sampler->source_count, sizeof(*sampler->closed));
+	sampler->closed = xcalloc(sampler->channel_count, sizeof(*sampler->closed));
 }
 
 struct error *sampler_follow_command(struct sampler *sampler, pid_t held_child, bool sampling)
@@ -114,8 +115,8 @@ static void switch_events(const struct sampler *sampler, size_t first, bool side
 	for (size_t i = first; i < sampler->events.count; i++) {
 		const struct open_event *event = &sampler->events.items[i];
 
-		if (is_side_band(sampler, event->source) == side_band &&
-		    (!on || should_run(sampler, event->source)))
+		if (is_side_band(sampler, event->channel) == side_band &&
+		    (!on || should_run(sampler, event->channel)))
 			system_event_ioctl(event->fd,
 					   on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 	}
@@ -133,7 +134,7 @@ static struct error *attach_thread(void *context, pid_t pid, pid_t tid)
 	return open_on_thread(context, &(struct place){ .pid = tid });
 }
 
-static void add_reading(struct source_totals *totals, int fd)
+static void add_reading(struct channel_totals *totals, int fd)
 {
 	struct reading reading = read_event(fd);
 
@@ -151,7 +152,7 @@ static void close_cpu(struct sampler *sampler, int cpu)
 			sampler->events.items[kept++] = *event;
 			continue;
 		}
-		add_reading(&sampler->closed[event->source], event->fd);
+		add_reading(&sampler->closed[event->channel], event->fd);
 		close(event->fd);
 	}
 	sampler->events.count = kept;
@@ -163,7 +164,7 @@ static void close_cpu(struct sampler *sampler, int cpu)
 static bool is_watched(struct sampler *sampler, int cpu, const struct cpu_list *online)
 {
 	vector_for_each(event, &sampler->events) {
-		if (event->cpu != cpu || !is_side_band(sampler, event->source))
+		if (event->cpu != cpu || !is_side_band(sampler, event->channel))
 			continue;
 		if (sampler->cpu_target->kind == TARGET_CGROUP)
 			return cpu_list_has(online, cpu);
@@ -237,18 +238,18 @@ void sampler_stop(struct sampler *sampler)
 	switch_events(sampler, 0, true, false);
 }
 
-void sampler_retire(struct sampler *sampler, uint32_t source)
+void sampler_retire(struct sampler *sampler, uint32_t channel)
 {
 	size_t kept = 0;
 
-	sampler->sources[source].retired = true;
+	sampler->channels[channel].retired = true;
 	/* Closed rather than disabled, so that it no longer adds to the cost of every fork. */
 	vector_for_each(event, &sampler->events) {
-		if (event->source != source) {
+		if (event->channel != channel) {
 			sampler->events.items[kept++] = *event;
 			continue;
 		}
-		add_reading(&sampler->closed[source], event->fd);
+		add_reading(&sampler->closed[channel], event->fd);
 		close(event->fd);
 	}
 	sampler->events.count = kept;
@@ -256,28 +257,28 @@ void sampler_retire(struct sampler *sampler, uint32_t source)
 
 void sampler_deepen(struct sampler *sampler)
 {
-	for (uint32_t source = 1; source < sampler->source_count; source++) {
-		if (sampler->sources[source].standby)
-			sampler->sources[source - 1].retired = true;
-		sampler->sources[source].standby = false;
+	for (uint32_t channel = 1; channel < sampler->channel_count; channel++) {
+		if (sampler->channels[channel].standby)
+			sampler->channels[channel - 1].retired = true;
+		sampler->channels[channel].standby = false;
 	}
 	/* One CPU after another, so that none is sampled twice or left out for long. */
 	vector_for_each(event, &sampler->events)
 		system_event_ioctl(event->fd,
-				   should_run(sampler, event->source) ? PERF_EVENT_IOC_ENABLE
-								      : PERF_EVENT_IOC_DISABLE,
+				   should_run(sampler, event->channel) ? PERF_EVENT_IOC_ENABLE
+								       : PERF_EVENT_IOC_DISABLE,
 				   0);
-	for (uint32_t source = 0; source < sampler->source_count; source++)
-		if (sampler->sources[source].retired)
-			sampler_retire(sampler, source);
+	for (uint32_t channel = 0; channel < sampler->channel_count; channel++)
+		if (sampler->channels[channel].retired)
+			sampler_retire(sampler, channel);
 }
 
-struct source_totals sampler_totals(const struct sampler *sampler, uint32_t source)
+struct channel_totals sampler_totals(const struct sampler *sampler, uint32_t channel)
 {
-	struct source_totals totals = sampler->closed[source];
+	struct channel_totals totals = sampler->closed[channel];
 
 	vector_for_each(event, &sampler->events)
-		if (event->source == source)
+		if (event->channel == channel)
 			add_reading(&totals, event->fd);
 	return totals;
 }

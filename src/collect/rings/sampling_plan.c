@@ -197,7 +197,7 @@ static struct error *negotiate_and_map(struct sampling_plan *plan,
 	return NULL;
 }
 
-/* What every source has in common, so that their records can share rings. */
+/* What every channel has in common, so that their records can share rings. */
 static void set_stream_format(const struct sampling_plan *plan, struct perf_event_attr *attr)
 {
 	struct perf_event_attr quiet;
@@ -267,9 +267,9 @@ static void add_sampled(struct sampling_plan *plan, const struct event_spec *eve
 
 	if (is_wall)
 		described = wall_event_describe(attr.sample_period);
-	plan->to_open[plan->source_count] =
-		(struct sampler_source){ .attr = attr, .name = event->name, .cpus = &event->cpus };
-	plan->meanings[plan->source_count++] = (struct source_meaning){
+	plan->to_open[plan->channel_count] =
+		(struct sampler_channel){ .attr = attr, .name = event->name, .cpus = &event->cpus };
+	plan->meanings[plan->channel_count++] = (struct channel_meaning){
 		.event = described,
 		.period = described.period,
 		.interval_ns = interval_ns(plan, &described),
@@ -285,8 +285,8 @@ static void add_sampled(struct sampling_plan *plan, const struct event_spec *eve
  * threads that exist by then. So the larger one is opened now, and left off. */
 static void add_deeper_copy(struct sampling_plan *plan)
 {
-	struct sampler_source *to_open = &plan->to_open[plan->source_count];
-	struct source_meaning *meaning = &plan->meanings[plan->source_count++];
+	struct sampler_channel *to_open = &plan->to_open[plan->channel_count];
+	struct channel_meaning *meaning = &plan->meanings[plan->channel_count++];
 
 	*to_open = to_open[-1];
 	to_open->standby = true;
@@ -296,7 +296,7 @@ static void add_deeper_copy(struct sampling_plan *plan)
 	meaning->stack_copy_bytes = plan->deep_copy_bytes;
 }
 
-/* Attaching takes a descriptor for each thread, CPU and source. */
+/* Attaching takes a descriptor for each thread, CPU and channel. */
 static bool can_afford_deeper_copies(const struct recorder_options *options, size_t cpus)
 {
 	scoped(thread_list) threads = { 0 };
@@ -328,15 +328,15 @@ static void add_quick_copy(struct sampling_plan *plan, const struct recorder_opt
 	 */
 	attr.freq = !per_second;
 	attr.sample_period = attr.freq ? frequency : per_second / frequency;
-	plan->race = (struct race){ .quick = plan->source_count,
+	plan->race = (struct race){ .quick = plan->channel_count,
 				    .enough_samples = ENOUGH_STEADY_SAMPLES };
 	add_sampled(plan, &options->events->items[0], attr, false);
 }
 
 static void add_side_band(struct sampling_plan *plan)
 {
-	struct sampler_source *source = &plan->to_open[plan->source_count];
-	struct perf_event_attr *attr = &source->attr;
+	struct sampler_channel *channel = &plan->to_open[plan->channel_count];
+	struct perf_event_attr *attr = &channel->attr;
 
 	quiet_event_attr(&plan->features, attr);
 	set_stream_format(plan, attr);
@@ -344,8 +344,8 @@ static void add_side_band(struct sampling_plan *plan)
 	attr->mmap2 = plan->features.mmap2;
 	attr->comm_exec = plan->features.comm_exec;
 	attr->build_id = plan->features.build_id;
-	source->name = plan->to_open[0].name;
-	plan->meanings[plan->source_count++].only_side_band = true;
+	channel->name = plan->to_open[0].name;
+	plan->meanings[plan->channel_count++].only_side_band = true;
 }
 
 static bool all_have_a_rate(const struct event_list *events)
@@ -406,16 +406,16 @@ void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)
 	 * runs. */
 	double factor = 0.5 + fmod(0.5 + (double)run * 0.6180339887498949, 1);
 
-	for (size_t i = 0; i < plan->source_count; i++) {
-		struct source_meaning *source = &plan->meanings[i];
-		uint64_t least = event_is_time(&source->event) ? SHORTEST_TIMER_NS : 1;
+	for (size_t i = 0; i < plan->channel_count; i++) {
+		struct channel_meaning *channel = &plan->meanings[i];
+		uint64_t least = event_is_time(&channel->event) ? SHORTEST_TIMER_NS : 1;
 
-		if (!source->event.period || !run)
+		if (!channel->event.period || !run)
 			continue;
-		source->period = MAX((uint64_t)((double)source->event.period * factor), least);
-		plan->to_open[i].attr.sample_period = source->period;
-		source->interval_ns =
-			(uint64_t)((double)interval_ns(plan, &source->event) *
-				   (double)source->period / (double)source->event.period);
+		channel->period = MAX((uint64_t)((double)channel->event.period * factor), least);
+		plan->to_open[i].attr.sample_period = channel->period;
+		channel->interval_ns =
+			(uint64_t)((double)interval_ns(plan, &channel->event) *
+				   (double)channel->period / (double)channel->event.period);
 	}
 }

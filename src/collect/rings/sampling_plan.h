@@ -6,7 +6,7 @@
 #include "xperf/collect/stream/feed.h"
 
 /* The user's events, a quick or a deeper copy of each, and the side band. */
-#define SOURCE_LIMIT (2 * EVENT_LIMIT + 1)
+#define CHANNEL_LIMIT (2 * EVENT_LIMIT + 1)
 
 struct sampling_plan {
 	struct host_facts host;
@@ -18,9 +18,9 @@ struct sampling_plan {
 	size_t deep_copy_bytes; /* for when stacks overflow that; 0 if it cannot grow */
 	struct race race;
 	char *timer_reason; /* to be announced with the winner's rate, and then freed; or NULL */
-	size_t source_count;
-	struct sampler_source to_open[SOURCE_LIMIT];
-	struct source_meaning meanings[SOURCE_LIMIT];
+	size_t channel_count;
+	struct sampler_channel to_open[CHANNEL_LIMIT];
+	struct channel_meaning meanings[CHANNEL_LIMIT];
 };
 
 /* Maps the rings too, since their size decides that of the stack copies. */

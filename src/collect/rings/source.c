@@ -16,7 +16,7 @@ struct rings {
 	const struct recorder_options *options;
 	struct sampling_plan plan;
 	struct ring_set set;
-	struct record_sources sources;
+	struct record_channels channels;
 	struct sampler sampler;
 	struct stack_ends stack_ends;
 	struct accounts accounts;
@@ -40,7 +40,7 @@ static void free_rings(struct source *source)
 	ring_set_clear(&rings->set);
 	orderer_free(rings->orderer);
 	feed_free(rings->feed);
-	record_sources_clear(&rings->sources);
+	record_channels_clear(&rings->channels);
 	free(rings->plan.timer_reason);
 	free(rings);
 }
@@ -93,30 +93,30 @@ static struct error *connect_rings(struct source *source, struct aggregator *agg
 
 	rings->aggregator = aggregator;
 	rings->findings = findings;
-	rings->sources.order = ORDER_HOST;
-	for (size_t i = 0; i < plan->source_count; i++) {
+	rings->channels.order = ORDER_HOST;
+	for (size_t i = 0; i < plan->channel_count; i++) {
 		const struct perf_event_attr *attr = &plan->to_open[i].attr;
 
-		vector_push(&rings->sources.layouts, { .sample_type = attr->sample_type,
-						       .register_mask = attr->sample_regs_user,
-						       .sample_id_all = attr->sample_id_all });
+		vector_push(&rings->channels.layouts, { .sample_type = attr->sample_type,
+							.register_mask = attr->sample_regs_user,
+							.sample_id_all = attr->sample_id_all });
 	}
-	rings->sampler = sampler_make(&plan->host, &rings->set, &rings->sources, plan->to_open,
-				      plan->source_count);
-	rings->orderer = orderer_new(&rings->sources);
+	rings->sampler = sampler_make(&plan->host, &rings->set, &rings->channels, plan->to_open,
+				      plan->channel_count);
+	rings->orderer = orderer_new(&rings->channels);
 
 	/* The ledger needs the samples of a thread in order, whichever CPUs it ran on. */
 	if (!rings->wall)
 		orderer_relax(rings->orderer);
 	rings->feed = feed_new(aggregator, &feeding);
 
-	struct trim_policy policy = trim_policy_for(rings->sources.layouts.items,
+	struct trim_policy policy = trim_policy_for(rings->channels.layouts.items,
 						    plan->stack_copy_bytes, plan->deep_copy_bytes);
 
 	policy.stack_ends = &rings->stack_ends;
 	policy.registers_after_sp = unwind_registers_after_sp(plan->host.machine);
-	return drain_start(rings->set.rings.items, rings->set.rings.count, &rings->sources, &policy,
-			   rings->options->memory_cap / 4, &rings->drain);
+	return drain_start(rings->set.rings.items, rings->set.rings.count, &rings->channels,
+			   &policy, rings->options->memory_cap / 4, &rings->drain);
 }
 
 static struct error *attach(struct source *source, pid_t held_child, bool sampling)
@@ -127,7 +127,7 @@ static struct error *attach(struct source *source, pid_t held_child, bool sampli
 	/* A later run's command would inherit the priority. */
 	if (rings->attachments >= rings->options->runs)
 		priority_favour_this_thread();
-	id_map_clear(&rings->sources.ids);
+	id_map_clear(&rings->channels.ids);
 	rings->accounts = accounts_make(&rings->plan, &rings->sampler, rings->feed);
 	TRY(held_child ? sampler_follow_command(&rings->sampler, held_child, sampling)
 		       : sampler_attach(&rings->sampler, rings->options->target, sampling));
@@ -139,7 +139,7 @@ static void begin_run(struct source *source)
 	struct rings *rings = (struct rings *)source;
 	struct sampling_plan *plan = &rings->plan;
 
-	feed_begin_run(rings->feed, plan->meanings, plan->source_count, plan->race);
+	feed_begin_run(rings->feed, plan->meanings, plan->channel_count, plan->race);
 	plan->race.enough_samples = 0;
 	wall_begin_run(rings->wall);
 }
@@ -211,7 +211,7 @@ static bool fold_queue(struct rings *rings, uint64_t longest_ns)
 static void deepen_if_needed(struct rings *rings)
 {
 	struct sampling_plan *plan = &rings->plan;
-	struct profile *profile = aggregator_resolver(rings->aggregator)->profile;
+	struct profile *profile = aggregator_profile(rings->aggregator);
 
 	if (!plan->deep_copy_bytes || rings->deepenings == 2 ||
 	    !feed_wants_larger_copies(rings->feed))
@@ -227,7 +227,7 @@ static void fold_rings(struct rings *rings, uint64_t longest_ns, enum fold_exten
 {
 	uint64_t now_ns = wall_mark_time(rings->wall, extent != FOLD_WAITING);
 
-	drain_flush(rings->drain);
+	drain_sweep_now(rings->drain);
 	if (!fold_queue(rings, longest_ns))
 		return;
 	if (extent == FOLD_TO_THE_END) {
@@ -264,7 +264,7 @@ static void flush(struct source *source, bool has_run_ended)
 {
 	struct rings *rings = (struct rings *)source;
 	const struct target *target = rings->options->target;
-	struct profile *profile = aggregator_resolver(rings->aggregator)->profile;
+	struct profile *profile = aggregator_profile(rings->aggregator);
 	struct run *run = aggregator_run(rings->aggregator);
 
 	wall_flush(rings->wall);

@@ -16,17 +16,17 @@
 
 #define SAMPLE_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
 
-static struct perf_event_attr *add_source(struct switches *switches)
+static struct perf_event_attr *add_channel(struct switches *switches)
 {
-	struct sampler_source *source = &switches->to_open[switches->sampler.source_count++];
+	struct sampler_channel *channel = &switches->to_open[switches->sampler.channel_count++];
 
-	source->name = WALL_EVENT_NAME;
-	quiet_event_attr(&switches->features, &source->attr);
-	source->attr.sample_id_all = switches->features.sample_id_all;
-	source->attr.sample_type = SAMPLE_FIELDS;
-	source->attr.read_format =
+	channel->name = WALL_EVENT_NAME;
+	quiet_event_attr(&switches->features, &channel->attr);
+	channel->attr.sample_id_all = switches->features.sample_id_all;
+	channel->attr.sample_type = SAMPLE_FIELDS;
+	channel->attr.read_format =
 		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
-	return &source->attr;
+	return &channel->attr;
 }
 
 /* The tracepoint fires in the thread that wakes another. Its data takes CAP_PERFMON. */
@@ -37,7 +37,7 @@ static void add_wakings(struct switches *switches)
 	if (!tracepoint_field("sched:sched_waking", "pid", &id, &switches->woken_offset))
 		return;
 
-	struct perf_event_attr *attr = add_source(switches);
+	struct perf_event_attr *attr = add_channel(switches);
 
 	attr->type = PERF_TYPE_TRACEPOINT;
 	attr->config = id;
@@ -45,7 +45,7 @@ static void add_wakings(struct switches *switches)
 	attr->sample_type |= PERF_SAMPLE_RAW;
 	attr->exclude_kernel = false;
 	switches->has_wakers = !probe_open(attr, &(struct cpu_list){ 0 });
-	switches->sampler.source_count -= !switches->has_wakers;
+	switches->sampler.channel_count -= !switches->has_wakers;
 }
 
 struct error *switches_open(struct switches *switches, const struct recorder_options *options)
@@ -55,19 +55,19 @@ struct error *switches_open(struct switches *switches, const struct recorder_opt
 
 	host_facts_gather(&switches->host);
 	kernel_features_probe(&switches->features);
-	switches->sampler = sampler_make(&switches->host, &switches->rings, &switches->sources,
+	switches->sampler = sampler_make(&switches->host, &switches->rings, &switches->channels,
 					 switches->to_open, 0);
 	if (switches->features.context_switch) {
-		add_source(switches)->context_switch = true;
+		add_channel(switches)->context_switch = true;
 		add_wakings(switches);
 	}
 
-	struct perf_event_attr *side_band = add_source(switches);
+	struct perf_event_attr *side_band = add_channel(switches);
 
 	side_band->task = side_band->comm = true;
-	switches->sources.order = ORDER_HOST;
-	for (size_t i = 0; i < switches->sampler.source_count; i++)
-		vector_push(&switches->sources.layouts,
+	switches->channels.order = ORDER_HOST;
+	for (size_t i = 0; i < switches->sampler.channel_count; i++)
+		vector_push(&switches->channels.layouts,
 			    { .sample_type = SAMPLE_FIELDS,
 			      .sample_id_all = side_band->sample_id_all });
 
@@ -85,7 +85,7 @@ void switches_clear(struct switches *switches)
 {
 	sampler_close(&switches->sampler);
 	ring_set_clear(&switches->rings);
-	record_sources_clear(&switches->sources);
+	record_channels_clear(&switches->channels);
 	buffer_clear(&switches->records);
 }
 
@@ -93,7 +93,8 @@ void switches_clear(struct switches *switches)
 static bool read_waking(const struct switches *switches, struct cursor sample,
 			struct observation *seen)
 {
-	cursor_bytes(&sample, record_id_offset(switches->sources.layouts.items) + sizeof(uint64_t));
+	cursor_bytes(&sample,
+		     record_id_offset(switches->channels.layouts.items) + sizeof(uint64_t));
 
 	struct cursor flags = cursor_part(&sample, cursor_u32(&sample));
 	struct cursor woken = flags;
@@ -153,7 +154,7 @@ bool switches_read(struct switches *switches, struct observations *observations)
 		struct observation seen;
 		struct record record;
 
-		if (!record_decode(&switches->sources, bytes, &record))
+		if (!record_decode(&switches->channels, bytes, &record))
 			continue;
 		is_whole &= record.type != PERF_RECORD_LOST;
 		if (interpret(switches, bytes, &record, &seen))

@@ -27,8 +27,8 @@ struct switches {
 	bool has_wakers;
 
 	/* The rest is private. */
-	struct sampler_source to_open[3];
-	struct record_sources sources;
+	struct sampler_channel to_open[3];
+	struct record_channels channels;
 	size_t woken_offset; /* of the thread's id, in a sample of the tracepoint */
 	struct buffer records;
 };

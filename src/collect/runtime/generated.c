@@ -1,6 +1,7 @@
 /* Names the code that any runtime generates, from the perf map or the jitdump that it writes. Each
- * process has an image of its own, where an offset is the address itself; but code that is already
- * named when it is sampled goes by its load instead, since addresses get reused. */
+ * process has an image of its own, where an offset is the address itself. But addresses get reused,
+ * so code that is already named when it is sampled gets an offset from LOADS_BEGIN up, which is
+ * made from the number of its load and the place in it. */
 #include "jit_files.h"
 #include "runtime.h"
 #include "xperf/base/clock.h"
@@ -183,5 +184,5 @@ const struct runtime generated_code_runtime = {
 	.close = close_code,
 	.mapped = mapped,
 	.edit = edit,
-	.flush = flush,
+	.name_late = flush,
 };

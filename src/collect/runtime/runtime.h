@@ -13,6 +13,7 @@ struct runtime_process {
 	bool is_urgent; /* the runtime sets it while names may change if samples are left to wait */
 };
 
+/* Every member is required. */
 struct runtime {
 	/* Whether this mapping shows that a process has the runtime. A child inherits that. Every
 	 * executable mapping comes here, so it has to be quick. */
@@ -27,5 +28,5 @@ struct runtime {
 	/* Names, replaces or inserts frames. It gets every sample of the process. */
 	void (*edit)(struct runtime_process *in, struct sample *sample);
 	/* Adds names that came late to the profile. A few samples may follow the process's end. */
-	void (*flush)(struct runtime_process *in, bool has_ended);
+	void (*name_late)(struct runtime_process *in, bool has_ended);
 };

@@ -87,7 +87,7 @@ void runtimes_flush(struct runtimes *runtimes)
 		id_map_for_each(entry, &runtimes->processes[row]) {
 			struct runtime_process *in = entry->pointer;
 
-			table[row]->flush(in, false);
+			table[row]->name_late(in, false);
 			runtimes->are_urgent |= in->is_urgent;
 		}
 	}
@@ -100,7 +100,7 @@ void runtimes_end_process(struct runtimes *runtimes, struct process *process)
 			id_map_pointer(&runtimes->processes[row], (uintptr_t)process);
 
 		if (in)
-			table[row]->flush(in, true);
+			table[row]->name_late(in, true);
 	}
 }
 

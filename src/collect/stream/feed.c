@@ -19,7 +19,7 @@ struct last_mapping {
 	const struct mapping *mapping; /* NULL if there is none */
 	struct task *task;
 	uint64_t id;
-	uint32_t source;
+	uint32_t channel;
 	uint32_t tid;
 	uint32_t cpu;
 	uint32_t context;
@@ -35,14 +35,14 @@ struct feed {
 	uint32_t loser;
 
 	/* Of the present run. */
-	const struct source_meaning *meanings;
-	size_t source_count;
-	uint32_t *events; /* for each source: the aggregator's number, or NO_INDEX */
+	const struct channel_meaning *meanings;
+	size_t channel_count;
+	uint32_t *events; /* for each channel: the aggregator's number, or NO_INDEX */
 	struct race race;
 	uint64_t steady_samples;
 	uint64_t quick_samples;
 	struct overlap *overlap; /* may be NULL */
-	uint64_t overlap_sources; /* a bit for each whose samples it takes */
+	uint64_t overlap_channels; /* a bit for each whose samples it takes */
 };
 
 struct feed *feed_new(struct aggregator *aggregator, const struct feed_options *options)
@@ -75,21 +75,22 @@ static bool is_racing(const struct feed *feed)
 	return feed->race.enough_samples;
 }
 
-/* By the first event that follows CPU time, on every type of core and with any size of copy. */
+/* Overlap is measured with the first event that follows CPU time, including its copies for other
+ * types of core and sizes of stack. */
 static void start_overlap(struct feed *feed)
 {
-	const struct source_meaning *first = NULL;
+	const struct channel_meaning *first = NULL;
 
 	overlap_free(take(feed->overlap));
-	feed->overlap_sources = 0;
-	for (uint32_t i = 0; feed->options.measures_overlap && i < feed->source_count; i++) {
-		const struct source_meaning *source = &feed->meanings[i];
+	feed->overlap_channels = 0;
+	for (uint32_t i = 0; feed->options.measures_overlap && i < feed->channel_count; i++) {
+		const struct channel_meaning *channel = &feed->meanings[i];
 
-		if (!first && source->interval_ns && !source->unused)
-			first = source;
-		if (first && source->interval_ns == first->interval_ns &&
-		    strcmp(source->event.requested, first->event.requested) == 0)
-			feed->overlap_sources |= UINT64_C(1) << i;
+		if (!first && channel->interval_ns && !channel->unused)
+			first = channel;
+		if (first && channel->interval_ns == first->interval_ns &&
+		    strcmp(channel->event.requested, first->event.requested) == 0)
+			feed->overlap_channels |= UINT64_C(1) << i;
 	}
 	if (first)
 		feed->overlap = overlap_new(first->interval_ns, event_is_time(&first->event));
@@ -97,19 +98,19 @@ static void start_overlap(struct feed *feed)
 
 static inline void measure_overlap(struct feed *feed, const struct record *sample)
 {
-	if (feed->overlap && feed->overlap_sources >> sample->source & 1)
+	if (feed->overlap && feed->overlap_channels >> sample->channel & 1)
 		overlap_add(feed->overlap, sample->cpu, sample->time_ns);
 }
 
-static uint32_t enter_source(struct feed *feed, uint32_t source)
+static uint32_t enter_channel(struct feed *feed, uint32_t channel)
 {
-	const struct source_meaning *meaning = &feed->meanings[source];
+	const struct channel_meaning *meaning = &feed->meanings[channel];
 
 	if (meaning->is_deeper_copy)
-		return feed->events[source - 1];
+		return feed->events[channel - 1];
 	if (meaning->only_side_band || meaning->unused)
 		return NO_INDEX;
-	if (is_racing(feed) && (source == feed->race.steady || source == feed->race.quick))
+	if (is_racing(feed) && (channel == feed->race.steady || channel == feed->race.quick))
 		return aggregator_add_candidate(feed->aggregator, &meaning->event);
 
 	uint32_t event = aggregator_add_event(feed->aggregator, &meaning->event);
@@ -119,28 +120,28 @@ static uint32_t enter_source(struct feed *feed, uint32_t source)
 	return event;
 }
 
-void feed_begin_run(struct feed *feed, const struct source_meaning *meanings, size_t count,
+void feed_begin_run(struct feed *feed, const struct channel_meaning *meanings, size_t count,
 		    struct race race)
 {
 	feed->meanings = meanings;
-	feed->source_count = count;
+	feed->channel_count = count;
 	feed->race = race;
 	feed->steady_samples = feed->quick_samples = 0;
 	feed->last.mapping = NULL;
 	start_overlap(feed);
 	feed->events = xreallocarray(feed->events, count, sizeof(*feed->events));
-	for (uint32_t source = 0; source < count; source++)
-		feed->events[source] = enter_source(feed, source);
+	for (uint32_t channel = 0; channel < count; channel++)
+		feed->events[channel] = enter_channel(feed, channel);
 }
 
-static uint32_t event_of(const struct feed *feed, uint32_t source)
+static uint32_t event_of(const struct feed *feed, uint32_t channel)
 {
-	return source < feed->source_count ? feed->events[source] : NO_INDEX;
+	return channel < feed->channel_count ? feed->events[channel] : NO_INDEX;
 }
 
-struct tally *feed_tally(struct feed *feed, uint32_t source)
+struct tally *feed_tally(struct feed *feed, uint32_t channel)
 {
-	return aggregator_tally(feed->aggregator, event_of(feed, source));
+	return aggregator_tally(feed->aggregator, event_of(feed, channel));
 }
 
 static void decide_race(struct feed *feed, bool quick_wins)
@@ -153,11 +154,12 @@ static void decide_race(struct feed *feed, bool quick_wins)
 	race->enough_samples = 0;
 }
 
-/* Each task starts a full period, so the steady source would miss much of each of these. */
+/* Each task starts a full period, so the steady channel would miss much of a short one. This also
+ * brings the run's count of tasks up to date. */
 static bool has_short_tasks(struct feed *feed)
 {
-	const struct source_meaning *steady = &feed->meanings[feed->race.steady];
-	const struct source_meaning *quick = &feed->meanings[feed->race.quick];
+	const struct channel_meaning *steady = &feed->meanings[feed->race.steady];
+	const struct channel_meaning *quick = &feed->meanings[feed->race.quick];
 	struct run *run = aggregator_run(feed->aggregator);
 	uint64_t cpu_ns = feed->quick_samples * quick->interval_ns;
 
@@ -168,10 +170,10 @@ static bool has_short_tasks(struct feed *feed)
 	       cpu_ns < run->tasks * FEW_PERIODS * steady->interval_ns;
 }
 
-/* Short tasks get until the first checkpoint to show that they are the rule. */
-static void score_race(struct feed *feed, uint32_t source)
+/* With many short tasks, the decision is put off until the first checkpoint. */
+static void score_race(struct feed *feed, uint32_t channel)
 {
-	if (source == feed->race.quick)
+	if (channel == feed->race.quick)
 		feed->quick_samples++;
 	else if (++feed->steady_samples >= feed->race.enough_samples && !has_short_tasks(feed))
 		decide_race(feed, false);
@@ -194,7 +196,7 @@ bool feed_wants_larger_copies(const struct feed *feed)
 static bool is_second_copy(struct task *task, const struct record *sample)
 {
 	struct id_entry *first =
-		id_map_put(&task->event_ids, (uint64_t)sample->source << 32 | sample->cpu);
+		id_map_put(&task->event_ids, (uint64_t)sample->channel << 32 | sample->cpu);
 
 	if (!first->number)
 		first->number = sample->id;
@@ -225,17 +227,17 @@ static bool is_precise(const struct record *sample, const struct profile_event *
 
 static uint64_t weight_of(const struct feed *feed, const struct record *sample)
 {
-	return sample->sample.period ?: feed->meanings[sample->source].period;
+	return sample->sample.period ?: feed->meanings[sample->channel].period;
 }
 
 /* `deferred_chain` is NULL unless the user frames were recorded apart. */
 static void take_sample(struct feed *feed, const struct record *record,
 			const struct cursor *deferred_chain)
 {
-	if (event_of(feed, record->source) == NO_INDEX)
+	if (event_of(feed, record->channel) == NO_INDEX)
 		return;
 
-	const struct source_meaning *meaning = &feed->meanings[record->source];
+	const struct channel_meaning *meaning = &feed->meanings[record->channel];
 	const struct sample_fields *fields = &record->sample;
 
 	if (mode_of(record) == MODE_USER ? meaning->drop_user : meaning->drop_kernel)
@@ -244,7 +246,7 @@ static void take_sample(struct feed *feed, const struct record *record,
 	struct sample sample = {
 		.time_ns = record->time_ns,
 		.weight = weight_of(feed, record),
-		.event = feed->events[record->source],
+		.event = feed->events[record->channel],
 		.task = tracker_task(feed->tracker, record->pid, record->tid, record->time_ns),
 		.cpu = record->cpu,
 		.has_stack = meaning->has_stacks,
@@ -277,12 +279,12 @@ static void take_sample(struct feed *feed, const struct record *record,
 	uint32_t context = aggregator_add(feed->aggregator, &sample);
 
 	if (is_racing(feed))
-		score_race(feed, record->source);
+		score_race(feed, record->channel);
 	else if (!sample.has_stack && context != NO_INDEX)
 		feed->last = (struct last_mapping){ .mapping = mapping,
 						    .task = sample.task,
 						    .id = record->id,
-						    .source = record->source,
+						    .channel = record->channel,
 						    .tid = record->tid,
 						    .cpu = record->cpu,
 						    .context = context };
@@ -295,9 +297,9 @@ static bool count_in_last_mapping(struct feed *feed, const struct record *sample
 	const struct mapping *mapping = last->mapping;
 
 	if (!mapping || sample->type != PERF_RECORD_SAMPLE || mode_of(sample) != MODE_USER ||
-	    sample->tid != last->tid || sample->id != last->id || sample->source != last->source ||
-	    sample->cpu != last->cpu || sample->sample.ip < mapping->start ||
-	    sample->sample.ip >= mapping->end)
+	    sample->tid != last->tid || sample->id != last->id ||
+	    sample->channel != last->channel || sample->cpu != last->cpu ||
+	    sample->sample.ip < mapping->start || sample->sample.ip >= mapping->end)
 		return false;
 
 	struct sample_frame frame = {
@@ -309,7 +311,7 @@ static bool count_in_last_mapping(struct feed *feed, const struct record *sample
 	aggregator_add_flat(feed->aggregator, last->context,
 			    &(struct sample){ .time_ns = sample->time_ns,
 					      .weight = weight_of(feed, sample),
-					      .event = feed->events[sample->source],
+					      .event = feed->events[sample->channel],
 					      .task = last->task,
 					      .frames = &(struct sample_frames){ .items = &frame,
 										 .count = 1 } });
@@ -322,14 +324,14 @@ static void take_loss(struct feed *feed, const struct record *loss)
 	if (is_racing(feed))
 		decide_race(feed, false);
 
-	struct tally *tally = feed_tally(feed, loss->source);
-	const struct source_meaning *source =
-		loss->source < feed->source_count ? &feed->meanings[loss->source] : NULL;
+	struct tally *tally = feed_tally(feed, loss->channel);
+	const struct channel_meaning *channel =
+		loss->channel < feed->channel_count ? &feed->meanings[loss->channel] : NULL;
 
 	if (tally)
 		tally->lost_samples += loss->lost;
 	if (loss->type == PERF_RECORD_LOST &&
-	    (!source || source->only_side_band || source->shares_ring)) {
+	    (!channel || channel->only_side_band || channel->shares_ring)) {
 		aggregator_run(feed->aggregator)->lost_mappings += loss->lost;
 		tracker_note_loss(feed->tracker);
 	}
@@ -340,7 +342,7 @@ static void take_throttle(struct feed *feed, const struct record *record)
 	if (is_racing(feed))
 		decide_race(feed, false);
 
-	struct tally *tally = feed_tally(feed, record->source);
+	struct tally *tally = feed_tally(feed, record->channel);
 	const struct id_entry *since = id_map_find(&feed->throttled_since, record->stream_id);
 
 	if (!tally)

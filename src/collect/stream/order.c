@@ -34,7 +34,7 @@ struct heap {
 };
 
 struct orderer {
-	const struct record_sources *sources;
+	const struct record_channels *channels;
 	bool relaxed;
 	VECTOR(struct block *) arriving;
 	struct heap strict;
@@ -50,11 +50,11 @@ struct orderer {
 	struct disorder disorder;
 };
 
-struct orderer *orderer_new(const struct record_sources *sources)
+struct orderer *orderer_new(const struct record_channels *channels)
 {
 	struct orderer *orderer = xcalloc(1, sizeof(*orderer));
 
-	orderer->sources = sources;
+	orderer->channels = channels;
 	return orderer;
 }
 
@@ -97,13 +97,13 @@ static struct cursor entry_bytes(const struct orderer *orderer, const struct blo
 				 const struct entry *entry)
 {
 	return cursor_over(block->records.bytes + entry->offset, entry->size,
-			   orderer->sources->order);
+			   orderer->channels->order);
 }
 
 void orderer_add(struct orderer *orderer, struct buffer *records)
 {
 	struct block *block = *vector_push(&orderer->arriving, xcalloc(1, sizeof(*block)));
-	struct cursor stream = cursor_over(records->bytes, records->size, orderer->sources->order);
+	struct cursor stream = cursor_over(records->bytes, records->size, orderer->channels->order);
 
 	block->records = *records;
 	block->sequence = orderer->blocks_seen++;
@@ -116,7 +116,7 @@ void orderer_add(struct orderer *orderer, struct buffer *records)
 			orderer->disorder.bad++;
 			return;
 		}
-		record_peek(orderer->sources, bytes, &record);
+		record_peek(orderer->channels, bytes, &record);
 		vector_push(&block->entries, (struct entry){
 						     .time_ns = record.time_ns,
 						     .offset = bytes.next - block->records.bytes,
@@ -154,7 +154,7 @@ static void guess_times(struct orderer *orderer, struct block *block)
 		struct entry *entry = &block->entries.items[i];
 		struct record record;
 
-		record_peek(orderer->sources, entry_bytes(orderer, block, entry), &record);
+		record_peek(orderer->channels, entry_bytes(orderer, block, entry), &record);
 		if (entry->time_ns) {
 			following = record;
 			following.tid =
@@ -169,7 +169,7 @@ static void guess_times(struct orderer *orderer, struct block *block)
 		if (!entry->time_ns) {
 			struct record record;
 
-			record_peek(orderer->sources, entry_bytes(orderer, block, entry), &record);
+			record_peek(orderer->channels, entry_bytes(orderer, block, entry), &record);
 
 			const struct id_entry *birth = id_map_find(&orderer->births, record.tid);
 
@@ -318,8 +318,8 @@ bool orderer_next(struct orderer *orderer, struct record *record)
 
 		step_on(orderer, heap);
 		if (!entry->size) {
-			*record = (struct record){ .type = PERF_RECORD_LOST, .source = NO_INDEX };
-		} else if (!record_decode(orderer->sources, entry_bytes(orderer, block, entry),
+			*record = (struct record){ .type = PERF_RECORD_LOST, .channel = NO_INDEX };
+		} else if (!record_decode(orderer->channels, entry_bytes(orderer, block, entry),
 					  record)) {
 			orderer->disorder.bad++;
 			continue;

@@ -86,41 +86,41 @@ struct split_chain record_split_chain(struct cursor chain)
 	return parts;
 }
 
-bool record_sources_reconcile(struct record_sources *sources)
+bool record_channels_reconcile(struct record_channels *channels)
 {
-	const struct record_layout *first = sources->layouts.items;
+	const struct record_layout *first = channels->layouts.items;
 
-	vector_for_each(layout, &sources->layouts) {
+	vector_for_each(layout, &channels->layouts) {
 		uint64_t fields = layout->sample_type;
 
-		if (sources->layouts.count > 1 &&
+		if (channels->layouts.count > 1 &&
 		    (!(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) ||
 		     layout->sample_id_all != first->sample_id_all ||
 		     bytes_before_id(fields) != bytes_before_id(first->sample_type) ||
 		     bytes_after_id(fields) != bytes_after_id(first->sample_type)))
 			return false;
-		sources->mixed |= ((fields ^ first->sample_type) & LEADING_FIELDS) != 0;
+		channels->mixed |= ((fields ^ first->sample_type) & LEADING_FIELDS) != 0;
 	}
 	return true;
 }
 
-void record_sources_add_id(struct record_sources *sources, uint64_t id, uint32_t source,
-			   uint32_t cpu)
+void record_channels_add_id(struct record_channels *channels, uint64_t id, uint32_t channel,
+			    uint32_t cpu)
 {
-	id_map_put(&sources->ids, id)->number = (uint64_t)cpu << 32 | source;
+	id_map_put(&channels->ids, id)->number = (uint64_t)cpu << 32 | channel;
 }
 
-uint32_t record_sources_find(const struct record_sources *sources, uint64_t id)
+uint32_t record_channels_find(const struct record_channels *channels, uint64_t id)
 {
-	const struct id_entry *known = id_map_find(&sources->ids, id);
+	const struct id_entry *known = id_map_find(&channels->ids, id);
 
 	return known ? (uint32_t)known->number : NO_INDEX;
 }
 
-void record_sources_clear(struct record_sources *sources)
+void record_channels_clear(struct record_channels *channels)
 {
-	vector_clear(&sources->layouts);
-	id_map_clear(&sources->ids);
+	vector_clear(&channels->layouts);
+	id_map_clear(&channels->ids);
 }
 
 static ALWAYS_INLINE void read_header(struct cursor *bytes, struct record *record)
@@ -128,7 +128,7 @@ static ALWAYS_INLINE void read_header(struct cursor *bytes, struct record *recor
 	record->type = cursor_u32(bytes);
 	record->misc = cursor_u16(bytes);
 	cursor_u16(bytes);
-	record->pid = record->tid = record->source = record->cpu = NO_INDEX;
+	record->pid = record->tid = record->channel = record->cpu = NO_INDEX;
 	record->id = record->time_ns = 0;
 }
 
@@ -330,28 +330,28 @@ static void read_side_band(const struct record_layout *layout, struct cursor *by
 	}
 }
 
-static const struct record_layout *find_layout(const struct record_sources *sources,
+static const struct record_layout *find_layout(const struct record_channels *channels,
 					       struct cursor body, uint32_t type)
 {
-	uint64_t fields = sources->layouts.items[0].sample_type;
+	uint64_t fields = channels->layouts.items[0].sample_type;
 
 	cursor_bytes(&body, type == PERF_RECORD_SAMPLE ? bytes_before_id(fields)
 						       : (uint64_t)body.left - sizeof(uint64_t) -
 								 bytes_after_id(fields));
 
-	uint32_t source = record_sources_find(sources, cursor_u64(&body));
+	uint32_t channel = record_channels_find(channels, cursor_u64(&body));
 
-	return &sources->layouts.items[source == NO_INDEX ? 0 : source];
+	return &channels->layouts.items[channel == NO_INDEX ? 0 : channel];
 }
 
 /* For samples that begin as our own recorder's do. With all of it known, the compiler drops the
  * checks of each field. */
-static ALWAYS_INLINE bool read_usual_start(const struct record_sources *sources,
+static ALWAYS_INLINE bool read_usual_start(const struct record_channels *channels,
 					   struct cursor *bytes, struct record *record)
 {
-	uint64_t fields = sources->layouts.items[0].sample_type;
+	uint64_t fields = channels->layouts.items[0].sample_type;
 
-	if ((fields & LEADING_FIELDS) != USUAL_FIELDS || sources->mixed ||
+	if ((fields & LEADING_FIELDS) != USUAL_FIELDS || channels->mixed ||
 	    bytes->order != ORDER_HOST || bytes->left < USUAL_BYTES)
 		return false;
 
@@ -365,50 +365,50 @@ static ALWAYS_INLINE bool read_usual_start(const struct record_sources *sources,
 	return true;
 }
 
-static void read_start(const struct record_sources *sources, struct cursor *bytes,
+static void read_start(const struct record_channels *channels, struct cursor *bytes,
 		       struct record *record)
 {
-	const struct record_layout *layout = &sources->layouts.items[0];
+	const struct record_layout *layout = &channels->layouts.items[0];
 
 	read_header(bytes, record);
-	if (sources->mixed)
-		layout = find_layout(sources, *bytes, record->type);
+	if (channels->mixed)
+		layout = find_layout(channels, *bytes, record->type);
 	if (record->type == PERF_RECORD_SAMPLE)
 		read_sample_start(layout->sample_type, bytes, record);
 	else
 		read_side_band(layout, bytes, record);
 }
 
-void record_peek_at(const struct record_sources *sources, const uint8_t *start, size_t size,
+void record_peek_at(const struct record_channels *channels, const uint8_t *start, size_t size,
 		    struct record *record)
 {
-	struct cursor bytes = cursor_over(start, size, sources->order);
+	struct cursor bytes = cursor_over(start, size, channels->order);
 
-	if (!read_usual_start(sources, &bytes, record))
-		read_start(sources, &bytes, record);
+	if (!read_usual_start(channels, &bytes, record))
+		read_start(channels, &bytes, record);
 }
 
-bool record_decode_at(const struct record_sources *sources, const uint8_t *start, size_t size,
+bool record_decode_at(const struct record_channels *channels, const uint8_t *start, size_t size,
 		      struct record *record)
 {
-	struct cursor bytes = cursor_over(start, size, sources->order);
+	struct cursor bytes = cursor_over(start, size, channels->order);
 
-	if (!read_usual_start(sources, &bytes, record))
-		read_start(sources, &bytes, record);
+	if (!read_usual_start(channels, &bytes, record))
+		read_start(channels, &bytes, record);
 
-	const struct id_entry *known = id_map_find(&sources->ids, record->id);
+	const struct id_entry *known = id_map_find(&channels->ids, record->id);
 
 	if (known) {
-		record->source = (uint32_t)known->number;
+		record->channel = (uint32_t)known->number;
 		if (record->cpu == NO_INDEX)
 			record->cpu = (uint32_t)(known->number >> 32);
-	} else if (sources->ids_optional && (!record->id || sources->layouts.count == 1)) {
-		record->source = 0;
+	} else if (channels->ids_optional && (!record->id || channels->layouts.count == 1)) {
+		record->channel = 0;
 	}
 	if (record->type != PERF_RECORD_SAMPLE)
 		return !bytes.failed;
-	if (record->source == NO_INDEX)
+	if (record->channel == NO_INDEX)
 		return false;
-	read_sample_rest(&sources->layouts.items[record->source], &bytes, &record->sample);
+	read_sample_rest(&channels->layouts.items[record->channel], &bytes, &record->sample);
 	return !bytes.failed;
 }

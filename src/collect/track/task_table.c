@@ -114,6 +114,7 @@ struct task *task_table_add(struct task_table *table, uint32_t tid, struct proce
 void task_table_inherit(struct task_table *table, struct process *child,
 			const struct process *parent)
 {
+	child->fork_number = ++table->forks;
 	child->application = code_image_hold(parent->application);
 	child->command = parent->command ? xstrdup(parent->command) : NULL;
 	child->is_kernel_thread = parent->is_kernel_thread;

@@ -14,6 +14,7 @@ struct task_table {
 	uint64_t new_tasks;
 	size_t inherited_mappings;
 	uint32_t identities;
+	uint32_t forks;
 };
 
 /* Borrows both. */

@@ -321,6 +321,7 @@ void tracker_exit(struct tracker *tracker, uint32_t tid)
 static void begin_program(struct tracker *tracker, struct task *task)
 {
 	const struct process *old = task->process;
+	uint32_t fork_number = old->fork_number;
 
 	/* Whichever thread it was has now the leader's id, but still its own events. */
 	id_map_clear(&task->event_ids);
@@ -328,6 +329,7 @@ static void begin_program(struct tracker *tracker, struct task *task)
 	if (old->application || old->space.count)
 		task_table_join(&tracker->table, task,
 				task_table_add_process(&tracker->table, old->pid, old->parent_pid));
+	task->process->fork_number = fork_number;
 	task->process->is_starting = true;
 }
 

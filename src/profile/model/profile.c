@@ -5,7 +5,7 @@
 #include "xperf/base/bisect.h"
 #include "xperf/base/prefetch.h"
 
-#define BATCH_LIMIT 32 /* more misses than this cannot overlap */
+#define LOOKUP_BATCH 32 /* more misses than this cannot overlap */
 
 static void plant_root(struct profile *profile)
 {
@@ -127,9 +127,9 @@ static uint32_t hash_frame(uint32_t image, uint64_t file_offset)
 
 void profile_expect_frames(const struct profile *profile, const struct frame *frames, size_t count)
 {
-	uint32_t hashes[BATCH_LIMIT];
+	uint32_t hashes[LOOKUP_BATCH];
 
-	count = MIN(count, BATCH_LIMIT);
+	count = MIN(count, LOOKUP_BATCH);
 	for (size_t i = 0; i < count; i++)
 		hashes[i] = hash_frame(frames[i].image, frames[i].file_offset);
 	prefetch_rows(&profile->frame_index, hashes, count, profile->frames.items, sizeof(*frames));
@@ -257,8 +257,8 @@ void profile_count(struct profile *profile, const struct count *count)
 
 void profile_count_all(struct profile *profile, const struct count *counts, size_t count)
 {
-	for (size_t batch; (batch = MIN(count, BATCH_LIMIT)); counts += batch, count -= batch) {
-		uint32_t hashes[BATCH_LIMIT];
+	for (size_t batch; (batch = MIN(count, LOOKUP_BATCH)); counts += batch, count -= batch) {
+		uint32_t hashes[LOOKUP_BATCH];
 
 		for (size_t i = 0; i < batch; i++)
 			hashes[i] = hash_count(&counts[i]);

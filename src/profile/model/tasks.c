@@ -5,7 +5,8 @@
 static bool same_task(const struct task_info *a, const struct task_info *b)
 {
 	return a->recording == b->recording && a->pid == b->pid && a->tid == b->tid &&
-	       a->parent_pid == b->parent_pid && a->name == b->name && a->command == b->command;
+	       a->parent_pid == b->parent_pid && a->fork_number == b->fork_number &&
+	       a->name == b->name && a->command == b->command;
 }
 
 uint32_t profile_task(struct profile *profile, const struct task_info *task)
@@ -15,7 +16,8 @@ uint32_t profile_task(struct profile *profile, const struct task_info *task)
 	key.name = string_pool_keep(&profile->strings, key.name ?: "");
 	key.command = string_pool_keep(&profile->strings, key.command ?: "");
 
-	uint64_t hash = hash_mix((uintptr_t)key.command, (uint64_t)key.recording << 32 | key.tid);
+	uint64_t hash = hash_mix((uintptr_t)key.command,
+				 (uint64_t)(key.recording + key.fork_number) << 32 | key.tid);
 
 	hash_index_for_each(row, &profile->task_index, hash)
 		if (same_task(&profile->tasks.items[row], &key))

@@ -241,6 +241,7 @@ static void decode_task(struct decoder *decoder, struct columns *table)
 		.pid = (uint32_t)get_difference(table, TASK_PID),
 		.name = cursor_string(&table->column[TASK_NAME]),
 		.command = cursor_string(&table->column[TASK_COMMAND]),
+		.fork_number = (uint32_t)get_difference(table, TASK_FORK),
 	};
 
 	task.tid = task.pid + (uint32_t)get(table, TASK_RELATIVES);

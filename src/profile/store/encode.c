@@ -225,6 +225,7 @@ void encode_tasks(struct chunk_writer *writer, const struct profile *profile,
 		put(&table, TASK_RELATIVES, task->parent_pid + 1U);
 		put_text(&table, TASK_NAME, task->name);
 		put_text(&table, TASK_COMMAND, task->command);
+		put_difference(&table, TASK_FORK, task->fork_number);
 		end_row(&table);
 	}
 }

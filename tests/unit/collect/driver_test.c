@@ -94,7 +94,7 @@ static void labels_keep_samples_apart_and_checkpoints_keep_them_all(void **state
 			continue;
 		note_add(&rig.findings, "found it");
 		driver_flush(rig.driver, false);
-		assert_ok(driver_commit(rig.driver, false));
+		assert_ok(driver_checkpoint(rig.driver, false));
 	}
 	assert_int_equal(rig.profile->counts.count, 2);
 	vector_for_each(count, &rig.profile->counts)

@@ -20,8 +20,8 @@ enum {
 
 struct rig {
 	struct scripted_ring cpu[CPUS];
-	struct record_sources sources;
-	struct source_meaning meanings[SOURCES];
+	struct record_channels channels;
+	struct channel_meaning meanings[SOURCES];
 	struct string_list notes;
 	struct orderer *orderer;
 	struct aggregator *aggregator;
@@ -35,24 +35,24 @@ struct rig_options {
 	struct race race;
 };
 
-/* The id of each source is its number. A shell has just been started. */
+/* The id of each channel is its number. A shell has just been started. */
 static void rig_start(struct rig *rig, struct rig_options options)
 {
-	rig->sources.order = ORDER_HOST;
-	for (uint32_t source = 0; source < SOURCES; source++) {
-		vector_push(&rig->sources.layouts,
+	rig->channels.order = ORDER_HOST;
+	for (uint32_t channel = 0; channel < SOURCES; channel++) {
+		vector_push(&rig->channels.layouts,
 			    (struct record_layout){ .sample_type = SCRIPTED_SAMPLE_TYPE,
 						    .sample_id_all = !options.old_kernel });
-		record_sources_add_id(&rig->sources, source, source, 0);
+		record_channels_add_id(&rig->channels, channel, channel, 0);
 	}
 	for (size_t i = 0; i < CPUS; i++)
 		rig->cpu[i].untimed = options.old_kernel;
 	rig->meanings[CLOCK_SOURCE] =
-		(struct source_meaning){ .event.name = "clock", .period = PERIOD };
+		(struct channel_meaning){ .event.name = "clock", .period = PERIOD };
 	rig->meanings[FAULT_SOURCE] =
-		(struct source_meaning){ .event.name = "faults", .period = 7 };
+		(struct channel_meaning){ .event.name = "faults", .period = 7 };
 	rig->meanings[SIDE_BAND_SOURCE].only_side_band = true;
-	rig->orderer = orderer_new(&rig->sources);
+	rig->orderer = orderer_new(&rig->channels);
 	rig->aggregator = aggregator_new(
 		&(struct aggregator_options){ .marks_exec = !options.old_kernel }, &rig->notes);
 	rig->feed =
@@ -81,7 +81,7 @@ static void rig_clear(struct rig *rig)
 	aggregator_free(rig->aggregator);
 	orderer_free(rig->orderer);
 	profile_free(rig->profile);
-	record_sources_clear(&rig->sources);
+	record_channels_clear(&rig->channels);
 	string_list_clear(&rig->notes);
 }
 
@@ -299,8 +299,8 @@ static void a_thread_with_two_copies_of_an_event_counts_once(void **state)
 
 	(void)state;
 	rig_start(&rig, (struct rig_options){ .may_sample_twice = true });
-	record_sources_add_id(&rig.sources, 50, CLOCK_SOURCE, 1);
-	record_sources_add_id(&rig.sources, 51, CLOCK_SOURCE, 1);
+	record_channels_add_id(&rig.channels, 50, CLOCK_SOURCE, 1);
+	record_channels_add_id(&rig.channels, 51, CLOCK_SOURCE, 1);
 	put_sample(&rig.cpu[0], 20, SHELL, 0x1000);
 	for (uint64_t i = 0; i < 6; i++) {
 		rig.cpu[1].id = 50 + i % 2;

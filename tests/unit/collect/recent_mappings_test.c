@@ -4,7 +4,8 @@
 #include "support/test.h"
 
 static struct record_layout layout = { .sample_type = SCRIPTED_SAMPLE_TYPE, .sample_id_all = true };
-static const struct record_sources sources = { .layouts = { &layout, 1, 1 }, .order = ORDER_HOST };
+static const struct record_channels channels = { .layouts = { &layout, 1, 1 },
+						 .order = ORDER_HOST };
 
 /* Empties the script. */
 static bool is_urgent(struct recent_mappings *recent_mappings, struct scripted_ring *script)
@@ -27,7 +28,7 @@ static void only_a_known_build_at_a_known_path_can_wait(void **state)
 		{ "/bin/old", 0, true }, { "/bin/old", 0, true }, { "//anon", 0, true },
 		{ "//anon", 0, true },
 	};
-	scoped(recent_mappings) recent_mappings = { .sources = &sources };
+	scoped(recent_mappings) recent_mappings = { .channels = &channels };
 	scoped(scripted_ring) script = { 0 };
 
 	(void)state;
@@ -48,7 +49,7 @@ static void only_a_known_build_at_a_known_path_can_wait(void **state)
 
 static void files_are_forgotten_as_the_tracker_closes_them(void **state)
 {
-	scoped(recent_mappings) recent_mappings = { .sources = &sources };
+	scoped(recent_mappings) recent_mappings = { .channels = &channels };
 	scoped(scripted_ring) script = { 0 };
 
 	(void)state;

@@ -60,13 +60,13 @@ static void only_the_valid_part_of_a_stack_is_kept(void **state)
 	} cases[] = {
 		{ 64, 64, 64 }, { 20, 64, 20 }, { 0, 64, 0 }, { 64, 16, 16 }, { 9999, 64, 64 }
 	};
-	scoped(record_sources) sources = { .order = ORDER_HOST };
+	scoped(record_channels) channels = { .order = ORDER_HOST };
 
 	(void)state;
-	vector_push(&sources.layouts,
+	vector_push(&channels.layouts,
 		    (struct record_layout){ .sample_type = SCRIPTED_SAMPLE_TYPE |
 							   PERF_SAMPLE_STACK_USER });
-	record_sources_add_id(&sources, 0, 0, 0);
+	record_channels_add_id(&channels, 0, 0, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		uint64_t tail[] = { STACK_BYTES, 1, 2, 3, 4, 5, 6, 7, 8, cases[i].valid };
 		struct trim_policy policy = { .stack_field_bytes = STACK_BYTES,
@@ -81,7 +81,7 @@ static void only_the_valid_part_of_a_stack_is_kept(void **state)
 
 		struct cursor stream = cursor_over(out.bytes, out.size, ORDER_HOST);
 
-		assert_true(record_decode(&sources, record_next(&stream), &record));
+		assert_true(record_decode(&channels, record_next(&stream), &record));
 		assert_int_equal(stream.left, 0);
 		assert_int_equal(record.sample.stack.left, cases[i].kept);
 		assert_true(out.size < script.bytes.size - STACK_BYTES + cases[i].kept + 8);

@@ -37,7 +37,7 @@ static void add_rows(struct profile *profile, const char *waits_on)
 		profile_label(profile, profile_label(profile, NO_LABELS, "state", "blocked"),
 			      "waits_on", waits_on);
 	struct context context = { .run = run, .application = image, .labels = labels };
-	struct task_info task = { run, 70, 65, NO_INDEX, "cc", ODD_COMMAND };
+	struct task_info task = { run, 70, 65, NO_INDEX, "cc", ODD_COMMAND, 4 };
 
 	profile_count(profile, &(struct count){ .context = profile_context(profile, &context),
 						.frame = profile_frame(profile, image, 20),
@@ -92,7 +92,7 @@ static void assert_whole(struct profile *profile)
 			&profile->description.recordings.items[time->run];
 
 		assert_true(task->recording == time->run && task->pid == 70 && task->tid == 65 &&
-			    task->parent_pid == NO_INDEX);
+			    task->parent_pid == NO_INDEX && task->fork_number == 4);
 		assert_string_equal(task->command, ODD_COMMAND);
 		assert_string_equal(profile_label_value(profile, time->labels, "waits_on"),
 				    time->run ? "b" : "a");

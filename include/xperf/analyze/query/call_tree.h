@@ -18,8 +18,9 @@ struct call_tree_shape {
 	bool fold_recursion; /* a function's calls to itself stay in its node */
 	bool start_at_included; /* drop the callers of the selection's functions, and other stacks
 				 */
-	bool keeps_early_stacks; /* inferred ones get no marker if their recording kept no reasons
-				  */
+	bool omits_marker_in_old_recordings; /* inferred ones get no marker if their recording kept
+					      * no reasons
+					      */
 	bool by_name; /* symbols that read the same are one */
 };
 

@@ -24,7 +24,8 @@ struct dimension {
 	const char *name; /* in messages, and for --by */
 	const char *plural; /* of what a recording must keep apart to have it */
 
-	/* A value is an id, a text or both. The id is NO_INDEX if it was not recorded. */
+	/* A value is an id, a text or both. The id is NO_INDEX if it was not recorded, and the text
+	 * is then "", never NULL. A `tag` needs one of the two. */
 	uint32_t (*id_of)(const struct query *query, const struct context *context);
 	const char *(*text_of)(const struct query *query, const struct context *context);
 	bool is_task; /* the same id in another recording is another task */

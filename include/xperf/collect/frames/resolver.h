@@ -50,7 +50,8 @@ static inline uint32_t frame_resolver_frame(struct frame_resolver *resolver,
 			    : frame->in_profile;
 }
 
-/* Adds the functions of those frames: in one sorted pass, which is far kinder to the caches. */
+/* Adds the functions of the file frames that are new, in one sorted pass for the sake of the
+ * caches. */
 void frame_resolver_name_file_frames(struct frame_resolver *resolver);
 uint32_t frame_resolver_unknown_frame(struct frame_resolver *resolver, uint64_t ip);
 void frame_resolver_name(struct frame_resolver *resolver, uint32_t image,

@@ -23,7 +23,7 @@ struct sample {
 	uint64_t time_ns;
 	uint64_t span_ns; /* it stands for so long up to that time; 0 for an instant */
 	uint64_t weight; /* in the event's unit */
-	uint32_t event; /* from aggregator_add_event() */
+	uint32_t event; /* from aggregator_add_event(); not an index into the description */
 	struct task *task;
 	uint32_t cpu; /* NO_INDEX if unknown */
 	uint32_t labels; /* from profile_label(), or NO_LABELS */

@@ -30,6 +30,6 @@ bool driver_is_full(const struct driver *driver);
 /* Brings the profile up to date. The source must have been flushed. */
 void driver_flush(struct driver *driver, bool has_run_ended);
 /* After that, has the sink take a checkpoint, and empties the tables if they were full. */
-struct error *driver_commit(struct driver *driver, bool durable);
+struct error *driver_checkpoint(struct driver *driver, bool durable);
 /* After the last run's flush: marks the recording as finished, and has the sink take it. */
 struct error *driver_finish_recording(struct driver *driver);

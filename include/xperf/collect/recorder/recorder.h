@@ -33,7 +33,7 @@ uint64_t recorder_due_ns(const struct recorder *recorder); /* on CLOCK_MONOTONIC
 struct error *recorder_step(struct recorder *recorder);
 
 /* Makes all that has been sampled so far visible to readers, and durable. */
-struct error *recorder_flush(struct recorder *recorder);
+struct error *recorder_save(struct recorder *recorder);
 void recorder_set_paused(struct recorder *recorder, bool paused);
 
 struct recorder_status {

@@ -8,22 +8,22 @@
 #include "xperf/collect/stream/order.h"
 #include "xperf/collect/wall/ledger.h"
 
-/* What the records of one of the stream's sources mean. */
-struct source_meaning {
+/* What the records of one of the stream's channels mean. */
+struct channel_meaning {
 	struct profile_event event; /* strings are borrowed */
 	uint64_t period; /* of a sample that does not give its own */
 	uint64_t interval_ns; /* of CPU time between samples; 0 unless it follows CPU time */
 	uint64_t stack_copy_bytes; /* as asked of the kernel */
 	bool has_stacks;
-	bool is_deeper_copy; /* the source before it with a larger copy; the two share a tally */
+	bool is_deeper_copy; /* the channel before it with a larger copy; the two share a tally */
 	bool unused; /* it lost an earlier run's race */
 	bool only_side_band; /* it takes no samples, so what it loses are mappings */
-	bool shares_ring; /* with the side-band records, so what it loses may be */
+	bool shares_ring; /* with the side-band records, so it may lose mappings */
 	bool drop_kernel; /* modes that the PMU could not exclude itself */
 	bool drop_user;
 };
 
-/* Two sources that sample the same event, of which only one is kept: the quick one if the run ends
+/* Two channels that sample the same event, of which only one is kept: the quick one if the run ends
  * before the steady one has had enough, or if its tasks are too short for the steady one. */
 struct race {
 	uint32_t steady;
@@ -45,11 +45,12 @@ NEVER_NULL struct feed *feed_new(struct aggregator *aggregator, const struct fee
 void feed_free(struct feed *feed); /* accepts NULL */
 DEFINE_OWNED(feed)
 
-/* Call it after aggregator_begin_run(). Borrows `meanings`, one for each source, for the run. */
-void feed_begin_run(struct feed *feed, const struct source_meaning *meanings, size_t count,
+/* Call it after aggregator_begin_run(). Borrows `meanings`, one for each channel, for the run. */
+void feed_begin_run(struct feed *feed, const struct channel_meaning *meanings, size_t count,
 		    struct race race);
 
-/* Between two of these, nothing else may change the tracker unless feed_flush() comes first. */
+/* Between two of these, nothing else may change the tracker unless feed_flush() comes first,
+ * since the feed keeps a pointer to the last mapping. */
 void feed_take(struct feed *feed, const struct record *record);
 /* For a sample whose user frames came in a later record. `user_chain` is empty if they never did.
  */
@@ -60,9 +61,9 @@ void feed_take_released(struct feed *feed, struct orderer *orderer);
 /* Call it before each aggregator_flush(). Also moves the orderer's counts into the run. */
 void feed_flush(struct feed *feed, struct orderer *orderer, bool has_run_ended);
 
-/* NULL for a source that has no part in the run. */
-struct tally *feed_tally(struct feed *feed, uint32_t source);
-/* The source that has lost the race, once; else NO_INDEX. */
+/* NULL for a channel that has no part in the run. */
+struct tally *feed_tally(struct feed *feed, uint32_t channel);
+/* The channel that has lost the race, once; else NO_INDEX. */
 uint32_t feed_take_loser(struct feed *feed);
 bool feed_wants_larger_copies(const struct feed *feed);
 

@@ -10,8 +10,8 @@
 
 struct orderer;
 
-/* Borrows `sources`. */
-NEVER_NULL struct orderer *orderer_new(const struct record_sources *sources);
+/* Borrows `channels`. */
+NEVER_NULL struct orderer *orderer_new(const struct record_channels *channels);
 void orderer_free(struct orderer *orderer); /* accepts NULL */
 DEFINE_OWNED(orderer)
 
@@ -23,7 +23,7 @@ void orderer_relax(struct orderer *orderer);
 /* Takes what one ring held, leaving `records` empty. */
 void orderer_add(struct orderer *orderer, struct buffer *records);
 /* That ring was full. The kernel admits a loss only with its next record there, which may never
- * come, so a PERF_RECORD_LOST of no source and no count follows the last one. */
+ * come, so a PERF_RECORD_LOST of no channel and no count follows the last one. */
 void orderer_suspect_loss(struct orderer *orderer);
 void orderer_end_round(struct orderer *orderer);
 /* Releases everything, for when no more can come. */

@@ -30,22 +30,23 @@ bool record_ends_with_stack(const struct record_layout *layout);
 
 /* The events whose records share a stream, numbered from 0. There must be at least one. Unless
  * they are `mixed`, they agree on every field up to PERF_SAMPLE_CPU. All zero is empty. */
-struct record_sources {
+struct record_channels {
 	VECTOR(struct record_layout) layouts;
 	struct id_map ids;
 	enum byte_order order;
 	bool mixed; /* they agree only on where the id is */
-	bool ids_optional; /* a record with none, or of the only source, is the first source's */
+	bool ids_optional; /* a record with none, or of the only channel, is the first channel's */
 };
 
 /* Sets `mixed` as the layouts require. False if their records cannot be told apart. */
-bool record_sources_reconcile(struct record_sources *sources);
+bool record_channels_reconcile(struct record_channels *channels);
 
-/* Records with this kernel id come from that source, on that CPU (or NO_INDEX). */
-void record_sources_add_id(struct record_sources *sources, uint64_t id, uint32_t source,
-			   uint32_t cpu);
-uint32_t record_sources_find(const struct record_sources *sources, uint64_t id); /* or NO_INDEX */
-void record_sources_clear(struct record_sources *sources);
+/* Records with this kernel id come from that channel, on that CPU (or NO_INDEX). */
+void record_channels_add_id(struct record_channels *channels, uint64_t id, uint32_t channel,
+			    uint32_t cpu);
+uint32_t record_channels_find(const struct record_channels *channels,
+			      uint64_t id); /* or NO_INDEX */
+void record_channels_clear(struct record_channels *channels);
 
 struct sample_fields {
 	uint64_t ip;
@@ -63,7 +64,7 @@ struct record {
 	uint16_t misc;
 	uint32_t pid;
 	uint32_t tid;
-	uint32_t source; /* NO_INDEX if unknown */
+	uint32_t channel; /* NO_INDEX if unknown */
 	uint32_t cpu; /* likewise */
 	uint64_t id;
 	uint64_t time_ns; /* 0 if it has none */
@@ -108,22 +109,22 @@ static inline struct cursor record_next(struct cursor *stream)
 }
 
 /* A cursor would be passed through memory, which costs a tenth of the time to fold a sample. */
-bool record_decode_at(const struct record_sources *sources, const uint8_t *start, size_t size,
+bool record_decode_at(const struct record_channels *channels, const uint8_t *start, size_t size,
 		      struct record *record);
-void record_peek_at(const struct record_sources *sources, const uint8_t *start, size_t size,
+void record_peek_at(const struct record_channels *channels, const uint8_t *start, size_t size,
 		    struct record *record);
 
-/* False if it is malformed, or a sample from no known source. Unknown types give only a header. */
-static inline bool record_decode(const struct record_sources *sources, struct cursor bytes,
+/* False if it is malformed, or a sample from no known channel. Unknown types give only a header. */
+static inline bool record_decode(const struct record_channels *channels, struct cursor bytes,
 				 struct record *record)
 {
-	return record_decode_at(sources, bytes.next, bytes.left, record);
+	return record_decode_at(channels, bytes.next, bytes.left, record);
 }
 
 /* Quicker, for ordering: of a sample, sets only the type, the task, the id and the time.
- * The source is not looked up. */
-static inline void record_peek(const struct record_sources *sources, struct cursor bytes,
+ * The channel is not looked up. */
+static inline void record_peek(const struct record_channels *channels, struct cursor bytes,
 			       struct record *record)
 {
-	record_peek_at(sources, bytes.next, bytes.left, record);
+	record_peek_at(channels, bytes.next, bytes.left, record);
 }

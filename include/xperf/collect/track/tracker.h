@@ -10,6 +10,7 @@
 struct process {
 	uint32_t pid;
 	uint32_t parent_pid;
+	uint32_t fork_number; /* counts the forks that were seen; 0 if its own was not */
 	struct code_image *application; /* NULL between an exec and the program's mapping */
 	struct address_space space;
 	bool is_starting; /* from its exec until the aggregator has seen its own code on a stack */

@@ -123,6 +123,7 @@ struct task_info {
 	uint32_t parent_pid; /* NO_INDEX if unknown */
 	const char *name;
 	const char *command; /* its command line, or "" */
+	uint32_t fork_number; /* tells apart the processes that had one pid; an exec keeps it */
 };
 
 /* What a task's samples add up to in a stretch of a run, over which they are spread evenly. Every
