@@ -2,12 +2,13 @@
  *
  *   split ROUNDS MICROSECONDS   each round is 40% work, 30% sleep, 20% on a mutex and 10% on a pipe
  *   twins ROUNDS MICROSECONDS   two callers sleep 3 to 1, with the same registers and frame sizes
- *   kinds                       a thread for each kind of wait; says "ready", and ends with its
- * input idle THREADS MILLISECONDS   the same, with threads that wake up that often pingpong TRIPS
- * two threads and two pipes
+ *   kinds                       a thread for each kind of wait, until its input ends
+ *   idle THREADS MILLISECONDS   the same, with threads that wake up that often
+ *   renames                     sleeps 150 ms as "first", and 50 ms as "second"
+ *   execs 10                    works for 2 ms, and then runs itself with one less
+ *   pingpong TRIPS              two threads and two pipes
  *
- * The first two print "NAME MILLISECONDS" for what the first thread really spent in each function.
- */
+ * The first two print the milliseconds that the first thread really spent in each function. */
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
@@ -246,6 +247,17 @@ static void play_pingpong(void)
 	printf("pingpong %.3f\n", (double)(now_ns() - began_ns) / 1e6);
 }
 
+static void run_again(const char *program)
+{
+	char fewer[24];
+
+	while (clock() < 2000 * (11 - rounds))
+		sink++;
+	snprintf(fewer, sizeof(fewer), "%ld", rounds - 1);
+	if (rounds)
+		execl(program, program, "execs", fewer, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	const char *scene = argc > 1 ? argv[1] : "";
@@ -273,6 +285,13 @@ int main(int argc, char **argv)
 			nap(i % 7 * 100000); /* so that they do not all wake at once */
 		}
 		await_end_of_input();
+	} else if (strcmp(scene, "renames") == 0) {
+		prctl(PR_SET_NAME, "first");
+		nap(150000000);
+		prctl(PR_SET_NAME, "second");
+		nap(50000000);
+	} else if (strcmp(scene, "execs") == 0) {
+		run_again(argv[0]);
 	} else if (strcmp(scene, "pingpong") == 0) {
 		play_pingpong();
 	} else {

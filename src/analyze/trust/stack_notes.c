@@ -32,7 +32,7 @@ static const struct explanation {
 		.perf_remedy = "record with an event that is not precise: 'perf record -e cycles'",
 	},
 	[DOUBT_SHORT_WAITS] = {
-		.cause = "are estimates: of many short waits, those that were caught stand for the rest",
+		.cause = "are estimates: the waits that were caught stand for those that fell between two looks",
 	},
 	[DOUBT_PREEMPTED] = {
 		.cause = "are estimates: a wait for a CPU is given the stack of the nearest sample",
@@ -110,7 +110,7 @@ static const struct explanation {
 	},
 	[CUT_WITHHELD] = {
 		.cause = "are of blocked threads that xperf was not allowed to look at",
-		.remedy = "start the program with 'xperf record', or record as root",
+		.remedy = "record as root; or, unless the program forbids debugging, have xperf start it",
 	},
 };
 

@@ -246,18 +246,6 @@ static int ready_fd(const struct source *source)
 	return ((const struct ptrace *)source)->queue.ready_fd;
 }
 
-/* The thread that a report is of, by the name that it has now. */
-static struct task *find_task(struct ptrace *it, const struct report *report)
-{
-	struct tracker *tracker = aggregator_tracker(it->aggregator);
-	struct task *task = tracker_task(tracker, report->pid, report->tid, report->time_ns);
-
-	if (strcmp(task->name, report->status.name) != 0)
-		tracker_rename(tracker, (struct task_id){ report->pid, report->tid },
-			       report->status.name, false);
-	return task;
-}
-
 static void tell_ledger(struct ptrace *it, const struct report *report, enum observation_kind kind)
 {
 	if (it->ledger)
@@ -266,6 +254,20 @@ static void tell_ledger(struct ptrace *it, const struct report *report, enum obs
 						      .cpu = report->status.cpu,
 						      .time_ns = report->time_ns,
 						      .id = { report->pid, report->tid } });
+}
+
+/* The thread that a report is of, by the name that it has now. */
+static struct task *find_task(struct ptrace *it, const struct report *report)
+{
+	struct tracker *tracker = aggregator_tracker(it->aggregator);
+	struct task *task = tracker_task(tracker, report->pid, report->tid, report->time_ns);
+
+	if (strcmp(task->name, report->status.name) == 0)
+		return task;
+	tell_ledger(it, report, OBSERVED_RENAMING);
+	tracker_rename(tracker, (struct task_id){ report->pid, report->tid }, report->status.name,
+		       false);
+	return task;
 }
 
 static void take_sample(struct ptrace *it, const struct report *report)
@@ -320,6 +322,9 @@ static void take_report(struct ptrace *it, struct report *report)
 			tell_ledger(it, report, OBSERVED_EXEC);
 		tracker_take_maps(tracker, (struct task_id){ report->pid, report->tid },
 				  report->status.parent_pid, &report->maps, report->is_new_program);
+
+		/* Its command line is read now, while the process is still there. */
+		task_command(find_task(it, report));
 		break;
 	case REPORT_EXIT:
 		tell_ledger(it, report, OBSERVED_EXIT);

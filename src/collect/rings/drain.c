@@ -5,10 +5,12 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include "early_commands.h"
 #include "recent_mappings.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/heap.h"
 #include "xperf/host/priority.h"
+#include "xperf/host/pseudo.h"
 
 enum {
 	/* How often the thread looks at the rings: a mapped file must be opened before it can be
@@ -41,6 +43,8 @@ struct drain {
 	int epoll_fd; /* of the rings and `stop_fd` */
 	pthread_t thread;
 	bool started;
+	bool has_proc; /* /proc shows the processes of the records */
+	struct early_commands commands;
 
 	pthread_mutex_t sweeping; /* guards the rings, and these: */
 	struct recent_mappings recent_mappings;
@@ -156,6 +160,9 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 			    (struct drained_block){ block, is_side_band && was_full });
 		round->bytes += block.capacity;
 		result->side_band |= is_side_band;
+		if (is_side_band && drain->has_proc)
+			early_commands_see(&drain->commands,
+					   cursor_over(block.bytes, block.size, ORDER_HOST));
 		if (is_side_band)
 			result->new_mappings |=
 				was_full |
@@ -163,6 +170,7 @@ static void sweep(struct drain *drain, struct sweep_result *result)
 					&drain->recent_mappings,
 					cursor_over(block.bytes, block.size, ORDER_HOST));
 	}
+	early_commands_end_sweep(&drain->commands);
 	enqueue(drain, round);
 }
 
@@ -295,6 +303,8 @@ struct error *drain_start(struct drained_ring *rings, size_t count,
 		.rings = rings,
 		.ring_count = count,
 		.policy = *policy,
+		.has_proc = pseudo_has_our_pids(),
+		.commands = { .channels = channels, .lock = PTHREAD_MUTEX_INITIALIZER },
 		.recent_mappings.channels = channels,
 		.side_band_ns = clock_monotonic_ns(),
 		.new_mappings_ns = clock_monotonic_ns(),
@@ -334,6 +344,7 @@ void drain_free(struct drain *drain)
 	while (drain->first)
 		drain_round_free(drain_take(drain));
 	recent_mappings_clear(&drain->recent_mappings);
+	early_commands_clear(&drain->commands);
 	cleanup_descriptor(&drain->ready_fd);
 	cleanup_descriptor(&drain->stop_fd);
 	cleanup_descriptor(&drain->epoll_fd);
@@ -374,6 +385,11 @@ void drain_round_free(struct drain_round *round)
 	vector_clear(&round->blocks);
 	id_map_clear(&round->dropped);
 	free(round);
+}
+
+char *drain_take_command(struct drain *drain, const struct record *exec)
+{
+	return early_commands_take(&drain->commands, exec);
 }
 
 void drain_hurry(struct drain *drain)

@@ -48,6 +48,9 @@ int drain_fd(const struct drain *drain);
 struct drain_round *drain_take(struct drain *drain);
 void drain_round_free(struct drain_round *round);
 
+/* As early_commands_take(). */
+char *drain_take_command(struct drain *drain, const struct record *exec);
+
 /* From now on the reader is woken for every round, rather than once for a batch of them. */
 void drain_hurry(struct drain *drain);
 

@@ -76,6 +76,11 @@ static void describe(const struct source *source, struct recording *recording,
 	folding->monotonic = plan->monotonic;
 }
 
+static char *take_command(void *context, const struct record *exec)
+{
+	return drain_take_command(((struct rings *)context)->drain, exec);
+}
+
 static struct error *connect_rings(struct source *source, struct aggregator *aggregator,
 				   struct string_list *findings)
 {
@@ -87,6 +92,8 @@ static struct error *connect_rings(struct source *source, struct aggregator *agg
 			    .register_mask = plan->register_mask,
 			    .stack_ends = &rings->stack_ends },
 		.ledger = wall_connect(rings->wall, aggregator, &rings->stack_ends, findings),
+		.take_command = take_command,
+		.context = rings,
 		.measures_overlap = !target || target->kind != TARGET_CPUS,
 		.may_sample_twice = target && target->kind == TARGET_PROCESSES,
 	};

@@ -167,8 +167,8 @@ void wall_take_record(struct wall *wall, const struct record *record)
 		seen.kind = OBSERVED_BIRTH;
 	else if (record->type == PERF_RECORD_EXIT)
 		seen.kind = OBSERVED_EXIT;
-	else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
-		seen.kind = OBSERVED_EXEC;
+	else if (record->type == PERF_RECORD_COMM)
+		seen.kind = record_is_exec(record) ? OBSERVED_EXEC : OBSERVED_RENAMING;
 	else
 		return;
 	ledger_observe(wall->ledger, &seen);

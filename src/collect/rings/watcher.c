@@ -24,6 +24,10 @@
 /* A thread is routine once it has been found so many times in a row in the same place. */
 #define ROUTINE_LOOKS 3
 
+/* Such threads are looked at in so many groups, each at its own times. Threads of a pool often keep
+ * step, and would otherwise all be caught, or all missed, in the same wait. */
+#define ROUTINE_ROUNDS 32
+
 struct watched {
 	struct looked_at thread;
 	struct schedule schedule; /* at the last look */
@@ -38,6 +42,7 @@ struct watched {
 struct round {
 	struct index_list tids;
 	uint64_t last_ns;
+	uint64_t due_ns; /* of a routine one */
 };
 
 struct watcher {
@@ -55,9 +60,9 @@ struct watcher {
 	struct pace pace;
 	struct id_map threads; /* by id */
 	struct round due;
-	struct round routine; /* these have ticks of their own, so that an idle pool costs little */
+	struct round routine[ROUTINE_ROUNDS]; /* these have ticks of their own, so that an idle pool
+						 costs little */
 	size_t routine_threads;
-	uint64_t routine_due_ns;
 	size_t on_cpu;
 	uint64_t target_cpu_ns; /* since the last tick */
 	uint64_t switch_count, counted_since_ns;
@@ -101,7 +106,9 @@ static void forget_thread(struct watcher *watcher, uint64_t tid)
 
 static void make_due(struct watcher *watcher, struct watched *watched)
 {
-	struct round *round = is_routine(watched) ? &watcher->routine : &watcher->due;
+	struct round *round = is_routine(watched)
+				      ? &watcher->routine[watched->thread.id.tid % ROUTINE_ROUNDS]
+				      : &watcher->due;
 
 	if (!watched->is_due)
 		vector_push(&round->tids, watched->thread.id.tid);
@@ -237,17 +244,22 @@ static void look_at_round(struct watcher *watcher, struct round *round, uint64_t
 	round->last_ns = now_ns;
 }
 
-static void look_at_due(struct watcher *watcher)
+/* If it `is_hurried`, the routine threads do not wait for their turn. */
+static void look_at_due(struct watcher *watcher, bool is_hurried)
 {
 	uint64_t now_ns = clock_monotonic_ns();
 	uint64_t gap_ns = now_ns - watcher->due.last_ns;
 
 	watcher->target_cpu_ns += watcher->on_cpu * gap_ns;
 	look_at_round(watcher, &watcher->due, now_ns);
-	if (now_ns >= watcher->routine_due_ns) {
-		look_at_round(watcher, &watcher->routine, now_ns);
-		watcher->routine_due_ns =
-			pace_vary(now_ns, pace_routine_period_ns(watcher->routine_threads));
+	for (size_t i = 0; i < ROUTINE_ROUNDS; i++) {
+		struct round *round = &watcher->routine[i];
+
+		if (now_ns < round->due_ns && !is_hurried)
+			continue;
+		look_at_round(watcher, round, now_ns);
+		round->due_ns =
+			pace_vary(now_ns + i, pace_routine_period_ns(watcher->routine_threads)) - i;
 	}
 	if (watcher->following != FOLLOW_BY_LOOKS || watcher->queued_bytes > MOST_QUEUED_BYTES)
 		return;
@@ -272,9 +284,8 @@ static void restart(struct watcher *watcher, enum following following)
 	struct sampler *sampler = &watcher->options.switches->sampler;
 
 	/* A last look, for the waits that are still going on. */
-	watcher->routine_due_ns = 0;
 	if (watcher->following != FOLLOW_NOTHING)
-		look_at_due(watcher);
+		look_at_due(watcher, true);
 	if (following == FOLLOW_SWITCHES && !sampler->sampling) {
 		sampler_set_sampling(sampler, true);
 		watcher->must_enable_again = true;
@@ -285,8 +296,9 @@ static void restart(struct watcher *watcher, enum following following)
 					  .following = following });
 	watcher->following = following;
 	watcher->switch_count = watcher->on_cpu = 0;
-	watcher->due.last_ns = watcher->routine.last_ns = watcher->counted_since_ns =
-		clock_monotonic_ns();
+	for (size_t i = 0; i < ROUTINE_ROUNDS; i++)
+		watcher->routine[i].last_ns = clock_monotonic_ns();
+	watcher->due.last_ns = watcher->counted_since_ns = clock_monotonic_ns();
 	id_map_for_each(entry, &watcher->threads) {
 		struct watched *watched = entry->pointer;
 
@@ -338,7 +350,7 @@ static uint64_t tick(struct watcher *watcher, uint64_t *spent_ns)
 	if (watcher->must_enable_again && sampler->sampling)
 		sampler_set_sampling(sampler, true);
 	watcher->must_enable_again = false;
-	look_at_due(watcher);
+	look_at_due(watcher, false);
 	*spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	/* Looks alone cannot tell what they miss. */
@@ -357,7 +369,8 @@ static bool sleep_until(const struct watcher *watcher, uint64_t due_ns)
 {
 	struct pollfd fds[] = { { .fd = watcher->stop_fd, .events = POLLIN },
 				{ .fd = watcher->epoll_fd, .events = POLLIN } };
-	uint64_t left_ns = due_ns - MIN(clock_monotonic_ns(), due_ns);
+	uint64_t now_ns = clock_monotonic_ns();
+	uint64_t left_ns = due_ns - MIN(now_ns, due_ns);
 	struct timespec left = { (time_t)(left_ns / NS_PER_SECOND),
 				 (long)(left_ns % NS_PER_SECOND) };
 
@@ -437,7 +450,8 @@ void watcher_free(struct watcher *watcher)
 		forget_thread(watcher, vector_last(&watcher->threads.entries)->key);
 	id_map_clear(&watcher->threads);
 	index_list_clear(&watcher->due.tids);
-	index_list_clear(&watcher->routine.tids);
+	for (size_t i = 0; i < ROUTINE_ROUNDS; i++)
+		index_list_clear(&watcher->routine[i].tids);
 	observations_clear(&watcher->unsorted);
 	observations_clear(&watcher->ready);
 	looker_free(watcher->looker);
@@ -460,8 +474,7 @@ void watcher_look_now(struct watcher *watcher)
 {
 	pthread_mutex_lock(&watcher->lock);
 	catch_up(watcher);
-	watcher->routine_due_ns = 0;
-	look_at_due(watcher);
+	look_at_due(watcher, true);
 	pthread_mutex_unlock(&watcher->lock);
 }
 

@@ -411,6 +411,10 @@ void feed_take(struct feed *feed, const struct record *record)
 					       KERNEL_FUNCTION);
 		break;
 	default:
+		if (record_is_exec(record) && feed->options.take_command)
+			tracker_offer_command(
+				feed->tracker,
+				feed->options.take_command(feed->options.context, record));
 		feed_tracker(feed->tracker, record);
 		break;
 	}

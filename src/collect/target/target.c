@@ -1,5 +1,6 @@
 #include "xperf/collect/target/target.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -62,7 +63,8 @@ static void add_once(struct target *target, pid_t pid)
 	vector_push(&target->pids, pid);
 }
 
-/* The kernel keeps 15 bytes of a name. The rest is in the first word of the command line. */
+/* The kernel keeps 15 bytes of a name. The rest is in the command line, for a script in its second
+ * word. */
 static bool has_name(uint32_t pid, const char *name)
 {
 	struct process_status status;
@@ -73,9 +75,13 @@ static bool has_name(uint32_t pid, const char *name)
 	if (strlen(name) < sizeof(status.name))
 		return strcmp(status.name, name) == 0;
 
-	autofree char *command = pseudo_text("/proc/%" PRIu32 "/cmdline", pid);
+	if (!text_starts_with(name, status.name) || strlen(status.name) < sizeof(status.name) - 1)
+		return false;
 
-	return command && strcmp(path_base_name(command), name) == 0;
+	autofree char *command = process_read_command(pid, status.name);
+	const char *found = command ? strstr(command, name) : NULL;
+
+	return found && strchr(" '", found[strlen(name)]);
 }
 
 static bool is_ours(uint64_t pid)
@@ -142,12 +148,21 @@ struct error *target_from_pids(enum target_kind kind, const char *text, struct t
 	autofree char *words = xstrdup(text);
 
 	target->kind = kind;
-	/* pidof separates with spaces, and pgrep with newlines. */
 	for (char *rest = words; rest;) {
-		const char *word = strsep(&rest, ", \t\n");
+		char *item = strsep(&rest, ",\n");
 
-		if (*word)
-			TRY(add_pid(target, word));
+		/* pgrep separates ids with newlines, and pidof with spaces. But a name may have
+		 * spaces. */
+		bool is_name = kind == TARGET_PROCESSES && strchr(item, ' ') &&
+			       !isdigit((unsigned char)item[strspn(item, " \t")]);
+
+		text_trim(item);
+		while (item) {
+			const char *word = strsep(&item, is_name ? "" : " \t");
+
+			if (*word)
+				TRY(add_pid(target, word));
+		}
 	}
 	if (!target->pids.count)
 		return error_new("the list of %s ids is empty", noun_for(kind));

@@ -30,6 +30,7 @@ struct tracker {
 	uint64_t now_ns;
 	uint64_t least_lag_ns; /* of the records' clock behind CLOCK_MONOTONIC, modulo 2^64 */
 	struct mapping single_use; /* see tracker_find_mapping() */
+	char *offered_command;
 	uint64_t layouts;
 	uint64_t layouts_at_trim;
 	uint32_t trims;
@@ -53,6 +54,7 @@ void tracker_free(struct tracker *tracker)
 	tracker->options.process_ending = tracker->options.process_forgotten = NULL;
 	task_table_clear(&tracker->table);
 	image_cache_free(tracker->images);
+	free(tracker->offered_command);
 	free(tracker);
 }
 
@@ -331,6 +333,17 @@ static void begin_program(struct tracker *tracker, struct task *task)
 				task_table_add_process(&tracker->table, old->pid, old->parent_pid));
 	task->process->fork_number = fork_number;
 	task->process->is_starting = true;
+	if (!tracker->offered_command)
+		return;
+	free(task->process->command);
+	task->process->command = take(tracker->offered_command);
+	task->process->may_read_command = false;
+}
+
+void tracker_offer_command(struct tracker *tracker, char *command)
+{
+	free(tracker->offered_command);
+	tracker->offered_command = command;
 }
 
 void tracker_rename(struct tracker *tracker, struct task_id id, const char *name, bool is_exec)

@@ -274,9 +274,9 @@ static void take_look_alone(struct account *account, struct observation *seen)
 		return;
 	}
 	if (account->has_schedule) {
-		waited_ns -=
-			MIN(waited_ns, close_wait(account, &account->wait,
-						  waited_ns / MAX(now->turns - before->turns, 1)));
+		uint64_t each_ns = waited_ns / MAX(now->turns - before->turns, 1);
+
+		waited_ns -= close_wait(account, &account->wait, each_ns);
 		account->running_ns += (int64_t)ran_ns;
 		extend(&account->preempted,
 		       (struct amount){ waited_ns, less(passed.end_ns, waited_ns), passed.end_ns });

@@ -72,6 +72,7 @@ static const struct {
 	{ CALL_DISK, { 26, 144, 227, 144 } }, /* msync */
 	{ CALL_DISK, { 326, 377, 285, 391 } }, /* copy_file_range */
 	{ CALL_DISK, { 208, 247, 4, 245 } }, /* io_getevents */
+	{ CALL_RESTART, { 219, 0, 128, 0 } }, /* restart_syscall */
 };
 
 enum call_class blocking_call_class(const char *machine, bool is_32_bit, int64_t number)

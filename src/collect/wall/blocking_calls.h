@@ -11,6 +11,7 @@ enum call_class {
 	CALL_POLL,
 	CALL_CHILD,
 	CALL_DISK,
+	CALL_RESTART, /* of one of the others */
 
 	/* With these the first arguments say more. */
 	CALL_FUTEX, /* an address */

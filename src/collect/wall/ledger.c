@@ -94,6 +94,12 @@ static void take_observation(struct ledger *ledger, struct observation *seen)
 		close_account(ledger, seen->id.tid, seen->time_ns);
 		open_account(ledger, seen);
 		break;
+	case OBSERVED_RENAMING:
+		/* The time so far was spent under the old name. */
+		account = id_map_pointer(&ledger->accounts, seen->id.tid);
+		if (account)
+			account_settle(account, seen->time_ns, SETTLE_ALL_WAITS);
+		break;
 	case OBSERVED_EXIT:
 		close_account(ledger, seen->id.tid, seen->time_ns);
 		break;

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "blocking_calls.h"
 #include "wait_kind.h"
 #include "xperf/base/clock.h"
 #include "xperf/host/limits.h"
@@ -49,6 +50,7 @@ void looked_at_clear(struct looked_at *thread)
 {
 	cleanup_descriptor(&thread->schedstat_fd);
 	cleanup_descriptor(&thread->syscall_fd);
+	cleanup_descriptor(&thread->stat_fd);
 }
 
 /* Opening costs more than reading, so the file stays open while half the descriptors are free. */
@@ -136,12 +138,38 @@ static void parse_call(char *text, struct blocked_call *call, struct snapshot *s
 	snapshot->pc = strtoull(text, &text, 16);
 }
 
+/* The letter after the name; X if the thread has gone. */
+static char read_state(const struct looker *looker, struct looked_at *thread)
+{
+	char text[TEXT_BYTES];
+
+	read_file(looker, thread->id, "stat", &thread->stat_fd, text);
+
+	const char *name_end = strrchr(text, ')');
+
+	if (!name_end || !name_end[1])
+		return 'X';
+	return name_end[2];
+}
+
+/* A timed wait that a stop has interrupted goes on under another number, with the same arguments.
+ */
+static void see_through_restart(struct looked_at *thread, struct blocked_call *call,
+				const struct snapshot *snapshot)
+{
+	if (blocking_call_class(call->machine, snapshot->is_32_bit, call->number) == CALL_RESTART &&
+	    thread->last_sp == snapshot->sp && thread->last_pc == snapshot->pc)
+		call->number = thread->last_call;
+	thread->last_call = call->number;
+	thread->last_sp = snapshot->sp;
+	thread->last_pc = snapshot->pc;
+}
+
 /* NULL if the thread is not blocked. */
 static struct snapshot *take_snapshot(struct looker *looker, struct looked_at *thread,
 				      bool *has_ended)
 {
 	struct blocked_call call = { .id = thread->id, .machine = looker->machine, .number = -1 };
-	struct process_status status = { .state = 'S' };
 	char text[TEXT_BYTES];
 	bool is_shown = read_file(looker, thread->id, "syscall", &thread->syscall_fd, text);
 
@@ -152,18 +180,20 @@ static struct snapshot *take_snapshot(struct looker *looker, struct looked_at *t
 
 	if (is_shown)
 		parse_call(text, &call, snapshot);
-	if (call.number < 0 || !snapshot->sp)
-		*has_ended = !process_read_status(call.id.pid, call.id.tid, &status) ||
-			     strchr("ZX", status.state);
-	if (*has_ended || status.state == 'R')
+
+	char state = read_state(looker, thread);
+
+	*has_ended = state == 'Z' || state == 'X';
+	if (*has_ended || state == 'R')
 		return NULL;
 	if (is_shown) {
 		snapshot->is_32_bit = is_32_bit(call.id.tid, snapshot);
+		see_through_restart(thread, &call, snapshot);
 		copy_stack(looker, call.id.tid, snapshot);
 	} else {
 		snapshot->why_no_stack = CUT_WITHHELD;
 	}
-	if (strchr("Tt", status.state))
+	if (state == 'T' || state == 't')
 		snapshot->object = xstrdup("stopped");
 	else
 		wait_identify(&call, &looker->sockets, snapshot);

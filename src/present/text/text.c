@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "text_symbols.h"
+#include "xperf/base/phrases.h"
 #include "xperf/profile/model/waits.h"
 
 enum {
@@ -75,6 +76,15 @@ static void print_image_titles(FILE *out, const struct string_list *titles, cons
 	fputc('\n', out);
 }
 
+/* What one asks of a process or a state is how long it took. */
+static bool shows_time(const struct table *table)
+{
+	const struct dimension *by = table->options->by;
+
+	return (by == DIMENSION(PROCESS) || by == DIMENSION(STATE)) && table->columns.count == 1 &&
+	       event_is_time(table->events.items->event);
+}
+
 static void print_image_row(FILE *out, const struct table *table, const struct row *row,
 			    const char *indent)
 {
@@ -84,6 +94,8 @@ static void print_image_row(FILE *out, const struct table *table, const struct r
 	for (size_t i = 0; i < table->columns.count; i++)
 		buffer_printf(&line, "%9" PRIu64 " %s ", row->self[i].samples,
 			      percent_text(row->self[i].percent).text);
+	if (row->kind == ROW_GROUP && shows_time(table))
+		buffer_printf(&line, "%9s  ", phrase_time(row->self->weight).text);
 	if (row->kind == ROW_GROUP)
 		line_group(&line, table, row);
 	else

@@ -89,7 +89,7 @@ void line_group(struct buffer *line, const struct table *table, const struct row
 
 	/* A command line may be long, and has slashes of its own. */
 	if (by->title_field && value->id != NO_INDEX)
-		line_text(line, "%s ", id);
+		line_text(line, "pid %s: ", id);
 	line_text(line, "%s", group->symbol);
 	if (!by->title_field && value->id != NO_INDEX && !text_ends_with(group->symbol, id))
 		line_text(line, "/%s", id);

@@ -3,14 +3,15 @@
 import os
 import re
 import shutil
+import signal
 import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import (Word, Xperf, await_ready, compile_program, finish, need_root, run, start,
-                     wait_until)
+from harness import (Word, Xperf, await_ready, compile_program, finish, milliseconds, need_root,
+                     run, start, wait_until)
 
 Stacks = dict[tuple[str, ...], float]
 
@@ -158,7 +159,7 @@ def test_a_pause_counts_for_nothing_and_rotation_loses_nothing(xperf: Xperf) -> 
 
 
 def test_a_target_by_name_with_its_descendants(xperf: Xperf, waiting: Path) -> None:
-    name = f"w{os.getpid()}-with-a-long-name"
+    name = f"w{os.getpid()} with a long name"
     with start(shutil.copy(waiting, xperf.directory / name), "kinds",
                cwd=xperf.directory) as target:
         await_ready(target)
@@ -196,3 +197,34 @@ def test_ptrace_serves_too(xperf: Xperf, waiting: Path) -> None:
     assert time_in(stacks, "sleep", "[blocked: sleep]") > 50
     assert time_in(stacks, "[blocked: child]") > 50
     assert ("blocked: lock", "contended") in record_kinds(user, waiting)
+
+
+def test_a_stop_is_no_part_of_the_call_that_it_interrupts(xperf: Xperf) -> None:
+    def saved_states() -> set[tuple[str, str]]:
+        xperf("ctl", "flush", status=None)
+        lines = xperf("report", "--by=state", "--format=tsv", status=None).stdout.splitlines()[1:]
+        return {(line.split("\t")[6], line.split("\t")[7]) for line in lines}
+
+    with start("sleep", 600) as target, xperf.start("record", "--wall", "-p", target.pid):
+        wait_until(lambda: ("blocked: sleep", "") in saved_states())
+        target.send_signal(signal.SIGSTOP)
+        wait_until(lambda: ("blocked: other", "stopped") in saved_states())
+        target.send_signal(signal.SIGCONT)
+        wait_until(lambda: is_asleep(target.pid, 1))
+        saved_states()
+        before = time_in(stacks_of(xperf), "[blocked: sleep]")
+        wait_until(lambda: saved_states() and
+                   time_in(stacks_of(xperf), "[blocked: sleep]") > before + 20)
+
+
+@pytest.mark.parametrize("sampler", ["perf", "ptrace"])
+def test_a_wait_keeps_the_name_that_its_thread_had(xperf: Xperf, waiting: Path,
+                                                   sampler: str) -> None:
+    xperf("record", "--wall", "--sampler", sampler, waiting, "renames")
+    assert milliseconds(xperf.rows("--by=thread"), thread="first") > 120
+
+
+def test_no_program_gets_the_command_line_of_the_next(xperf: Xperf, waiting: Path) -> None:
+    xperf("record", "-e", "cpu-clock", "-F", 10000, waiting, "execs", 10)
+    for row in xperf.rows("--by=process"):
+        assert "execs" not in row["command"] or float(row["percent"]) < 25, row

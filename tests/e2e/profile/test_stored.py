@@ -11,6 +11,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,8 @@ def stack_counts(xperf: Xperf, session: str) -> Counter[tuple[str, str]]:
     return counts
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kept, kind", [*product(FORMATS, KINDS), ("format-2", "wall")],
+                         indirect=["kept"])
 def test_every_kind_gives_its_reports(xperf: Xperf, kept: str, kind: str) -> None:
     transcript = (xperf.directory / f"{kind}.txt").read_text(encoding="utf-8")
     _, *parts = re.split(r"^\$ xperf (.*)\n", transcript, flags=re.MULTILINE)

@@ -34,6 +34,9 @@ struct race {
 struct feed_options {
 	struct walker_options walker;
 	struct ledger *ledger; /* borrowed; it gets the samples of a wall timer, if there is one */
+	/* May be NULL. Gives the command line of an exec, as for tracker_offer_command(). */
+	char *(*take_command)(void *context, const struct record *exec);
+	void *context;
 	bool measures_overlap; /* the CPU time of the runs will be known */
 	bool may_sample_twice; /* a thread may have events of its own as well as inherited ones */
 };

@@ -86,6 +86,11 @@ struct record {
 	};
 };
 
+static inline bool record_is_exec(const struct record *record)
+{
+	return record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+}
+
 /* The addresses of a sample's chain, without the markers that divide them. */
 struct split_chain {
 	struct cursor kernel;

@@ -97,6 +97,10 @@ void tracker_advance(struct tracker *tracker, uint64_t time_ns);
 /* A new process or, if the two have one pid, a new thread. */
 void tracker_fork(struct tracker *tracker, struct task_id parent_id, struct task_id child);
 void tracker_exit(struct tracker *tracker, uint32_t tid);
+
+/* The exec that is announced next has this command line, which is taken. With NULL, /proc is asked.
+ */
+void tracker_offer_command(struct tracker *tracker, char *command);
 void tracker_rename(struct tracker *tracker, struct task_id id, const char *name, bool is_exec);
 /* An executable mapping. `time_ns` is 0 if the source cannot tell when it was made. */
 void tracker_map(struct tracker *tracker, struct task_id id, const struct mmap_fields *mmap,

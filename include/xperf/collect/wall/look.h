@@ -7,14 +7,16 @@
 /* What is kept of one thread between looks. */
 struct looked_at {
 	struct task_id id;
-	int schedstat_fd, syscall_fd; /* -1 unless they are kept open */
+	int schedstat_fd, syscall_fd, stat_fd; /* -1 unless they are kept open */
 	bool has_snapshot;
 	uint64_t snapshot_turns; /* the scheduler's count when that was taken */
+	int64_t last_call; /* the number of the last that it was seen in, and where */
+	uint64_t last_sp, last_pc;
 };
 
 static inline struct looked_at looked_at_make(struct task_id id)
 {
-	return (struct looked_at){ .id = id, .schedstat_fd = -1, .syscall_fd = -1 };
+	return (struct looked_at){ .id = id, .schedstat_fd = -1, .syscall_fd = -1, .stat_fd = -1 };
 }
 
 void looked_at_clear(struct looked_at *thread);

@@ -49,7 +49,8 @@ enum following {
 enum observation_kind {
 	OBSERVED_RESTART, /* of no thread: they are followed in another way from now on */
 	OBSERVED_BIRTH,
-	OBSERVED_EXEC, /* it comes before the tracker hears of that */
+	OBSERVED_EXEC, /* these two come before the tracker hears of them */
+	OBSERVED_RENAMING,
 	OBSERVED_EXIT,
 	OBSERVED_SWITCH_IN,
 	OBSERVED_PREEMPTION,
