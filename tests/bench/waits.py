@@ -38,7 +38,8 @@ def judge(xperf: Path, *command: Word) -> tuple[float, float, float]:
 
 def show_accuracy(xperf: Path, repeats: int) -> None:
     table("Waits", "Build", "Worst function, points", "States against elapsed, %", "Not exact, %")
-    cases = [("10 to 30 ms", flag, ["split", 10, 100000]) for flag in BUILDS]
+    cases: list[tuple[str, str, list[Word]]] = [
+        ("10 to 30 ms", flag, ["split", 10, 100000]) for flag in BUILDS]
     cases.append(("100 to 300 µs", "-O2", ["split", 2000, 1000]))
     for name, flag, words in cases:
         runs = [judge(xperf, build(flag), *words) for _ in range(repeats)]
@@ -52,7 +53,8 @@ def show_idle_cost(xperf: Path, measurer: Path, repeats: int) -> None:
         with subprocess.Popen([*map(str, AS_USER), *words], stdin=subprocess.PIPE,
                               stdout=subprocess.PIPE) as target:
             assert target.stdout and target.stdout.readline()
-            recorder = [*AS_USER, xperf, "record", "--wall", "-p", target.pid, "--duration"]
+            recorder: list[Word] = [*AS_USER, xperf, "record", "--wall", "-p", target.pid,
+                                    "--duration"]
             pairs = [[measure(measurer, *recorder, time).cpu_seconds for time in ("1ms", "10s")]
                      for _ in range(repeats)]
         row(f"{period_ms} ms", median(10 * (long - brief) for brief, long in pairs),
@@ -62,9 +64,10 @@ def show_idle_cost(xperf: Path, measurer: Path, repeats: int) -> None:
 def show_switch_cost(xperf: Path, repeats: int) -> None:
     table("Ping-pong on one CPU", "Alone, µs a switch", "More with --wall")
     for name, trips in ("before it gives up the switches", 2000), ("after", 200000):
+        recorders: list[list[Word]] = [[], [xperf, "record", "--wall"]]
         command: list[Word] = ["taskset", "-c", 0, "./waiting", "pingpong", trips]
         pairs = [[float(output(*AS_USER, *recorder, *command).split()[1]) * 1000 / (2 * trips)
-                  for recorder in ([], [xperf, "record", "--wall"])] for _ in range(3 * repeats)]
+                  for recorder in recorders] for _ in range(3 * repeats)]
         row(name, median(alone for alone, _ in pairs),
             figure(statistics.median(recorded - alone for alone, recorded in pairs)))
 

@@ -9,7 +9,7 @@
 #define LONGEST_PERIOD_NS (250 * NS_PER_MS)
 
 #define MANY_ROUTINE_THREADS 32
-#define ROUTINE_NS_PER_THREAD (3 * NS_PER_MS)
+#define ROUTINE_NS_PER_THREAD (4 * NS_PER_MS)
 
 /* Once that much has slipped through, ticks are frequent for so long. */
 #define NOTABLE_MISS_NS NS_PER_MS

@@ -165,7 +165,8 @@ def test_a_target_by_name_with_its_descendants(xperf: Xperf, waiting: Path) -> N
         await_ready(target)
         wait_until(lambda: is_asleep(target.pid, 8))
         # The child of a fork has the same name.
-        for words, processes in ([target.pid], 1), ([target.pid, "--descendants"], 2), ([name], 2):
+        pid = str(target.pid)
+        for words, processes in ([pid], 1), ([pid, "--descendants"], 2), ([name], 2):
             said = xperf("record", "--wall", "--duration", "20ms", "-p", *words).stderr
             assert ("record with --descendants" in said) == (processes == 1)
             assert len({row["pid"] for row in xperf.rows("--by=process")}) == processes

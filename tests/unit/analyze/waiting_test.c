@@ -63,13 +63,14 @@ static void states_say_what_was_waited_on(void **state)
 	struct query_options options = { .by = DIMENSION(STATE), .merge = MERGE_APPLICATIONS };
 
 	(void)state;
-	assert_string_equal(sketch_rows(&sketch, options),
-			    "      400 40.0000 blocked: sleep\n"
-			    "      300 30.0000 running\n"
-			    "\t      250 83.3333 app\n"
-			    "\t       50 16.6667 [no stack]\n"
-			    "      200 20.0000 blocked: lock on big\\x1block, woken by holder\n"
-			    "      100 10.0000 runnable\n");
+	assert_string_equal(
+		sketch_rows(&sketch, options),
+		"      400 40.0000  400.0 ms  blocked: sleep\n"
+		"      300 30.0000  300.0 ms  running\n"
+		"\t      250 83.3333 app\n"
+		"\t       50 16.6667 [no stack]\n"
+		"      200 20.0000  200.0 ms  blocked: lock on big\\x1block, woken by holder\n"
+		"      100 10.0000  100.0 ms  runnable\n");
 	options.view = VIEW_SYMBOLS;
 	options.charges_waiters = true;
 	assert_contains(sketch_tsv(&sketch, options), "\tsymbol\tstate\twaits_on\twoken_by\n");
@@ -223,16 +224,16 @@ static void processes_are_listed_by_command(void **state)
 	add_task_time(&sketch, TASK(12, 10, .name = "brief"), 700, 50);
 	add_task_time(&sketch, TASK(NO_INDEX, NO_INDEX, .name = ""), 800, 30);
 	assert_string_equal(sketch_rows(&sketch, BY_PROCESS),
-			    "      512 51.2000 10 make\n"
-			    "      308 30.8000 11 cc a.c\n"
-			    "      100 10.0000 11 cc\\x09b.c\n"
-			    "       50  5.0000 12 brief\n"
-			    "       30  3.0000 [other processes]\n");
+			    "      512 51.2000  512.0 ms  pid 10: make\n"
+			    "      308 30.8000  308.0 ms  pid 11: cc a.c\n"
+			    "      100 10.0000  100.0 ms  pid 11: cc\\x09b.c\n"
+			    "       50  5.0000   50.0 ms  pid 12: brief\n"
+			    "       30  3.0000   30.0 ms  [other processes]\n");
 	assert_contains(sketch_tsv(&sketch, BY_PROCESS), "\tpid\tcommand\n");
 	assert_contains(sketch_tsv(&sketch, BY_PROCESS), "\t11\tcc\\tb.c\n");
 	assert_contains(sketch_rows(&sketch, OPTIONS(.by = DIMENSION(PROCESS),
 						     .states.picked = STATES_BLOCKED)),
-			"512 100.000 10 make\n");
+			"512 100.000  512.0 ms  pid 10: make\n");
 	assert_contains(
 		sketch_rows(&sketch, OPTIONS(.by = DIMENSION(PROCESS), .view = VIEW_SYMBOLS)),
 		"record with -t");
