@@ -239,7 +239,8 @@ static void processes_are_listed_by_command(void **state)
 		"record with -t");
 	sketch_select(&sketch, "tgid:10");
 	assert_ok(selection_set_time(&sketch.selection, "384ms:"));
-	assert_string_equal(sketch_rows(&sketch, BY_PROCESS), "      128 100.000 10 make\n");
+	assert_string_equal(sketch_rows(&sketch, BY_PROCESS),
+			    "      128 100.000  128.0 ms  pid 10: make\n");
 	sketch_select(&sketch, "tgid:99");
 	assert_contains(sketch_rows(&sketch, BY_PROCESS), "no process has samples");
 	sketch_select(&sketch, "lib-image:app");
