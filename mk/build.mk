@@ -14,7 +14,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-pro
 COMPILE = $(CC) $(LANGUAGE) $(CPPFLAGS) $(WARNINGS) $(WERROR) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
-SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
+SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c))
 MAIN_OBJECT := $(BUILD)/src/cli/main.o
 GLIBC_OBJECT := $(BUILD)/src/compat/glibc.o
 LIBRARY_OBJECTS := $(filter-out $(MAIN_OBJECT) $(GLIBC_OBJECT),$(SOURCES:%.c=$(BUILD)/%.o))

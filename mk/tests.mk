@@ -32,15 +32,17 @@ $(BUILD)/tests/xperf-scripted: $(MAIN_OBJECT) $(SCRIPTED_OBJECTS) $(LIBRARY)
 test-programs: all $(UNIT_TESTS) $(BUILD)/tests/xperf-scripted
 
 RUN_TESTS = XPERF_BUILD=$(BUILD) scripts/with-profiling $(BUILD)/xperf scripts/run-tests
+# Those of languages need more compilers and runtimes, and have a target of their own.
+QUICK_E2E := tests/e2e --ignore=tests/e2e/languages
 
 check: test-programs
-	@$(RUN_TESTS) $(UNIT_TESTS) -- tests/e2e $(TESTS)
+	@$(RUN_TESTS) $(UNIT_TESTS) -- $(QUICK_E2E) $(TESTS)
 
 check-unit: test-programs
 	@$(RUN_TESTS) $(UNIT_TESTS)
 
 check-e2e: all $(BUILD)/tests/xperf-scripted
-	@$(RUN_TESTS) -- tests/e2e $(TESTS)
+	@$(RUN_TESTS) -- $(QUICK_E2E) $(TESTS)
 
 FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(filter %_fuzz.c,$(FUZZ_SOURCES)))
 FUZZ_SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_fuzz.c,$(FUZZ_SOURCES)))

@@ -30,6 +30,7 @@ struct record_options {
 	const char *frequency;
 	const char *unwind;
 	const char *sampler;
+	const char *frames;
 	const char *stack_size;
 	const char *buffer_size;
 	const char *memory_cap;
@@ -50,6 +51,7 @@ struct record_options {
 };
 
 static const char *const unwind_methods[] = { "auto", "dwarf", "fp", NULL };
+static const char *const frame_kinds[] = { "mixed", "native", NULL };
 static const char *const samplers[] = { "auto", "perf", "ptrace", NULL };
 static const char *const verbose_topics[] = { "debug", "record", "convert", "misc",
 					      "sfile", "arcs",	 "all",	    NULL };
@@ -108,6 +110,9 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 		OPTION_CHOICES(unwind_methods),
 		{ "stack-size", 0, POPT_ARG_STRING, &options->stack_size, 0,
 		  "stack to copy for each sample (32K); implies -g", "SIZE" },
+		{ "frames", 0, POPT_ARG_STRING, &options->frames, 0,
+		  "native reads no Python or Java frames (mixed)", "WHICH" },
+		OPTION_CHOICES(frame_kinds),
 		{ "vmlinux", 'k', POPT_ARG_STRING, &options->vmlinux, 0,
 		  "the kernel's file, for its lines and code", "FILE" },
 		{ "sampler", 0, POPT_ARG_STRING, &options->sampler, 0,
@@ -134,8 +139,11 @@ static struct error *read_stack_options(const struct record_options *options,
 					struct recorder_options *recorder)
 {
 	int method = 0;
+	int frames = 0;
 
 	TRY(option_choice("--unwind", options->unwind, unwind_methods, &method));
+	TRY(option_choice("--frames", options->frames, frame_kinds, &frames));
+	recorder->native_frames_only = frames;
 	TRY(option_size("--stack-size", options->stack_size, KIB, LARGEST_STACK_COPY,
 			&recorder->stack_copy_bytes));
 	recorder->stack_copy_bytes = roundup(recorder->stack_copy_bytes, sizeof(uint64_t));

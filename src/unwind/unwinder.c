@@ -296,6 +296,31 @@ static enum step step_by_deduced_base(struct unwinder *unwinder, enum reach need
 	return step;
 }
 
+static enum step step_without_rule(struct unwinder *unwinder, enum reach needed)
+{
+	const struct walk *walk = &unwinder->walk;
+	const struct unwind_process *process = walk->process;
+
+	if (walk->frame.place.rules || !process->generated_rule)
+		return step_by_frame_pointer(unwinder, needed);
+	struct generated_frame frame = {
+		.arch = walk->arch,
+		.ip = walk->frame.place.file_offset,
+		.is_interrupted = walk->frame.site == SITE_INTERRUPTED,
+		.registers = unwinder->registers.values,
+		.known_registers = unwinder->registers.known,
+		.stack_address = unwinder->copy.address,
+		.stack = unwinder->copy.bytes,
+	};
+	struct unwind_rule rule = { 0 };
+
+	if (!process->generated_rule(process->context, &frame, &rule))
+		return step_by_frame_pointer(unwinder, needed);
+	if (rule.kind == RULE_ROOT)
+		return STEP_ROOT;
+	return rule.kind == RULE_SWITCH ? STEP_LOST : step_by(unwinder, &rule, needed);
+}
+
 static inline enum step step_out(struct unwinder *unwinder, enum reach needed)
 {
 	const struct unwind_rule *rule = unwinder->walk.frame.rule;
@@ -305,7 +330,7 @@ static inline enum step step_out(struct unwinder *unwinder, enum reach needed)
 	if (rule->kind == RULE_SWITCH || walk_is_full(&unwinder->walk))
 		return STEP_LOST;
 	if (rule->kind == RULE_NONE)
-		return step_by_frame_pointer(unwinder, needed);
+		return step_without_rule(unwinder, needed);
 
 	enum reach rule_needs = rule->is_doubtful   ? REACH_SURELY
 				: rule->is_analysed ? REACH_REMOTELY

@@ -35,6 +35,14 @@ def need(program: str) -> str:
     return shutil.which(program) or cannot_run(f"{program} is not installed")
 
 
+def need_runtime(name: str, program: str) -> Path:
+    """A program of a runtime from scripts/fetch-runtimes, such as python3 of python-3.13."""
+    path = Path(os.environ.get("XPERF_RUNTIMES", BUILD / "runtimes")) / name / "bin" / program
+    if not path.exists():
+        cannot_run(f"{name} is not installed; run 'make runtimes'")
+    return path
+
+
 def need_root(purpose: str) -> None:
     if os.geteuid() != 0:
         cannot_run(f"only root can {purpose}")

@@ -3,6 +3,7 @@
 
 #include "xperf/base/cursor.h"
 #include "xperf/unwind/doubt.h"
+#include "xperf/unwind/generated.h"
 
 #define UNWIND_FRAME_LIMIT 4096
 
@@ -45,6 +46,10 @@ struct unwind_process {
 	bool (*locate)(void *context, uint64_t ip, struct code_place *place);
 	/* Unless it is 0, answers of `locate` are remembered for as long as this stays the same. */
 	uint64_t layout;
+	/* May be NULL. For a place with no rules: fills in a zeroed rule, or returns false to have
+	 * the frame pointer tried. RULE_SWITCH says that the stack must be cut there. */
+	bool (*generated_rule)(void *context, const struct generated_frame *frame,
+			       struct unwind_rule *rule);
 };
 
 /* How far the program counter can be trusted to go with the other registers and the stack. */

@@ -149,7 +149,7 @@ struct aggregator *aggregator_new(const struct aggregator_options *options,
 		.context = aggregator,
 	});
 	aggregator->resolver = frame_resolver_new(aggregator->tracker, options->vmlinux, notes);
-	aggregator->runtimes = runtimes_new(aggregator->resolver);
+	aggregator->runtimes = runtimes_new(aggregator->resolver, options->native_frames_only);
 	return aggregator;
 }
 

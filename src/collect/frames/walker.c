@@ -93,6 +93,18 @@ static bool locate(void *context, uint64_t ip, struct code_place *place)
 	return true;
 }
 
+static bool find_generated_rule(void *context, const struct generated_frame *frame,
+				struct unwind_rule *rule)
+{
+	const struct walker *walker = context;
+	const struct generated_rules *rules = &walker->resolver->generated_rules;
+	const struct mapping *mapping =
+		address_space_find(&walker->sample->task->process->space, frame->ip);
+
+	return rules->find && mapping && mapping->image->kind == IMAGE_GENERATED &&
+	       rules->find(rules->context, walker->sample, frame, rule);
+}
+
 static void teach_stack_end(const struct walker *walker, const struct unwound_stack *stack)
 {
 	struct stack_ends *ends = walker->options.stack_ends;
@@ -129,6 +141,7 @@ static struct unwound_stack unwind_user_frames(struct walker *walker)
 	struct unwind_process process = {
 		.context = walker,
 		.locate = locate,
+		.generated_rule = find_generated_rule,
 		.layout = tracker_layout(walker->resolver->tracker, walker->sample->task->process),
 	};
 

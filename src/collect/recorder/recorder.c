@@ -59,6 +59,7 @@ static struct recording describe(const struct recorder *recorder,
 	*folding = (struct aggregator_options){ .vmlinux = options->vmlinux,
 						.separate_threads = options->separate_threads,
 						.separate_cpus = options->separate_cpus,
+						.native_frames_only = options->native_frames_only,
 						.live = true };
 	recorder->source->type->describe(recorder->source, &recording, folding);
 	return recording;

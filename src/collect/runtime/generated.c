@@ -3,8 +3,8 @@
  * so code that is already named when it is sampled gets an offset from LOADS_BEGIN up, which is
  * made from the number of its load and the place in it. */
 #include "jit_files.h"
-#include "runtime.h"
 #include "xperf/base/clock.h"
+#include "xperf/collect/runtime/runtime.h"
 #include "xperf/collect/track/mapped_file.h"
 #include "xperf/host/pseudo.h"
 #include "xperf/profile/model/anonymous.h"

@@ -1,27 +1,24 @@
 #include "xperf/collect/runtime/runtimes.h"
 
-#include "runtime.h"
+#include "xperf/collect/runtime/runtime.h"
 
+extern const struct runtime hotspot_runtime;
 extern const struct runtime generated_code_runtime;
+extern const struct runtime python_runtime;
 
 /* They edit a sample in this order. A process's `runtimes` has a bit for each. */
 static const struct runtime *const table[] = {
+	&hotspot_runtime,
 	&generated_code_runtime,
+	&python_runtime,
 };
 
 struct runtimes {
 	struct frame_resolver *resolver;
 	struct id_map processes[ARRAY_SIZE(table)]; /* by the address of the tracker's process */
+	bool native_frames_only;
 	bool are_urgent;
 };
-
-struct runtimes *runtimes_new(struct frame_resolver *resolver)
-{
-	struct runtimes *runtimes = xcalloc(1, sizeof(*runtimes));
-
-	runtimes->resolver = resolver;
-	return runtimes;
-}
 
 static void close_process(size_t row, struct runtime_process *in)
 {
@@ -54,11 +51,34 @@ static struct runtime_process *open_process(struct runtimes *runtimes, size_t ro
 	return entry->pointer;
 }
 
+static bool find_rule(void *context, const struct sample *sample,
+		      const struct generated_frame *frame, struct unwind_rule *rule)
+{
+	struct process *process = sample->task->process;
+
+	for (size_t row = 0; row < ARRAY_SIZE(table); row++)
+		if (process->runtimes >> row & 1 && table[row]->find_rule &&
+		    table[row]->find_rule(open_process(context, row, process), sample, frame, rule))
+			return true;
+	return false;
+}
+
+struct runtimes *runtimes_new(struct frame_resolver *resolver, bool native_frames_only)
+{
+	struct runtimes *runtimes = xcalloc(1, sizeof(*runtimes));
+
+	runtimes->resolver = resolver;
+	runtimes->native_frames_only = native_frames_only;
+	resolver->generated_rules = (struct generated_rules){ runtimes, find_rule };
+	return runtimes;
+}
+
 void runtimes_see_mapping(struct runtimes *runtimes, struct process *process,
 			  const struct new_mapping *mapping)
 {
 	for (size_t row = 0; row < ARRAY_SIZE(table); row++) {
-		if (!table[row]->recognises(mapping))
+		if ((table[row]->reads_memory && runtimes->native_frames_only) ||
+		    !table[row]->recognises(mapping))
 			continue;
 		process->runtimes |= 1U << row;
 		table[row]->mapped(open_process(runtimes, row, process), mapping);

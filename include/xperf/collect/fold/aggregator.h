@@ -10,6 +10,7 @@ struct aggregator_options {
 	const char *vmlinux; /* borrowed; the kernel's image gets this path, unless it is NULL */
 	bool separate_threads;
 	bool separate_cpus;
+	bool native_frames_only; /* no runtime's memory is read */
 	bool live; /* the processes and the kernel are this machine's, now */
 	const struct origin *origin; /* unless live; borrowed; with NULL, no file is read */
 	bool marks_exec; /* the source tells an exec from a rename */

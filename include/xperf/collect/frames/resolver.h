@@ -3,6 +3,7 @@
 
 #include "xperf/collect/frames/recorded_kernel.h"
 #include "xperf/collect/frames/sample.h"
+#include "xperf/unwind/generated.h"
 
 /* A frame whose function has yet to be looked up. */
 struct unnamed_frame {
@@ -10,6 +11,15 @@ struct unnamed_frame {
 	uint64_t file_offset;
 	struct code_image *image; /* a reference */
 } __attribute__((aligned(8)));
+
+struct sample;
+
+/* How a walker gets the language runtimes' rules for generated code, without knowing of them. */
+struct generated_rules {
+	void *context;
+	bool (*find)(void *context, const struct sample *sample,
+		     const struct generated_frame *frame, struct unwind_rule *rule);
+};
 
 /* Others may read its members as far as `epoch`. Not thread-safe. */
 struct frame_resolver {
@@ -19,6 +29,7 @@ struct frame_resolver {
 	bool live;
 	const struct origin *origin;
 
+	struct generated_rules generated_rules; /* set by the runtimes */
 	struct profile *profile;
 	uint64_t epoch; /* changes whenever the profile's tables start afresh */
 	struct id_map named; /* the functions that the profile has */

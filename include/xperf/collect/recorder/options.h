@@ -47,4 +47,5 @@ struct recorder_options {
 	bool separate_threads;
 	bool separate_cpus;
 	bool start_paused;
+	bool native_frames_only;
 };

@@ -8,7 +8,7 @@
 struct runtimes;
 
 /* Borrows the resolver. */
-NEVER_NULL struct runtimes *runtimes_new(struct frame_resolver *resolver);
+NEVER_NULL struct runtimes *runtimes_new(struct frame_resolver *resolver, bool native_frames_only);
 void runtimes_free(struct runtimes *runtimes); /* accepts NULL */
 
 void runtimes_see_mapping(struct runtimes *runtimes, struct process *process,

@@ -13,8 +13,13 @@ struct runtime_process {
 	bool is_urgent; /* the runtime sets it while names may change if samples are left to wait */
 };
 
-/* Every member is required. */
+/* Every member but `find_rule` is required.
+ *
+ * A language's frames are in an image of the kind IMAGE_INTERPRETED. A run of them goes just inside
+ * the native frame that stands for them: the evaluator's, or the generated code's. Readers show
+ * one or the other. */
 struct runtime {
+	bool reads_memory; /* of the process; `record --frames=native` turns such a runtime off */
 	/* Whether this mapping shows that a process has the runtime. A child inherits that. Every
 	 * executable mapping comes here, so it has to be quick. */
 	bool (*recognises)(const struct new_mapping *mapping);
@@ -25,6 +30,10 @@ struct runtime {
 
 	/* Gets each mapping that it recognised. */
 	void (*mapped)(struct runtime_process *in, const struct new_mapping *mapping);
+	/* As `generated_rule` in struct unwind_process, while the sample's stack is walked. The
+	 * sample has its task and time, but not yet its frames. */
+	bool (*find_rule)(struct runtime_process *in, const struct sample *sample,
+			  const struct generated_frame *frame, struct unwind_rule *rule);
 	/* Names, replaces or inserts frames. It gets every sample of the process. */
 	void (*edit)(struct runtime_process *in, struct sample *sample);
 	/* Adds names that came late to the profile. A few samples may follow the process's end. */
