@@ -26,6 +26,7 @@ struct annotate_flags {
 	const char *time;
 	const char *output_dir;
 	const char *demangle;
+	const char *frames;
 	const char *session_dir;
 	struct string_list objdump_params;
 	struct string_list search_dirs;
@@ -80,6 +81,7 @@ static bool parse_flags(int argc, const char **argv, struct annotate_flags *flag
 		{ "time", 0, POPT_ARG_STRING, &flags->time, 0,
 		  "only this part of the run, such as 2:3.5", "FROM:TO" },
 		STATE_OPTION(&flags->states),
+		FRAMES_OPTION(&flags->frames),
 		{ "base-dirs", 'b', POPT_ARG_STRING, &flags->base_dirs, OPTION_REPEATS,
 		  "drop these from a source's path first", "PREFIXES" },
 		{ "include-symbols", 'i', POPT_ARG_STRING, &flags->include_symbols, OPTION_REPEATS,
@@ -202,6 +204,8 @@ static struct error *choose_input(const struct annotate_flags *flags,
 	input->as_oprofile = arguments->as_oprofile;
 	input->session_dir = flags->session_dir;
 	input->using_ending = "session-dir";
+	input->frames = flags->assembly ? FRAMES_NATIVE : FRAMES_MIXED;
+	TRY(option_frames(flags->frames, &input->frames));
 	input->selection.own_image_only = flags->exclude_dependent;
 	vector_for_each(list, &flags->include_symbols)
 		selection_add_symbols(&input->selection.symbols, *list);

@@ -98,6 +98,8 @@ static struct error *gather(struct profile_input *input, const struct file_searc
 {
 	scoped(string_list) notes = { 0 };
 
+	/* That view has every frame that is in a file. */
+	input->frames = FRAMES_NATIVE;
 	TRY(profile_input_load(input, SESSION_STACKS));
 	vector_for_each(line, &input->profile->damage)
 		print_note("the profile is partial: %s", *line);

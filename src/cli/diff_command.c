@@ -153,6 +153,8 @@ static struct error *read_flags(const struct diff_flags *flags, const struct arg
 	TRY(option_choice("--format", flags->format, formats, &comparison->format));
 	TRY(read_percentages(flags, comparison));
 	TRY(naming_flags_apply(&flags->naming, &comparison->naming, &comparison->search));
+	TRY(option_frames(flags->naming.frames, &comparison->inputs[NEW].frames));
+	comparison->inputs[OLD].frames = comparison->inputs[NEW].frames;
 	if (flags->event)
 		string_list_add(&comparison->selection.events, "%s", flags->event);
 	return read_operands(arguments, flags->session_dir, comparison);

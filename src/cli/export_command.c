@@ -222,7 +222,11 @@ static int run_export(int argc, const char **argv)
 
 	struct error *err = choose_format(&flags, arguments.as_oprofile, format_names, &format);
 
+	/* gprof knows only the addresses of one binary. */
+	if (formats[format].render_histogram)
+		input.frames = FRAMES_NATIVE;
 	err = err ?: naming_flags_apply(&flags.naming, &options, &search);
+	err = err ?: option_frames(flags.naming.frames, &input.frames);
 	err = err ?: option_threshold(flags.threshold, &options.threshold);
 	err = err ?: selection_set_time(&input.selection, flags.time);
 	err = err ?: profile_input_select(&input, &arguments);

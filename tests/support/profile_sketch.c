@@ -75,6 +75,8 @@ static uint32_t add_image(struct sketch *sketch, const char *path)
 		kind = IMAGE_UNKNOWN;
 	else if (strcmp(path, "[waiting]") == 0 || strcmp(path, "[no stack]") == 0)
 		kind = IMAGE_MARKS;
+	else if (strcmp(path, "[python]") == 0 || strcmp(path, "[java]") == 0)
+		kind = IMAGE_INTERPRETED;
 	else if (*path == '[')
 		kind = IMAGE_GENERATED;
 	return profile_image(sketch->profile, kind, path, &id);

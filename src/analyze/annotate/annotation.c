@@ -176,7 +176,8 @@ static struct error *refuse_other_build(struct annotator *annotator,
 	vector_for_each(function, functions) {
 		uint32_t image = annotator_image(annotator, *function);
 
-		if (binaries_file(annotator->binaries, image))
+		if (binaries_file(annotator->binaries, image) ||
+		    symbolizer_symbol_source(annotator->symbolizer, (*function)->key.symbol).file)
 			break;
 		if (binaries_found_other_build(annotator->binaries, image))
 			return explain_no_lines(annotator, *function);
@@ -257,7 +258,8 @@ struct error *query_annotation(struct analysis *analysis, const struct selection
 	annotator->resolver = query->resolver;
 	annotator->symbolizer = query->symbolizer;
 	annotator->binaries = resolver_binaries(query->resolver);
-	annotator->sources = source_files_new(annotator->binaries, query->search, query->notes);
+	annotator->sources =
+		source_files_new(query->profile, annotator->binaries, query->search, query->notes);
 
 	struct error *err = annotate_choose(annotator, &functions);
 

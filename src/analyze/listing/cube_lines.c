@@ -74,8 +74,8 @@ void cube_add_lines(struct cube *cube)
 {
 	const struct query *query = cube->index.query;
 	scoped(numbering) numbering = {
-		.sources = source_files_new(resolver_binaries(query->resolver), query->search,
-					    query->notes),
+		.sources = source_files_new(query->profile, resolver_binaries(query->resolver),
+					    query->search, query->notes),
 	};
 
 	for (size_t i = 0; i < cube->cells.count; i++) {

@@ -1,6 +1,7 @@
 #include "xperf/analyze/names/resolver.h"
 
 #include "xperf/base/id_map.h"
+#include "xperf/profile/model/lines.h"
 
 struct resolver {
 	struct profile *profile;
@@ -10,6 +11,7 @@ struct resolver {
 	struct id_map first_with_path; /* an image, plus one */
 	struct id_map demangled[DEMANGLE_SMART + 1]; /* by the address of the raw name */
 	struct string_pool names;
+	struct source_frame stored_source; /* the last that resolver_sources() gave */
 };
 
 struct resolver *resolver_new(struct profile *profile, const struct file_search *search,
@@ -111,7 +113,17 @@ size_t resolver_sources(struct resolver *resolver, const struct frame *frame,
 {
 	struct function function;
 	bool found = resolver_function(resolver, frame, &function);
+	const struct stored_line *line =
+		profile_line_at(resolver->profile, frame->image, frame->file_offset);
 
+	if (line) {
+		resolver->stored_source =
+			(struct source_frame){ .function = found ? function.name : NULL,
+					       .file = line->file,
+					       .line = line->line };
+		*sources = &resolver->stored_source;
+		return 1;
+	}
 	return binaries_find_source(resolver->binaries, frame, found ? &function : NULL, sources);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "xperf/base/clock.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
 
@@ -18,6 +19,7 @@ struct source_file {
 };
 
 struct source_files {
+	const struct profile *profile;
 	struct binaries *binaries;
 	const struct file_search *search;
 	struct string_list *notes;
@@ -26,13 +28,15 @@ struct source_files {
 	VECTOR(struct source_file *) files;
 	struct string_pool missing;
 	struct string_pool newer;
+	struct string_pool edited; /* scripts, since they were recorded */
 };
 
-struct source_files *source_files_new(struct binaries *binaries, const struct file_search *search,
-				      struct string_list *notes)
+struct source_files *source_files_new(const struct profile *profile, struct binaries *binaries,
+				      const struct file_search *search, struct string_list *notes)
 {
 	struct source_files *files = xcalloc(1, sizeof(*files));
 
+	files->profile = profile;
 	files->binaries = binaries;
 	files->search = search;
 	files->notes = notes;
@@ -53,6 +57,7 @@ void source_files_free(struct source_files *files)
 	string_pool_clear(&files->found_paths);
 	string_pool_clear(&files->missing);
 	string_pool_clear(&files->newer);
+	string_pool_clear(&files->edited);
 	free(files);
 }
 
@@ -149,6 +154,14 @@ static void seek(struct source_files *files, struct source_file *file, uint32_t 
 	}
 }
 
+static bool is_newer_than_recordings(const struct profile *profile, uint64_t mtime_s)
+{
+	vector_for_each(recording, &profile->description.recordings)
+		if (mtime_s > recording->start_unix_ns / NS_PER_SECOND)
+			return true;
+	return false;
+}
+
 const struct source_text *source_files_find(struct source_files *files, uint32_t image,
 					    const char *path)
 {
@@ -164,6 +177,8 @@ const struct source_text *source_files_find(struct source_files *files, uint32_t
 
 	if (binary && file->mtime_s > elf_file_mtime_s(binary))
 		string_pool_keep(&files->newer, file->text.path);
+	if (!binary && is_newer_than_recordings(files->profile, file->mtime_s))
+		string_pool_keep(&files->edited, file->text.path);
 	return file->text.path ? &file->text : NULL;
 }
 
@@ -182,7 +197,13 @@ void source_files_add_notes(const struct source_files *files)
 {
 	autofree char *missing = list_some(&files->missing.strings);
 	autofree char *newer = list_some(&files->newer.strings);
+	autofree char *edited = list_some(&files->edited.strings);
 
+	if (*edited)
+		note_add(files->notes,
+			 "%s changed after the recording began, so samples may be on the wrong "
+			 "lines",
+			 edited);
 	if (*missing)
 		note_add(files->notes,
 			 "cannot read the source %s; name other places with --search-dirs",

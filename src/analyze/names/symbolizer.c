@@ -145,15 +145,31 @@ static uint32_t intern_function(struct symbolizer *symbolizer, uint32_t image,
 				.image = image,
 				.file_offset = function->file_offset };
 
-	if (goes_by_name(symbolizer, image, function->name))
+	struct source_frame source = { 0 };
+
+	/* A script's function has no address. Its namesakes are in other files. */
+	if (symbolizer->profile->images.items[image].kind == IMAGE_INTERPRETED) {
+		const struct source_frame *sources;
+
+		if (resolver_sources(
+			    symbolizer->resolver,
+			    &(struct frame){ .image = image, .file_offset = function->file_offset },
+			    &sources))
+			source = sources[0];
+		key.image = resolver_file(symbolizer->resolver, image);
+		key.name = function->name;
+		key.file_offset = (uintptr_t)source.file;
+	} else if (goes_by_name(symbolizer, image, function->name)) {
 		key = (struct identity){ .kind = SYMBOL_FUNCTION,
 					 .image = resolver_file(symbolizer->resolver, image),
 					 .name = function->name };
+	}
 	return intern(symbolizer, key,
 		      (struct symbol){ .image = image,
 				       .raw_name = function->name,
 				       .file_offset = function->file_offset,
-				       .vaddr = function->vaddr });
+				       .vaddr = function->vaddr,
+				       .source = source });
 }
 
 static void add_inlined(struct symbolizer *symbolizer, const struct frame *frame,
@@ -243,11 +259,30 @@ static char *make_up_name(const struct symbolizer *symbolizer, const struct symb
 	return xasprintf("[unnamed in %s]", path_base_name(image));
 }
 
+/* Every Python file has a <module>, and every package an __init__.py. */
+static char *name_with_file(const struct symbol *symbol)
+{
+	const char *path = symbol->source.file;
+	const char *tail = path_base_name(path);
+
+	if (strcmp(tail, "__init__.py") == 0 && tail > path)
+		for (tail--; tail > path && tail[-1] != '/';)
+			tail--;
+	return xasprintf("%s (%s)", symbol->raw_name, tail);
+}
+
 const char *symbolizer_symbol_name(struct symbolizer *symbolizer, uint32_t symbol)
 {
 	struct entry *entry = &symbolizer->entries.items[symbol];
 
-	if (!entry->name && entry->symbol.raw_name) {
+	if (!entry->name && entry->symbol.kind == SYMBOL_FUNCTION && entry->symbol.source.file &&
+	    entry->symbol.raw_name) {
+		autofree char *name =
+			*entry->symbol.raw_name == '<' ? name_with_file(&entry->symbol) : NULL;
+
+		entry->name =
+			name ? string_pool_keep(&symbolizer->names, name) : entry->symbol.raw_name;
+	} else if (!entry->name && entry->symbol.raw_name) {
 		entry->name = resolver_demangle(symbolizer->resolver, entry->symbol.raw_name,
 						symbolizer->naming.demangle);
 	} else if (!entry->name) {

@@ -114,7 +114,7 @@ int export_html(struct profile_input *input, const struct query_options *options
 		const char *output)
 {
 	scoped(string_list) notes = { 0 };
-	scoped(profile_input) old_input = { 0 };
+	scoped(profile_input) old_input = { .frames = input->frames };
 	scoped(common_detail) common = { 0 };
 	scoped(side) profile = { 0 };
 	scoped(side) baseline = { 0 };

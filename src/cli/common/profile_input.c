@@ -234,7 +234,8 @@ static struct error *load(struct profile_input *input, enum session_detail detai
 	}
 	/* Only the profile can tell whether its stacks are needed after all. */
 	if (detail != SESSION_STACKS &&
-	    ((finds_waiters && has_waits(input->profile)) || spins_need_stacks(input->profile)))
+	    ((finds_waiters && has_waits(input->profile)) || spins_need_stacks(input->profile) ||
+	     frame_view_needs_stacks(input->profile, input->frames)))
 		return read_sessions(input, SESSION_STACKS, &notes);
 	return NULL;
 }
@@ -257,6 +258,7 @@ struct analysis *profile_input_analysis(const struct profile_input *input,
 	with_archive.archive = input->selection.archive ?: search->archive;
 	if (!input->as_oprofile)
 		spins_mark(input->profile, &with_archive);
+	frame_view_apply(input->profile, input->frames);
 	return analysis_new(input->profile, &with_archive, notes);
 }
 

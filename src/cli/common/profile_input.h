@@ -9,6 +9,7 @@ struct profile_input {
 	const char *session_dir; /* NULL for the default */
 	bool as_oprofile; /* take OProfile's default directory, and say which it is */
 	const char *using_ending; /* of that line; NULL for "samples directory." */
+	enum frame_view frames;
 	bool is_quiet; /* leave that line out */
 	struct selection selection;
 	struct string_list directories; /* among the operands */

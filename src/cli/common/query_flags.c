@@ -37,6 +37,7 @@ void naming_flags_table(struct naming_flags *flags, struct poptOption table[NAMI
 {
 	const struct poptOption rows[NAMING_TABLE_SIZE - SEARCH_TABLE_SIZE] = {
 		STATE_OPTION(&flags->states),
+		FRAMES_OPTION(&flags->frames),
 		{ "inline", 0, POPT_ARG_NONE, &flags->inlines, 0,
 		  "show inlined functions as frames of their own", NULL },
 		{ "demangle", 'D', POPT_ARG_STRING, &flags->demangle, 0,
@@ -136,6 +137,19 @@ struct error *option_states(const struct string_list *lists, struct state_filter
 	option_words(lists, ',', &words);
 	vector_for_each(word, &words)
 		TRY(state_filter_add(filter, *word));
+	return NULL;
+}
+
+const char *const frame_choices[] = {
+	[FRAMES_MIXED] = "mixed", [FRAMES_LANGUAGE] = "language", [FRAMES_NATIVE] = "native", NULL
+};
+
+struct error *option_frames(const char *text, enum frame_view *view)
+{
+	int choice = (int)*view;
+
+	TRY(option_choice("--frames", text, frame_choices, &choice));
+	*view = choice;
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command.h"
+#include "xperf/analyze/names/frame_view.h"
 #include "xperf/analyze/query/analysis.h"
 
 /* The options that say where binaries and debug files are. */
@@ -18,6 +19,7 @@ struct search_flags {
 /* Those, and the options that decide what code is called and which states count. */
 struct naming_flags {
 	const char *demangle;
+	const char *frames; /* for option_frames() */
 	struct string_list states;
 	int inlines;
 	int full_paths;
@@ -26,7 +28,7 @@ struct naming_flags {
 
 enum {
 	SEARCH_TABLE_SIZE = 8,
-	NAMING_TABLE_SIZE = 5 + SEARCH_TABLE_SIZE,
+	NAMING_TABLE_SIZE = 7 + SEARCH_TABLE_SIZE,
 };
 
 /* Each fills a popt table, for a command's own to include. */
@@ -49,6 +51,15 @@ void naming_flags_clear(struct naming_flags *flags);
 
 struct error *option_states(const struct string_list *lists, struct state_filter *filter);
 
+/* The rows of --frames, which fill a text for option_frames(). */
+#define FRAMES_OPTION(text)                                                                        \
+	{ "frames", 0, POPT_ARG_STRING, (text), 0, "mixed, or only the language's or native ones", \
+	  "WHICH" },                                                                               \
+		OPTION_CHOICES(frame_choices)
+
+struct error *option_frames(const char *text, enum frame_view *view);
+
+extern const char *const frame_choices[];
 extern const char *const demangle_choices[];
 extern const char *const merge_choices[];
 extern const char *const sort_choices[];

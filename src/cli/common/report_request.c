@@ -270,6 +270,8 @@ static struct error *choose_options(struct report_request *request)
 	TRY(choose_format(request));
 	TRY(choose_grouping(request));
 	TRY(naming_flags_apply(&flags->naming, options, &request->search));
+	TRY(option_frames(flags->naming.frames, &request->input.frames));
+	request->old_input.frames = request->input.frames;
 	TRY(option_merge(&flags->merge, &options->merge));
 	TRY(option_sort(&flags->sort, options));
 	if (!request->arguments.as_oprofile) {

@@ -11,7 +11,8 @@ struct source_text {
 struct source_files;
 
 /* Borrows all three. */
-NEVER_NULL struct source_files *source_files_new(struct binaries *binaries,
+NEVER_NULL struct source_files *source_files_new(const struct profile *profile,
+						 struct binaries *binaries,
 						 const struct file_search *search,
 						 struct string_list *notes);
 void source_files_free(struct source_files *files); /* accepts NULL */

@@ -34,7 +34,7 @@ struct symbol {
 	const char *raw_name; /* NULL if it has none */
 	uint64_t file_offset; /* of an inlined function: the lowest seen, as are the next two */
 	uint64_t vaddr;
-	struct source_frame source; /* only if inlined; see symbolizer_symbol_source() */
+	struct source_frame source; /* if inlined or interpreted; see symbolizer_symbol_source() */
 };
 
 /* A function, then those inlined into it, the innermost last. */
