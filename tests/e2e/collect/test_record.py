@@ -36,7 +36,8 @@ def test_split_comes_out_right(xperf: Xperf, split: Path, rounds: int, threads: 
                                ordinary_user: bool) -> None:
     xperf = xperf.unprivileged() if ordinary_user else xperf
     xperf("record", "-e", "cpu_clk_unhalted:100000", split, rounds, threads)
-    assert_split(xperf.rows("-l"))
+    # On a busy machine the kernel spends some points of the program's time on interrupts.
+    assert_split([row for row in xperf.rows("-l") if row["image"] != "kallsyms"])
     info = xperf.info()
     assert info["finished"] and info["lost_samples"] == 0
     assert info["events"][0]["requested"] == "cpu_clk_unhalted:100000"

@@ -106,7 +106,12 @@ def test_unwound_stacks(xperf: Xperf, known_calls: Path, scene: str, whole: floa
 def test_exceptions(xperf: Xperf, scratch: Path, flags: str) -> None:
     stacks, _ = record(xperf, compile_program("exceptions.cpp", scratch / "app", flags, cc="g++"))
     assert_true(stacks)
-    assert share(stacks, "_start", "main", "catches") > 0.9
+    # While libgcc overwrites its own return address, nothing shows its caller. That takes up
+    # to 13% of the time, depending on the CPU.
+    switching = Counter({stack: n for stack, n in stacks.items() if stack[:2] in (
+        ("[truncated]", "_Unwind_RaiseException"), ("[truncated]", "_Unwind_Resume"))})
+    assert switching.total() < 0.2 * stacks.total()
+    assert share(stacks - switching, "_start", "main", "catches") > 0.97
 
 
 @pytest.mark.parametrize("scene", ["direct", "pointers", "sorts"])

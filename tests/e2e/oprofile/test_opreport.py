@@ -131,7 +131,7 @@ def test_details_in_xml_have_lines_and_code(specimen: Xperf) -> None:
     assert (specimen.directory / "split").read_bytes().index(code) == 0x1211
 
 
-@pytest.mark.parametrize("words", ["-X", "-Xdg", "-Xc", "-X -m tid", "-X -m all", "-X -t 35",
+@pytest.mark.parametrize("words", ["-X", "-Xdg", "-Xc", "-X -m tid", "-X -m all", "-X -t 5",
                                    "-X session:previous,current"])
 def test_xml_is_well_formed_and_adds_up(ours: Xperf, words: str) -> None:
     text = ours(*words.split(), HOSTILE).stdout

@@ -319,7 +319,7 @@ def check_states(page: Page, xperf: Xperf) -> None:
     assert page.texts("#states [aria-pressed=false] span:not(.muted)") == [asleep]
     assert lane_colour(page, across)[3] == 0
     assert shown_samples(page, "function") == reported(
-        [row for row in xperf.rows("-l", "--by=state") if row["state"] != asleep], "symbol")
+        xperf.rows("-l", "--state=-sleep"), "symbol")
     assert not page.errors()
 
 
