@@ -1,0 +1,88 @@
+/* Copies of the blobs in a VM's code cache, with when each was seen there. The VM frees code and
+ * reuses its place, and samples are looked at a little after they were taken. */
+#pragma once
+
+#include "layout.h"
+#include "xperf/base/id_map.h"
+
+enum blob_kind {
+	BLOB_STUB,
+	BLOB_DISPATCH, /* it passes a call on, and never touches the stack */
+	BLOB_ADAPTER, /* it passes a call on, and may move the arguments */
+	BLOB_INTERPRETER,
+	BLOB_COMPILED, /* an nmethod */
+	BLOB_NATIVE_WRAPPER, /* the nmethod that calls a native method */
+};
+
+/* A PcDesc: the compiler's note of which methods are active just before an address. */
+struct described_place {
+	uint32_t offset; /* in the code */
+	uint32_t scope; /* the offset of the innermost in `scopes` */
+};
+
+struct blob {
+	enum blob_kind kind;
+	char name[64];
+	uint64_t address;
+	uint64_t identity;
+	struct sighting seen;
+	uint64_t code_address;
+	struct cursor code;
+	uint32_t frame_bytes; /* with the return address; 0 if it has no fixed size */
+	VECTOR(uint8_t *) copies; /* that the cursors borrow */
+
+	/* Of an nmethod. */
+	uint64_t method;
+	uint64_t entry; /* past the check of the receiver's class */
+	uint64_t stubs; /* the address at which the method's own code ends */
+	uint64_t deopt_handlers[2];
+	int32_t original_pc_offset; /* where a deoptimised frame keeps its return address */
+	VECTOR(struct described_place) places; /* in order */
+	struct cursor scopes;
+	struct cursor metadata;
+	struct id_map methods; /* those that have been looked up, by their address */
+};
+
+/* Set the first two members, and zero the rest. */
+struct code_cache {
+	const struct vm_layout *layout;
+	struct vm_memory *memory;
+	VECTOR(struct blob *) blobs;
+	struct id_map pages;
+	size_t next_to_check;
+	size_t bytes;
+};
+
+/* The blobs that may have held an address at some time. Either may be NULL. They are one and the
+ * same if it was seen both before and after. */
+struct blob_candidates {
+	struct blob *before;
+	struct blob *after;
+};
+
+/* The blobs last until the cache is cleared. */
+struct blob_candidates code_cache_find(struct code_cache *cache, uint64_t address,
+				       uint64_t time_ns);
+/* Looks whether some of the blobs are still there, so that those long gone are no candidates. */
+void code_cache_check_some(struct code_cache *cache);
+void code_cache_clear(struct code_cache *cache);
+
+static inline bool blob_is_nmethod(const struct blob *blob)
+{
+	return blob->kind == BLOB_COMPILED || blob->kind == BLOB_NATIVE_WRAPPER;
+}
+
+static inline bool blob_holds(const struct blob *blob, uint64_t address)
+{
+	return address - blob->code_address < blob->code.left;
+}
+
+static inline struct cursor blob_code_at(const struct blob *blob, uint64_t address)
+{
+	return cursor_from(blob->code, address - blob->code_address);
+}
+
+/* How many of its places lie before the address. */
+size_t blob_places_before(const struct blob *blob, uint64_t address);
+/* NULL unless one is at just that address. */
+const struct described_place *blob_place_at(const struct blob *blob, uint64_t address);

@@ -1,0 +1,127 @@
+#include "scopes.h"
+
+#include "x86.h"
+
+/* A loop with more described places than this says no more than the nearest two do. */
+#define MOST_PLACES_IN_LOOP 32
+
+/* A method lives as long as code that was compiled from it, so once is enough to look it up. */
+static const struct java_method *method_of(struct vm *vm, struct blob *blob, uint64_t address)
+{
+	const struct java_method *method = id_map_pointer(&blob->methods, address);
+
+	if (method || (blob->seen.gone_ns && address != blob->method))
+		return method;
+	method = java_methods_find(&vm->methods, address, MAX(vm->time_ns, blob->seen.first_ns));
+	if (method)
+		id_map_put(&blob->methods, address)->pointer = (void *)method;
+	return method;
+}
+
+/* Each scope is the offset of its caller's, the number of its method and its bytecode index plus
+ * one. Where a method cannot be read, only those outside it are given. */
+static void read_scopes(struct vm *vm, struct blob *blob, uint32_t scope, struct java_calls *calls)
+{
+	struct java_call inner_first[MOST_SCOPES];
+	size_t count = 0;
+
+	calls->count = 0;
+	for (; scope; count++) {
+		struct cursor stream = cursor_from(blob->scopes, scope);
+
+		scope = vm_compressed_number(&vm->layout, &stream);
+
+		uint64_t number = vm_compressed_number(&vm->layout, &stream);
+		uint32_t index = vm_compressed_number(&vm->layout, &stream);
+		struct cursor slot = cursor_from(blob->metadata, (number - 1) * VM_WORD);
+		uint64_t address = cursor_u64(&slot);
+
+		if (count == MOST_SCOPES || stream.failed || (!scope && address != blob->method))
+			return;
+
+		const struct java_method *method = method_of(vm, blob, address);
+
+		inner_first[count] = (struct java_call){
+			method, method ? java_method_line(method, index ? index - 1 : 0) : 0
+		};
+	}
+	while (count-- > 0 && inner_first[count].method)
+		calls->items[calls->count++] = inner_first[count];
+}
+
+/* What the places from `first` up to `end` agree on. */
+static void read_common_scopes(struct vm *vm, struct blob *blob, size_t first, size_t end,
+			       struct java_calls *calls)
+{
+	struct java_calls other;
+
+	read_scopes(vm, blob, blob->places.items[first].scope, calls);
+	for (size_t i = first + 1; i < end; i++) {
+		size_t depth = 0;
+
+		read_scopes(vm, blob, blob->places.items[i].scope, &other);
+		while (depth < MIN(calls->count, other.count) &&
+		       calls->items[depth].method == other.items[depth].method) {
+			struct java_call *call = &calls->items[depth];
+
+			if (call->line != other.items[depth++].line) {
+				call->line = 0;
+				break;
+			}
+		}
+		calls->count = depth;
+	}
+}
+
+/* The compilers describe only calls and safepoints. The next of those may belong to an inlined
+ * method that has not begun yet, so code between them gets only what the places around it share:
+ * all those of its loop, or else the two nearest. */
+static void read_surrounding_scopes(struct vm *vm, struct blob *blob, uint64_t pc,
+				    struct java_calls *calls)
+{
+	size_t next = blob_places_before(blob, pc + 1);
+	struct java_calls in_loop;
+	uint64_t start, end;
+
+	if (next < blob->places.count && (next || vm->layout.describes_all_code))
+		read_common_scopes(vm, blob, next - !vm->layout.describes_all_code, next + 1,
+				   calls);
+	if (vm->layout.describes_all_code || !x86_find_loop(blob, pc, &start, &end))
+		return;
+
+	size_t first = blob_places_before(blob, start);
+	size_t last = blob_places_before(blob, end);
+
+	if (last - first > MOST_PLACES_IN_LOOP)
+		return;
+	read_common_scopes(vm, blob, first, last, &in_loop);
+	if (in_loop.count > calls->count || (in_loop.count && in_loop.count == calls->count &&
+					     !calls->items[calls->count - 1].line))
+		*calls = in_loop;
+}
+
+bool java_frame_methods(struct vm *vm, const struct java_frame *frame, struct java_calls *calls)
+{
+	struct blob *blob = frame->blob;
+
+	calls->count = 0;
+	if (frame->method)
+		calls->items[calls->count++] = (struct java_call){
+			frame->method, java_method_line(frame->method, frame->bytecode_index)
+		};
+	if (!blob || !blob_is_nmethod(blob) || !frame->pc)
+		return blob;
+
+	const struct described_place *place =
+		frame->is_interrupted ? NULL : blob_place_at(blob, frame->pc);
+
+	if (place)
+		read_scopes(vm, blob, place->scope, calls);
+	else
+		read_surrounding_scopes(vm, blob, frame->pc - !frame->is_interrupted, calls);
+	if (calls->count)
+		return true;
+	calls->items[0] = (struct java_call){ .method = method_of(vm, blob, blob->method) };
+	calls->count = calls->items[0].method != NULL;
+	return calls->count;
+}
