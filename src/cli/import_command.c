@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/command.h"
+#include "common/query_flags.h"
 #include "common/record_messages.h"
 #include "xperf/base/clock.h"
 #include "xperf/collect/perf_data/import.h"
@@ -88,6 +89,8 @@ static int run_import(int argc, const char **argv)
 	scoped(arguments) arguments = { 0 };
 	struct perf_import_options options = { .session_dir = DEFAULT_SESSION_DIR,
 					       .memory_cap = DEFAULT_MEMORY_CAP };
+	scoped(search_flags) places = { 0 };
+	struct file_search search = { 0 };
 	int separate_threads = 0;
 	int separate_cpus = 0;
 	const struct poptOption table[] = {
@@ -96,6 +99,10 @@ static int run_import(int argc, const char **argv)
 		{ "separate-thread", 't', POPT_ARG_NONE, &separate_threads, 0,
 		  "keep processes and threads apart", NULL },
 		{ "separate-cpu", 'c', POPT_ARG_NONE, &separate_cpus, 0, "keep CPUs apart", NULL },
+		{ "image-path", 'p', POPT_ARG_STRING, &places.image_paths, OPTION_REPEATS,
+		  "look here for copies of the binaries", "DIRS" },
+		{ "root", 'R', POPT_ARG_STRING, &places.root, 0,
+		  "look for the binaries under this root", "DIR" },
 		POPT_TABLEEND,
 	};
 	int status;
@@ -115,7 +122,14 @@ static int run_import(int argc, const char **argv)
 					 "run: perf record -o - COMMAND | xperf import -"));
 	options.separate_threads = separate_threads;
 	options.separate_cpus = separate_cpus;
-	return import(options);
+	options.directories = &search.directories;
+	options.root = places.root;
+
+	struct error *err = search_flags_apply(&places, &search);
+
+	status = err ? fail_usage(&import_command, err) : import(options);
+	string_list_clear(&search.directories);
+	return status;
 }
 
 const struct command import_command = {

@@ -46,6 +46,7 @@ struct import {
 	/* From the first of the kernel's records. */
 	struct driver *driver;
 	struct perf_pipeline *pipeline;
+	struct copies copies;
 	struct nameless nameless;
 
 	uint64_t records;
@@ -62,6 +63,7 @@ static void import_clear(struct import *import)
 	perf_pipeline_free(import->pipeline);
 	driver_free(import->driver);
 	disk_sink_free(import->disk);
+	copies_clear(&import->copies);
 	nameless_clear(&import->nameless);
 	/* After a failure, these may explain it. */
 	vector_for_each(finding, &import->findings)
@@ -159,6 +161,9 @@ static struct error *start_pipeline(struct import *import)
 			      "record with perf record --sample-identifier");
 	import->origin = perf_describe_origin(&import->header, main_input(import));
 	import->origin.cache_dir = import->options->cache_dir;
+	import->origin.copies = &import->copies.paths;
+	import->copies.options = import->options;
+	import->nameless.has_stack_copies = perf_register_mask(&import->header);
 
 	struct recording recording;
 	struct aggregator_options folding;
@@ -170,7 +175,7 @@ static struct error *start_pipeline(struct import *import)
 	driver_begin_recording(import->driver, &recording, NULL);
 	driver_begin_run(import->driver, 0);
 	import->pipeline = perf_pipeline_new(&import->header, driver_aggregator(import->driver),
-					     &import->findings);
+					     &import->copies, &import->findings);
 	return NULL;
 }
 

@@ -6,12 +6,32 @@ enum {
 	MOST_NAMELESS_SHOWN = 3
 };
 
+/* Unwinding stops in a missing file, which may have no samples of its own. */
+static void count_outermost(const struct profile *profile, uint64_t *samples)
+{
+	autofree uint32_t *outermost = xcalloc(profile->stacks.count + 1, sizeof(*outermost));
+
+	/* A stack comes after its caller. */
+	for (size_t i = STACK_ROOT + 1; i < profile->stacks.count; i++) {
+		uint32_t caller = profile->stacks.items[i].caller;
+
+		outermost[i] =
+			caller == STACK_ROOT ? profile->stacks.items[i].frame : outermost[caller];
+	}
+	vector_for_each(count, &profile->counts)
+		if (count->callers != STACK_ROOT)
+			samples[profile->frames.items[outermost[count->callers]].image] +=
+				count->samples;
+}
+
 void nameless_count(struct nameless *nameless, const struct profile *profile)
 {
 	autofree uint64_t *samples = xcalloc(profile->images.count + 1, sizeof(*samples));
 
 	vector_for_each(count, &profile->counts)
 		samples[profile->frames.items[count->frame].image] += count->samples;
+	if (nameless->has_stack_copies)
+		count_outermost(profile, samples);
 	for (size_t i = 0; i < profile->images.count; i++) {
 		const struct image *image = &profile->images.items[i];
 		bool is_kernel = image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE;
@@ -57,10 +77,14 @@ void nameless_note(struct nameless *nameless, bool has_build_ids, struct string_
 			 "no function names for %s: nothing here is known to be what was recorded; "
 			 "%s",
 			 buffer_text(&list),
-			 has_build_ids ? "import where it was recorded, or unpack a "
+			 has_build_ids ? "import with -p DIR or --root DIR to say where copies "
+					 "are, or unpack a "
 					 "'perf archive' into ~/.debug"
 				       : "it has no build ids, which 'perf record "
 					 "--buildid-mmap' always gives");
+	if (shown && nameless->has_stack_copies && has_build_ids)
+		note_add(notes, "stacks are cut where they reach a missing file; only the import "
+				"unwinds them, so a report's -p gives names but no callers");
 }
 
 void nameless_clear(struct nameless *nameless)

@@ -1,4 +1,5 @@
-/* The images of an import that have samples but no names, since their files are not here. */
+/* The images of an import that have samples, or cut their stacks, but no names, since their files
+ * are not here. */
 #pragma once
 
 #include "xperf/base/id_map.h"
@@ -9,6 +10,7 @@ struct nameless {
 	struct string_pool images;
 	struct id_map samples; /* by the numbers in that pool */
 	bool has_named_files;
+	bool has_stack_copies; /* set by the owner; then a missing file cuts stacks too */
 };
 
 /* Call it after each flush, while the profile has the counts since the last. */

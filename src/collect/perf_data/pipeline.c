@@ -31,6 +31,7 @@ struct perf_pipeline {
 	size_t round_bytes;
 	struct orderer *orderer;
 	struct aggregator *aggregator;
+	struct copies *copies;
 	struct feed *feed;
 	struct sample_joiner joiner;
 };
@@ -66,7 +67,7 @@ void perf_pipeline_describe(const struct perf_header *header,
 }
 
 struct perf_pipeline *perf_pipeline_new(struct perf_header *header, struct aggregator *aggregator,
-					struct string_list *notes)
+					struct copies *copies, struct string_list *notes)
 {
 	struct perf_pipeline *pipeline = xmalloc(sizeof(*pipeline));
 
@@ -78,6 +79,7 @@ struct perf_pipeline *perf_pipeline_new(struct perf_header *header, struct aggre
 		.register_mask = perf_register_mask(header),
 		.orderer = orderer_new(&header->channels),
 		.aggregator = aggregator,
+		.copies = copies,
 	};
 	for (uint32_t channel = 0; channel < header->attrs.count; channel++)
 		pipeline->channels[channel] = perf_describe_channel(header, channel);
@@ -121,6 +123,7 @@ static void deliver(struct perf_pipeline *pipeline, struct record *record)
 			record->sample.register_abi = 0;
 	} else if (record->type == PERF_RECORD_MMAP) {
 		perf_header_identify(pipeline->header, record);
+		copies_seek(pipeline->copies, &record->mmap);
 		pipeline->has_build_ids |= record->mmap.build_id.left != 0;
 	} else if (record->type == PERF_RECORD_LOST_SAMPLES && record->channel != NO_INDEX) {
 		bool is_restated =

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "copies.h"
 #include "header.h"
 #include "xperf/collect/fold/aggregator.h"
 #include "xperf/collect/perf_data/import.h"
@@ -16,6 +17,7 @@ struct perf_pipeline;
 /* Gives the aggregator's run its events. Borrows all its arguments. */
 NEVER_NULL struct perf_pipeline *perf_pipeline_new(struct perf_header *header,
 						   struct aggregator *aggregator,
+						   struct copies *copies,
 						   struct string_list *notes);
 void perf_pipeline_free(struct perf_pipeline *pipeline); /* accepts NULL */
 

@@ -1,6 +1,7 @@
 #include "xperf/collect/track/origin.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
@@ -8,6 +9,12 @@
 int origin_open_cached(const struct origin *origin, const uint8_t *build_id, size_t size,
 		       const char *name)
 {
+	const char *copy = origin->copies && size && strcmp(name, "elf") == 0
+				   ? id_map_pointer(origin->copies, hash_bytes(build_id, size))
+				   : NULL;
+
+	if (copy)
+		return file_open_regular(AT_FDCWD, copy, 0);
 	if (!origin->cache_dir || size < 2)
 		return -1;
 

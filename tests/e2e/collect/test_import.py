@@ -159,6 +159,23 @@ def test_names_come_only_from_the_recorded_file(xperf: Xperf, split: Path, scene
     assert functions(xperf)["half"]
 
 
+def test_copies_elsewhere_give_callers(xperf: Xperf, split: Path, scenes: Path,
+                                       scratch: Path) -> None:
+    program = Path(shutil.copy(split, scratch / "prog"))
+    perf(xperf, *PERF_RECORD, "-N", "--call-graph", "dwarf", program, 2)
+    rooted = scratch / "root" / program.relative_to("/")
+    rooted.parent.mkdir(parents=True)
+    program.rename(rooted)
+    (scratch / "other").mkdir()
+    shutil.copy(scenes, scratch / "other" / "prog")
+
+    notes = xperf("import", "-p", "other").stderr
+    assert f"no function names for {program}" in notes and "import with -p" in notes
+    for option in (["-p", f"other,{rooted.parent}"], ["--root", "root"]):
+        assert f"no function names for {program}" not in xperf("import", *option).stderr
+        assert re.search("main;.*half", xperf("export", "--format=folded").stdout)
+
+
 def test_perf_map_only_from_that_run(xperf: Xperf, scratch: Path) -> None:
     program = compile_program("toy_jit.c", scratch / "toy_jit")
     perf(xperf, *PERF_RECORD, "-N", program, "anon", "late", 30)

@@ -7,6 +7,8 @@ struct perf_import_options {
 	const char *path; /* a file, a directory from --threads, or "-" for standard input */
 	const char *session_dir;
 	const char *cache_dir; /* perf's build-id cache; may be NULL */
+	const struct string_list *directories; /* with copies of binaries; may be NULL */
+	const char *root; /* a directory that stands for "/"; may be NULL */
 	uint64_t memory_cap; /* as for the session writer */
 	bool separate_threads;
 	bool separate_cpus;
