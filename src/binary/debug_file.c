@@ -210,6 +210,26 @@ struct elf_file *elf_file_with_dwarf(struct elf_file *file, const struct debug_s
 	return debug && has_dwarf(debug) ? debug : NULL;
 }
 
+uint64_t elf_file_dwarf_cost(struct elf_file *file, const struct debug_search *search)
+{
+	const uint64_t inflation_cost = 32;
+	const struct elf_file *debug = elf_file_with_dwarf(file, search);
+	uint64_t cost = 0;
+
+	if (!debug)
+		return 0;
+	vector_for_each(section, &debug->sections) {
+		uint64_t size = MIN(section->header.sh_size, debug->size);
+
+		if ((section->header.sh_flags & SHF_COMPRESSED) ||
+		    text_starts_with(section->name, ".zdebug_"))
+			cost += size * inflation_cost;
+		else if (text_starts_with(section->name, ".debug_"))
+			cost += size;
+	}
+	return cost;
+}
+
 struct elf_file *debug_file_open(const struct binary_id *id, const char *name,
 				 const struct debug_search *search)
 {

@@ -9,6 +9,11 @@ struct debug_search {
 	const char *archive; /* another, tried before that */
 	struct debuginfod *server; /* asked last */
 	struct string_list *log; /* if set, gets each place tried and the outcome */
+
+	/* For split DWARF; each may be NULL. */
+	const char *binary_path; /* as recorded; a .dwp is named after it */
+	const struct string_list *directories; /* more places where that may be */
+	struct string_list *missing_units; /* gets the paths of the .dwo files found nowhere */
 };
 
 /* Logs the outcome at one place: why it was rejected, or NULL if it was used. */
@@ -20,6 +25,10 @@ const char *elf_file_try(const char *place, const char *path, struct elf_file **
 struct elf_file *elf_file_debug(struct elf_file *file, const struct debug_search *search);
 /* Whichever of the two has the DWARF, or NULL. */
 struct elf_file *elf_file_with_dwarf(struct elf_file *file, const struct debug_search *search);
+
+/* About how many bytes must be read to get lines from that DWARF, counting compressed ones many
+ * times over; 0 if there is none. */
+uint64_t elf_file_dwarf_cost(struct elf_file *file, const struct debug_search *search);
 
 /* The caller frees each of these results. */
 

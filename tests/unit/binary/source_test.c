@@ -47,6 +47,8 @@ struct variant {
 #define SEPARATE \
 	"objcopy --only-keep-debug a.bin a.debug && objcopy -S --add-gnu-debuglink=a.debug a.bin"
 
+#define PACK(tool) tool " one.dwo two.dwo -o a.bin.dwp && rm *.dwo"
+
 static const struct variant variants[] = {
 	{ "gcc, DWARF 4", "gcc -gdwarf-4", "gcc", "true" },
 	{ "gcc, DWARF 5", "gcc -gdwarf-5", "gcc", "true" },
@@ -61,6 +63,11 @@ static const struct variant variants[] = {
 	{ "gcc, split 4", "gcc -gdwarf-4", "gcc", "$build -gsplit-dwarf && $link" },
 	{ "gcc, split 5", "gcc -gdwarf-5", "gcc", "$build -gsplit-dwarf && $link" },
 	{ "clang, split 5", "clang -gdwarf-4", "clang", "$build -gdwarf-5 -gsplit-dwarf && $link" },
+	{ "dwp", "gcc -gdwarf-4", "dwp", "$build -gsplit-dwarf && $link && " PACK("dwp") },
+	{ "llvm-dwp, 4", "clang -gdwarf-4", "llvm-dwp",
+	  "$build -gsplit-dwarf && $link && " PACK("llvm-dwp") },
+	{ "llvm-dwp, 5", "clang -gdwarf-4", "llvm-dwp",
+	  "$build -gdwarf-5 -gsplit-dwarf && $link && " PACK("llvm-dwp") },
 	{ "32 bits, big-endian",
 	  "arm-linux-gnueabihf-gcc -g -mbig-endian -nostdlib -shared -fPIC -marm",
 	  "arm-linux-gnueabihf-gcc", "true" },
