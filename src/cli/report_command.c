@@ -4,6 +4,7 @@
 #include "common/report_request.h"
 #include "xperf/analyze/diff/detail.h"
 #include "xperf/analyze/diff/diff.h"
+#include "xperf/analyze/query/inlining.h"
 #include "xperf/analyze/table/wait_hints.h"
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/oprofile/owner_table.h"
@@ -80,6 +81,8 @@ static struct error *make_table(const struct report_request *request,
 
 	if (!err && !request->is_differential)
 		wait_hints_add(&results->tables[side]);
+	if (!err && !request->is_differential && options->view != VIEW_IMAGES)
+		inlining_add_hint(results->tables[side].query, &results->tables[side].picks);
 	trust_notes_from(input->profile, analysis_summary(analysis), notes);
 	for (size_t i = first; i < notes->count; i++) {
 		autofree char *bare = notes->items[i];

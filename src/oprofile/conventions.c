@@ -8,6 +8,8 @@ const struct conventions oprofile_conventions = {
 	.allows_flat_call_graph = true,
 	.refuses_two_axes = true,
 	.path_for_unnamed = true,
+	.only_cpp_and_rust = true,
+	.omits_inlining_hints = true,
 	/* Parsers of opreport's text want a word in every column. */
 	.marker_is_image = true,
 	.omits_namesake_note = true,

@@ -1,6 +1,7 @@
 #include "xperf/analyze/names/binaries.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "image_search.h"
 #include "xperf/base/text.h"
@@ -29,6 +30,8 @@ struct binary {
 	struct symbol_table *symbols;
 	bool lines_sought;
 	struct source_map *lines;
+	struct string_list missing_units;
+	struct language_marks *marks;
 };
 
 struct binaries {
@@ -91,6 +94,8 @@ void binaries_free(struct binaries *binaries)
 		return;
 	vector_for_each(binary, &binaries->of_image) {
 		source_map_free((*binary)->lines);
+		string_list_clear(&(*binary)->missing_units);
+		language_marks_free((*binary)->marks);
 		symbol_table_free((*binary)->symbols);
 		elf_file_free((*binary)->found.file);
 		free((*binary)->found.place);
@@ -125,6 +130,9 @@ static struct binary *find_binary(struct binaries *binaries, uint32_t index)
 		.archive = search->archive,
 		.server = binary->is_hot ? binaries->server : NULL,
 		.log = search->show_search ? binaries->notes : NULL,
+		.binary_path = image->path,
+		.directories = &search->directories,
+		.missing_units = &binary->missing_units,
 	};
 	binary->found = image_search(image, search, &binary->debug_search);
 	if (!binary->found.file)
@@ -172,6 +180,25 @@ struct source_map *binaries_lines(struct binaries *binaries, uint32_t image)
 		binary->lines = source_map_new(binary->found.file, &binary->debug_search);
 	binary->lines_sought = binary->asked.lines = true;
 	return binary->lines;
+}
+
+bool binaries_has_cheap_lines(struct binaries *binaries, uint32_t image, uint64_t budget)
+{
+	struct binary *binary = find_binary(binaries, image);
+	uint64_t cost = binary->found.file
+				? elf_file_dwarf_cost(binary->found.file, &binary->debug_search)
+				: 0;
+
+	return cost && cost <= budget;
+}
+
+const struct language_marks *binaries_language_marks(struct binaries *binaries, uint32_t image)
+{
+	struct binary *binary = find_binary(binaries, image);
+
+	if (binary->found.file && !binary->marks)
+		binary->marks = language_marks_read(binary->found.file, &binary->debug_search);
+	return binary->marks;
 }
 
 bool binaries_find_vaddr(struct binaries *binaries, const struct frame *frame,
@@ -351,6 +378,38 @@ static void note_bare_files(const struct binaries *binaries)
 			 listed);
 }
 
+static void note_missing_units(const struct binaries *binaries)
+{
+	for (size_t i = 0; i < binaries->profile->images.count; i++) {
+		const struct binary *binary = binaries->of_image.items[i];
+		const char *name = path_base_name(binaries->profile->images.items[i].path);
+
+		if (binary->asked.lines && binary->missing_units.count)
+			note_add(
+				binaries->notes,
+				"no inlining for %s%s: its split DWARF is missing, damaged or from "
+				"another build; restore %s%s, or put %s.dwp beside the binary or "
+				"in a directory given with -p",
+				binary->missing_units.count > 1 ? "parts of " : "a part of ", name,
+				binary->missing_units.items[0],
+				binary->missing_units.count > 1 ? " and the other .dwo files" : "",
+				name);
+	}
+}
+
+/* Whether -p may have served, though it led to no copy of the binary. */
+static bool has_package_in_directories(const struct binaries *binaries, const struct image *image)
+{
+	vector_for_each(directory, &binaries->search->directories) {
+		autofree char *path =
+			xasprintf("%s/%s.dwp", *directory, path_base_name(image->path));
+
+		if (access(path, R_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
 static void note_fruitless_directories(const struct binaries *binaries)
 {
 	scoped(string_list) sought = { 0 };
@@ -360,7 +419,8 @@ static void note_fruitless_directories(const struct binaries *binaries)
 
 		if (!binaries->of_image.items[i]->asked.file)
 			continue;
-		if (binaries->of_image.items[i]->found.is_in_directories)
+		if (binaries->of_image.items[i]->found.is_in_directories ||
+		    has_package_in_directories(binaries, image))
 			return;
 		if (image->kind == IMAGE_FILE)
 			note_add(&sought, "%s", path_base_name(image->path));
@@ -410,6 +470,7 @@ void binaries_note_missing_sources(const struct binaries *binaries)
 {
 	binaries_note_doubts(binaries);
 	note_bare_files(binaries);
+	note_missing_units(binaries);
 	for (enum absence absence = 0; absence < ABSENCE_NO_FILE; absence++) {
 		note_absence(binaries, absence, true);
 		note_absence(binaries, absence, false);

@@ -9,7 +9,7 @@ struct resolver {
 	struct binaries *binaries;
 	VECTOR(uint32_t) file_of_image;
 	struct id_map first_with_path; /* an image, plus one */
-	struct id_map demangled[DEMANGLE_SMART + 1]; /* by the address of the raw name */
+	struct id_map demangled[DEMANGLE_SMART + 1]; /* by image and the raw name's address */
 	struct string_pool names;
 	struct source_frame stored_source; /* the last that resolver_sources() gave */
 };
@@ -67,12 +67,21 @@ const char *resolver_keep_name(struct resolver *resolver, const char *name)
 	return string_pool_keep(&resolver->names, name);
 }
 
-const char *resolver_demangle(struct resolver *resolver, const char *name, enum demangle_mode mode)
+const char *resolver_demangle(struct resolver *resolver, uint32_t image, const char *name,
+			      enum demangle_mode mode)
 {
-	struct id_entry *known = id_map_put(&resolver->demangled[mode], (uintptr_t)name);
+	struct id_entry *known = id_map_put(&resolver->demangled[mode],
+					    hash_mix(hash_mix(0, (uintptr_t)name), image));
 
-	if (!known->pointer)
-		known->pointer = demangle(name, mode);
+	if (known->pointer)
+		return known->pointer;
+	known->pointer = demangle(name, mode);
+	if (mode != DEMANGLE_NONE && resolver->profile->images.items[image].kind == IMAGE_FILE &&
+	    demangle_needs_marks(name)) {
+		free(known->pointer);
+		known->pointer = demangle_with_marks(
+			name, mode, binaries_language_marks(resolver->binaries, image));
+	}
 	return known->pointer;
 }
 

@@ -282,9 +282,15 @@ const char *symbolizer_symbol_name(struct symbolizer *symbolizer, uint32_t symbo
 
 		entry->name =
 			name ? string_pool_keep(&symbolizer->names, name) : entry->symbol.raw_name;
+	} else if (!entry->name && entry->symbol.raw_name && symbolizer->naming.only_cpp_and_rust) {
+		autofree char *name =
+			demangle_cpp_or_rust(entry->symbol.raw_name, symbolizer->naming.demangle);
+
+		entry->name = string_pool_keep(&symbolizer->names, name);
 	} else if (!entry->name && entry->symbol.raw_name) {
-		entry->name = resolver_demangle(symbolizer->resolver, entry->symbol.raw_name,
-						symbolizer->naming.demangle);
+		entry->name =
+			resolver_demangle(symbolizer->resolver, entry->symbol.image,
+					  entry->symbol.raw_name, symbolizer->naming.demangle);
 	} else if (!entry->name) {
 		autofree char *name = make_up_name(symbolizer, &entry->symbol);
 

@@ -80,6 +80,7 @@ struct query *query_new(struct analysis *analysis, const struct selection *selec
 			options->vaddrs || options->sources || options->view == VIEW_ADDRESSES,
 		.full_paths = options->full_paths,
 		.path_for_unnamed = options->conventions.path_for_unnamed,
+		.only_cpp_and_rust = options->conventions.only_cpp_and_rust,
 		.demangle = options->demangle,
 		.details = options->details,
 	};

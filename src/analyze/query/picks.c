@@ -4,6 +4,7 @@
 #include "image_filter.h"
 #include "unmatched.h"
 #include "waiters.h"
+#include "xperf/analyze/query/inlining.h"
 #include "xperf/analyze/query/symbol_filter.h"
 #include "xperf/analyze/query/time_filter.h"
 
@@ -129,6 +130,16 @@ static char *list_candidates(const struct filter *filter, enum test test)
 
 struct error *picks_no_symbol_error(const struct query *query)
 {
+	vector_for_each(name, &query->selection->symbols) {
+		const char *host = inlining_find_host(query, *name);
+
+		if (host) {
+			struct error *err = error_new("no function with samples is left by -i");
+
+			error_set_cause(err, "'%s' was inlined into %.200s", *name, host);
+			return error_set_remedy(err, "add --inline");
+		}
+	}
 	return error_set_remedy(
 		error_new("no function with samples is left by %s",
 			  query->selection->symbols.count ? "-i" : "-e"),

@@ -33,7 +33,8 @@ static bool is_pattern(const char *name)
 	return *name == '*' || (text_ends_with(name, "*") && !text_ends_with(name, "operator*"));
 }
 
-/* A C++ function answers to its name without the parameters too, and to "f(int,int)". */
+/* A C++ function answers to its name without the parameters too, and to "f(int,int)". A
+ * function's name also stands for its parts, such as "f [OpenMP region 0]". */
 static bool is_same_name(const char *shown, const char *name)
 {
 	if (!*name)
@@ -44,7 +45,14 @@ static bool is_same_name(const char *shown, const char *name)
 		if (*name == ',' && name[1] != ' ' && shown[1] == ' ')
 			shown++;
 	}
-	return !*shown || *shown == '(';
+	return !*shown || *shown == '(' || text_starts_with(shown, " [");
+}
+
+/* Mangled C++, Rust and D are so dense that a pattern would match them by chance. */
+static bool matches_raw_patterns(const char *raw)
+{
+	return !text_starts_with(raw, "_Z") && !text_starts_with(raw, "_R") &&
+	       !text_starts_with(raw, "_D");
 }
 
 bool symbol_filter_name_means(struct symbol_filter *filter, const char *name, uint32_t symbol)
@@ -53,7 +61,9 @@ bool symbol_filter_name_means(struct symbol_filter *filter, const char *name, ui
 	const char *raw = symbolizer_symbol(filter->symbolizer, symbol)->raw_name;
 
 	return (raw && strcmp(raw, name) == 0) || is_same_name(shown, name) ||
-	       (is_pattern(name) && fnmatch(name, shown, FNM_NOESCAPE) == 0);
+	       (is_pattern(name) &&
+		(fnmatch(name, shown, FNM_NOESCAPE) == 0 ||
+		 (raw && matches_raw_patterns(raw) && fnmatch(name, raw, FNM_NOESCAPE) == 0)));
 }
 
 static bool symbol_is_listed(struct symbol_filter *filter, const struct string_list *names,

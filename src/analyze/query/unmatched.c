@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "image_filter.h"
+#include "xperf/analyze/query/inlining.h"
 #include "xperf/analyze/query/symbol_filter.h"
 #include "xperf/base/id_map.h"
 
@@ -53,10 +54,15 @@ static void note_names(const struct query *query, const char *option,
 		else if (items.count == 1)
 			string_list_add(&unmatched, "%s", items.items[0]);
 	}
-	vector_for_each(name, &unmatched)
-		if (!string_list_has(&excused, *name))
-			note_add(query->notes, "%s: no function with samples is called '%s'",
-				 option, *name);
+	vector_for_each(name, &unmatched) {
+		if (string_list_has(&excused, *name))
+			continue;
+
+		const char *host = inlining_find_host(query, *name);
+
+		note_add(query->notes, "%s: no function with samples is called '%s'%s", option,
+			 *name, host ? ", but an inlined one is; add --inline" : "");
+	}
 }
 
 static void note_functions(const struct query *query, bool with_callers)

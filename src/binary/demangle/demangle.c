@@ -1,177 +1,147 @@
-#include "xperf/binary/demangle.h"
+#include "schemes.h"
 
-#include <ctype.h>
-#include <setjmp.h>
-#include <string.h>
-
-/* Keeps out libiberty.h, whose allocators have the names of ours. */
-#define LIBIBERTY_H
-#ifdef HAVE_LIBIBERTY_DEMANGLE_H
-#include <libiberty/demangle.h>
-#else
-#include <demangle.h>
-#endif
-
-#include "short_names.h"
-#include "xperf/base/buffer.h"
-#include "xperf/base/text.h"
-#include "xperf/base/vector.h"
-
-/* libiberty takes stack in proportion to a name, and a short name can stand for gigabytes. */
-#define LONGEST_MANGLED (8 * KIB)
-#define LONGEST_DEMANGLED (64 * KIB)
-
-/* Without the last, libiberty refuses the long names that templates really have. */
-#define CPP_OPTIONS (DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)
-
-typedef int demangler(const char *mangled, int options, demangle_callbackref put, void *output);
-
-struct output {
-	struct buffer *text;
-	jmp_buf too_long;
+static bool (*const evident_schemes[])(const char *name, struct buffer *text) = {
+	decode_d, decode_gfortran, decode_flang, decode_ocaml, decode_pascal,
 };
 
-/* The callback demanglers hold no memory while they print, so they can be left by a jump. */
-static void put_part(const char *part, size_t length, void *context)
+static bool (*const marked_schemes[])(const char *name, const struct language_marks *marks,
+				      struct buffer *text) = {
+	decode_intel_fortran,
+	decode_objective_c,
+	decode_gccgo,
+	decode_ada,
+};
+
+static struct buffer *emptied(struct buffer *text)
 {
-	struct output *output = context;
-
-	if (output->text->size + length > LONGEST_DEMANGLED)
-		longjmp(output->too_long, 1);
-	buffer_put(output->text, part, length);
-}
-
-static bool run(demangler *decode, int options, const char *mangled, struct buffer *text)
-{
-	struct output output = { .text = text };
-
 	text->size = 0;
-	if (setjmp(output.too_long))
-		return false;
-	return decode(mangled, options, put_part, &output) && text->size;
+	return text;
 }
 
-/* How much of the name is Rust's own, or 0. A legacy name ends in "17h", 16 digits and "E". */
-static size_t rust_length(const char *name)
+/* Where the suffix begins that compilers give to copies and pieces of a function, and gcc to nested
+ * ones. It is "" if there is none. */
+static const char *clone_suffix(const char *name)
 {
-	if (text_starts_with(name, "_R"))
-		return strcspn(name, ".");
-	for (const char *hash = name; (hash = strstr(hash, "17h")); hash++)
-		if (strspn(hash + 3, "0123456789abcdef") == 16 && hash[19] == 'E')
-			return (size_t)(hash + 20 - name);
-	return 0;
-}
+	static const char *const words[] = { "cold",	 "constprop",  "isra",	 "part",
+					     "lto_priv", "llvm",       "__uniq", "localalias",
+					     "__part",	 "specialized" };
 
-/* libiberty counts through the lifetimes of a for<...> even where it prints none of them. */
-static bool binds_millions(const char *name)
-{
-	for (const char *binder = name; (binder = strchr(binder + 1, 'G'));) {
-		size_t digits = 0;
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+		if (is_one_of(dot[1], DIGITS))
+			return dot;
+		for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+			const char *rest = dot + 1;
 
-		while (isalnum((uint8_t)binder[1 + digits]))
-			digits++;
-		if (strchr("FD", binder[-1]) && digits > 3 && binder[1 + digits] == '_')
-			return true;
+			if (skip_prefix(&rest, words[i]) && (!*rest || *rest == '.'))
+				return dot;
+		}
 	}
+	return name + strlen(name);
+}
+
+static bool decode_stem(const char *stem, const struct language_marks *marks, struct buffer *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(evident_schemes); i++)
+		if (evident_schemes[i](stem, emptied(text)))
+			return true;
+	for (size_t i = 0; marks && i < ARRAY_SIZE(marked_schemes); i++)
+		if (marked_schemes[i](stem, marks, emptied(text)))
+			return true;
 	return false;
 }
 
-static bool demangle_rust(const char *name, struct buffer *text)
+static void put_function(const char *name, enum demangle_mode mode,
+			 const struct language_marks *marks, struct buffer *text)
 {
-	autofree char *own = xstrndup(name, rust_length(name));
-	const char *suffix = name + strlen(own);
+	if (decode_gcj(name, emptied(text)) || decode_rust(name, emptied(text)) ||
+	    decode_cpp(name, mode, emptied(text)) || decode_jvm(name, emptied(text)) ||
+	    decode_go(name, emptied(text)))
+		return;
 
-	if (text_starts_with(own, "_R") && binds_millions(own))
-		return false;
-	if ((*suffix && *suffix != '.') || !run(rust_demangle_callback, 0, own, text))
-		return false;
-	/* ".llvm.N" only keeps names apart during link-time optimisation. */
-	if (*suffix && !text_starts_with(suffix, ".llvm."))
+	const char *suffix = clone_suffix(name);
+	autofree char *stem = xstrndup(name, (size_t)(suffix - name));
+
+	if (!decode_stem(stem, marks, text))
+		buffer_printf(emptied(text), "%s", name);
+	else if (*suffix && consists_of(suffix + 1, DIGITS))
+		buffer_printf(text, " [#%s]", suffix + 1);
+	else if (*suffix)
 		buffer_printf(text, " [clone %s]", suffix);
-	return true;
 }
 
-/* Sets those of a node's two children that it has. */
-static void children_of(const struct demangle_component *node,
-			const struct demangle_component *children[2])
+/* Gives the name's length without its tail: "@plt", or a version. */
+static size_t split_tail(const char *name, const char **tail)
 {
-	switch (node->type) {
-	case DEMANGLE_COMPONENT_NAME:
-	case DEMANGLE_COMPONENT_OPERATOR:
-	case DEMANGLE_COMPONENT_BUILTIN_TYPE:
-	case DEMANGLE_COMPONENT_FIXED_TYPE:
-	case DEMANGLE_COMPONENT_SUB_STD:
-	case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
-	case DEMANGLE_COMPONENT_FUNCTION_PARAM:
-	case DEMANGLE_COMPONENT_CHARACTER:
-	case DEMANGLE_COMPONENT_NUMBER:
-	case DEMANGLE_COMPONENT_UNNAMED_TYPE:
-		break;
-	case DEMANGLE_COMPONENT_CTOR:
-	case DEMANGLE_COMPONENT_DTOR:
-	case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
-		children[1] = node->u.s_binary.right;
-		break;
-	case DEMANGLE_COMPONENT_LAMBDA:
-	case DEMANGLE_COMPONENT_DEFAULT_ARG:
-		children[0] = node->u.s_unary_num.sub;
-		break;
-	default:
-		children[0] = node->u.s_binary.left;
-		children[1] = node->u.s_binary.right;
+	size_t length = strcspn(name, "@");
+
+	*tail = name + length;
+	/* mold has symbols of its own for stubs. */
+	if (**tail || !(text_ends_with(name, "$plt") || text_ends_with(name, "$pltgot")))
+		return length;
+	*tail = "@plt";
+	return (size_t)(strrchr(name, '$') - name);
+}
+
+char *demangle_with_marks(const char *name, enum demangle_mode mode,
+			  const struct language_marks *marks)
+{
+	const char *tail;
+	size_t length = split_tail(name, &tail);
+
+	if (mode == DEMANGLE_NONE || length > LONGEST_MANGLED)
+		return xstrdup(name);
+
+	autofree char *mangled = xstrndup(name, length);
+	scoped(buffer) function = { 0 };
+	scoped(buffer) label = { 0 };
+	scoped(buffer) text = { 0 };
+
+	if (!decode_openmp(mangled, &function, &label)) {
+		put_function(mangled, mode, marks, &text);
+	} else if (function.size) {
+		put_function(buffer_text(&function), mode, marks, &text);
+		buffer_printf(&text, " [%s]", buffer_text(&label));
+	} else {
+		buffer_printf(&text, "%s", buffer_text(&label));
 	}
-}
-
-/* Before it prints a pack expansion, libiberty searches it, visiting shared parts over again. */
-static bool has_huge_pack(const char *name)
-{
-	if (!strstr(name, "Dp") && !strstr(name, "sp") && !strstr(name, "sZ") &&
-	    !strstr(name, "sP"))
-		return false;
-
-	autofree void *nodes = NULL;
-	const struct demangle_component *root =
-		cplus_demangle_v3_components(name, CPP_OPTIONS, &nodes);
-	size_t nodes_size = 2 * strlen(name) * sizeof(*root);
-	VECTOR(const struct demangle_component *) pending = { 0 };
-	size_t visits = 0;
-
-	if (root)
-		vector_push(&pending, root);
-	while (pending.count && ++visits < LONGEST_DEMANGLED) {
-		const struct demangle_component *children[2] = { 0 };
-
-		children_of(pending.items[--pending.count], children);
-		/* A later libiberty may have kinds of leaf that we take for branches. */
-		for (size_t i = 0; i < ARRAY_SIZE(children); i++)
-			if (children[i] && (uintptr_t)children[i] - (uintptr_t)nodes < nodes_size)
-				vector_push(&pending, children[i]);
-	}
-	vector_clear(&pending);
-	return visits == LONGEST_DEMANGLED;
-}
-
-static bool demangle_cpp(const char *name, enum demangle_mode mode, struct buffer *text)
-{
-	if (has_huge_pack(name) || !run(cplus_demangle_v3_callback, CPP_OPTIONS, name, text))
-		return false;
-	if (mode == DEMANGLE_SMART)
-		shorten_standard_names(text);
-	return true;
+	buffer_printf(&text, "%s", tail);
+	return buffer_take_text(&text);
 }
 
 char *demangle(const char *name, enum demangle_mode mode)
 {
-	size_t length = strcspn(name, "@"); /* "@plt", or a version */
+	return demangle_with_marks(name, mode, NULL);
+}
 
-	if (mode == DEMANGLE_NONE || name[0] != '_' || length > LONGEST_MANGLED)
+char *demangle_cpp_or_rust(const char *name, enum demangle_mode mode)
+{
+	size_t length = strcspn(name, "@");
+
+	if (mode == DEMANGLE_NONE || length > LONGEST_MANGLED)
 		return xstrdup(name);
 
 	autofree char *mangled = xstrndup(name, length);
 	scoped(buffer) text = { 0 };
 
-	if (!demangle_rust(mangled, &text) && !demangle_cpp(mangled, mode, &text))
+	if (!decode_rust(mangled, &text) && !decode_cpp(mangled, mode, emptied(&text)))
 		return xstrdup(name);
 	buffer_printf(&text, "%s", name + length);
 	return buffer_take_text(&text);
+}
+
+bool demangle_needs_marks(const char *name)
+{
+	if (*name == '_')
+		return text_starts_with(name, "_ada_") || text_starts_with(name, "_i_") ||
+		       text_starts_with(name, "_c_");
+	if (strstr(name, "__") || strstr(name, "_mp_"))
+		return !text_starts_with(name, "caml");
+
+	/* The escapes of gccgo, in a name with a package. */
+	if (name + strcspn(name, ".") == clone_suffix(name))
+		return false;
+	for (const char *next = name; (next = strchr(next, '_'));)
+		if (is_one_of(*++next, DIGITS "uUx"))
+			return true;
+	return false;
 }

@@ -282,7 +282,7 @@ static void functions_are_matched_across_rebuilds(void **state)
 		{ { "f.constprop.0=4 f.cold=5", "f.isra.1.part.0=9" }, "app!f " },
 		{ { "_Z1fi.llvm.123=9", "_Z1fi=9" }, "app!f(int) " },
 		{ { "main.part=9 f._omp_fn.0=5", "main.part=9 f._omp_fn.0=5" },
-		  "app!main.part app!f._omp_fn.0 " },
+		  "app!main.part app!f [OpenMP region 0] " },
 		{ { "@x=4 @y=5", "@y=9" }, "app![unnamed in app] " },
 	};
 

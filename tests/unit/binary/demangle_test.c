@@ -1,5 +1,6 @@
 #include "xperf/binary/demangle.h"
 
+#include "support/specimen.h"
 #include "support/test.h"
 #include "xperf/base/buffer.h"
 
@@ -39,6 +40,129 @@ static void names_read_as_written(void **state)
 		assert_demangled(cases[i][0], DEMANGLE_NORMAL, cases[i][1]);
 		assert_demangled(cases[i][0], DEMANGLE_NONE, cases[i][0]);
 	}
+}
+
+static void other_languages_read_as_written(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "_D4mesh4grid6refineFiZi", "mesh.grid.refine(int)" },
+		{ "_D4mesh4grid6refineFiZi.isra.0", "mesh.grid.refine(int) [clone .isra.0]" },
+		{ "_D4mesh4grid1S__T2goTiZQgMFNaNbNiNfiZv", "mesh.grid.S.go!(int).go(int)" },
+		{ "_ZN4java4lang6String6lengthEJiv", "java.lang.String.length()int" },
+		{ "Ljava/lang/String;indexOf([[ILa/B;)V",
+		  "void java.lang.String.indexOf(int[][], a.B)" },
+		{ "LShares;::half", "Shares.half" },
+		{ "camlGrid_pkg__refine_all_81", "Grid_pkg.refine_all [#81]" },
+		{ "camlGrid_pkg__$2b$21_83", "Grid_pkg.+! [#83]" },
+		{ "camlStdlib__List.map_482", "Stdlib.List.map [#482]" },
+		{ "camlGrid_pkg__entry", "Grid_pkg.entry" },
+		{ "gopkg.in/yaml%2ev2.(*parser).node", "gopkg.in/yaml.v2.(*parser).node" },
+		{ "P$P_$$_ADD$LONGINT$LONGINT$$LONGINT", "P.ADD(LONGINT, LONGINT)" },
+		{ "P$P$_$TG_$__$$_GO$LONGINT", "P.TG.GO(LONGINT)" },
+		{ "P$P$_$ADD$LONGINT$$LONGINT_$$_NEST", "P.ADD(LONGINT).NEST" },
+		{ "__mesh_MOD_refine", "mesh::refine" },
+		{ "__mesh.part_MOD_hid.constprop.0", "mesh::part::hid [clone .constprop.0]" },
+		{ "_QMmeshFrefinePinner", "mesh::refine::inner" },
+		{ "__mesh_MOD_refine._omp_fn.0", "mesh::refine [OpenMP region 0]" },
+		{ "_ZN1n1fEPi._omp_fn.1", "n::f(int*) [OpenMP region 1]" },
+		{ "main._omp_fn.0.cold", "main [OpenMP region 0.cold]" },
+		{ ".omp_outlined.", "OpenMP region" },
+		{ ".omp_outlined..3", "OpenMP region 3" },
+		{ ".omp_outlined._debug__.2", "OpenMP region body 2" },
+		{ "__omp_outlined__4", "OpenMP region 4" },
+		{ "main.omp_outlined.1", "main [OpenMP region 1]" },
+		{ "L_main_12__par_loop0_2_1", "main [OpenMP loop 0_2_1 at line 12]" },
+		{ "strlen$plt", "strlen@plt" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		autofree char *narrow = demangle_cpp_or_rust(cases[i][0], DEMANGLE_NORMAL);
+
+		assert_demangled(cases[i][0], DEMANGLE_NORMAL, cases[i][1]);
+		assert_demangled(cases[i][0], DEMANGLE_NONE, cases[i][0]);
+		if (strncmp(cases[i][0], "_Z", 2) != 0)
+			assert_string_equal(narrow, cases[i][0]);
+	}
+}
+
+/* Those of a file with the symbols that each compiler leaves. */
+static struct language_marks *read_marks(void)
+{
+	specimen_need("gcc");
+	specimen_write_text("marks.c",
+			    "int pk_E, __gnat_runtime, _ada_hello, __objc_class_name_My_Grid;\n"
+			    "int a __asm__(\"mesh._\"), b __asm__(\"a_0b_1my__pkg..types\");\n"
+			    "const char *selectors[] = { \"set_x:with:\", \"a_b:\", \"a:b:\" };\n");
+	specimen_run("gcc -c marks.c");
+
+	owned(elf_file) file = specimen_open("marks.o");
+
+	return language_marks_read(file, NULL);
+}
+
+static void some_names_need_their_compilers_marks(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "pk__go", "pk.go" },
+		{ "pk__go__2", "pk.go [#2]" },
+		{ "pk__go__n.0", "pk.go.n [#0]" },
+		{ "pk__Oadd", "pk.\"+\"" },
+		{ "_ada_hello", "hello" },
+		{ "mesh_mp_refine_", "mesh::refine" },
+		{ "a_0b_1my__pkg.Caf_u00e9", "a.b/my_pkg.Caf\xc3\xa9" },
+		{ "_i_My_Grid__set_x_with_", "-[My_Grid set_x:with:]" },
+		{ "_c_My_Grid_Extras_make_one", "+[My_Grid(Extras) make_one]" },
+	};
+	struct language_marks *marks = read_marks();
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		autofree char *found = demangle_with_marks(cases[i][0], DEMANGLE_NORMAL, marks);
+
+		assert_string_equal(found, cases[i][1]);
+		assert_true(demangle_needs_marks(cases[i][0]));
+		assert_demangled(cases[i][0], DEMANGLE_NORMAL, cases[i][0]);
+	}
+	language_marks_free(marks);
+}
+
+static void lookalikes_stay_as_they_are(void **state)
+{
+	static const char *const names[] = {
+		"foo__bar",	 "foo__bar.cold", "camlfoo",
+		"camlFoo",	 "camlFoo__bar",  "caml_alloc_2",
+		"solve_",	 "gmp_mp_add_",	  "_DYNAMIC",
+		"_Quit",	 "__x_MOD_",	  "my__omp_outlined",
+		"step_1.part.0", "_i_Other__go",  "_i_My_Grid__a_b_",
+		"Lookup",	 "a/b%20c.js",	  "pk__aSO__bSO__cSO__dSO",
+	};
+	struct language_marks *marks = read_marks();
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		autofree char *found = demangle_with_marks(names[i], DEMANGLE_NORMAL, marks);
+
+		assert_string_equal(found, names[i]);
+	}
+	language_marks_free(marks);
+}
+
+static void costly_d_names_stay_as_they_are(void **state)
+{
+	scoped(buffer) doubling = { 0 };
+	scoped(buffer) unclosed = { 0 };
+
+	(void)state;
+	buffer_printf(&doubling, "_D1fFHiiHQeQg");
+	buffer_printf(&unclosed, "_D1fF");
+	for (int i = 0; i < 60; i++) {
+		buffer_printf(&doubling, "HQgQi");
+		buffer_printf(&unclosed, "S1aF");
+	}
+	buffer_printf(&doubling, "Zv");
+	assert_demangled(buffer_text(&doubling), DEMANGLE_NORMAL, buffer_text(&doubling));
+	assert_demangled(buffer_text(&unclosed), DEMANGLE_NORMAL, buffer_text(&unclosed));
 }
 
 static void smart_names_drop_only_defaults(void **state)
@@ -105,10 +229,14 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_read_as_written),
+		cmocka_unit_test(other_languages_read_as_written),
+		cmocka_unit_test(some_names_need_their_compilers_marks),
+		cmocka_unit_test(lookalikes_stay_as_they_are),
+		cmocka_unit_test(costly_d_names_stay_as_they_are),
 		cmocka_unit_test(smart_names_drop_only_defaults),
 		cmocka_unit_test(long_names_are_demangled),
 		cmocka_unit_test(hostile_names_stay_as_they_are),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, specimen_enter, specimen_leave);
 }

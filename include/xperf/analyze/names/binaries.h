@@ -3,6 +3,7 @@
 #pragma once
 
 #include "xperf/analyze/names/file_search.h"
+#include "xperf/binary/demangle.h"
 #include "xperf/binary/source.h"
 #include "xperf/profile/model/profile.h"
 
@@ -32,6 +33,10 @@ const struct debug_search *binaries_debug_search(struct binaries *binaries, uint
 /* Each is NULL if the file is, and the second also if there is no debug info. */
 struct symbol_table *binaries_symbols(struct binaries *binaries, uint32_t image);
 struct source_map *binaries_lines(struct binaries *binaries, uint32_t image);
+/* Whether it has debug info that costs no more than `budget`, as elf_file_dwarf_cost() counts. */
+bool binaries_has_cheap_lines(struct binaries *binaries, uint32_t image, uint64_t budget);
+/* NULL if the file is. */
+const struct language_marks *binaries_language_marks(struct binaries *binaries, uint32_t image);
 /* Whether all that was found in its place is another build. */
 bool binaries_found_other_build(struct binaries *binaries, uint32_t image);
 /* Gives `err`, with why the image's code is not at hand as its cause and remedy. */

@@ -22,7 +22,8 @@ uint32_t resolver_file(const struct resolver *resolver, uint32_t image);
 /* A copy that lasts as long as the resolver. Equal names share one. */
 const char *resolver_keep_name(struct resolver *resolver, const char *name);
 /* The address of `name` is its key, so it must last as long as the resolver. So does the result. */
-const char *resolver_demangle(struct resolver *resolver, const char *name, enum demangle_mode mode);
+const char *resolver_demangle(struct resolver *resolver, uint32_t image, const char *name,
+			      enum demangle_mode mode);
 
 /* False if the frame is in no known function. */
 bool resolver_function(struct resolver *resolver, const struct frame *frame,

@@ -16,6 +16,7 @@ struct naming {
 	bool by_address; /* a function is not added to its namesake in another build */
 	bool full_paths;
 	bool path_for_unnamed; /* code in no function is called by its file's path */
+	bool only_cpp_and_rust; /* the names of other languages stay mangled */
 	enum demangle_mode demangle;
 	const enum detail *details; /* for each image, or NULL */
 };

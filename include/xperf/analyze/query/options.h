@@ -40,6 +40,8 @@ struct conventions {
 	bool allows_flat_call_graph; /* with no stacks, it shows each function alone */
 	bool refuses_two_axes; /* and does not add one of them up */
 	bool path_for_unnamed; /* as in struct naming */
+	bool only_cpp_and_rust; /* likewise */
+	bool omits_inlining_hints;
 	bool marker_is_image; /* a frame such as [truncated] fills the image's field too */
 	bool omits_namesake_note;
 	bool always_shows_unit_mask;
