@@ -5,7 +5,8 @@
 
 struct stub {
 	uint64_t vaddr;
-	uint64_t got_vaddr; /* what %ebx holds in i386 code */
+	uint64_t got_vaddr; /* DT_PLTGOT */
+	uint32_t ebx_distance; /* from there to what %ebx holds in i386 code */
 	uint64_t slot; /* found by the decoder, as is the size */
 	uint32_t size;
 };
@@ -36,6 +37,8 @@ static bool decode_x86_64(struct cursor code, struct stub *stub)
 	size_t before = code.left;
 
 	accept(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+	if (accept(&code, "\x41\xbb")) /* mov $INDEX, %r11d, from mold */
+		cursor_u32(&code);
 	accept(&code, "\xf2"); /* bnd */
 	if (!accept(&code, "\xff\x25")) /* jmp *N(%rip) */
 		return false;
@@ -50,10 +53,18 @@ static bool decode_x86_64(struct cursor code, struct stub *stub)
 static bool decode_i386(struct cursor code, struct stub *stub)
 {
 	accept(&code, "\xf3\x0f\x1e\xfb"); /* endbr32 */
+	/* mold has %ebx point elsewhere than other linkers do. Its header, which comes before the
+	 * stubs, tells where: push %ecx; lea N(%ebx), %ecx gives the second word at DT_PLTGOT. */
+	if (accept(&code, "\x51\x8d\x8b")) {
+		stub->ebx_distance = sizeof(uint32_t) - cursor_u32(&code);
+		return false;
+	}
+	if (accept(&code, "\xb9")) /* mov $INDEX, %ecx, from mold */
+		cursor_u32(&code);
 	if (accept(&code, "\xff\x25")) /* jmp *N */
 		stub->slot = cursor_u32(&code);
 	else if (accept(&code, "\xff\xa3")) /* jmp *N(%ebx) */
-		stub->slot = (uint32_t)(stub->got_vaddr + cursor_u32(&code));
+		stub->slot = (uint32_t)(stub->got_vaddr + stub->ebx_distance + cursor_u32(&code));
 	else
 		return false;
 	stub->size = X86_LONGEST_STUB;
@@ -102,6 +113,13 @@ static bool decode_arm(struct cursor code, struct stub *stub)
 	uint32_t slot = (uint32_t)(stub->vaddr + (before - code.left)) + 8;
 	uint32_t instruction = cursor_u32(&code);
 
+	/* From mold, and lld if the slot is far: ldr ip, [pc, 4]; add ip, ip, pc; ldr pc, [ip] */
+	if (instruction == 0xe59fc004 && cursor_u32(&code) == 0xe08cc00f &&
+	    cursor_u32(&code) == 0xe59cf000) {
+		stub->slot = (uint32_t)(slot + sizeof(instruction) + cursor_u32(&code));
+		stub->size = (uint32_t)(before - code.left);
+		return !code.failed;
+	}
 	if (instruction >> 12 != 0xe28fc) /* add ip, pc, N */
 		return false;
 	do {
@@ -145,6 +163,7 @@ struct plt_reader {
 	struct string_pool *names;
 	struct span_list *stubs;
 	struct elf_symbols imports;
+	uint32_t ebx_distance; /* found in one section, for the next too */
 	struct id_map stub_by_slot; /* to its index plus one */
 };
 
@@ -153,7 +172,7 @@ static void decode_section(struct plt_reader *reader, const GElf_Shdr *section)
 	scoped(buffer) bytes = { 0 };
 	struct cursor code =
 		elf_file_read(reader->file, section->sh_offset, section->sh_size, &bytes);
-	struct stub stub = { .vaddr = section->sh_addr };
+	struct stub stub = { .vaddr = section->sh_addr, .ebx_distance = reader->ebx_distance };
 	struct span_list *stubs = reader->stubs;
 	uint32_t step = reader->machine->alignment;
 
@@ -172,6 +191,7 @@ static void decode_section(struct plt_reader *reader, const GElf_Shdr *section)
 				     .size = MIN(stub.size, code.left),
 				     .traits = SPAN_UNSIZED });
 	}
+	reader->ebx_distance = stub.ebx_distance;
 }
 
 /* The relocation gives only the resolver's address: as its addend, or else in the slot. */

@@ -11,6 +11,7 @@
 #include "support/specimen.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
+#include "xperf/binary/demangle.h"
 #include "xperf/binary/source.h"
 
 /* It includes nothing, so it builds for any machine. */
@@ -107,8 +108,15 @@ static void assert_calls(const struct binary *binary, const char *tools, const c
 		tools, caller);
 
 	assert_true(*target);
-	assert_name(binary, strtoull(target, NULL, 16), callee);
-	assert_name(binary, strtoull(target, NULL, 16) + 5, callee);
+	for (int within = 0; within <= 5; within += 5) {
+		struct function found;
+		/* mold's own symbol, "puts$plt", is shown in the usual way. */
+		autofree char *shown =
+			demangle(name_at(binary, strtoull(target, NULL, 16) + within, &found),
+				 DEMANGLE_NORMAL);
+
+		assert_string_equal(shown, callee);
+	}
 }
 
 struct layout {
@@ -132,6 +140,8 @@ static const struct layout layouts[] = {
 	{ "gcc", "", "-Wl,--no-eh-frame-hdr", true, true },
 	{ "ld.gold", "", "-fuse-ld=gold", true, true },
 	{ "ld.lld", "", "-fuse-ld=lld", true, true },
+	{ "mold", "", "-fuse-ld=mold", true, true },
+	{ "mold", "", "-fuse-ld=mold -no-pie -Wl,-z,now", true, true },
 	{ X86 "gcc", X86, "-fcf-protection -Wl,-z,ibtplt", true, true },
 	{ X86 "gcc", X86, "-m32 -fPIC" BARE, true, false },
 	{ X86 "gcc", X86, "-m32 -fPIC -Wl,-z,now,-z,ibtplt" BARE, true, false },
