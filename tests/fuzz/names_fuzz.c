@@ -1,8 +1,8 @@
 /* Symbol names: demangling, shortening, and making them safe to print. */
-#include "../../src/binary/demangle/marks.h"
 #include "fuzz/fuzz.h"
 #include "xperf/base/text.h"
 #include "xperf/binary/demangle.h"
+#include "xperf/binary/language_marks.h"
 
 void fuzz_seeds(void)
 {

@@ -90,10 +90,21 @@ void inlining_add_hint(const struct query *query, const struct picks *picks)
 			hint_at(query, picks, weights.entries.items[i].key);
 }
 
-const char *inlining_find_host(const struct query *query, const char *name)
+static bool is_called(struct symbolizer *symbolizer, struct symbol_filter *filter, uint32_t symbol,
+		      const char *name)
 {
+	const char *own_name = symbolizer_symbol(symbolizer, symbol)->source.own_name;
+
+	return symbol_filter_name_means(filter, name, symbol) ||
+	       (own_name && strcmp(own_name, name) == 0);
+}
+
+struct inlined_call inlining_find(const struct query *query, const char *name)
+{
+	struct inlined_call call = { 0 };
+
 	if (!may_look(query))
-		return NULL;
+		return call;
 
 	const struct profile *profile = query->profile;
 	struct symbolizer *symbolizer = symbolizer_new(
@@ -101,9 +112,8 @@ const char *inlining_find_host(const struct query *query, const char *name)
 		(struct naming){ .inlines = true, .demangle = query->options->demangle });
 	struct symbol_filter *filter = symbol_filter_new(symbolizer, query->selection);
 	scoped(id_map) is_cheap = { 0 }; /* by image */
-	const char *host = NULL;
 
-	for (uint32_t frame = 0; !host && frame < profile->frames.count; frame++) {
+	for (uint32_t frame = 0; !call.function && frame < profile->frames.count; frame++) {
 		uint32_t image = profile->frames.items[frame].image;
 
 		if (!id_map_find(&is_cheap, image))
@@ -114,13 +124,18 @@ const char *inlining_find_host(const struct query *query, const char *name)
 
 		struct symbol_chain chain = symbolizer_chain(symbolizer, frame);
 
-		for (size_t i = 1; !host && i < chain.count; i++)
-			if (symbol_filter_name_means(filter, name, chain.symbols[i]))
-				host = resolver_keep_name(
-					query->resolver,
-					symbolizer_symbol_name(symbolizer, chain.symbols[0]));
+		for (size_t i = 1; !call.function && i < chain.count; i++) {
+			if (!is_called(symbolizer, filter, chain.symbols[i], name))
+				continue;
+			call.function = resolver_keep_name(
+				query->resolver,
+				symbolizer_symbol_name(symbolizer, chain.symbols[i]));
+			call.host = resolver_keep_name(
+				query->resolver,
+				symbolizer_symbol_name(symbolizer, chain.symbols[0]));
+		}
 	}
 	symbol_filter_free(filter);
 	symbolizer_free(symbolizer);
-	return host;
+	return call;
 }

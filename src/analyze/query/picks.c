@@ -131,13 +131,13 @@ static char *list_candidates(const struct filter *filter, enum test test)
 struct error *picks_no_symbol_error(const struct query *query)
 {
 	vector_for_each(name, &query->selection->symbols) {
-		const char *host = inlining_find_host(query, *name);
+		struct inlined_call call = inlining_find(query, *name);
 
-		if (host) {
+		if (call.function) {
 			struct error *err = error_new("no function with samples is left by -i");
 
-			error_set_cause(err, "'%s' was inlined into %.200s", *name, host);
-			return error_set_remedy(err, "add --inline");
+			error_set_cause(err, "'%s' was inlined into %.200s", *name, call.host);
+			return error_set_remedy(err, "give --inline -i '%s'", call.function);
 		}
 	}
 	return error_set_remedy(

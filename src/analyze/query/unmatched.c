@@ -58,10 +58,10 @@ static void note_names(const struct query *query, const char *option,
 		if (string_list_has(&excused, *name))
 			continue;
 
-		const char *host = inlining_find_host(query, *name);
+		bool is_inlined = inlining_find(query, *name).function;
 
 		note_add(query->notes, "%s: no function with samples is called '%s'%s", option,
-			 *name, host ? ", but an inlined one is; add --inline" : "");
+			 *name, is_inlined ? ", but an inlined one is; add --inline" : "");
 	}
 }
 

@@ -1,8 +1,8 @@
 /* Procedures of Fortran's modules, as MODULE::PROCEDURE. An external procedure, such as "solve_",
  * cannot be told from a C function that is meant to be called from Fortran, so it stays as it is.
  */
-#include "marks.h"
 #include "schemes.h"
+#include "xperf/binary/language_marks.h"
 
 #define NAME_CHARACTERS LOWER_CASE DIGITS "_$"
 

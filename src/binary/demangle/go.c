@@ -1,6 +1,6 @@
 /* Go's names are readable but for the characters that its two compilers escape. */
-#include "marks.h"
 #include "schemes.h"
+#include "xperf/binary/language_marks.h"
 
 /* Go's own compiler writes %2e for a dot in the last part of a package's path, and the same for
  * bytes that are not ASCII. The URLs in the names of JavaScript's functions have other escapes. */

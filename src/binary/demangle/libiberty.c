@@ -11,10 +11,10 @@
 #include <demangle.h>
 #endif
 
-#include "marks.h"
 #include "schemes.h"
 #include "short_names.h"
 #include "xperf/base/vector.h"
+#include "xperf/binary/language_marks.h"
 
 /* A short name can stand for gigabytes. */
 #define LONGEST_DEMANGLED (64 * KIB)

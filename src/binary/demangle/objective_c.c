@@ -1,8 +1,8 @@
 /* _i_CLASS_CATEGORY_SELECTOR, or _c_ for a class's own method. The selector's colons have become
  * underscores, which all three parts may also have, so the name alone does not say how it splits.
  */
-#include "marks.h"
 #include "schemes.h"
+#include "xperf/binary/language_marks.h"
 
 /* The underscore after the longest class that the name begins with, or NULL. */
 static const char *end_of_class(const char *name, const struct language_marks *marks)

@@ -7,5 +7,10 @@
  * leaves out files whose debug info would be slow to read. */
 void inlining_add_hint(const struct query *query, const struct picks *picks);
 
-/* A sampled function that has one called `name` inlined into it, or NULL. */
-const char *inlining_find_host(const struct query *query, const char *name);
+struct inlined_call {
+	const char *function; /* as --inline shows it; NULL if there is no such call */
+	const char *host;
+};
+
+/* An inlined function that is called `name`, with or without its namespace. */
+struct inlined_call inlining_find(const struct query *query, const char *name);

@@ -1,9 +1,13 @@
-#include "marks.h"
+#include "xperf/binary/language_marks.h"
 
-#include "../elf_symbols.h"
-#include "schemes.h"
+#include <ctype.h>
+
+#include "elf_symbols.h"
 #include "xperf/base/id_map.h"
 #include "xperf/base/string_pool.h"
+#include "xperf/base/text.h"
+
+#define LONGEST_MARK (4 * KIB)
 
 struct language_marks {
 	struct id_map units; /* by key_of() */
@@ -43,20 +47,17 @@ struct language_marks *language_marks_new(void)
 
 void marks_add_symbol(struct language_marks *marks, const char *symbol)
 {
-	size_t symbol_length = strnlen(symbol, LONGEST_MANGLED);
-
-	if (symbol_length == LONGEST_MANGLED)
+	if (strnlen(symbol, LONGEST_MARK) == LONGEST_MARK)
 		return;
 	marks->has_gnat |= text_starts_with(symbol, "__gnat_");
 	if (strcmp(symbol, "__go_init_main") == 0)
 		id_map_put(&marks->units, key_of(MARK_GO_PACKAGE, "main", strlen("main")));
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
-		const char *name = symbol;
-
-		if (!skip_prefix(&name, patterns[i].prefix) ||
-		    !text_ends_with(name, patterns[i].suffix))
+		if (!text_starts_with(symbol, patterns[i].prefix) ||
+		    !text_ends_with(symbol, patterns[i].suffix))
 			continue;
 
+		const char *name = symbol + strlen(patterns[i].prefix);
 		size_t length = strlen(name) - strlen(patterns[i].suffix);
 		const char *child = patterns[i].kind == MARK_ADA_UNIT ? strstr(name, "__") : NULL;
 
@@ -103,7 +104,7 @@ static void add_selectors(struct language_marks *marks, struct elf_file *file, c
 	for (size_t start = 0, i = 0; i < bytes.left; i++) {
 		if (!bytes.next[i] && i > start && bytes.next[i - 1] == ':')
 			add_selector(marks, (const char *)bytes.next + start);
-		if (!is_one_of((char)bytes.next[i], WORD_CHARACTERS ":"))
+		if (!isalnum(bytes.next[i]) && bytes.next[i] != '_' && bytes.next[i] != ':')
 			start = i + 1;
 	}
 }
