@@ -349,6 +349,19 @@ bool elf_file_to_vaddr(const struct elf_file *file, uint64_t file_offset, uint64
 	return false;
 }
 
+bool elf_file_loaded_segment(const struct elf_file *file, size_t index,
+			     struct loaded_segment *loaded)
+{
+	vector_for_each(segment, &file->segments) {
+		if (segment->p_type != PT_LOAD || index--)
+			continue;
+		*loaded = (struct loaded_segment){ segment->p_vaddr, segment->p_offset,
+						   segment->p_filesz, segment->p_flags & PF_X };
+		return true;
+	}
+	return false;
+}
+
 static const GElf_Phdr *segment_at(const struct elf_file *file, uint64_t vaddr)
 {
 	vector_for_each(segment, &file->segments)

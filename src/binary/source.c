@@ -5,6 +5,7 @@
 
 #include "debug_file.h"
 #include "dwarf_repair.h"
+#include "go/table.h"
 #include "split_dwarf.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
@@ -36,6 +37,7 @@ struct source_map {
 	bool lacks_supplement;
 	VECTOR(struct unit) units;
 	struct span_list unit_spans; /* rows of `units` */
+	struct go_table *go; /* serves where DWARF does not */
 	struct string_pool paths;
 	VECTOR(struct source_frame) frames;
 };
@@ -95,8 +97,9 @@ struct source_map *source_map_new(struct elf_file *file, const struct debug_sear
 	struct elf_file *debug = elf_file_with_dwarf(file, search);
 	owned(source_map) map = xcalloc(1, sizeof(*map));
 
+	map->go = go_table_new(file);
 	if (!debug || !(map->dwarf = open_dwarf(debug)))
-		return NULL;
+		return map->go ? take(map) : NULL;
 	map->file = file;
 	map->debug = debug;
 	if (search)
@@ -108,7 +111,7 @@ struct source_map *source_map_new(struct elf_file *file, const struct debug_sear
 	else
 		map->lacks_supplement = elf_file_section(debug, ".gnu_debugaltlink");
 	list_units(map);
-	return map->units.count ? take(map) : NULL;
+	return map->units.count || map->go ? take(map) : NULL;
 }
 
 void source_map_free(struct source_map *map)
@@ -123,6 +126,7 @@ void source_map_free(struct source_map *map)
 	vector_clear(&map->frames);
 	span_list_clear(&map->unit_spans);
 	string_pool_clear(&map->paths);
+	go_table_free(map->go);
 	dwarf_end(map->dwarf);
 	dwarf_end(map->supplement);
 	elf_file_free(map->supplement_file);
@@ -244,7 +248,7 @@ size_t source_map_find(struct source_map *map, uint64_t vaddr, const struct sour
 
 	*frames = NULL;
 	if (!span)
-		return 0;
+		return go_table_source(map->go, vaddr, frames);
 
 	struct unit *unit = &map->units.items[span->row];
 

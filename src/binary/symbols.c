@@ -1,8 +1,10 @@
 #include "xperf/binary/symbols.h"
 
+#include "assembly/inner_labels.h"
 #include "debug_file.h"
 #include "elf_symbols.h"
 #include "frame_index.h"
+#include "go/table.h"
 #include "plt.h"
 
 struct symbol_table {
@@ -18,6 +20,10 @@ struct symbol_table {
 	struct frame_index frames;
 	struct span_list stubs;
 	bool stubs_read;
+	struct go_table *go;
+	bool go_read;
+	struct source_map *dwarf;
+	bool dwarf_read;
 };
 
 static bool add_symbols(struct symbol_table *table, struct elf_file *source, uint32_t type)
@@ -78,6 +84,7 @@ struct symbol_table *symbol_table_new(struct elf_file *file, const struct debug_
 				      section->header.sh_size, SPAN_STUBS, NULL);
 	span_list_sort(&table->ifuncs);
 	span_list_sort(&table->symbols);
+	drop_inner_labels(&table->symbols, &table->frames);
 	span_list_flatten(&table->symbols);
 	return table;
 }
@@ -90,6 +97,8 @@ void symbol_table_free(struct symbol_table *table)
 	span_list_clear(&table->ifuncs);
 	frame_index_clear(&table->frames);
 	span_list_clear(&table->stubs);
+	go_table_free(table->go);
+	source_map_free(table->dwarf);
 	string_pool_clear(&table->made_names);
 	buffer_clear(&table->dynamic_names);
 	elf_file_free(table->mini_debug);
@@ -133,6 +142,41 @@ static bool clip(const struct span *span, uint64_t low, uint64_t high, struct sp
 	return true;
 }
 
+/* For a file that has lost its symbols but kept its debug info. NULL if that has no name either. */
+static const char *name_from_dwarf(struct symbol_table *table, uint64_t vaddr)
+{
+	const struct source_frame *frames;
+
+	if (!table->dwarf_read && table->only_exports &&
+	    elf_file_section(table->file, ".debug_info"))
+		table->dwarf = source_map_new(table->file, NULL);
+	table->dwarf_read = true;
+
+	size_t count = table->dwarf ? source_map_find(table->dwarf, vaddr, &frames) : 0;
+
+	return count ? frames[count - 1].function : NULL;
+}
+
+/* For code that no symbol covers. */
+static bool find_unlisted(struct symbol_table *table, uint64_t vaddr, struct span *span)
+{
+	struct go_function function;
+
+	if (!table->go_read)
+		table->go = go_table_new(table->file);
+	table->go_read = true;
+	if (go_table_find(table->go, vaddr, &function)) {
+		*span = (struct span){ .start = function.vaddr,
+				       .size = function.size,
+				       .name = function.name };
+		return true;
+	}
+	if (!frame_index_seek(&table->frames, vaddr, span) || span->start > vaddr)
+		return false;
+	span->name = name_from_dwarf(table, span->start);
+	return true;
+}
+
 static bool find_span(struct symbol_table *table, uint64_t vaddr, struct span *found)
 {
 	const struct span_list *symbols = &table->symbols;
@@ -142,7 +186,7 @@ static bool find_span(struct symbol_table *table, uint64_t vaddr, struct span *f
 	if (!below || vaddr >= end) {
 		struct span frame;
 
-		return frame_index_seek(&table->frames, vaddr, &frame) && frame.start <= vaddr &&
+		return find_unlisted(table, vaddr, &frame) &&
 		       clip(&frame, end, span_list_next_start(symbols, vaddr), found);
 	}
 	if (below->traits & SPAN_STUBS)

@@ -3,6 +3,7 @@
 #include "debug_file.h"
 #include "elf_symbols.h"
 #include "frame_index.h"
+#include "go/rules.h"
 #include "unwind_cfi.h"
 #include "unwind_exidx.h"
 #include "xperf/base/text.h"
@@ -22,13 +23,6 @@ static const struct startup_name {
 	{ "pthread_create", true },
 };
 
-/* Go's tables give these a caller, though each is where a stack begins: a goroutine's, or the
- * runtime's own. */
-static const char *const go_roots[] = {
-	"runtime.goexit", "runtime.mstart",    "runtime.rt0_go",
-	"runtime.mcall",  "runtime.morestack", "runtime.systemstack"
-};
-
 struct debug_frame {
 	bool opened;
 	Dwarf *dwarf;
@@ -45,6 +39,7 @@ struct unwind_info {
 	struct debug_frame own, separate;
 	struct buffer exidx;
 	struct frame_index functions;
+	struct go_table *go;
 
 	struct span throwing; /* THROWING_FUNCTION, in a static program */
 	bool runtime_sought;
@@ -90,31 +85,19 @@ static bool debug_rule(struct unwind_info *info, uint64_t vaddr, struct unwind_r
 					     vaddr - elf_file_debug_bias(info->file, debug), rule);
 }
 
-static bool is_go(const struct elf_file *file)
-{
-	return elf_file_section(file, ".go.buildinfo");
-}
-
 static void seek_go_roots(struct unwind_info *info)
 {
 	scoped(elf_symbols) symbols = { 0 };
 	scoped(span_list) code = { 0 };
 	scoped(span_list) ifuncs = { 0 };
 
-	if (!is_go(info->file) || !elf_symbols_read(&symbols, info->file, SHT_SYMTAB))
+	if (info->go || !elf_file_is_go(info->file) ||
+	    !elf_symbols_read(&symbols, info->file, SHT_SYMTAB))
 		return;
 	elf_symbols_add_code(&symbols, 0, &code, &ifuncs);
-	vector_for_each(symbol, &code) {
-		for (size_t i = 0; i < ARRAY_SIZE(go_roots); i++) {
-			if (!text_starts_with(symbol->name, go_roots[i]))
-				continue;
-
-			const char *suffix = symbol->name + strlen(go_roots[i]);
-
-			if (!*suffix || strcmp(suffix, ".abi0") == 0)
-				span_list_add(&info->roots, symbol->start, symbol->size, 0, NULL);
-		}
-	}
+	vector_for_each(symbol, &code)
+		if (go_symbol_is_root(symbol->name))
+			span_list_add(&info->roots, symbol->start, symbol->size, 0, NULL);
 	span_list_sort(&info->roots);
 }
 
@@ -138,12 +121,14 @@ static bool exact_rule(void *context, uint64_t file_offset, struct unwind_rule *
 		rule->kind = RULE_ROOT;
 		return true;
 	}
-	if (unwind_rule_from_cfi(eh_frame_of(info), roles, vaddr, rule))
+	if (unwind_rule_from_go(info->go, info->arch, info->file->word_size, vaddr, rule) ||
+	    unwind_rule_from_cfi(eh_frame_of(info), roles, vaddr, rule))
 		return true;
 	/* ARM compilers leave epilogues out of .debug_frame, or parts of them. */
 	if (info->file->header.e_machine == EM_ARM || !debug_rule(info, vaddr, rule))
 		return false;
-	rule->is_go = is_go(info->file);
+	if (!info->go && elf_file_is_go(info->file))
+		rule->go_role = GO_ORDINARY;
 	return true;
 }
 
@@ -176,12 +161,18 @@ static size_t read_code(void *context, uint64_t file_offset, void *bytes, size_t
 static bool find_function(void *context, uint64_t file_offset, uint64_t *start)
 {
 	struct unwind_info *info = context;
+	struct go_function function;
 	struct span range;
 	uint64_t vaddr;
 
+	if (!elf_file_to_vaddr(info->file, file_offset, &vaddr))
+		return false;
+	if (go_table_find(info->go, vaddr, &function)) {
+		*start = file_offset - (vaddr - function.vaddr);
+		return true;
+	}
 	/* One entry of ARM's index covers all neighbours that unwind alike. */
 	if (info->file->header.e_machine == EM_ARM ||
-	    !elf_file_to_vaddr(info->file, file_offset, &vaddr) ||
 	    !frame_index_seek(&info->functions, vaddr, &range) || range.start > vaddr)
 		return false;
 	*start = file_offset - (vaddr - range.start);
@@ -269,6 +260,7 @@ static uint64_t entry_offset(const struct elf_file *file)
 struct unwind_info *unwind_info_new(struct elf_file *file, const struct debug_search *search)
 {
 	struct unwind_info *info = xcalloc(1, sizeof(*info));
+	struct go_table *go = go_table_new(file);
 	struct rule_source source = {
 		.context = info,
 		.exact_rule = exact_rule,
@@ -276,12 +268,13 @@ struct unwind_info *unwind_info_new(struct elf_file *file, const struct debug_se
 		.read_code = read_code,
 		.is_startup = is_startup,
 		.find_function = find_function,
-		.is_stripped_go = is_go(file) && !elf_file_section(file, ".symtab"),
+		.is_stripped_go = !go && elf_file_is_go(file) && !elf_file_section(file, ".symtab"),
 		.is_throwing = is_throwing,
 		.entry_offset = entry_offset(file),
 	};
 
 	info->file = info->functions.file = file;
+	info->go = go;
 	info->search_root = search && search->root ? xstrdup(search->root) : NULL;
 	info->arch =
 		file->order == ORDER_LITTLE ? unwind_arch_for_elf(file->header.e_machine) : NULL;
@@ -297,6 +290,7 @@ void unwind_info_free(struct unwind_info *info)
 	dwarf_cfi_end(info->eh_frame);
 	dwarf_end(info->own.dwarf);
 	dwarf_end(info->separate.dwarf);
+	go_table_free(info->go);
 	buffer_clear(&info->exidx);
 	frame_index_clear(&info->functions);
 	span_list_clear(&info->startup);

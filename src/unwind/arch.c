@@ -19,6 +19,9 @@ static const uint8_t in_order[UNWIND_REGISTER_LIMIT] = {
 static const struct landmark x86_64_landmarks[] = {
 	/* mov $rt_sigreturn, %rax; syscall */
 	{ CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 7, RULE_SIGNAL, 40 },
+	/* mov %eax, %edi; xor %eax, %eax; mov $exit, %al; syscall, as musl's clone() ends a thread
+	 */
+	{ CODE("\x89\xc7\x31\xc0\xb0\x3c\x0f\x05"), 6, RULE_ROOT, 0 },
 	{ 0 },
 };
 
@@ -66,6 +69,8 @@ static const struct unwind_arch i386_arch = {
 static const struct landmark arm64_landmarks[] = {
 	/* mov x8, #rt_sigreturn; svc #0 */
 	{ CODE("\x68\x11\x80\xd2\x01\0\0\xd4"), 4, RULE_SIGNAL, 312 },
+	/* mov x8, #exit; svc #0, to which musl's clone() has a thread's function return */
+	{ CODE("\xa8\x0b\x80\xd2\x01\0\0\xd4"), 4, RULE_ROOT, 0 },
 	{ 0 },
 };
 

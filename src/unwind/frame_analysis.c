@@ -14,6 +14,8 @@ enum {
 	INSTRUCTION_LIMIT = 6000,
 	STORE_LIMIT = 24,
 	PROLOGUE_DISTANCE_LIMIT = 16384,
+	ENDLESS_FUNCTION_LIMIT = 256, /* bytes */
+	CALL_ALIGNMENT = 16, /* of the stack on x86-64 */
 	UNKNOWN = UINT8_MAX, /* as a base */
 };
 
@@ -44,6 +46,7 @@ struct search {
 	struct id_map literals; /* by word */
 	unsigned steps;
 	bool crossed_call;
+	bool has_fixed_frame; /* a path whose frame changes after a call has left the function */
 	struct unwind_rule *rule;
 };
 
@@ -155,16 +158,18 @@ static bool rule_from_prologue(const struct search *search, const struct path *p
 	struct unwind_rule rule = { .cfa = unknown, .return_address = unknown };
 	const uint8_t bases[] = { roles->fp, 7, roles->sp }; /* Thumb's frame pointer is r7 */
 	uint64_t wanted = search->arch->preserved | REGISTER_BIT(roles->link);
+	int32_t pushed = roles->link == roles->pc ? search->arch->word_size : 0; /* by the call */
 
 	for (size_t i = 0; i < ARRAY_SIZE(bases); i++) {
 		struct unwind_value value = path->registers[bases[i]];
 
 		if (value.base == roles->sp && !value.loads && value.offset > INT32_MIN)
-			rule.cfa = plus(initial(bases[i]), -value.offset);
+			rule.cfa = plus(plus(initial(bases[i]), -value.offset), pushed);
 	}
 	for (unsigned i = 0; i < path->store_count; i++) {
 		unsigned saved = path->stores[i].value.base;
-		struct unwind_value slot = unwind_slot(UNWIND_CFA, path->stores[i].slot.offset);
+		struct unwind_value slot = unwind_slot(
+			UNWIND_CFA, (int32_t)((uint32_t)path->stores[i].slot.offset - pushed));
 
 		if (saved == UNKNOWN || !same_value(path->stores[i].value, initial(saved)) ||
 		    !(wanted & REGISTER_BIT(saved)))
@@ -175,6 +180,8 @@ static bool rule_from_prologue(const struct search *search, const struct path *p
 		else
 			unwind_rule_save(&rule, saved, slot);
 	}
+	if (pushed)
+		rule.return_address = unwind_slot(UNWIND_CFA, -pushed);
 	/* Outside the frame's lifetime, the return address is in its register. */
 	if (rule.return_address.base == UNKNOWN ||
 	    (rule.cfa.base == roles->sp && rule.return_address.offset < -rule.cfa.offset))
@@ -252,6 +259,11 @@ static bool follow(struct search *search, struct path *path)
 		struct position at = path->at;
 		struct instruction instruction;
 
+		if (search->has_fixed_frame &&
+		    (at.offset > search->goal->offset + ENDLESS_FUNCTION_LIMIT ||
+		     (path->has_called &&
+		      !same_value(path->sp_at_call, path->registers[search->arch->registers.sp]))))
+			return false;
 		if (search->goal && at.offset == search->goal->offset)
 			return rule_from_prologue(search, path);
 		decode_at(search->arch, search->code, at, &instruction);
@@ -381,6 +393,44 @@ static bool analyse_from_prologue(const struct unwind_arch *arch, struct code *c
 			return true;
 	}
 	return false;
+}
+
+/* Instructions vary in length, so every byte is tried. The earliest that fits is taken, since a
+ * later one would be in the middle of the prologue. */
+static bool analyse_from_x86_prologue(const struct unwind_arch *arch, struct code *code,
+				      struct position goal, struct unwind_rule *rule)
+{
+	struct position at = { goal.offset - MIN(goal.offset, (uint64_t)ENDLESS_FUNCTION_LIMIT),
+			       false };
+
+	for (; at.offset < goal.offset; at.offset++) {
+		scoped(search) search = { .arch = arch,
+					  .code = code,
+					  .goal = &goal,
+					  .rule = rule,
+					  .has_fixed_frame = true };
+		struct instruction instruction;
+		uint64_t pushed;
+
+		decode_at(arch, code, at, &instruction);
+		if (pushes_only(arch, &instruction, UINT64_MAX, &pushed) &&
+		    run(&search, at, false) && rule->cfa.offset % CALL_ALIGNMENT == 0)
+			return true;
+	}
+	return false;
+}
+
+bool analyse_endless_frame(const struct unwind_arch *arch, struct code *code, struct position at,
+			   struct unwind_rule *rule)
+{
+	/* On armhf, analyse_frame() has tried this. On i386, arguments are pushed between calls. */
+	if (arch->word_size != 8 ||
+	    !(arch->record_ends_frame ? analyse_from_x86_prologue
+				      : analyse_from_prologue)(arch, code, at, rule))
+		return false;
+	rule->kind = RULE_CALL;
+	rule->is_analysed = rule->is_doubtful = true;
+	return true;
 }
 
 bool analyse_frame(const struct unwind_arch *arch, struct code *code, struct position at,

@@ -7,6 +7,11 @@
 bool analyse_frame(const struct unwind_arch *arch, struct code *code, struct position at,
 		   bool follows_call, struct unwind_rule *rule);
 
+/* The same for a call in a short function that never returns, from what looks like its prologue.
+ * The rule is doubtful, since nothing proves where the function starts. */
+bool analyse_endless_frame(const struct unwind_arch *arch, struct code *code, struct position at,
+			   struct unwind_rule *rule);
+
 /* For ARM: moves `at` back to the previous instruction that pushes the link register, unless that
  * is too far before `goal`. It may be data or another function's, so a few are worth trying. */
 #define PROLOGUE_CANDIDATE_LIMIT 3

@@ -3,6 +3,7 @@
 #include "decode/arm.h"
 #include "frame_analysis.h"
 #include "frame_base.h"
+#include "go_code.h"
 
 #define ANY_CALLEE UINT64_MAX
 #define FOREIGN_CALLEE (UINT64_MAX / 2)
@@ -26,6 +27,8 @@ void rule_cache_free(struct rule_cache *cache)
 	vector_clear(&cache->rules);
 	hash_index_clear(&cache->rule_index);
 	id_map_clear(&cache->sites);
+	id_map_clear(&cache->second_rules);
+	id_map_clear(&cache->hidden_callers);
 	id_map_clear(&cache->edges);
 	id_map_clear(&cache->frame_bases);
 	code_clear(&cache->code);
@@ -130,7 +133,8 @@ static void set_stride(const struct unwind_arch *arch, struct unwind_rule *rule)
 	struct unwind_stride stride = { .is_simple = true, .from_fp = rule->cfa.base == roles->fp };
 
 	if (rule->kind != RULE_CALL || rule->is_analysed || rule->is_doubtful || rule->is_entry ||
-	    rule->cfa.loads || (!stride.from_fp && rule->cfa.base != roles->sp) ||
+	    rule->go_role > GO_ORDINARY || rule->cfa.loads ||
+	    (!stride.from_fp && rule->cfa.base != roles->sp) ||
 	    !is_frame_slot(rule->return_address))
 		return;
 	for (unsigned i = 0; i < rule->save_count; i++) {
@@ -161,9 +165,9 @@ static bool add_go_frame_record(const struct unwind_arch *arch, struct unwind_ru
 {
 	int32_t record_bytes = 2 * arch->word_size;
 
-	if (!rule->is_go || rule->kind != RULE_CALL || !arch->record_ends_frame ||
-	    arch->word_size != 8 || rule->cfa.base != arch->registers.sp ||
-	    rule->cfa.offset < record_bytes || saves_register(rule, arch->registers.fp))
+	if (!rule->go_role || rule->kind != RULE_CALL || !go_links_stacks(arch) ||
+	    rule->cfa.base != arch->registers.sp || rule->cfa.offset < record_bytes ||
+	    saves_register(rule, arch->registers.fp))
 		return false;
 	unwind_rule_save(rule, arch->registers.fp, unwind_slot(UNWIND_CFA, -record_bytes));
 	return true;
@@ -204,7 +208,9 @@ static void work_out(struct rule_cache *cache, uint64_t file_offset, enum site_k
 		*rule = exact;
 		rule->ends_here = false;
 		rule->is_entry = in_entry_code(cache, file_offset);
-		if (is_switching(cache, next, rule))
+		if (rule->go_role)
+			go_narrow_role(cache->arch, &cache->code, file_offset, !follows_call, rule);
+		else if (is_switching(cache, next, rule))
 			*rule = (struct unwind_rule){ .kind = RULE_SWITCH };
 		return;
 	}
@@ -235,6 +241,57 @@ const struct unwind_rule *rule_cache_add(struct rule_cache *cache, uint64_t file
 
 	id_map_put(&cache->sites, site_key(file_offset, kind))->pointer = kept;
 	return kept;
+}
+
+const struct unwind_rule *rule_cache_second(struct rule_cache *cache, uint64_t file_offset,
+					    enum site_kind kind)
+{
+	const struct unwind_rule *first = rule_cache_find(cache, file_offset, kind);
+	struct id_entry *known = id_map_put(&cache->second_rules, site_key(file_offset, kind));
+	bool follows_call = kind != SITE_INTERRUPTED;
+	struct position next = { file_offset + follows_call, false };
+	struct unwind_rule rule = { 0 };
+	bool found = false;
+
+	if (known->pointer)
+		return known->pointer;
+	if (first->kind == RULE_NONE || first->is_analysed)
+		found = follows_call &&
+			analyse_endless_frame(cache->arch, &cache->code, next, &rule);
+	else if (first->kind == RULE_CALL && !first->go_role && !cache->arch->decode_thumb)
+		found = analyse_frame(cache->arch, &cache->code, next, follows_call, &rule);
+	/* Tables are seldom wrong, and the call may be one that never returns. */
+	rule.is_doubtful |= follows_call;
+	known->pointer = intern(cache, found ? &rule : &(struct unwind_rule){ 0 });
+	return known->pointer;
+}
+
+static bool find_go_caller(struct rule_cache *cache, uint64_t file_offset, uint64_t outer,
+			   uint64_t *call)
+{
+	struct instruction instruction;
+	uint64_t start;
+
+	if (!cache->source.find_function(cache->source.context, file_offset, &start) ||
+	    !find_call_before(cache->arch, &cache->code, (struct position){ outer + 1, false },
+			      &instruction) ||
+	    instruction.flow != FLOW_CALL)
+		return false;
+	*call = outer;
+	return instruction.target == start ||
+	       go_find_only_call(cache->arch, &cache->code, instruction.target, start, call);
+}
+
+bool rule_cache_go_caller(struct rule_cache *cache, uint64_t file_offset, uint64_t outer,
+			  uint64_t *call)
+{
+	struct id_entry *known =
+		id_map_put(&cache->hidden_callers, hash_mix(hash_mix(0, file_offset), outer));
+
+	if (!known->number)
+		known->number = find_go_caller(cache, file_offset, outer, call) ? *call + 2 : 1;
+	*call = known->number - 2;
+	return known->number > 1;
 }
 
 /* Compilers move a function's rarely used blocks into an entry of their own, which starts with the

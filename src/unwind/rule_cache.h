@@ -17,6 +17,8 @@ struct rule_cache {
 	struct code code;
 	uint64_t entry_end;
 	struct id_map sites; /* to rules */
+	struct id_map second_rules; /* by site */
+	struct id_map hidden_callers; /* to a file offset plus two, or 1 if there is none */
 	struct id_map edges; /* to an enum reach plus one */
 	struct id_map frame_bases; /* by site: 1 if unknown, else the distance plus two */
 	VECTOR(struct unwind_rule *) rules; /* each distinct one once */
@@ -49,6 +51,17 @@ static inline const struct unwind_rule *rule_cache_find(struct rule_cache *cache
 	return id_map_pointer(&cache->sites, site_key(file_offset, kind))
 		       ?: rule_cache_add(cache, file_offset, kind);
 }
+
+/* Another rule to try where the first has failed, worked out from the code. Its kind is RULE_NONE
+ * if there is none. */
+const struct unwind_rule *rule_cache_second(struct rule_cache *cache, uint64_t file_offset,
+					    enum site_kind kind);
+
+/* For a Go function that changes stacks, and the call `outer` to which the frame pointer leads from
+ * it. Gives the call that entered the function: `outer` itself or, if the function has no frame
+ * record, the only one in the function that `outer` calls. False if it is neither. */
+bool rule_cache_go_caller(struct rule_cache *cache, uint64_t file_offset, uint64_t outer,
+			  uint64_t *call);
 
 /* Whether a call ends at `file_offset` that leads to `callee`. With a NULL callee, any call does.
  */

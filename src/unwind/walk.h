@@ -21,6 +21,7 @@ struct walk {
 	struct walked_frame frame; /* the outermost so far */
 	enum stack_doubt doubt; /* the gravest so far */
 	void *doubted_image;
+	bool has_changed_stacks; /* it has followed a frame pointer into a goroutine's stack */
 };
 
 /* False if there is no code there. `address` is a return address unless `is_exact`. */
@@ -69,6 +70,15 @@ static inline enum reach frame_calls(const struct walked_frame *caller,
 	return rule_cache_calls(caller->place.rules, caller->place.file_offset, caller->site,
 				callee);
 }
+
+/* Whether the outermost frame is on a thread's stack, and its callers on a goroutine's. */
+static inline bool walk_is_at_go_switch(const struct walk *walk)
+{
+	return walk->frame.rule->go_role >= GO_SWITCHES;
+}
+
+/* Why a stack that cannot go on from there ends: DOUBT_NONE if that counts as its root. */
+enum stack_doubt walk_end_at_go_switch(const struct walk *walk);
 
 /* Adds the frames of the kernel's chain, which starts with the leaf if the walk has none yet.
  * Returns DOUBT_NONE if they reach the root, or else why not. */

@@ -50,6 +50,17 @@ bool elf_file_read_code(const struct elf_file *file, uint64_t vaddr, uint64_t si
 /* Through the loadable segment that holds the offset; false if there is none. */
 bool elf_file_to_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *vaddr);
 
+struct loaded_segment {
+	uint64_t vaddr;
+	uint64_t file_offset;
+	uint64_t size; /* in the file */
+	bool is_executable;
+};
+
+/* Counts only the loadable ones. False past the last. */
+bool elf_file_loaded_segment(const struct elf_file *file, size_t index,
+			     struct loaded_segment *loaded);
+
 /* On ARM these differ by the kernel's boot code. */
 enum kernel_origin {
 	KERNEL_FIRST_BYTE, /* the symbol _text */

@@ -25,13 +25,17 @@ enum stack_doubt {
 	CUT_GENERATED_CODE, /* it has neither tables nor a frame pointer */
 	CUT_NO_FILE, /* the binary could not be read */
 	CUT_NO_TABLES, /* the binary has none for this function */
-	CUT_STRIPPED_GO,
+	CUT_STRIPPED_GO, /* and its function table cannot be read */
 	CUT_SWITCHING, /* an exception or a longjmp was replacing the registers */
 	CUT_SIGNAL_STACK, /* the copy is of a signal handler's own stack */
 	CUT_SKID, /* a precise event's address does not fit the stack of a moment later */
 	CUT_DEAD_END, /* the tables lead to no code, as at the base of a coroutine */
 
 	CUT_UNKNOWN_REGISTER, /* /proc shows only two registers of a blocked thread */
+	CUT_RED_ZONE, /* the tables need a word from below the stack pointer, where no copy begins
+		       */
+	CUT_GO_STACK, /* it goes on in a goroutine's stack, to which nothing in the sample leads */
+	CUT_CGO_CHAIN, /* likewise, because C code has broken the chain of frame pointers */
 
 	/* There is no stack for this time. */
 	CUT_NOT_CAUGHT, /* the wait was over before it could be looked at */

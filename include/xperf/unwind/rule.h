@@ -30,6 +30,24 @@ enum rule_kind {
 	RULE_SWITCH, /* the registers are being replaced by those of another context */
 };
 
+/* What a function of a Go program does with stacks. Each goroutine has one, and each thread has
+ * another, on which the runtime and C code run. */
+enum go_role {
+	GO_NONE, /* it is not Go's */
+	GO_ORDINARY,
+	GO_ROOT,
+	GO_INJECTED, /* a signal handler made it look called from the interrupted instruction */
+
+	/* These change stacks, after which the size of their frame does not lead to their caller.
+	 */
+	GO_LEAVES_GOROUTINE, /* which may then move, or run on another thread */
+	GO_CALLED_BACK, /* by C; it returns to the goroutine's stack */
+	GO_SWITCHES, /* this and the rest call on the thread's stack, while the goroutine waits */
+	GO_CALLS_RUNTIME,
+	GO_CALLS_C,
+	GO_CALLS_C_AND_BACK, /* in a program with callbacks, which can move the waiting stack */
+};
+
 /* What the unwinder derives from a rule that needs no register but the two pointers. */
 struct unwind_stride {
 	int32_t fp_offset;
@@ -48,7 +66,7 @@ struct unwind_rule {
 	bool has_frame_record; /* the frame pointer leads to its own and the return address */
 	bool is_doubtful; /* the analysis may have strayed, so only a direct call confirms it */
 	bool ends_here; /* from exact_rule(): it does not hold for the next byte */
-	bool is_go; /* Go always keeps frame pointers, but its tables do not mention them */
+	uint8_t go_role; /* Go always keeps frame pointers, but its tables do not mention them */
 	struct unwind_stride stride;
 	struct unwind_value cfa;
 	struct unwind_value return_address;
@@ -93,7 +111,7 @@ struct rule_source {
 	bool (*is_throwing)(void *context, uint64_t file_offset);
 	/* Gives the offset at which the unwind entry that covers this one begins. */
 	bool (*find_function)(void *context, uint64_t file_offset, uint64_t *start);
-	/* Whether this is a Go program without the symbols that tell where its stacks begin. */
+	/* Whether this is a Go program with neither symbols nor a table that we can read. */
 	bool is_stripped_go;
 	uint64_t entry_offset; /* where the kernel starts a process; 0 if it never does so here */
 };

@@ -102,6 +102,17 @@ static const struct explanation {
 	[CUT_UNKNOWN_REGISTER] = {
 		.cause = "are of a blocked thread, and need a register that /proc does not show",
 	},
+	[CUT_RED_ZONE] = {
+		.cause = "end in assembly that keeps the way to its caller below the stack pointer, "
+			 "where the kernel copies nothing",
+	},
+	[CUT_GO_STACK] = {
+		.cause = "end where Go left a goroutine's stack for the thread's own",
+	},
+	[CUT_CGO_CHAIN] = {
+		.cause = "end where Go called C code that keeps no frame pointer",
+		.remedy = "build the C code with -fno-omit-frame-pointer (for cgo, in CGO_CFLAGS)",
+	},
 	[CUT_NOT_CAUGHT] = {
 		.cause = "are of waits that ended before xperf could look",
 	},

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "embedded_file.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
@@ -266,6 +267,31 @@ static struct code_image *stand_in_for(struct image_cache *cache, struct code_im
 	return stand_in;
 }
 
+/* Takes the reference to `outer`, and gives it back if no library lies inside it. */
+static struct code_image *find_embedded(struct image_cache *cache, const struct mapper *mapper,
+					const struct mmap_fields *mmap, struct code_image *outer)
+{
+	uint64_t start;
+	owned(elf_file) file = embedded_file_open(mapper, mmap, &start);
+
+	if (!file)
+		return outer;
+
+	const struct binary_id *id = elf_file_id(file);
+	uint64_t key = hash_mix(hash_mix(outer->key, start), hash_bytes(id->bytes, id->size));
+
+	image_cache_release(cache, outer);
+
+	struct code_image *image = id_map_pointer(&cache->by_key, key);
+
+	if (image)
+		return reuse(cache, image);
+	image = add_image(cache, key, IMAGE_FILE, elf_file_path(file));
+	image->file = take(file);
+	image->start_in_file = start;
+	return image;
+}
+
 static struct code_image *find_file(struct image_cache *cache, const struct mapper *mapper,
 				    const struct mmap_fields *mmap)
 {
@@ -273,6 +299,9 @@ static struct code_image *find_file(struct image_cache *cache, const struct mapp
 	autofree char *path = xstrndup(mmap->path, strlen(mmap->path) - suffix);
 	struct code_image *image = open_file(cache, mapper, mmap, path);
 
+	if (cache->live && image->kind == IMAGE_FILE &&
+	    !(image->file && file_has_code_at(image->file, mmap->file_offset, mmap->size)))
+		image = find_embedded(cache, mapper, mmap, image);
 	/* A mapping with no time comes from /proc, so it exists now. */
 	if (!mapper->unix_ns || mapper->unix_ns >= image->trusted_from_unix_ns)
 		return image;

@@ -13,8 +13,10 @@
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
 #include "xperf/collect/track/process_files.h"
+#include "xperf/host/pseudo.h"
 
 #define LARGEST_VDSO MIB
+#define DESCRIPTORS_SEARCHED ((size_t)256)
 
 struct search {
 	const struct mmap_fields *mmap;
@@ -53,9 +55,30 @@ static bool offer_by_link(const struct search *search, uint32_t task)
 		offer(search, xasprintf("/proc/%" PRIu32 "/exe", task), 0));
 }
 
+/* Only root may follow map_files, but a process often keeps open a file that has no name. */
+static bool offer_by_descriptor(const struct search *search, uint32_t task)
+{
+	const struct mmap_fields *mmap = search->mmap;
+	scoped(string_list) names = { 0 };
+
+	if (!text_ends_with(mmap->path, DELETED_SUFFIX) || !(mmap->inode || mmap->build_id.left))
+		return false;
+	pseudo_list(&names, "/proc/%" PRIu32 "/fd", task);
+	for (size_t i = 0; i < MIN(names.count, DESCRIPTORS_SEARCHED); i++) {
+		autofree char *link = xasprintf("/proc/%" PRIu32 "/fd/%s", task, names.items[i]);
+		char target[PATH_MAX] = "";
+
+		if (readlink(link, target, sizeof(target) - 1) > 0 &&
+		    strcmp(target, mmap->path) == 0 && offer(search, take(link), 0))
+			return true;
+	}
+	return false;
+}
+
 static bool offer_from_task(const struct search *search, uint32_t task)
 {
-	return offer_by_link(search, task) || offer_under_root(search, task);
+	return offer_by_link(search, task) || offer_under_root(search, task) ||
+	       offer_by_descriptor(search, task);
 }
 
 static bool offer_all(const struct search *search, const struct mapper *mapper, bool live)

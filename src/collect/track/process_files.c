@@ -84,12 +84,13 @@ static uint64_t next_hex(char **text)
 }
 
 /* "start-end rwxp offset major:minor inode   path" */
-static bool parse_mapping(char *line, struct mmap_fields *mmap)
+bool process_mapping_parse(char *line, struct mmap_fields *mmap, bool *is_executable)
 {
 	mmap->start = next_hex(&line);
 	mmap->size = next_hex(&line) - mmap->start;
-	if (strnlen(line, 5) < 5 || line[2] != 'x')
+	if (strnlen(line, 5) < 5)
 		return false;
+	*is_executable = line[2] == 'x';
 	line += 5;
 	mmap->file_offset = next_hex(&line);
 	mmap->device = next_hex(&line) << 32;
@@ -104,8 +105,10 @@ void process_maps_parse(char *text, struct process_maps *maps)
 	maps->text = text;
 	while (text) {
 		struct mmap_fields mmap = { 0 };
+		bool is_executable;
 
-		if (parse_mapping(strsep(&text, "\n"), &mmap))
+		if (process_mapping_parse(strsep(&text, "\n"), &mmap, &is_executable) &&
+		    is_executable)
 			vector_push(&maps->mappings, mmap);
 	}
 }

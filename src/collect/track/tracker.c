@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "moved_text.h"
 #include "task_table.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/text.h"
@@ -116,7 +117,7 @@ static struct code_image *map(struct tracker *tracker, const struct task *task,
 	struct mapping mapping = { .start = mmap->start, .end = mmap->start + mmap->size };
 
 	/* What the kernel gives as the offset of a mapping with no file varies with its version. */
-	mapping.file_offset = image->kind == IMAGE_FILE	       ? mmap->file_offset
+	mapping.file_offset = image->kind == IMAGE_FILE ? mmap->file_offset - image->start_in_file
 			      : image->kind == IMAGE_GENERATED ? mmap->start
 							       : 0;
 	mapping.image = code_image_hold(image);
@@ -129,17 +130,50 @@ static struct code_image *map(struct tracker *tracker, const struct task *task,
 	return image;
 }
 
-static void map_all(struct tracker *tracker, struct task *task, const struct process_maps *maps)
+/* `executable` is the path of the program, or NULL. */
+static void map_each(struct tracker *tracker, struct task *task, const struct process_maps *maps,
+		     const char *executable)
 {
 	vector_for_each(mmap, &maps->mappings) {
 		struct code_image *image = map(tracker, task, mmap, 0);
 
-		if (maps->executable && strcmp(mmap->path, maps->executable) == 0)
+		if (executable && strcmp(mmap->path, executable) == 0)
 			task_table_set_application(&tracker->table, task->process, image);
 		else
 			image_cache_release(tracker->images, image);
 	}
+}
+
+static void restore_moved_text(struct tracker *tracker, struct task *task, const char *executable)
+{
+	struct mapper mapper = mapper_of(tracker, task, 0);
+	scoped(process_maps) found = { 0 };
+
+	if (!tracker->table.has_proc)
+		return;
+	moved_text_find(tracker->images, &mapper, &task->process->space, &found);
+	map_each(tracker, task, &found, executable);
+	if (found.mappings.count)
+		task->process->may_be_moving_text = false;
+}
+
+static void map_all(struct tracker *tracker, struct task *task, const struct process_maps *maps)
+{
+	map_each(tracker, task, maps, maps->executable);
+	vector_for_each(mapping, &task->process->space) {
+		if (may_be_moved_text(mapping->image)) {
+			restore_moved_text(tracker, task, maps->executable);
+			break;
+		}
+	}
 	task->identity = ++tracker->table.identities;
+}
+
+static bool has_file_at(const struct process *process, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(&process->space, address);
+
+	return mapping && mapping->image->kind == IMAGE_FILE && !may_be_moved_text(mapping->image);
 }
 
 /* False if the process has gone. */
@@ -411,8 +445,16 @@ void tracker_map(struct tracker *tracker, struct task_id id, const struct mmap_f
 	if (!time_ns && tracker->options.live)
 		time_ns = tracker->now_ns;
 
+	bool replaces_file = has_file_at(task->process, mmap->start) ||
+			     has_file_at(task->process, mmap->start + mmap->size / 2);
 	struct code_image *image = map(tracker, task, mmap, time_ns);
 
+	/* The process may soon be gone, so look now. If it has yet to copy the code, the first
+	 * sample there brings a second look. */
+	if (replaces_file && may_be_moved_text(image)) {
+		task->process->may_be_moving_text = true;
+		restore_moved_text(tracker, task, NULL);
+	}
 	task->process->is_kernel_thread &= tracker->options.live;
 	if (!is_application(tracker, task->process, image)) {
 		image_cache_release(tracker->images, image);
@@ -484,6 +526,11 @@ const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task 
 {
 	const struct mapping *mapping = address_space_find(&task->process->space, ip);
 
+	if (task->process->may_be_moving_text && mapping && may_be_moved_text(mapping->image)) {
+		task->process->may_be_moving_text = false;
+		restore_moved_text(tracker, task, NULL);
+		mapping = address_space_find(&task->process->space, ip);
+	}
 	if (mapping && task->process->has_stand_ins && code_image_is_stand_in(mapping->image)) {
 		tracker->single_use = (struct mapping){ .start = ip,
 							.end = ip,

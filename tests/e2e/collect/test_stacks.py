@@ -154,12 +154,8 @@ var sink int
 func hot() { for i := 0; i < 100000000; i++ { sink += i*sink + 1 } }
 func main() { done := make(chan int); go func() { hot(); done <- 1 }(); <-done }
 """)
-    for flags in "-ldflags=-s", "-ldflags=":
-        run(need("go"), "build", flags, "app.go", cwd=scratch,
-            env={**os.environ, "HOME": str(scratch), "GOCACHE": str(scratch / "cache")})
-        said = xperf("record", "-g", scratch / "app").stderr
-        assert ("build that without -ldflags=-s" in said) == flags.endswith("-s")
-        assert "-fno" not in said
+    run(need("go"), "build", "-ldflags=-s", "app.go", cwd=scratch,
+        env={**os.environ, "HOME": str(scratch), "GOCACHE": str(scratch / "cache")})
     stacks = record(xperf, scratch / "app")
     whole = weight(stacks, r"^runtime.goexit[.\w]*;main.main.func1;main.hot$")
     assert whole >= 0.98 * weight(stacks, "main.hot$") > 0

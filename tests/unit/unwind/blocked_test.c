@@ -74,7 +74,7 @@ static char *names_of(const struct program *program, struct unwound_stack stack)
 static void check_scene(const struct build *build, struct program *program, size_t scene,
 			struct cursor *records)
 {
-	struct unwind_process process = { program, locate, 1 };
+	struct unwind_process process = { .context = program, .locate = locate, .layout = 1 };
 	struct unwind_sample sample = { .arch = unwind_arch_find(build->machine, build->abi) };
 	struct unwinder *unwinder = unwinder_new();
 	uint64_t sp = cursor_u64(records), pc = cursor_u64(records), values[2];

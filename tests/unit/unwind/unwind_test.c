@@ -61,7 +61,7 @@ static char *levels_of(struct replay *replay, struct unwound_stack stack)
 static void check_short_copy(struct unwinder *unwinder, struct unwind_sample sample,
 			     struct replay *replay, struct unwound_stack whole)
 {
-	struct unwind_process process = { replay, locate, LAYOUT };
+	struct unwind_process process = { .context = replay, .locate = locate, .layout = LAYOUT };
 
 	sample.stack.left = KIB;
 
@@ -78,7 +78,7 @@ static void check_short_copy(struct unwinder *unwinder, struct unwind_sample sam
 static void check_chain(struct unwinder *unwinder, struct replay *replay,
 			struct unwound_stack stack, size_t length, bool reaches_root)
 {
-	struct unwind_process process = { replay, locate, LAYOUT };
+	struct unwind_process process = { .context = replay, .locate = locate, .layout = LAYOUT };
 	uint64_t chain[64] = { 0 };
 
 	for (size_t i = 0; i < length; i++)
@@ -95,7 +95,7 @@ static void check_chain(struct unwinder *unwinder, struct replay *replay,
 static void check_damage(struct unwinder *unwinder, struct unwind_sample sample,
 			 struct replay *replay, uint64_t *seed)
 {
-	struct unwind_process process = { replay, locate, LAYOUT };
+	struct unwind_process process = { .context = replay, .locate = locate, .layout = LAYOUT };
 	uint64_t words[256];
 
 	for (int round = 0; round < 5; round++) {
@@ -118,7 +118,7 @@ static void replay_all(const struct build *build, struct replay *replay, struct 
 {
 	struct unwind_sample sample = { .arch = unwind_arch_find(build->machine, build->abi),
 					.register_mask = (UINT64_C(1) << 33) - 1 };
-	struct unwind_process process = { replay, locate, LAYOUT };
+	struct unwind_process process = { .context = replay, .locate = locate, .layout = LAYOUT };
 	struct unwinder *unwinder = unwinder_new();
 	size_t total = 0, complete = 0, sp_number = 7;
 	uint64_t seed = 1;

@@ -11,6 +11,8 @@ struct code_image {
 	enum image_kind kind;
 	char *path;
 
+	uint64_t start_in_file; /* of a library that lies inside another file; else 0 */
+
 	/* Where the aggregator has put it, valid while `profile_epoch` is the aggregator's. */
 	uint32_t profile_index;
 	uint64_t profile_epoch;

@@ -33,6 +33,9 @@ struct schedule {
 /* Takes the text of a "schedstat" file. */
 struct schedule schedule_parse(char *text);
 
+/* Takes a line of a "maps" file, from which the path is borrowed. */
+bool process_mapping_parse(char *line, struct mmap_fields *mmap, bool *is_executable);
+
 /* The executable mappings, in order of address. All zero is empty. */
 struct process_maps {
 	VECTOR(struct mmap_fields) mappings;

@@ -25,6 +25,7 @@ struct process {
 	bool is_kernel_thread;
 	bool may_have_execed;
 	bool has_stand_ins; /* among its mappings' images, that may yet be replaced */
+	bool may_be_moving_text; /* other memory has replaced a file's, and has had no sample yet */
 	uint64_t layout; /* 0 since its last change */
 	uint64_t losses_seen;
 	uint64_t next_reread_ns;
