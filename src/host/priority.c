@@ -40,3 +40,11 @@ void priority_favour_this_thread(void)
 	if (sched_getscheduler(0) == SCHED_OTHER)
 		syscall(SYS_sched_setattr, 0, &wanted, 0);
 }
+
+void priority_preempt_others(void)
+{
+	struct scheduling wanted = { .size = sizeof(wanted), .policy = SCHED_FIFO, .priority = 1 };
+
+	if (syscall(SYS_sched_setattr, 0, &wanted, 0) != 0)
+		priority_favour_this_thread();
+}

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, Xperf, await_ready, compile_program, cue, finish, start, wait_until
+from harness import (BUILD, WORKLOADS, Xperf, await_ready, compile_program, cue, finish, need, start,
+                     wait_until)
 
 CLOCK = ("-e", "cpu-clock")
 ADDR_NO_RANDOMIZE = 0x40000
@@ -89,3 +90,10 @@ def test_a_sync_beside_the_checkpoints(xperf: Xperf) -> None:
         wait_until(lambda: log.read_text().count("sync") >= 3)
         finish(recorder)
     assert xperf.info()["finished"]
+
+
+@pytest.mark.parametrize("flags", [("-g",), ("--wall",), ("--wall", "--sampler=ptrace")])
+def test_reading_python_frames(xperf: Xperf, flags: tuple[str, ...]) -> None:
+    xperf("record", *flags, "--repeat", 2, need("/usr/bin/python3"), WORKLOADS / "python_scenes.py",
+          "wander", 3000, 10)
+    assert "leaf_50" in xperf("export", "--format=folded").stdout

@@ -7,6 +7,7 @@
 #include "coverage.h"
 #include "few_samples.h"
 #include "missing_names.h"
+#include "python_notes.h"
 #include "stack_notes.h"
 #include "xperf/analyze/trust/event_labels.h"
 #include "xperf/base/buffer.h"
@@ -224,6 +225,7 @@ void trust_notes_from(struct profile *profile, const struct summary *summary,
 	note_imageless(summary, notes);
 	missing_name_notes(profile, summary, notes);
 	stack_notes(&profile->description, summary, notes);
+	python_notes(profile, notes);
 	coverage_notes(summary, notes);
 	few_samples_notes(summary, notes);
 }

@@ -21,6 +21,7 @@ void report_list_clear(struct report_list *list)
 {
 	vector_for_each(report, list) {
 		free(report->stack);
+		python_stack_free(report->python_stack);
 		process_maps_clear(&report->maps);
 		observation_clear(&report->observation);
 	}
@@ -56,12 +57,14 @@ void report_queue_add(struct report_queue *queue, struct report *report)
 
 	if (report->kind == REPORT_SAMPLE && queue->bytes > queue->limit_bytes) {
 		free(report->stack);
+		python_stack_free(report->python_stack);
 		queue->dropped++;
 	} else if (report->observation.kind == OBSERVED_LOOK && queue->bytes > queue->limit_bytes) {
 		observation_clear(&report->observation);
 	} else {
 		vector_push(&queue->list, *report);
-		queue->bytes += sizeof(*report) + report->stack_bytes;
+		queue->bytes += sizeof(*report) + report->stack_bytes +
+				python_stack_bytes(report->python_stack);
 	}
 	if (is_due)
 		queue->signalled_ns = report->time_ns;

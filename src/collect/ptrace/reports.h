@@ -16,7 +16,7 @@ enum report_kind {
 	REPORT_REFUSAL, /* it cannot be traced */
 };
 
-/* Owns its stack, its maps and its observation. */
+/* Owns its stacks, its maps and its observation. */
 struct report {
 	enum report_kind kind;
 	uint32_t pid;
@@ -28,6 +28,7 @@ struct report {
 	uint8_t *stack;
 	size_t stack_bytes;
 	size_t wanted_stack_bytes;
+	struct python_stack *python_stack; /* may be NULL */
 	uint64_t weight_ns;
 
 	struct process_maps maps;

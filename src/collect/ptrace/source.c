@@ -38,6 +38,7 @@ struct ptrace {
 	struct aggregator *aggregator;
 	struct string_list *findings;
 	struct walker *walker;
+	struct python_processes *python_processes; /* NULL unless their frames are read */
 	struct looker *looker; /* these two are NULL without --wall */
 	struct ledger *ledger;
 	uint32_t event_number;
@@ -104,6 +105,7 @@ static void free_ptrace(struct source *source)
 	walker_free(it->walker);
 	looker_free(it->looker);
 	ledger_free(it->ledger);
+	python_processes_free(it->python_processes);
 	free(it);
 }
 
@@ -186,8 +188,11 @@ static struct error *connect_ptrace(struct source *source, struct aggregator *ag
 	it->aggregator = aggregator;
 	it->findings = findings;
 	it->walker = walker_new(aggregator_resolver(aggregator), &walking);
+	if (it->settings.stack_bytes && !it->options->native_frames_only)
+		it->python_processes = python_processes_new();
+	aggregator_resolver(aggregator)->python_processes = it->python_processes;
 	if (it->event.kind == EVENT_WALL_TIMER) {
-		it->looker = looker_new(it->host.machine, &it->stack_ends,
+		it->looker = looker_new(it->host.machine, &it->stack_ends, it->python_processes,
 					it->options->stack_copy_bytes);
 		it->ledger = ledger_new(aggregator, it->host.machine, &it->stack_ends);
 	}
@@ -213,6 +218,7 @@ static struct error *attach(struct source *source, pid_t held_child, bool sampli
 							       (is_rate_typed(it->options) ? 1 : 2),
 					  .skips_calls = it->event.exclude_kernel,
 					  .stack_ends = &it->stack_ends,
+					  .python_processes = it->python_processes,
 					  .queue = &it->queue,
 					  .looker = it->looker };
 
@@ -283,6 +289,7 @@ static void take_sample(struct ptrace *it, const struct report *report)
 		.task = find_task(it, report),
 		.cpu = report->status.cpu,
 		.has_stack = it->settings.stack_bytes,
+		.python_stack = report->python_stack,
 	};
 	struct thread_state state = {
 		.mode = MODE_USER,

@@ -273,6 +273,9 @@ static void look_at_stop(void *context, const struct registers *registers, bool 
 		calibrated_weight(&tracer->calibration, weight_ns, tracer->options.period_ns);
 	snapshot_stack(&look->sample, tracer->options.stack_ends,
 		       __atomic_load_n(&tracer->settings.stack_bytes, __ATOMIC_RELAXED));
+	look->sample.python_stack =
+		python_processes_read(tracer->options.python_processes,
+				      (struct task_id){ look->sample.pid, look->sample.tid });
 	look->maps = report_of(member, REPORT_MAPS);
 	look->needs_maps =
 		!snapshot_maps(tracer->family, member, registers_pc(registers), true, &look->maps);

@@ -18,6 +18,7 @@ struct tracer_options {
 	uint64_t crowded_period_ns; /* while the threads leave no CPU for the tracer */
 	bool skips_calls; /* leave out the samples at the end of a system call */
 	const struct stack_ends *stack_ends;
+	struct python_processes *python_processes; /* NULL unless their frames are read */
 	struct report_queue *queue;
 	struct looker *looker; /* NULL without --wall */
 };

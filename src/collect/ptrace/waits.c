@@ -27,7 +27,7 @@ static void look(struct waits *waits, struct member *member, bool is_first)
 	if (maps.maps.text)
 		report_queue_add(waits->queue, &maps);
 	seen.status = maps.status;
-	seen.stack_bytes = snapshot ? snapshot->stack_bytes : 0;
+	seen.stack_bytes = snapshot ? snapshot_bytes(snapshot) : 0;
 	report_queue_add(waits->queue, &seen);
 }
 

@@ -54,12 +54,12 @@ void accounts_close(struct accounts *accounts, struct run *run)
 			run->lost_mappings = totals.lost;
 		if (!tally)
 			continue;
-		if (plan->meanings[channel + 1].is_deeper_copy) {
-			struct channel_totals deeper = take_totals(accounts, ++channel);
+		while (plan->meanings[channel + 1].is_copy) {
+			struct channel_totals copy = take_totals(accounts, ++channel);
 
-			totals.counted += deeper.counted;
-			totals.running_ns += deeper.running_ns;
-			totals.lost += deeper.lost;
+			totals.counted += copy.counted;
+			totals.running_ns += copy.running_ns;
+			totals.lost += copy.lost;
 		}
 		tally->counted = totals.counted;
 		tally->running_ns = totals.running_ns;

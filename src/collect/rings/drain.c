@@ -40,7 +40,8 @@ struct drain {
 	bool is_hurried; /* atomic: the reader wants no batching */
 	int ready_fd;
 	int stop_fd;
-	int epoll_fd; /* of the rings and `stop_fd` */
+	int wake_fd;
+	int epoll_fd; /* of the rings and the last two */
 	pthread_t thread;
 	bool started;
 	bool has_proc; /* /proc shows the processes of the records */
@@ -242,18 +243,21 @@ static struct sweep_result tend_rings(struct drain *drain)
 /* False once the thread is to stop. Which rings woke it does not matter, since all are read. */
 static bool await_records(const struct drain *drain, struct epoll_event *events, int wait_ms)
 {
-	int count = epoll_wait(drain->epoll_fd, events, (int)drain->ring_count + 1, wait_ms);
+	int count = epoll_wait(drain->epoll_fd, events, (int)drain->ring_count + 2, wait_ms);
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
 		if (events[i].data.fd == drain->stop_fd)
 			return false;
+		if (events[i].data.fd == drain->wake_fd)
+			eventfd_read(drain->wake_fd, &(eventfd_t){ 0 });
+	}
 	return true;
 }
 
 static void *run(void *argument)
 {
 	struct drain *drain = argument;
-	autofree struct epoll_event *events = xcalloc(drain->ring_count + 1, sizeof(*events));
+	autofree struct epoll_event *events = xcalloc(drain->ring_count + 2, sizeof(*events));
 	int wait_ms = SIDE_BAND_WAIT_MS / 2;
 
 	priority_favour_this_thread();
@@ -279,8 +283,8 @@ static bool watch(const struct drain *drain, int fd)
 /* Returns 0 or an errno. */
 static int start_thread(struct drain *drain)
 {
-	if (drain->ready_fd < 0 || drain->stop_fd < 0 || drain->epoll_fd < 0 ||
-	    !watch(drain, drain->stop_fd))
+	if (drain->ready_fd < 0 || drain->stop_fd < 0 || drain->wake_fd < 0 ||
+	    drain->epoll_fd < 0 || !watch(drain, drain->stop_fd) || !watch(drain, drain->wake_fd))
 		return errno;
 	/* On an old kernel mappings have no ring of their own. Any round may then hold one, so none
 	 * can wait in a batch. */
@@ -311,6 +315,7 @@ struct error *drain_start(struct drained_ring *rings, size_t count,
 		.queue_limit = queue_limit,
 		.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.stop_fd = eventfd(0, EFD_CLOEXEC),
+		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.sweeping = PTHREAD_MUTEX_INITIALIZER,
 		.queueing = PTHREAD_MUTEX_INITIALIZER,
@@ -347,6 +352,7 @@ void drain_free(struct drain *drain)
 	early_commands_clear(&drain->commands);
 	cleanup_descriptor(&drain->ready_fd);
 	cleanup_descriptor(&drain->stop_fd);
+	cleanup_descriptor(&drain->wake_fd);
 	cleanup_descriptor(&drain->epoll_fd);
 	free(drain);
 }
@@ -395,6 +401,23 @@ char *drain_take_command(struct drain *drain, const struct record *exec)
 void drain_hurry(struct drain *drain)
 {
 	__atomic_store_n(&drain->is_hurried, true, __ATOMIC_RELAXED);
+}
+
+void drain_leave_wakeups(struct drain *drain, bool is_left)
+{
+	for (size_t i = 0; i < drain->ring_count; i++) {
+		if (drain->rings[i].only_side_band || drain->rings[i].is_away)
+			continue;
+		if (is_left)
+			epoll_ctl(drain->epoll_fd, EPOLL_CTL_DEL, drain->rings[i].fd, NULL);
+		else
+			watch(drain, drain->rings[i].fd);
+	}
+}
+
+void drain_wake(struct drain *drain)
+{
+	eventfd_write(drain->wake_fd, 1);
 }
 
 void drain_sweep_now(struct drain *drain)

@@ -11,6 +11,7 @@
 
 struct drained_ring {
 	int fd;
+	int cpu;
 	struct ring ring;
 	bool only_side_band; /* it has forks, exits, names and mappings, and no samples */
 	/* Of a CPU that a rank is not bound to. Such a ring is small, so it may fill up however
@@ -53,6 +54,12 @@ char *drain_take_command(struct drain *drain, const struct record *exec);
 
 /* From now on the reader is woken for every round, rather than once for a batch of them. */
 void drain_hurry(struct drain *drain);
+
+/* A ring's wake-up goes to only one of those who wait on it. So if others are to get those of the
+ * samples' rings, the drain leaves them, and must be woken when one is filling up. Any thread may
+ * do that. */
+void drain_leave_wakeups(struct drain *drain, bool is_left);
+void drain_wake(struct drain *drain);
 
 /* Queues all that is in the rings now, as two rounds, since the orderer releases a record only
  * in the round after its own. */

@@ -155,6 +155,30 @@ size_t ring_filled(const struct ring *ring)
 	return bytes_before(ring, read_head(ring));
 }
 
+uint32_t ring_head(const struct ring *ring)
+{
+	uint64_t head = read_head(ring);
+
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return (uint32_t)head;
+}
+
+struct cursor ring_peek(const struct ring *ring, uint32_t position, struct buffer *spare)
+{
+	size_t start = position & (ring->size - 1);
+	struct perf_event_header header;
+
+	copy_out(ring, position, &header, sizeof(header));
+
+	size_t size = MIN(header.size, ring->size);
+
+	if (size <= ring->size - start)
+		return cursor_over(ring->data + start, size, ORDER_HOST);
+	spare->size = 0;
+	copy_out(ring, position, buffer_extend(spare, size), size);
+	return cursor_over(spare->bytes, size, ORDER_HOST);
+}
+
 void ring_drain(struct ring *ring, const struct trim_policy *policy, struct buffer *out,
 		struct id_map *dropped)
 {

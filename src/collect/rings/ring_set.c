@@ -61,6 +61,7 @@ static struct error *add_ring(struct ring_set *set, struct ring_request *request
 	*ring_fd = fd;
 	vector_push(&set->rings,
 		    (struct drained_ring){ .fd = take_fd(&fd),
+					   .cpu = cpu,
 					   .ring = ring,
 					   .only_side_band = only_side_band,
 					   .is_away = !cpu_list_has(request->home, cpu) });

@@ -36,7 +36,8 @@ static bool should_run(const struct sampler *sampler, uint32_t channel)
 {
 	return is_side_band(sampler, channel) ||
 	       (sampler->sampling && !sampler->channels[channel].retired &&
-		!sampler->channels[channel].standby);
+		!sampler->channels[channel].standby &&
+		sampler->channels[channel].is_prompt == sampler->is_prompt);
 }
 
 static struct error *open_event(struct sampler *sampler, uint32_t channel,
@@ -255,6 +256,22 @@ void sampler_retire(struct sampler *sampler, uint32_t channel)
 	sampler->events.count = kept;
 }
 
+/* One CPU after another, so that none is sampled twice or left out for long. */
+static void update_events(const struct sampler *sampler)
+{
+	vector_for_each(event, &sampler->events)
+		system_event_ioctl(event->fd,
+				   should_run(sampler, event->channel) ? PERF_EVENT_IOC_ENABLE
+								       : PERF_EVENT_IOC_DISABLE,
+				   0);
+}
+
+void sampler_set_prompt(struct sampler *sampler, bool is_prompt)
+{
+	sampler->is_prompt = is_prompt;
+	update_events(sampler);
+}
+
 void sampler_deepen(struct sampler *sampler)
 {
 	for (uint32_t channel = 1; channel < sampler->channel_count; channel++) {
@@ -262,12 +279,7 @@ void sampler_deepen(struct sampler *sampler)
 			sampler->channels[channel - 1].retired = true;
 		sampler->channels[channel].standby = false;
 	}
-	/* One CPU after another, so that none is sampled twice or left out for long. */
-	vector_for_each(event, &sampler->events)
-		system_event_ioctl(event->fd,
-				   should_run(sampler, event->channel) ? PERF_EVENT_IOC_ENABLE
-								       : PERF_EVENT_IOC_DISABLE,
-				   0);
+	update_events(sampler);
 	for (uint32_t channel = 0; channel < sampler->channel_count; channel++)
 		if (sampler->channels[channel].retired)
 			sampler_retire(sampler, channel);

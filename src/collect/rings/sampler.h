@@ -11,6 +11,7 @@ struct sampler_channel {
 	const struct cpu_list *cpus; /* NULL or empty: all */
 	bool retired;
 	bool standby; /* open, and so inherited, but off until it replaces the channel before it */
+	bool is_prompt; /* these run in place of all the others, or not at all; see prompt.h */
 };
 
 struct open_event {
@@ -35,6 +36,7 @@ struct sampler {
 
 	const struct target *cpu_target; /* set if events watch CPUs rather than threads */
 	bool sampling;
+	bool is_prompt;
 	VECTOR(struct open_event) events;
 	struct channel_totals *closed; /* for each channel */
 };
@@ -64,6 +66,8 @@ void sampler_retire(struct sampler *sampler, uint32_t channel);
 /* Has each channel on standby take over. Call it twice, some time apart: a thread that is being
  * created at that moment can inherit an event that is still off. */
 void sampler_deepen(struct sampler *sampler);
+/* Switches to the prompt channels, or back. */
+void sampler_set_prompt(struct sampler *sampler, bool is_prompt);
 /* Gives events to the CPUs of a CPU target that have come back on line. */
 struct error *sampler_follow_hotplug(struct sampler *sampler);
 

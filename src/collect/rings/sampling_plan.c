@@ -6,6 +6,7 @@
 #include "xperf/collect/pmu/negotiate.h"
 #include "xperf/collect/pmu/trial.h"
 #include "xperf/collect/rings/buffer_plan.h"
+#include "xperf/collect/runtime/python/processes.h"
 #include "xperf/collect/wall/event.h"
 #include "xperf/host/limits.h"
 #include "xperf/host/pseudo.h"
@@ -292,12 +293,45 @@ static void add_deeper_copy(struct sampling_plan *plan)
 	to_open->standby = true;
 	to_open->attr.sample_stack_user = plan->deep_copy_bytes;
 	*meaning = meaning[-1];
-	meaning->is_deeper_copy = true;
+	meaning->is_copy = true;
 	meaning->stack_copy_bytes = plan->deep_copy_bytes;
 }
 
+/* It wakes a reader at every sample, and reports the switches by which a reading is certified.
+ * Python's stacks are deep, so it has the larger copy. */
+static void add_prompt_copy(struct sampling_plan *plan, const struct recorder_options *options)
+{
+	struct sampler_channel *to_open = &plan->to_open[plan->channel_count];
+	struct channel_meaning *meaning = &plan->meanings[plan->channel_count++];
+	struct perf_event_attr *attr = &to_open->attr;
+
+	*to_open = to_open[-1];
+	to_open->standby = false;
+	to_open->is_prompt = true;
+	attr->context_switch = true;
+	attr->watermark = false;
+	attr->wakeup_events = 1;
+	*meaning = meaning[-1];
+	meaning->is_copy = true;
+
+	uint64_t wanted_ns = NS_PER_SECOND / PROMPT_FREQUENCY;
+
+	if (options->frequency || options->events_typed || !meaning->interval_ns ||
+	    meaning->event.kind == EVENT_WALL_TIMER || meaning->interval_ns >= wanted_ns)
+		return;
+	plan->is_prompt_slower = true;
+	if (attr->freq) {
+		attr->sample_freq = meaning->event.frequency = PROMPT_FREQUENCY;
+	} else {
+		attr->sample_period = attr->sample_period * wanted_ns / meaning->interval_ns;
+		meaning->period = meaning->event.period = attr->sample_period;
+	}
+	meaning->interval_ns = wanted_ns;
+}
+
 /* Attaching takes a descriptor for each thread, CPU and channel. */
-static bool can_afford_deeper_copies(const struct recorder_options *options, size_t cpus)
+static bool can_afford_copies(const struct recorder_options *options, size_t cpus, size_t copies,
+			      size_t most_for_each)
 {
 	scoped(thread_list) threads = { 0 };
 
@@ -305,10 +339,26 @@ static bool can_afford_deeper_copies(const struct recorder_options *options, siz
 		target_list_threads(options->target, &threads);
 
 	size_t places = MAX(threads.count, 1) * cpus;
-	size_t deeper = places * options->events->count;
+	size_t each = places * options->events->count;
 
-	return deeper <= SPARE_DESCRIPTORS &&
-	       2 * deeper + places + SPARE_DESCRIPTORS <= limit_raise(RLIMIT_NOFILE, 0);
+	return each <= most_for_each &&
+	       (1 + copies) * each + places + SPARE_DESCRIPTORS <= limit_raise(RLIMIT_NOFILE, 0);
+}
+
+/* To read one Python among all that run on a machine, every CPU would have to wake a reader. */
+static bool wants_prompt_copies(const struct sampling_plan *plan,
+				const struct recorder_options *options, size_t cpus)
+{
+	size_t most_for_each = options->target ? SPARE_DESCRIPTORS : SIZE_MAX;
+
+	if (options->native_frames_only || plan->stack_mode != STACKS_UNWOUND ||
+	    !plan->features.context_switch || target_takes_whole_cpus(options->target) ||
+	    !pseudo_has_our_pids())
+		return false;
+	for (size_t i = 0; options->target && i < options->target->pids.count; i++)
+		if (python_may_run_in((uint32_t)options->target->pids.items[i]))
+			most_for_each = SIZE_MAX;
+	return can_afford_copies(options, cpus, plan->deep_copy_bytes ? 2 : 1, most_for_each);
 }
 
 static void add_quick_copy(struct sampling_plan *plan, const struct recorder_options *options,
@@ -376,14 +426,18 @@ struct error *sampling_plan_make(struct sampling_plan *plan, const struct record
 	vector_for_each(note, &stack_notes)
 		note_add(notes, "%s", *note);
 	/* The rings are sized to leave room for twice the copy, if at a greater risk of losses. */
-	if (!options->stack_copy_bytes && can_afford_deeper_copies(options, rings->cpus.count))
+	if (!options->stack_copy_bytes &&
+	    can_afford_copies(options, rings->cpus.count, 1, SPARE_DESCRIPTORS))
 		plan->deep_copy_bytes = MIN(2 * plan->stack_copy_bytes, LARGEST_STACK_COPY);
+	plan->has_prompt_copies = wants_prompt_copies(plan, options, rings->cpus.count);
 	for (size_t i = 0; i < options->events->count; i++) {
 		const struct event_spec *event = &options->events->items[i];
 
 		add_sampled(plan, event, attrs[i], event == wall_event_find(options->events));
 		if (plan->deep_copy_bytes)
 			add_deeper_copy(plan);
+		if (plan->has_prompt_copies)
+			add_prompt_copy(plan, options);
 	}
 	add_quick_copy(plan, options, attrs[0]);
 	add_side_band(plan);

@@ -5,8 +5,11 @@
 #include "xperf/collect/recorder/options.h"
 #include "xperf/collect/stream/feed.h"
 
-/* The user's events, a quick or a deeper copy of each, and the side band. */
-#define CHANNEL_LIMIT (2 * EVENT_LIMIT + 1)
+/* The user's events, a quick or a deeper copy of each, a prompt one, and the side band. */
+#define CHANNEL_LIMIT (3 * EVENT_LIMIT + 1)
+
+/* Reading Python's frames makes a sample cost about three times as much. */
+#define PROMPT_FREQUENCY 997
 
 struct sampling_plan {
 	struct host_facts host;
@@ -16,6 +19,8 @@ struct sampling_plan {
 	uint64_t register_mask;
 	size_t stack_copy_bytes;
 	size_t deep_copy_bytes; /* for when stacks overflow that; 0 if it cannot grow */
+	bool has_prompt_copies;
+	bool is_prompt_slower; /* they sample at PROMPT_FREQUENCY */
 	struct race race;
 	char *timer_reason; /* to be announced with the winner's rate, and then freed; or NULL */
 	size_t channel_count;

@@ -1,6 +1,7 @@
 #include "xperf/collect/rings/source.h"
 
 #include "accounts.h"
+#include "prompt.h"
 #include "wall.h"
 #include "xperf/base/clock.h"
 #include "xperf/collect/wall/event.h"
@@ -23,6 +24,8 @@ struct rings {
 	struct drain *drain;
 	struct orderer *orderer;
 	struct feed *feed;
+	struct python_processes *python_processes; /* NULL unless their frames are read */
+	struct prompt prompt;
 	struct wall *wall; /* NULL without --wall */
 	struct aggregator *aggregator;
 	struct string_list *findings;
@@ -35,6 +38,8 @@ static void free_rings(struct source *source)
 	struct rings *rings = (struct rings *)source;
 
 	wall_free(rings->wall);
+	prompt_stop(&rings->prompt);
+	python_processes_free(rings->python_processes);
 	sampler_close(&rings->sampler);
 	drain_free(rings->drain);
 	ring_set_clear(&rings->set);
@@ -81,6 +86,31 @@ static char *take_command(void *context, const struct record *exec)
 	return drain_take_command(((struct rings *)context)->drain, exec);
 }
 
+static const struct python_stack *find_python_stack(void *context, const struct record *sample)
+{
+	struct readers *readers = ((struct rings *)context)->prompt.readers;
+
+	return readers ? readers_find(readers, sample) : NULL;
+}
+
+static void connect_prompt(struct rings *rings)
+{
+	if (rings->plan.has_prompt_copies)
+		rings->python_processes = python_processes_new();
+	aggregator_resolver(rings->aggregator)->python_processes = rings->python_processes;
+	rings->prompt = (struct prompt){
+		.plan = &rings->plan,
+		.sampler = &rings->sampler,
+		.drain = rings->drain,
+		.catching = { .channels = &rings->channels,
+			      .registers_after_sp =
+				      unwind_registers_after_sp(rings->plan.host.machine),
+			      .processes = rings->python_processes },
+		.queue_limit = rings->options->memory_cap / 8,
+		.findings = rings->findings,
+	};
+}
+
 static struct error *connect_rings(struct source *source, struct aggregator *aggregator,
 				   struct string_list *findings)
 {
@@ -93,6 +123,7 @@ static struct error *connect_rings(struct source *source, struct aggregator *agg
 			    .stack_ends = &rings->stack_ends },
 		.ledger = wall_connect(rings->wall, aggregator, &rings->stack_ends, findings),
 		.take_command = take_command,
+		.find_python_stack = plan->has_prompt_copies ? find_python_stack : NULL,
 		.context = rings,
 		.measures_overlap = !target || target->kind != TARGET_CPUS,
 		.may_sample_twice = target && target->kind == TARGET_PROCESSES,
@@ -122,8 +153,10 @@ static struct error *connect_rings(struct source *source, struct aggregator *agg
 
 	policy.stack_ends = &rings->stack_ends;
 	policy.registers_after_sp = unwind_registers_after_sp(plan->host.machine);
-	return drain_start(rings->set.rings.items, rings->set.rings.count, &rings->channels,
-			   &policy, rings->options->memory_cap / 4, &rings->drain);
+	TRY(drain_start(rings->set.rings.items, rings->set.rings.count, &rings->channels, &policy,
+			rings->options->memory_cap / 4, &rings->drain));
+	connect_prompt(rings);
+	return NULL;
 }
 
 static struct error *attach(struct source *source, pid_t held_child, bool sampling)
@@ -148,6 +181,7 @@ static void begin_run(struct source *source)
 
 	feed_begin_run(rings->feed, plan->meanings, plan->channel_count, plan->race);
 	plan->race.enough_samples = 0;
+	prompt_update(&rings->prompt);
 	wall_begin_run(rings->wall);
 }
 
@@ -255,6 +289,7 @@ static void fold(struct source *source, enum fold_extent extent, bool is_checkpo
 		else
 			fold_queue(rings, LONGEST_STEP_NS);
 		deepen_if_needed(rings);
+		prompt_update(&rings->prompt);
 		return;
 	}
 	if (extent == FOLD_TO_THE_END) {
@@ -293,6 +328,7 @@ static void detach(struct source *source)
 	struct rings *rings = (struct rings *)source;
 
 	wall_detach(rings->wall);
+	prompt_stop(&rings->prompt);
 	sampler_close(&rings->sampler);
 }
 

@@ -72,14 +72,16 @@ struct error *wall_attach(struct wall *wall, pid_t held_child, bool sampling)
 		return NULL;
 
 	struct sampler *sampler = &wall->switches.sampler;
-	struct watcher_options watching = { .switches = &wall->switches,
-					    .target = wall->options->target,
-					    .stack_ends = wall->stack_ends,
-					    .stack_bytes = wall->options->stack_copy_bytes,
-					    .period_ns =
-						    wall_event_find(wall->options->events)->period,
-					    .clock_offset_ns = wall->clock_offset_ns,
-					    .is_paused = !sampling || !held_child };
+	struct watcher_options watching = {
+		.switches = &wall->switches,
+		.target = wall->options->target,
+		.stack_ends = wall->stack_ends,
+		.python_processes = aggregator_resolver(wall->aggregator)->python_processes,
+		.stack_bytes = wall->options->stack_copy_bytes,
+		.period_ns = wall_event_find(wall->options->events)->period,
+		.clock_offset_ns = wall->clock_offset_ns,
+		.is_paused = !sampling || !held_child
+	};
 
 	wall->starts_with_run = sampling && !held_child;
 	id_map_clear(&sampler->ids->ids);

@@ -208,7 +208,7 @@ static void look_at(struct watcher *watcher, struct watched *watched, uint64_t g
 	seen.look.gap_ns = gap_ns;
 	seen.look.is_first = is_first;
 	vector_push(&watcher->unsorted, seen);
-	watcher->queued_bytes += seen.look.snapshot ? seen.look.snapshot->stack_bytes : 0;
+	watcher->queued_bytes += seen.look.snapshot ? snapshot_bytes(seen.look.snapshot) : 0;
 	if (seen.kind == OBSERVED_EXIT)
 		return;
 	if (!has_switches && !is_first) {
@@ -418,7 +418,7 @@ struct error *watcher_start(const struct watcher_options *options, struct watche
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.looker = looker_new(options->switches->host.machine, options->stack_ends,
-				     options->stack_bytes),
+				     options->python_processes, options->stack_bytes),
 		.pace = pace_make(options->period_ns, clock_monotonic_ns()),
 	};
 	add_present_threads(made);

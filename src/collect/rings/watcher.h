@@ -4,6 +4,7 @@
 #pragma once
 
 #include "switches.h"
+#include "xperf/collect/runtime/python/processes.h"
 
 /* Switches a second, above which following each costs the program more than it is worth. */
 #define MOST_SWITCHES 50000
@@ -13,6 +14,7 @@ struct watcher_options {
 	struct switches *switches; /* attached, but turned off unless they start with an exec */
 	const struct target *target; /* NULL for a command */
 	const struct stack_ends *stack_ends;
+	struct python_processes *python_processes; /* may be NULL */
 	size_t stack_bytes;
 	uint64_t period_ns;
 	uint64_t clock_offset_ns; /* from CLOCK_MONOTONIC to the clock of records */

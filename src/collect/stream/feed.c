@@ -88,7 +88,7 @@ static void start_overlap(struct feed *feed)
 
 		if (!first && channel->interval_ns && !channel->unused)
 			first = channel;
-		if (first && channel->interval_ns == first->interval_ns &&
+		if (first && i < 64 && channel->interval_ns == first->interval_ns &&
 		    strcmp(channel->event.requested, first->event.requested) == 0)
 			feed->overlap_channels |= UINT64_C(1) << i;
 	}
@@ -98,7 +98,7 @@ static void start_overlap(struct feed *feed)
 
 static inline void measure_overlap(struct feed *feed, const struct record *sample)
 {
-	if (feed->overlap && feed->overlap_channels >> sample->channel & 1)
+	if (feed->overlap && sample->channel < 64 && feed->overlap_channels >> sample->channel & 1)
 		overlap_add(feed->overlap, sample->cpu, sample->time_ns);
 }
 
@@ -106,7 +106,7 @@ static uint32_t enter_channel(struct feed *feed, uint32_t channel)
 {
 	const struct channel_meaning *meaning = &feed->meanings[channel];
 
-	if (meaning->is_deeper_copy)
+	if (meaning->is_copy)
 		return feed->events[channel - 1];
 	if (meaning->only_side_band || meaning->unused)
 		return NO_INDEX;
@@ -268,6 +268,9 @@ static void take_sample(struct feed *feed, const struct record *record,
 	if (feed->options.may_sample_twice && is_second_copy(sample.task, record))
 		return;
 	measure_overlap(feed, record);
+	if (feed->options.find_python_stack)
+		sample.python_stack =
+			feed->options.find_python_stack(feed->options.context, record);
 
 	const struct mapping *mapping = walker_add_frames(feed->walker, &state, &sample);
 

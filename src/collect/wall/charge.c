@@ -120,7 +120,9 @@ static struct placed_stack unwind_snapshot(struct charger *charger, struct task 
 	uint64_t abi = snapshot->is_32_bit ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
 	const struct unwind_arch *arch = unwind_arch_find(charger->machine, abi);
 	uint64_t values[2] = { 0 };
-	struct sample sample = { .task = task, .has_stack = true };
+	struct sample sample = { .task = task,
+				 .has_stack = true,
+				 .python_stack = snapshot->python_stack };
 	struct thread_state state = {
 		.mode = MODE_USER,
 		.ip = snapshot->pc,

@@ -20,13 +20,15 @@
 struct looker {
 	const char *machine;
 	const struct stack_ends *stack_ends;
+	struct python_processes *python_processes;
 	uint64_t descriptor_limit;
 	struct socket_names sockets;
 	size_t stack_bytes;
 	uint8_t stack[];
 };
 
-struct looker *looker_new(const char *machine, const struct stack_ends *ends, size_t stack_bytes)
+struct looker *looker_new(const char *machine, const struct stack_ends *ends,
+			  struct python_processes *python_processes, size_t stack_bytes)
 {
 	stack_bytes = stack_bytes ?: DEFAULT_STACK_BYTES;
 
@@ -34,6 +36,7 @@ struct looker *looker_new(const char *machine, const struct stack_ends *ends, si
 
 	*looker = (struct looker){ .machine = machine,
 				   .stack_ends = ends,
+				   .python_processes = python_processes,
 				   .descriptor_limit = limit_raise(RLIMIT_NOFILE, 0),
 				   .stack_bytes = stack_bytes };
 	return looker;
@@ -190,6 +193,7 @@ static struct snapshot *take_snapshot(struct looker *looker, struct looked_at *t
 		snapshot->is_32_bit = is_32_bit(call.id.tid, snapshot);
 		see_through_restart(thread, &call, snapshot);
 		copy_stack(looker, call.id.tid, snapshot);
+		snapshot->python_stack = python_processes_read(looker->python_processes, call.id);
 	} else {
 		snapshot->why_no_stack = CUT_WITHHELD;
 	}

@@ -13,6 +13,7 @@ struct unnamed_frame {
 } __attribute__((aligned(8)));
 
 struct sample;
+struct python_processes;
 
 /* How a walker gets the language runtimes' rules for generated code, without knowing of them. */
 struct generated_rules {
@@ -30,6 +31,7 @@ struct frame_resolver {
 	const struct origin *origin;
 
 	struct generated_rules generated_rules; /* set by the runtimes */
+	struct python_processes *python_processes; /* set by a source that can read their frames */
 	struct profile *profile;
 	uint64_t epoch; /* changes whenever the profile's tables start afresh */
 	struct id_map named; /* the functions that the profile has */

@@ -18,6 +18,8 @@ struct sample_frames {
 	size_t capacity;
 };
 
+struct python_stack;
+
 /* It borrows all that it points to, and lasts only until the tracker is next changed. */
 struct sample {
 	uint64_t time_ns;
@@ -32,6 +34,9 @@ struct sample {
 	bool has_stack; /* callers were looked for */
 	enum stack_doubt doubt; /* why they may be wrong or incomplete */
 	const struct code_image *doubted_image; /* may be NULL */
+
+	/* NULL unless the source has read it, and shown that it is of this very moment. */
+	const struct python_stack *python_stack;
 };
 
 static inline enum stack_quality sample_quality(const struct sample *sample)

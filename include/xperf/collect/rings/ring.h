@@ -30,6 +30,12 @@ struct trim_policy trim_policy_for(const struct record_layout *layout, size_t co
 
 size_t ring_filled(const struct ring *ring);
 
+/* For one who only looks. Positions run on for ever, modulo 2^32. The record at one that is more
+ * than the ring's size behind the head may have been written over. `spare` gets a record that
+ * wraps round the end. */
+uint32_t ring_head(const struct ring *ring);
+struct cursor ring_peek(const struct ring *ring, uint32_t position, struct buffer *spare);
+
 /* Appends the ring's records to `out`, less the unused room in their stack copies, and frees their
  * space. Samples that are dropped are counted in `dropped`, by id. */
 void ring_drain(struct ring *ring, const struct trim_policy *policy, struct buffer *out,

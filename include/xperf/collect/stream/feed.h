@@ -15,7 +15,7 @@ struct channel_meaning {
 	uint64_t interval_ns; /* of CPU time between samples; 0 unless it follows CPU time */
 	uint64_t stack_copy_bytes; /* as asked of the kernel */
 	bool has_stacks;
-	bool is_deeper_copy; /* the channel before it with a larger copy; the two share a tally */
+	bool is_copy; /* it takes turns with the channel before it, and shares its tally */
 	bool unused; /* it lost an earlier run's race */
 	bool only_side_band; /* it takes no samples, so what it loses are mappings */
 	bool shares_ring; /* with the side-band records, so it may lose mappings */
@@ -36,6 +36,8 @@ struct feed_options {
 	struct ledger *ledger; /* borrowed; it gets the samples of a wall timer, if there is one */
 	/* May be NULL. Gives the command line of an exec, as for tracker_offer_command(). */
 	char *(*take_command)(void *context, const struct record *exec);
+	/* May be NULL. Gives what `python_stack` of the sample is to be. */
+	const struct python_stack *(*find_python_stack)(void *context, const struct record *sample);
 	void *context;
 	bool measures_overlap; /* the CPU time of the runs will be known */
 	bool may_sample_twice; /* a thread may have events of its own as well as inherited ones */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "xperf/collect/frames/stack_ends.h"
+#include "xperf/collect/runtime/python/processes.h"
 #include "xperf/collect/wall/observation.h"
 
 /* What is kept of one thread between looks. */
@@ -24,9 +25,10 @@ void looked_at_clear(struct looked_at *thread);
 /* Not thread-safe. */
 struct looker;
 
-/* `machine` is as uname -m gives it. Borrows it and `ends`. A `stack_bytes` of 0 is the default. */
+/* `machine` is as uname -m gives it. Borrows it, `ends` and `python_processes`, which may be NULL.
+ * A `stack_bytes` of 0 is the default. */
 NEVER_NULL struct looker *looker_new(const char *machine, const struct stack_ends *ends,
-				     size_t stack_bytes);
+				     struct python_processes *python_processes, size_t stack_bytes);
 void looker_free(struct looker *looker); /* accepts NULL */
 
 /* Gives OBSERVED_LOOK, or OBSERVED_EXIT, with the time on CLOCK_MONOTONIC. A snapshot is of that

@@ -1,6 +1,7 @@
 /* What a source has found out about a thread's elapsed time. The ledger adds these up. */
 #pragma once
 
+#include "xperf/collect/runtime/python/stack.h"
 #include "xperf/collect/track/tracker.h"
 
 /* The offsets of their marks are stored in files: add at the end. */
@@ -27,7 +28,13 @@ struct snapshot {
 	uint8_t *stack;
 	size_t stack_bytes;
 	size_t wanted_stack_bytes;
+	struct python_stack *python_stack; /* may be NULL */
 };
+
+static inline size_t snapshot_bytes(const struct snapshot *snapshot)
+{
+	return snapshot->stack_bytes + python_stack_bytes(snapshot->python_stack);
+}
 
 static inline void snapshot_free(struct snapshot *snapshot)
 {
@@ -35,6 +42,7 @@ static inline void snapshot_free(struct snapshot *snapshot)
 		return;
 	free(snapshot->object);
 	free(snapshot->stack);
+	python_stack_free(snapshot->python_stack);
 	free(snapshot);
 }
 DEFINE_OWNED(snapshot)
