@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import Optional
 
-from rig import WORKLOADS, Word, output, ratio, row, table
+from rig import WORKLOADS, Word, median, output, row, table
 from waits import AS_USER
 
 PYTHON = "/usr/bin/python3"
@@ -72,7 +72,7 @@ def percent(part: int, whole: int) -> str:
 
 
 def show_cost(xperf: Path, repeats: int) -> None:
-    table("Work", "Profiler", "Time against alone", "Impossible stacks, %", "Unread, %")
+    table("Work", "Profiler", "Slowdown, %", "Impossible stacks, %", "Unread, %")
     for title, work in WORK.items():
         for name, recorder in recorders(xperf).items():
             alone, recorded = [], []
@@ -84,26 +84,26 @@ def show_cost(xperf: Path, repeats: int) -> None:
                                else Path("stacks").read_text(errors="replace"))
             judged = [(stack, weight) for stack, weight in found if "work_" in stack]
             unread = sum(weight for stack, weight in found if "[unread Python]" in stack)
-            row(title, name, ratio(recorded, alone),
+            row(title, name,
+                median(100 * (slow / fast - 1) for slow, fast in zip(recorded, alone)),
                 percent(sum(weight for stack, weight in judged if is_impossible(stack)),
                         sum(weight for _, weight in judged)),
                 percent(unread, sum(weight for _, weight in found)) if name == "xperf" else "")
 
 
-def show_bias(xperf: Path) -> None:
-    """Only root's samples cover the time in system calls."""
-    if os.geteuid() != 0:
-        return
-    table("Function, as root", "Its own figure, %", "Among the samples that were read, %")
-    said = output(xperf, "record", "-g", "--session-dir=root", PYTHON, "python_scenes.py",
-                  "uneven", 1500)
+def show_bias(xperf: Path, user: list[Word], scene: str, rounds: int) -> None:
+    table(f"Function in {scene}", "Its own figure, %", "Among the samples that were read, %")
+    said = output(*user, xperf, "record", "-g", f"--session-dir={scene}", PYTHON,
+                  "python_scenes.py", scene, rounds)
     truth = {name: float(spent) for name, spent in map(str.split, said.splitlines())}
-    found = parse(output(xperf, "export", "--session-dir=root", "--format=folded"))
-    seen = {name: sum(weight for stack, weight in found if name in stack.split(";"))
+    found = parse(output(xperf, "export", f"--session-dir={scene}", "--format=folded"))
+    seen = {name: sum(weight for stack, weight in found if re.search(rf"[;.]{name}\b", stack))
             for name in truth}
     for name in truth:
         row(name, f"{100 * truth[name] / sum(truth.values()):.2f}",
             percent(seen[name], sum(seen.values())))
+    unread = sum(weight for stack, weight in found if "[unread Python]" in stack)
+    row("unread, of all", "", percent(unread, unread + sum(seen.values())))
 
 
 def run(xperf: Path, repeats: int) -> None:
@@ -111,4 +111,7 @@ def run(xperf: Path, repeats: int) -> None:
     shutil.copy(WORKLOADS / "python_scenes.py", ".")
     reachable = Path(shutil.copy(xperf, "xperf")).resolve()
     show_cost(reachable, repeats)
-    show_bias(reachable)
+    show_bias(reachable, AS_USER, "crowd", 10)
+    # Only root's samples cover the time in system calls.
+    if os.geteuid() == 0:
+        show_bias(reachable, [], "uneven", 1500)

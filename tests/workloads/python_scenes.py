@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import signal
+import subprocess
 import sys
 import threading
 import time
@@ -189,9 +191,9 @@ def yield_often() -> None:
             pass
 
 
-def uneven(rounds: int) -> None:
-    """Functions whose samples are not equally easy to read. Prints the CPU time of each."""
-    spent = dict.fromkeys([compute, short_calls, long_calls, yield_often], 0.0)
+def take_turns(rounds: int, *functions: Callable[[], None]) -> None:
+    """Prints the CPU time of each."""
+    spent = dict.fromkeys(functions, 0.0)
     for _ in range(rounds):
         for function in spent:
             began = time.thread_time()
@@ -199,6 +201,34 @@ def uneven(rounds: int) -> None:
             spent[function] += time.thread_time() - began
     for function, seconds in spent.items():
         print(function.__name__, seconds)
+
+
+def uneven(rounds: int) -> None:
+    """Functions that spend their time in the kernel in different ways."""
+    take_turns(rounds, compute, short_calls, long_calls, yield_often)
+
+
+def crowd(rounds: int) -> None:
+    """One of two equal functions shares its CPU with three busy processes."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    rivals = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(3)]
+
+    def run_with(number: int) -> None:
+        for rival in rivals:
+            rival.send_signal(number)
+        spin()
+
+    def crowded() -> None:
+        run_with(signal.SIGCONT)
+
+    def alone() -> None:
+        run_with(signal.SIGSTOP)
+
+    try:
+        take_turns(rounds, crowded, alone)
+    finally:
+        for rival in rivals:
+            rival.kill()
 
 
 if __name__ == "__main__":
