@@ -46,6 +46,8 @@ void nameless_count(struct nameless *nameless, const struct profile *profile)
 										: image->path);
 
 		id_map_put(&nameless->samples, number)->number += samples[i];
+		if (image->kind == IMAGE_FILE && !image->id.size)
+			nameless->without_id = nameless->images.strings.items[number];
 	}
 }
 
@@ -82,6 +84,12 @@ void nameless_note(struct nameless *nameless, bool has_build_ids, struct string_
 					 "'perf archive' into ~/.debug"
 				       : "it has no build ids, which 'perf record "
 					 "--buildid-mmap' always gives");
+	/* Unless told otherwise, perf may list only the files that have samples of their own. */
+	if (nameless->without_id && has_build_ids)
+		note_add(notes,
+			 "the recording has no build id for %s, so no copy can stand for it; use "
+			 "'perf record --buildid-mmap'",
+			 nameless->without_id);
 	if (shown && nameless->has_stack_copies && has_build_ids)
 		note_add(notes, "stacks are cut where they reach a missing file; only the import "
 				"unwinds them, so a report's -p gives names but no callers");

@@ -10,6 +10,7 @@ struct nameless {
 	struct string_pool images;
 	struct id_map samples; /* by the numbers in that pool */
 	bool has_named_files;
+	const char *without_id; /* one of `images` that has no build id, or NULL */
 	bool has_stack_copies; /* set by the owner; then a missing file cuts stacks too */
 };
 

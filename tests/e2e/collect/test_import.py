@@ -176,6 +176,16 @@ def test_copies_elsewhere_give_callers(xperf: Xperf, split: Path, scenes: Path,
         assert re.search("main;.*half", xperf("export", "--format=folded").stdout)
 
 
+def test_a_missing_caller_is_named(xperf: Xperf, scratch: Path) -> None:
+    (scratch / "a.c").write_text("#include <string.h>\nchar b[1 << 22];\n"
+                                 "int main(void) { for (int i = 0; i < 300; i++) "
+                                 "memset(b, i, sizeof(b)); }\n")
+    program = compile_program(scratch / "a.c", scratch / "prog", "-fno-builtin")
+    perf(xperf, *PERF_RECORD, "-N", "--call-graph", "dwarf", program)
+    program.unlink()
+    assert re.search(f"no function names for .*{program}", xperf("import").stderr)
+
+
 def test_perf_map_only_from_that_run(xperf: Xperf, scratch: Path) -> None:
     program = compile_program("toy_jit.c", scratch / "toy_jit")
     perf(xperf, *PERF_RECORD, "-N", program, "anon", "late", 30)
