@@ -8,6 +8,7 @@
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
 #include "xperf/collect/rings/buffer_plan.h"
+#include "xperf/collect/runtime/node_files.h"
 #include "xperf/collect/wall/event.h"
 #include "xperf/profile/store/reader.h"
 
@@ -41,6 +42,7 @@ struct record_options {
 	const char *keep;
 	int call_graph;
 	int wall;
+	int jit;
 	int descendants;
 	int append;
 	int separate_threads;
@@ -113,6 +115,8 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 		{ "frames", 0, POPT_ARG_STRING, &options->frames, 0,
 		  "native reads no Python or Java frames (mixed)", "WHICH" },
 		OPTION_CHOICES(frame_kinds),
+		{ "jit", 0, POPT_ARG_NONE, &options->jit, 0,
+		  "have Node name its code, through NODE_OPTIONS", NULL },
 		{ "vmlinux", 'k', POPT_ARG_STRING, &options->vmlinux, 0,
 		  "the kernel's file, for its lines and code", "FILE" },
 		{ "sampler", 0, POPT_ARG_STRING, &options->sampler, 0,
@@ -200,6 +204,11 @@ static struct error *read_request(const struct record_options *options,
 		return error_new("--session-dir cannot be empty");
 	if (options->descendants && !options->target.processes.count)
 		return error_new("--descendants needs -p");
+	if (options->jit && (!request->job.command || options->target.processes.count))
+		return error_set_remedy(
+			error_new(
+				"--jit sets the environment of a command, so it needs one to run"),
+			"for -p, start node with " NODE_NAMING_FLAGS ", and leave out --jit");
 	if (options->wall && (options->target.system_wide || options->target.cgroup))
 		return error_set_remedy(
 			error_new("--wall follows threads, not the whole machine or a cgroup"),
@@ -301,6 +310,8 @@ static int run(int argc, const char **argv)
 	request.job.recorder.subject = subject;
 	request.job.recorder.vmlinux = vmlinux;
 	request.as_operf = as_operf;
+	if (options.jit)
+		node_files_request(request.job.command);
 	return record_job_run(&request, &notes);
 }
 

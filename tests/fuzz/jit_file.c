@@ -1,7 +1,31 @@
 #include "fuzz/jit_file.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <unistd.h>
+
+#include "xperf/binary/script_names.h"
+#include "xperf/collect/runtime/jit_lines.h"
+#include "xperf/collect/runtime/jit_rules.h"
+
+static void read_details(const struct jit_function *function, uint64_t address)
+{
+	autofree char *plain = script_name_plain(function->name);
+	scoped(script_name) name = { 0 };
+	scoped(jit_lines) lines = { 0 };
+	scoped(jit_rules) rules = { 0 };
+	uint64_t end = 0;
+
+	script_name_parse(plain, &name);
+	jit_rules_find(&rules, function, unwind_arch_for_elf(EM_X86_64), address,
+		       &(struct unwind_rule){ 0 });
+	jit_lines_read(function, &lines);
+	vector_for_each(range, &lines.ranges) {
+		fuzz_require(range->offset >= end);
+		end = range->offset + range->size;
+	}
+	fuzz_require(end <= function->size);
+}
 
 static void look_up(const struct jit_symbols *jit, uint64_t address, uint64_t time_ns)
 {
@@ -11,6 +35,7 @@ static void look_up(const struct jit_symbols *jit, uint64_t address, uint64_t ti
 		return;
 	fuzz_require(address - function.start < function.size);
 	fuzz_require(strlen(function.name) <= 4 * KIB);
+	read_details(&function, address);
 }
 
 /* Numbers that the file holds, in binary or in hex, are the likeliest to hit something. */

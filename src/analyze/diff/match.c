@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "scripts.h"
 #include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
 
@@ -27,6 +28,7 @@ struct lasting_name {
 
 struct matcher {
 	struct diff_side *const *sides;
+	struct scripts *scripts;
 	struct string_pool family_names;
 	VECTOR(struct family) families;
 	struct string_pool names;
@@ -39,6 +41,7 @@ void matcher_free(struct matcher *matcher)
 {
 	if (!matcher)
 		return;
+	scripts_free(matcher->scripts);
 	string_pool_clear(&matcher->family_names);
 	string_pool_clear(&matcher->names);
 	vector_clear(&matcher->families);
@@ -120,7 +123,10 @@ static char *lasting_text(const struct matcher *matcher, int side, const struct 
 {
 	const struct query *query = matcher->sides[side]->query;
 	const struct image *image = &query->profile->images.items[symbol->image];
+	char *of_script = scripts_lasting_name(matcher->scripts, side, symbol);
 
+	if (of_script)
+		return of_script;
 	if (symbol->raw_name) {
 		autofree char *bare =
 			xstrndup(symbol->raw_name, length_without_marks(symbol->raw_name));
@@ -266,6 +272,7 @@ struct matcher *matcher_new(struct diff_side *const sides[SIDES])
 	struct matcher *matcher = xcalloc(1, sizeof(*matcher));
 
 	matcher->sides = sides;
+	matcher->scripts = scripts_new(sides);
 	for (int side = OLD; side < SIDES; side++)
 		vector_for_each(image, &sides[side]->query->profile->images)
 			if (image->id.size)

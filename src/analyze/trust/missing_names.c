@@ -253,8 +253,7 @@ static void note_unnamed_generated(const struct summary *summary, struct string_
 	if (percent_of(unnamed, summary->samples) >= NOTABLE_GENERATED)
 		note_add(notes,
 			 "%s of samples are in generated code with no name"
-			 "; have the runtime write a perf map: node --perf-basic-prof, or java "
-			 "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+			 "; for Node, record with --jit; have any other runtime write a perf map",
 			 phrase_share(unnamed, summary->samples).text);
 }
 

@@ -9,6 +9,7 @@
 
 #define LARGEST_MAP_GIB 1
 #define LARGEST_DUMP_GIB 16 /* it holds the code too, most of which is stepped over */
+#define LARGEST_PART (16 * MIB)
 #define MOST_FILES 16
 #define FINGERPRINT_SIZE (4 * KIB)
 
@@ -17,7 +18,6 @@ struct jit_file {
 	char *path;
 	enum jit_format format;
 	struct jit_parser parser;
-	uint64_t position; /* of the next byte to parse */
 	struct stat status; /* as at the last reading */
 	uint64_t fingerprint;
 	bool is_new;
@@ -26,6 +26,7 @@ struct jit_file {
 struct jit_symbols {
 	VECTOR(struct jit_file) files;
 	struct jit_table table;
+	uint32_t serials; /* a file gets a new number whenever it is read from the start */
 	bool too_many_files;
 };
 
@@ -76,6 +77,7 @@ void jit_symbols_add_file(struct jit_symbols *jit, int fd, enum jit_format forma
 		.fd = take_fd(&owned_fd),
 		.path = xstrdup(path),
 		.format = format,
+		.parser.details.file = ++jit->serials,
 		.status = status,
 		.is_new = true,
 	};
@@ -97,7 +99,7 @@ static bool read_piece(const struct jit_file *file, uint64_t offset, size_t size
 /* Of the first and last bytes that were parsed: if they differ, the file was written anew. */
 static uint64_t fingerprint(const struct jit_file *file)
 {
-	uint64_t end = MIN(file->position, (uint64_t)file->status.st_size);
+	uint64_t end = MIN(file->parser.position, (uint64_t)file->status.st_size);
 	size_t size = MIN(end, FINGERPRINT_SIZE);
 	scoped(buffer) piece = { 0 };
 
@@ -115,9 +117,9 @@ static bool parse_rest(struct jit_file *file, bool finished, struct jit_table *t
 	uint64_t size = (uint64_t)file->status.st_size;
 	scoped(buffer) piece = { 0 };
 
-	for (uint64_t used = 1; used && file->position < size && !table->full;) {
-		if (!read_piece(file, file->position, MIN(size - file->position, JIT_PIECE_SIZE),
-				&piece))
+	for (uint64_t used = 1; used && file->parser.position < size && !table->full;) {
+		if (!read_piece(file, file->parser.position,
+				MIN(size - file->parser.position, JIT_PIECE_SIZE), &piece))
 			return false;
 
 		size_t got = piece.size;
@@ -133,12 +135,12 @@ static bool parse_rest(struct jit_file *file, bool finished, struct jit_table *t
 					     table);
 			used = MIN(used, got);
 		}
-		file->position += used;
+		file->parser.position += used;
 	}
 	return true;
 }
 
-static struct error *update_file(struct jit_file *file, bool finished, struct jit_table *table)
+static struct error *update_file(struct jit_symbols *jit, struct jit_file *file, bool finished)
 {
 	unsigned int largest_gib = file->format == JIT_DUMP ? LARGEST_DUMP_GIB : LARGEST_MAP_GIB;
 	struct stat now;
@@ -156,13 +158,11 @@ static struct error *update_file(struct jit_file *file, bool finished, struct ji
 		return NULL;
 	/* A map that was written to and has not grown may differ anywhere. */
 	if ((touched && !grew && file->format == JIT_PERF_MAP) ||
-	    fingerprint(file) != file->fingerprint) {
-		file->position = 0;
-		file->parser = (struct jit_parser){ 0 };
-	}
+	    fingerprint(file) != file->fingerprint)
+		file->parser = (struct jit_parser){ .details.file = ++jit->serials };
 	file->status = now;
 	file->is_new = false;
-	if (!parse_rest(file, finished, table))
+	if (!parse_rest(file, finished, &jit->table))
 		return error_from_errno(errno, "cannot read %s", file->path);
 	file->fingerprint = fingerprint(file);
 	return NULL;
@@ -173,7 +173,7 @@ bool jit_symbols_update(struct jit_symbols *jit, bool finished, struct string_li
 	uint32_t before = jit->table.additions;
 
 	vector_for_each(file, &jit->files) {
-		note_error(notes, update_file(file, finished, &jit->table));
+		note_error(notes, update_file(jit, file, finished));
 		if (file->parser.fault)
 			note_add(notes, "%s: %s", file->path, file->parser.fault);
 	}
@@ -191,5 +191,49 @@ bool jit_symbols_update(struct jit_symbols *jit, bool finished, struct string_li
 bool jit_symbols_find(const struct jit_symbols *jit, uint64_t address, uint64_t time_ns,
 		      struct jit_function *function)
 {
-	return jit_table_find(&jit->table, address, time_ns, function);
+	struct jit_search search = { address, time_ns, UINT32_MAX, false };
+	bool found = jit_table_find(&jit->table, search, function);
+
+	function->source = jit;
+	return found;
+}
+
+uint32_t jit_symbols_count(const struct jit_symbols *jit)
+{
+	return (uint32_t)jit->table.loads.count;
+}
+
+bool jit_symbols_find_at(const struct jit_symbols *jit, uint64_t address,
+			 const struct jit_moment *moment, struct jit_function *function)
+{
+	struct jit_search search = { address, moment->time_ns, moment->loads_after, false };
+	struct jit_function older;
+
+	if (!jit_table_find(&jit->table, search, function))
+		return false;
+	function->source = jit;
+	if (function->load < moment->loads_before || (function->details && moment->time_ns))
+		return true;
+	/* The line may be from just after the moment, and so have replaced the right one. */
+	search.load_limit = function->load;
+	return !jit_table_find(&jit->table, search, &older) ||
+	       strcmp(older.name, function->name) == 0;
+}
+
+struct cursor jit_symbols_read(const struct jit_function *function, enum jit_part part,
+			       struct buffer *bytes)
+{
+	const struct jit_symbols *jit = function->source;
+
+	if (!function->details)
+		return (struct cursor){ 0 };
+
+	const struct jit_details *details = &jit->table.details.items[function->details - 1];
+	size_t size = details->sizes[part];
+
+	vector_for_each(file, &jit->files)
+		if (file->parser.details.file == details->file && size && size <= LARGEST_PART &&
+		    read_piece(file, details->positions[part], size, bytes) && bytes->size == size)
+			return cursor_over(bytes->bytes, size, file->parser.order);
+	return (struct cursor){ 0 };
 }

@@ -16,8 +16,21 @@ enum {
 	START_SLACK_SECONDS = 2
 };
 
+/* Of those that have named code. Their loads are numbered on from the child's, in blocks. */
+#define MOST_ANCESTORS 64
+#define LOADS_PER_PROCESS (UINT32_C(1) << 24)
+
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
+
 struct jit_files {
 	struct jit_symbols *symbols;
+	unsigned references;
+	struct jit_files *parent; /* may be NULL */
+	struct jit_moment fork; /* in the life of `parent` */
+	unsigned ancestors;
+	uint32_t loads_before_fork; /* its own latest */
+	uint64_t read_ns;
+	uint64_t map_written_unix_ns;
 	bool live;
 	const struct origin *origin;
 	int tmp_fd; /* AT_FDCWD if its /tmp is ours; -1 if there is none to look in */
@@ -70,7 +83,9 @@ struct jit_files *jit_files_new(uint32_t pid, bool live)
 {
 	struct jit_files *files = xmalloc(sizeof(*files));
 
-	*files = (struct jit_files){ .symbols = jit_symbols_new(), .live = live, .tmp_fd = -1 };
+	*files = (struct jit_files){
+		.symbols = jit_symbols_new(), .references = 1, .live = live, .tmp_fd = -1
+	};
 	if (!live)
 		return files;
 
@@ -106,13 +121,16 @@ struct jit_files *jit_files_recorded(uint32_t pid, const struct origin *origin)
 
 void jit_files_free(struct jit_files *files)
 {
-	if (!files)
-		return;
-	jit_symbols_free(files->symbols);
-	cleanup_descriptor(&files->tmp_fd);
-	string_list_clear(&files->refusals);
-	free(files->map_path);
-	free(files);
+	while (files && !--files->references) {
+		struct jit_files *parent = files->parent;
+
+		jit_symbols_free(files->symbols);
+		cleanup_descriptor(&files->tmp_fd);
+		string_list_clear(&files->refusals);
+		free(files->map_path);
+		free(files);
+		files = parent;
+	}
 }
 
 void jit_files_stop_looking(struct jit_files *files)
@@ -174,8 +192,10 @@ static void look_for_map(struct jit_files *files)
 	/* An older or a newer file was left by another process with the same pid. */
 	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_mtime >= files->started &&
 	    (!files->ended || status.st_mtime <= files->ended) &&
-	    is_its_own(files, &status, files->map_path))
+	    is_its_own(files, &status, files->map_path)) {
+		files->map_written_unix_ns = file_written_unix_ns(&status);
 		jit_symbols_add_file(files->symbols, take_fd(&fd), JIT_PERF_MAP, files->map_path);
+	}
 }
 
 bool jit_files_update(struct jit_files *files, bool process_ended, struct string_list *notes)
@@ -187,10 +207,59 @@ bool jit_files_update(struct jit_files *files, bool process_ended, struct string
 	for (; told < files->refusals.count; told++)
 		note_add(notes, "%s", files->refusals.items[told]);
 	files->refusals_told = told;
-	return jit_symbols_update(files->symbols, process_ended, notes);
+
+	bool has_new_names = jit_symbols_update(files->symbols, process_ended, notes);
+
+	files->read_ns = clock_monotonic_ns();
+	return has_new_names;
 }
 
-const struct jit_symbols *jit_files_symbols(const struct jit_files *files)
+/* A file's time lags by up to a tick of the kernel's clock. */
+static bool map_was_written_by(const struct jit_files *files, uint64_t time_ns)
 {
-	return files->symbols;
+	uint64_t age_ns = clock_monotonic_ns() - time_ns;
+
+	return files->map_written_unix_ns + LONGEST_TICK_NS + age_ns <
+	       clock_read_ns(CLOCK_REALTIME);
+}
+
+void jit_files_inherit(struct jit_files *child, struct jit_files *parent, uint64_t time_ns,
+		       struct string_list *notes)
+{
+	struct jit_moment fork = { .time_ns = time_ns };
+
+	/* Lines are surely from before the fork if they were read, or the map last written, by
+	 * then.
+	 */
+	if (parent->read_ns <= time_ns)
+		parent->loads_before_fork = jit_symbols_count(parent->symbols);
+	jit_files_update(parent, false, notes);
+	fork.loads_after = jit_symbols_count(parent->symbols);
+	if (!time_ns || map_was_written_by(parent, time_ns))
+		parent->loads_before_fork = fork.loads_after;
+	fork.loads_before = parent->loads_before_fork;
+	if (!fork.loads_after) {
+		fork = parent->fork;
+		parent = parent->parent;
+	}
+	if (!parent || parent->ancestors == MOST_ANCESTORS)
+		return;
+	parent->references++;
+	child->parent = parent;
+	child->fork = fork;
+	child->ancestors = parent->ancestors + 1;
+}
+
+bool jit_files_find(const struct jit_files *files, uint64_t address, uint64_t time_ns,
+		    struct jit_function *function)
+{
+	if (jit_symbols_find(files->symbols, address, time_ns, function))
+		return true;
+	for (uint32_t depth = 1; files->parent; files = files->parent, depth++) {
+		if (jit_symbols_find_at(files->parent->symbols, address, &files->fork, function)) {
+			function->load += depth * LOADS_PER_PROCESS;
+			return true;
+		}
+	}
+	return false;
 }

@@ -6,8 +6,11 @@
 #define DUMP_HEADER_SIZE 40
 #define DUMP_CPU_CLOCK 1 /* a flag: times are from a counter in the CPU */
 #define RECORD_HEADER_SIZE 16
+#define LOAD_NAME_OFFSET (RECORD_HEADER_SIZE + 40)
 #define RECORD_LOAD 0
 #define RECORD_MOVE 1
+#define RECORD_LINES 2
+#define RECORD_UNWIND 4
 
 static void complain(struct jit_parser *parser, const char *fault)
 {
@@ -114,13 +117,41 @@ static uint64_t parse_header(struct jit_parser *parser, struct cursor header)
 	return size;
 }
 
-static void parse_record(struct jit_parser *parser, struct cursor record, struct jit_table *table)
+/* The name and the code are the last `rest_size` bytes of a record that ends at `end`. */
+static void add_details(struct jit_parser *parser, struct jit_load *load, uint64_t end,
+			uint64_t rest_size, struct jit_table *table)
+{
+	struct jit_details *details = &parser->details;
+
+	if (load && !load->details) {
+		uint64_t name_size = strlen((const char *)table->names.bytes + load->name) + 1;
+
+		if (name_size <= JIT_LONGEST_NAME && name_size + load->size <= rest_size) {
+			details->positions[JIT_CODE] = end - rest_size + name_size;
+			details->sizes[JIT_CODE] = load->size;
+		}
+		vector_push(&table->details, *details);
+		load->details = (uint32_t)table->details.count;
+	}
+	*details = (struct jit_details){ .file = details->file };
+}
+
+/* `position` is that of the record in its file. */
+static void parse_record(struct jit_parser *parser, struct cursor record, uint64_t position,
+			 struct jit_table *table)
 {
 	uint32_t type = cursor_u32(&record);
+	uint32_t record_size = cursor_u32(&record);
 
+	/* These come before the load that they describe. */
+	if (type == RECORD_LINES || type == RECORD_UNWIND) {
+		enum jit_part part = type == RECORD_LINES ? JIT_LINES : JIT_UNWIND;
+
+		parser->details.positions[part] = position + RECORD_HEADER_SIZE;
+		parser->details.sizes[part] = record_size - RECORD_HEADER_SIZE;
+	}
 	if (type != RECORD_LOAD && type != RECORD_MOVE)
 		return;
-	cursor_u32(&record); /* size */
 
 	uint64_t stamp = cursor_u64(&record);
 	uint64_t time_ns = parser->has_times ? stamp : 0;
@@ -137,19 +168,19 @@ static void parse_record(struct jit_parser *parser, struct cursor record, struct
 	else if (type == RECORD_MOVE)
 		jit_table_move(table, address, new_address, size, time_ns);
 	else
-		jit_table_add(table, address, size, time_ns, (const char *)record.next,
-			      record.left);
+		add_details(parser,
+			    jit_table_add(table, address, size, time_ns, (const char *)record.next,
+					  record.left),
+			    position + record_size, record_size - LOAD_NAME_OFFSET, table);
 }
 
 /* Whether all that matters of a record is there, though its code may not be. */
 static bool is_readable(struct cursor record, uint32_t size)
 {
-	const size_t before_name = RECORD_HEADER_SIZE + 40;
-
-	if (record.left == size || record.left >= before_name + JIT_LONGEST_NAME)
+	if (record.left == size || record.left >= LOAD_NAME_OFFSET + JIT_LONGEST_NAME)
 		return true;
 	return cursor_u32(&record) == RECORD_LOAD &&
-	       cursor_bytes(&record, before_name - sizeof(uint32_t)) &&
+	       cursor_bytes(&record, LOAD_NAME_OFFSET - sizeof(uint32_t)) &&
 	       memchr(record.next, 0, record.left);
 }
 
@@ -175,7 +206,7 @@ uint64_t jit_parse_dump(struct jit_parser *parser, struct cursor piece, struct j
 
 		if (!is_readable(record, size))
 			break;
-		parse_record(parser, record, table);
+		parse_record(parser, record, parser->position + used, table);
 		used += size;
 	}
 	return used;

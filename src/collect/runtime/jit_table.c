@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "xperf/binary/script_names.h"
+
 #define LEVELS 7
 #define RECENT_LOADS 64 /* how far down a bucket a repeat is sought */
 
@@ -23,6 +25,7 @@ static const char *name_of(const struct jit_table *table, const struct jit_load 
 void jit_table_clear(struct jit_table *table)
 {
 	vector_clear(&table->loads);
+	vector_clear(&table->details);
 	buffer_clear(&table->names);
 	id_map_clear(&table->buckets);
 }
@@ -46,8 +49,8 @@ static struct jit_load *unlink_repeat(struct jit_table *table, uint32_t *link,
 	return NULL;
 }
 
-void jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t time_ns,
-		   const char *name, size_t name_length)
+struct jit_load *jit_table_add(struct jit_table *table, uint64_t start, uint64_t size,
+			       uint64_t time_ns, const char *name, size_t name_length)
 {
 	size_t length = strnlen(name, MIN(name_length, JIT_LONGEST_NAME));
 	unsigned int level = 0;
@@ -55,7 +58,7 @@ void jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint6
 	table->full |= table->loads.count == JIT_MOST_LOADS ||
 		       table->names.size + length >= JIT_MOST_NAME_BYTES;
 	if (table->full || !length || !size || size > UINT32_MAX || size > UINT64_MAX - start)
-		return;
+		return NULL;
 	while (size > bucket_bytes(level))
 		level++;
 
@@ -75,6 +78,8 @@ void jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint6
 	bucket->number = (uint64_t)(load - table->loads.items) + 1;
 	table->levels_used |= 1u << level;
 	table->has_times |= time_ns != 0;
+	table->latest_ns = MAX(table->latest_ns, time_ns);
+	return load;
 }
 
 static bool is_later(const struct jit_load *a, const struct jit_load *b)
@@ -83,46 +88,80 @@ static bool is_later(const struct jit_load *a, const struct jit_load *b)
 }
 
 static const struct jit_load *search_bucket(const struct jit_table *table, uint64_t key,
-					    uint64_t address, uint64_t time_ns,
+					    const struct jit_search *search,
 					    const struct jit_load *best)
 {
 	const struct id_entry *bucket = id_map_find(&table->buckets, key);
 
 	for (uint32_t link = bucket ? (uint32_t)bucket->number : 0; link;) {
 		const struct jit_load *load = &table->loads.items[link - 1];
+		bool counts = link <= search->load_limit && !(search->maps_only && load->details);
 
 		link = load->older;
-		if (address - load->start >= load->size || load->time_ns > time_ns)
+		if (!counts || search->address - load->start >= load->size ||
+		    load->time_ns > search->time_ns)
 			continue;
 		if (is_later(load, best))
 			best = load;
-		if (load->time_ns || !table->has_times)
+		if (load->time_ns || !table->has_times || search->maps_only)
 			break; /* the rest are older */
 	}
 	return best;
 }
 
-bool jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time_ns,
-		    struct jit_function *function)
+static const struct jit_load *search_levels(const struct jit_table *table,
+					    const struct jit_search *search)
 {
 	const struct jit_load *best = NULL;
 
-	if (!time_ns)
-		time_ns = UINT64_MAX;
 	for (unsigned int level = 0; level < LEVELS; level++) {
+		uint64_t before = search->address - bucket_bytes(level);
+
 		if (!(table->levels_used & 1u << level))
 			continue;
-		best = search_bucket(table, bucket_key(level, address), address, time_ns, best);
-		best = search_bucket(table, bucket_key(level, address - bucket_bytes(level)),
-				     address, time_ns, best);
+		best = search_bucket(table, bucket_key(level, search->address), search, best);
+		best = search_bucket(table, bucket_key(level, before), search, best);
 	}
-	if (!best || (best->moved_ns && best->moved_ns <= time_ns))
+	return best;
+}
+
+/* V8 writes its map line by line, but its jitdump 2 MiB at a time. For a time that the jitdump has
+ * not reached, only the map can tell that an address has been reused. */
+static const struct jit_load *check_against_map(const struct jit_table *table,
+						struct jit_search search,
+						const struct jit_load *load)
+{
+	if (!load->details || search.time_ns <= table->latest_ns ||
+	    !script_name_is_v8(name_of(table, load)))
+		return load;
+	search.maps_only = true;
+
+	const struct jit_load *mapped = search_levels(table, &search);
+
+	if (mapped && (mapped->start != load->start || mapped->size != load->size ||
+		       strcmp(name_of(table, mapped), name_of(table, load)) != 0))
+		return mapped;
+	return load;
+}
+
+bool jit_table_find(const struct jit_table *table, struct jit_search search,
+		    struct jit_function *function)
+{
+	if (!search.time_ns)
+		search.time_ns = UINT64_MAX;
+
+	const struct jit_load *best = search_levels(table, &search);
+
+	if (best)
+		best = check_against_map(table, search, best);
+	if (!best || (best->moved_ns && best->moved_ns <= search.time_ns))
 		return false;
 	*function = (struct jit_function){
 		.start = best->start,
 		.size = best->size,
 		.load = (uint32_t)(best - table->loads.items),
 		.name = name_of(table, best),
+		.details = best->details,
 	};
 	return true;
 }
@@ -130,13 +169,18 @@ bool jit_table_find(const struct jit_table *table, uint64_t address, uint64_t ti
 void jit_table_move(struct jit_table *table, uint64_t from, uint64_t to, uint64_t size,
 		    uint64_t time_ns)
 {
+	struct jit_search search = { from, time_ns, UINT32_MAX, false };
 	struct jit_function moved;
 
-	if (!jit_table_find(table, from, time_ns, &moved) || moved.start != from)
+	if (!jit_table_find(table, search, &moved) || moved.start != from)
 		return;
 
 	autofree char *name = xstrdup(moved.name);
 
 	table->loads.items[moved.load].moved_ns = time_ns;
-	jit_table_add(table, to, size, time_ns, name, strlen(name));
+
+	struct jit_load *load = jit_table_add(table, to, size, time_ns, name, strlen(name));
+
+	if (load)
+		load->details = moved.details;
 }

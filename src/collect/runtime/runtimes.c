@@ -5,12 +5,12 @@
 extern const struct runtime hotspot_runtime;
 extern const struct runtime generated_code_runtime;
 extern const struct runtime python_runtime;
+extern const struct runtime node_files_runtime;
 
 /* They edit a sample in this order. A process's `runtimes` has a bit for each. */
 static const struct runtime *const table[] = {
-	&hotspot_runtime,
-	&generated_code_runtime,
-	&python_runtime,
+	&hotspot_runtime, &generated_code_runtime, &python_runtime,
+	&node_files_runtime, /* removes files, so it comes after the one that opens them */
 };
 
 struct runtimes {
@@ -83,6 +83,15 @@ void runtimes_see_mapping(struct runtimes *runtimes, struct process *process,
 		process->runtimes |= 1U << row;
 		table[row]->mapped(open_process(runtimes, row, process), mapping);
 	}
+}
+
+void runtimes_see_fork(struct runtimes *runtimes, struct process *child, struct process *parent,
+		       uint64_t time_ns)
+{
+	for (size_t row = 0; row < ARRAY_SIZE(table); row++)
+		if (parent->runtimes >> row & 1 && table[row]->forked)
+			table[row]->forked(open_process(runtimes, row, child),
+					   open_process(runtimes, row, parent), time_ns);
 }
 
 void runtimes_edit(struct runtimes *runtimes, struct sample *sample)

@@ -243,7 +243,7 @@ static void unnamed_generated_code_has_a_remedy(void **state)
 	assert_string_equal(doubts(&sketch), "");
 	sketch_samples(&sketch, "[jit]!?+6", 1000);
 	assert_contains(doubts(&sketch), "52.5% of samples are in generated code with no name");
-	assert_contains(doubts(&sketch), "node --perf-basic-prof");
+	assert_contains(doubts(&sketch), "record with --jit");
 }
 
 static void core_types_are_judged_together(void **state)

@@ -13,7 +13,7 @@ struct runtime_process {
 	bool is_urgent; /* the runtime sets it while names may change if samples are left to wait */
 };
 
-/* Every member but `find_rule` is required.
+/* Every member but `forked` and `find_rule` is required.
  *
  * A language's frames are in an image of the kind IMAGE_INTERPRETED. A run of them goes just inside
  * the native frame that stands for them: the evaluator's, or the generated code's. Readers show
@@ -30,6 +30,9 @@ struct runtime {
 
 	/* Gets each mapping that it recognised. */
 	void (*mapped)(struct runtime_process *in, const struct new_mapping *mapping);
+	/* Gets a child as it is forked, which has then just been opened. */
+	void (*forked)(struct runtime_process *in, struct runtime_process *parent,
+		       uint64_t time_ns);
 	/* As `generated_rule` in struct unwind_process, while the sample's stack is walked. The
 	 * sample has its task and time, but not yet its frames. */
 	bool (*find_rule)(struct runtime_process *in, const struct sample *sample,

@@ -13,6 +13,8 @@ void runtimes_free(struct runtimes *runtimes); /* accepts NULL */
 
 void runtimes_see_mapping(struct runtimes *runtimes, struct process *process,
 			  const struct new_mapping *mapping);
+void runtimes_see_fork(struct runtimes *runtimes, struct process *child, struct process *parent,
+		       uint64_t time_ns);
 void runtimes_edit(struct runtimes *runtimes, struct sample *sample);
 void runtimes_flush(struct runtimes *runtimes);
 void runtimes_end_process(struct runtimes *runtimes, struct process *process);
