@@ -5,7 +5,7 @@
 
 #include "cycles.h"
 #include "resolve.h"
-#include "tracepoint_names.h"
+#include "tracepoints/tracepoint_names.h"
 
 /* A decimal number this large after a name is far likelier a sampling count than a mask. */
 #define LEAST_PLAIN_COUNT 1000

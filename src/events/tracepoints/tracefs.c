@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "names.h"
+#include "../names.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
 #include "xperf/host/pseudo.h"

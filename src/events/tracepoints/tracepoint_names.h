@@ -1,7 +1,7 @@
 /* Tracepoints as events: GROUP:NAME, followed by what may follow any event's name. */
 #pragma once
 
-#include "resolve.h"
+#include "../resolve.h"
 
 /* For a text that is no other kind of event. Neither fails nor places anything unless the text
  * seems to be meant for a tracepoint. Errors do not name the event; the caller does. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "names.h"
+#include "../names.h"
 #include "tracefs.h"
 
 #define DESCRIPTION "Tracepoint"
