@@ -153,6 +153,18 @@ struct json_object *json_member(struct json_object *object, const char *key)
 	return member;
 }
 
+void json_keys(struct json_object *object, struct string_list *keys)
+{
+	if (!json_object_is_type(object, json_type_object))
+		return;
+
+	struct json_object_iterator end = json_object_iter_end(object);
+
+	for (struct json_object_iterator it = json_object_iter_begin(object);
+	     !json_object_iter_equal(&it, &end); json_object_iter_next(&it))
+		string_list_add(keys, "%s", json_object_iter_peek_name(&it));
+}
+
 size_t json_length(struct json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;

@@ -19,6 +19,7 @@ extern const struct command count_command;
 struct count_options {
 	struct string_list events;
 	struct target_options target;
+	const char *event_files;
 	const char *interval;
 	const char *repeat;
 	const char *format;
@@ -53,6 +54,7 @@ static bool parse_options(int argc, const char **argv, struct count_options *opt
 		  "count these, each NAME[:MASK[:KERNEL[:USER]]]", "LIST" },
 		{ "event", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->events,
 		  OPTION_REPEATS, NULL, NULL },
+		EVENT_FILES_OPTION(&options->event_files),
 		{ "process-list", 'p', POPT_ARG_STRING, &options->target.processes, OPTION_REPEATS,
 		  "count running processes, and what they start", "PIDS" },
 		{ "pid", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->target.processes,
@@ -187,7 +189,8 @@ static struct error *prepare(struct count_options *options, struct count_job *jo
 
 	if (job->as_ocount && !options->events.count)
 		TRY(add_cycle_event(&options->events));
-	TRY(select_events(&options->events, GRAMMAR_WITHOUT_COUNT, &job->plan.events, &notes));
+	TRY(select_events_from(options->event_files, &options->events, GRAMMAR_WITHOUT_COUNT,
+			       &job->plan.events, &notes));
 	if (job->as_ocount)
 		sort_events_as_oprofile(&job->plan.events);
 	TRY(counting_plan_negotiate(&job->plan, target_takes_whole_cpus(&job->target),

@@ -2,7 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
+#include "common/capture_flags.h"
 #include "common/command.h"
 #include "common/operf.h"
 #include "common/option_values.h"
@@ -23,10 +25,13 @@ enum format {
 
 struct help_options {
 	const char *cpu_type;
+	const char *event_files;
 	const char *format_name;
 	const char *callgraph_text;
 	const char *session_dir; /* ignored */
 	struct string_list encode;
+	int all;
+	int metrics;
 	int presets;
 	int tracepoints;
 	int get_cpu_type;
@@ -56,7 +61,12 @@ static bool read_options(int argc, const char **argv, struct help_options *optio
 {
 	const struct poptOption table[] = {
 		{ "cpu-type", 'c', POPT_ARG_STRING, &options->cpu_type, 0,
-		  "pentium3, k8, skylake, cortex-a9, or a PMU of libpfm4", "TYPE" },
+		  "another CPU, such as zen4 or GenuineIntel-6-8F", "TYPE" },
+		EVENT_FILES_OPTION(&options->event_files),
+		{ "all", 0, POPT_ARG_NONE, &options->all, 0,
+		  "on a terminal too, list what cannot be opened", NULL },
+		{ "metrics", 0, POPT_ARG_NONE, &options->metrics, 0,
+		  "list or search the metrics and their formulas", NULL },
 		{ "presets", 0, POPT_ARG_NONE, &options->presets, 0,
 		  "list the PAPI presets and their events", NULL },
 		{ "tracepoints", 0, POPT_ARG_NONE, &options->tracepoints, 0,
@@ -92,7 +102,7 @@ static bool read_options(int argc, const char **argv, struct help_options *optio
 static struct error *check_options(struct help_options *options)
 {
 	int takes_events = options->check_events + options->unit_mask + options->extra_mask;
-	int has_json = options->presets + (options->encode.count > 0);
+	int has_json = options->presets + options->metrics + (options->encode.count > 0);
 	int actions = takes_events + has_json + options->get_cpu_type + options->get_default_event;
 	size_t operands = options->arguments.operand_count;
 
@@ -101,7 +111,8 @@ static struct error *check_options(struct help_options *options)
 	TRY(option_number("--callgraph", options->callgraph_text, 0, UINT32_MAX,
 			  &options->callgraph));
 	if (actions > 1)
-		return error_new("give only one of --presets, --encode, -r, -d, -e, -u and -E");
+		return error_new(
+			"give only one of --presets, --metrics, --encode, -r, -d, -e, -u and -E");
 	if (actions && options->tracepoints)
 		return error_new("--tracepoints goes only with words to search for, and --format");
 	if (actions && options->format != FORMAT_TEXT &&
@@ -109,7 +120,8 @@ static struct error *check_options(struct help_options *options)
 		return error_new("this answer has no %s form", formats[options->format]);
 	if (takes_events && !operands)
 		return error_new("name an event");
-	if (actions && !options->check_events && operands > (size_t)takes_events)
+	if (actions && !options->check_events && !options->metrics &&
+	    operands > (size_t)takes_events)
 		return error_new("'%s' is one word too many",
 				 options->arguments.operands[takes_events]);
 	return NULL;
@@ -370,6 +382,9 @@ static struct error *list_events(struct event_catalog *catalog, const struct hel
 					   !options->tracepoints };
 
 	page.mentions_tracepoints = page.cpu.is_this_machine && !options->arguments.as_oprofile;
+	page.tells_of_old_libpfm = page.cpu.lacks_full_list && !options->arguments.as_oprofile;
+	page.sums_up_unavailable =
+		page.whole && page.mentions_tracepoints && !options->all && isatty(STDOUT_FILENO);
 	TRY((options->tracepoints ? choose_tracepoints
 				  : choose_events)(catalog, &listing, &options->arguments, &page));
 	if (page.cpu.is_this_machine)
@@ -379,16 +394,56 @@ static struct error *list_events(struct event_catalog *catalog, const struct hel
 	return NULL;
 }
 
+static void print_title(struct event_catalog *catalog)
+{
+	autofree char *title = text_printable(event_catalog_cpu(catalog).title);
+
+	puts(title);
+}
+
+static bool metric_matches(const struct metric_definition *metric,
+			   const struct arguments *arguments)
+{
+	for (size_t i = 0; i < arguments->operand_count; i++) {
+		const char *word = arguments->operands[i];
+
+		if (!name_matches(word, metric->name) && !name_matches(word, metric->set) &&
+		    !strcasestr(metric->description, word))
+			return false;
+	}
+	return true;
+}
+
+static struct error *list_metrics(struct event_catalog *catalog, const struct help_options *options)
+{
+	struct cpu_summary cpu = event_catalog_cpu(catalog);
+	scoped(metric_listing) metrics = { 0 };
+
+	metric_listing_gather(catalog, &metrics);
+	vector_keep_if(entry, &metrics, metric_matches(&entry->definition, &options->arguments));
+	if (!metrics.count) {
+		autofree char *words = text_command_line(options->arguments.operands);
+
+		return error_set_remedy(error_new("no metric of this CPU matches %s", words),
+					"'xperf help --metrics' lists them all");
+	}
+	(options->format == FORMAT_JSON ? render_metrics_json : render_metrics_text)(stdout, &cpu,
+										     &metrics);
+	return NULL;
+}
+
 static struct error *answer(struct event_catalog *catalog, const struct help_options *options)
 {
 	if (options->encode.count || options->check_events || options->unit_mask ||
 	    options->extra_mask)
 		return answer_about_events(catalog, options);
+	if (options->metrics)
+		return list_metrics(catalog, options);
 	if (options->presets)
 		(options->format == FORMAT_JSON ? render_presets_json
 						: render_presets_text)(stdout, catalog);
 	else if (options->get_cpu_type)
-		puts(event_catalog_cpu(catalog).title);
+		print_title(catalog);
 	else if (options->get_default_event)
 		printf("%s:%d:0:1:1\n", event_catalog_cpu(catalog).cycles, OPERF_DEFAULT_COUNT);
 	else if (options->arguments.as_oprofile && options->arguments.operand_count == 1 &&
@@ -433,17 +488,19 @@ static int run(int argc, const char **argv)
 {
 	scoped(help_options) options = { 0 };
 	owned(event_catalog) catalog = NULL;
+	scoped(string_list) notes = { 0 };
 	int status;
 
 	if (!read_options(argc, argv, &options, &status))
 		return status;
 
-	struct error *err =
-		check_options(&options)
-			?: event_catalog_new(translate_cpu_type(options.cpu_type), &catalog);
+	struct error *err = check_options(&options)
+				    ?: event_catalog_open(translate_cpu_type(options.cpu_type),
+							  options.event_files, &catalog, &notes);
 
 	if (err)
 		return fail_usage(&help_command, err);
+	print_notes(&notes);
 	err = answer(catalog, &options);
 	return err ? fail(err, EXIT_FAILURE) : finish_output(stdout, "the output");
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "xperf/events/table.h"
 #include "xperf/events/tracepoint.h"
 #include "xperf/host/diagnosis.h"
 #include "xperf/host/pseudo.h"
@@ -103,6 +104,18 @@ bool event_is_available(struct event_catalog *catalog, const struct event_entry 
 	if (unencodable) {
 		*reason = reason_for("", unencodable);
 		return false;
+	}
+
+	/* The parts of the slots open only behind them, so the slots answer for them. */
+	if (events.items->needs_slots) {
+		events.items->config = INTEL_SLOTS_CONFIG;
+
+		owned(error) refusal = try_event(events.items, 0, host);
+
+		*reason = refusal ? reason_for("", refusal)
+				  : xstrdup("they are only counted, in a group that slots leads; "
+					    "use 'xperf count --metric topdown'");
+		return !refusal;
 	}
 
 	owned(error) unsampled = try_event(events.items, TRIAL_PERIOD, host);

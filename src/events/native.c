@@ -18,7 +18,7 @@ struct selection {
 	bool as_libpfm;
 	struct encoding *encoding;
 	size_t mask_count;
-	bool replaces_code;
+	uint64_t code;
 	uint64_t extra;
 	uint64_t modified; /* the bits that modifiers decide... */
 	uint64_t modifiers; /* ...and their values */
@@ -29,10 +29,9 @@ static const struct modifier {
 	const char *letter;
 	uint64_t field;
 } modifiers[] = {
-	{ "c,cmask", "c", X86_CMASK },
-	{ "e,edge", "e", X86_EDGE },
-	{ "i,inv", "i", X86_INVERT },
-	{ "t", "t", X86_ANY_THREAD },
+	{ "c,cmask", "c", X86_CMASK },	 { "e,edge", "e", X86_EDGE },
+	{ "i,inv", "i", X86_INVERT },	 { "t", "t", X86_ANY_THREAD },
+	{ "eq", "eq", X86_CMASK_EQUAL }, { "umask", "umask", X86_MASK },
 };
 
 const struct event_entry *native_find(const struct cpu_table *table, const struct request *request)
@@ -42,6 +41,12 @@ const struct event_entry *native_find(const struct cpu_table *table, const struc
 			if (name_is(request->name, event->libpfm_name))
 				return event;
 	return event_listing_find(&table->events, request->name);
+}
+
+/* AMD's codes have 12 bits, of which the top four go above the rest of the config. */
+static uint64_t code_bits(const struct cpu_table *table, uint64_t code)
+{
+	return table->is_x86 ? (code & 0xff) | code >> 8 << AMD_HIGH_CODE_SHIFT : code;
 }
 
 static uint64_t all_masks(const struct event_entry *event)
@@ -69,7 +74,9 @@ static void select_mask(struct selection *selection, const struct mask_entry *ma
 	selection->extra |= mask->extra;
 	if (selection->as_libpfm && mask->libpfm_drops_edge)
 		selection->extra &= ~X86_EDGE;
-	selection->replaces_code |= mask->replaces_code;
+	if (mask->replaces_code)
+		selection->code = mask->code;
+	encoding->configs[1] |= mask->config1;
 	if (mask->precise)
 		encoding->precise = PEBS_PRECISION;
 	string_list_add(&encoding->mask_names, "%s", mask->name);
@@ -116,7 +123,7 @@ static struct error *unlisted_value(const struct selection *selection, uint64_t 
 		return error_set_remedy(err, "'xperf help %s' lists its masks", event->name);
 	return error_set_remedy(
 		err, "'xperf help %s' lists its masks; r%" PRIx64 " uses this one anyway",
-		event->name, event->code | value << X86_MASK_SHIFT);
+		event->name, code_bits(selection->table, event->code) | value << X86_MASK_SHIFT);
 }
 
 /* Several masks may have one value; a number means the one that adds nothing to it. */
@@ -126,6 +133,13 @@ static struct error *select_number(struct selection *selection, uint64_t value)
 	scoped(string_list) sharing = { 0 };
 
 	vector_for_each(mask, &event->masks) {
+		if (value && value == mask->oprofile_value && !selection->as_libpfm) {
+			struct mask_entry as_typed = *mask;
+
+			as_typed.value = value;
+			select_mask(selection, &as_typed);
+			return NULL;
+		}
 		if (mask->replaces_code || mask->value != value ||
 		    (selection->as_libpfm && mask->libpfm_value != value))
 			continue;
@@ -151,7 +165,7 @@ static struct error *select_number(struct selection *selection, uint64_t value)
 		select_all(selection);
 	} else if (event->masks_combine && !(value & ~all_masks(event))) {
 		vector_for_each(mask, &event->masks)
-			if (mask->value & value)
+			if (mask->value & value && !(mask->value & ~value))
 				select_mask(selection, mask);
 	} else if (selection->as_libpfm && selection->table->is_x86 && value <= LARGEST_MASK) {
 		select_value(selection, value);
@@ -185,6 +199,12 @@ static struct error *apply_modifier(struct selection *selection, const char *wor
 	const char *equals = strchr(word, '=');
 	autofree char *key = xstrndup(word, strcspn(word, "="));
 
+	/* Some of Intel's formulas give an offcore event another value for its extra register. */
+	if (selection->event->config1 && equals && name_is(key, "config1") &&
+	    text_to_u64(equals + 1, &selection->encoding->configs[1])) {
+		string_list_add(&selection->encoding->mask_names, "%s", word);
+		return NULL;
+	}
 	for (const struct modifier *it = modifiers; it < modifiers + ARRAY_SIZE(modifiers); it++) {
 		int shift = __builtin_ctzll(it->field);
 		uint64_t most = it->field >> shift;
@@ -229,9 +249,16 @@ struct error *native_encode(const struct cpu_table *table, const struct event_en
 	/* A name that only libpfm4 has means what it does there. */
 	bool as_libpfm = request->pmu || !name_is(request->name, event->name);
 	struct selection selection = {
-		.table = table, .event = event, .as_libpfm = as_libpfm, .encoding = encoding
+		.table = table,
+		.event = event,
+		.as_libpfm = as_libpfm,
+		.encoding = encoding,
+		.code = event->code,
+		.extra = event->extra,
 	};
 
+	encoding->configs[1] = event->config1;
+	encoding->counters = event->counters;
 	vector_for_each(word, &request->words)
 		TRY(apply_word(&selection, *word));
 	if (selection.mask_count > 1 && !event->masks_combine)
@@ -249,10 +276,11 @@ struct error *native_encode(const struct cpu_table *table, const struct event_en
 				 : event->name;
 	encoding->description = event->description;
 	encoding->minimum_count = event->minimum_count;
-	encoding->counters = event->counters;
 	encoding->type = PERF_TYPE_RAW;
-	encoding->configs[0] = (selection.replaces_code ? 0 : event->code) |
+	encoding->configs[0] = code_bits(table, selection.code) |
 			       encoding->unit_mask << X86_MASK_SHIFT |
 			       (selection.extra & ~selection.modified) | selection.modifiers;
+	if (table->is_x86)
+		encoding->unit_mask = (encoding->configs[0] & X86_MASK) >> X86_MASK_SHIFT;
 	return NULL;
 }

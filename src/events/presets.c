@@ -27,20 +27,39 @@ static const struct event_preset presets[] = {
 	{ "L2_TCM", "L2 cache misses of all kinds", "" },
 };
 
+const char *preset_event(const struct cpu_table *table, const char *name)
+{
+	if (table) {
+		vector_for_each(row, &table->presets)
+			if (name_is(row->key, name))
+				return row->value;
+		return "";
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(presets); i++)
+		if (name_is(name, presets[i].name))
+			return presets[i].event;
+	return "";
+}
+
+/* On a hybrid CPU it is a list, of an event for each type of core that has one. */
 bool event_preset_at(struct event_catalog *catalog, size_t index, struct event_preset *preset)
 {
+	scoped(string_list) events = { 0 };
+
 	if (index >= ARRAY_SIZE(presets))
 		return false;
 	*preset = presets[index];
+	vector_for_each(core, catalog_cores(catalog)) {
+		const char *event = preset_event(core->table, preset->name);
 
-	const struct cpu_table *table = catalog_table(catalog);
-
-	if (table) {
-		preset->event = "";
-		vector_for_each(row, &table->presets)
-			if (name_is(row->key, preset->name))
-				preset->event = row->value;
+		if (*event)
+			string_list_add(&events, "%s%s%s", core->pmu ? core->pmu->name : "",
+					core->pmu ? "::" : "", event);
 	}
+
+	autofree char *joined = string_list_join(&events, ",");
+
+	preset->event = string_pool_keep(&catalog->strings, joined);
 	return true;
 }
 

@@ -27,6 +27,8 @@ struct parser {
 	bool modes_named; /* by :u or :k, which count only the modes that they name */
 	bool kernel_named;
 	bool user_named;
+	bool guest_named; /* likewise, by :mg and :mh */
+	bool host_named;
 };
 
 static char *trimmed(const char *text, size_t length)
@@ -44,15 +46,14 @@ struct error *request_split(const char *text, struct string_list *parts)
 {
 	const char *start = text;
 	bool between_slashes = false;
+	bool between_braces = false;
 
 	if (strlen(text) > LONGEST_LIST)
 		return error_new("the list of events is longer than %d characters", LONGEST_LIST);
-	if (strchr(text, '{'))
-		return error_set_remedy(error_new("events cannot be grouped, as in '%s'", text),
-					"leave out the braces");
 	for (const char *next = text;; next++) {
 		between_slashes ^= *next == '/';
-		if (*next && (*next != ',' || between_slashes))
+		between_braces = *next == '{' || (between_braces && *next != '}');
+		if (*next && (*next != ',' || between_slashes || between_braces))
 			continue;
 		if (!**vector_push(parts, trimmed(start, (size_t)(next - start))))
 			return error_set_remedy(error_new("an event is missing in '%s'", text),
@@ -62,6 +63,27 @@ struct error *request_split(const char *text, struct string_list *parts)
 			return NULL;
 		start = next + 1;
 	}
+}
+
+struct error *request_split_group(const char *text, struct string_list *members)
+{
+	const char *end = strchr(text, '}');
+
+	if (*text != '{' || !end || strchr(text + 1, '{') || strchr(end + 1, '}') ||
+	    (end[1] && end[1] != ':'))
+		return error_set_remedy(error_new("'%s' is not a group of events", text),
+					"write '{A,B}' or '{A,B}:MODIFIER', with no group inside");
+
+	autofree char *inside = xstrndup(text + 1, (size_t)(end - text - 1));
+	scoped(string_list) parts = { 0 };
+
+	if (!inside[strspn(inside, " \t")])
+		return error_set_remedy(error_new("the group '%s' is empty", text),
+					"'xperf help' lists the events");
+	TRY(request_split(inside, &parts));
+	vector_for_each(part, &parts)
+		string_list_add(members, "%s%s", *part, end + 1);
+	return NULL;
 }
 
 const char *word_value(const char *word, const char *key)
@@ -135,6 +157,7 @@ static struct error *set_precision(struct request *request, uint64_t precision)
 static struct error *parse_letters(struct parser *parser, const char *letters)
 {
 	uint64_t precision = parser->request->precise;
+	const char *greatest = strchr(letters, 'P');
 
 	for (const char *letter = letters; *letter; letter++) {
 		int lower = tolower((unsigned char)*letter);
@@ -143,6 +166,11 @@ static struct error *parse_letters(struct parser *parser, const char *letters)
 		parser->kernel_named |= lower == 'k';
 		parser->user_named |= lower == 'u';
 		precision += lower == 'p';
+	}
+	/* Case matters only here: :PP is still :pp. */
+	if (greatest && precision == 1) {
+		parser->request->precise_is_greatest = true;
+		precision = MOST_PRECISE;
 	}
 	return set_precision(parser->request, precision);
 }
@@ -157,6 +185,22 @@ static struct error *parse_mode(struct parser *parser, const char *word)
 	if (on)
 		return parse_letters(parser, is_user ? "u" : "k");
 	*(is_user ? &parser->request->exclude_user : &parser->request->exclude_kernel) = true;
+	return NULL;
+}
+
+/* libpfm4's mg and mh, which count in a guest or in the host. Like u and k, they take =0 or =1. */
+static struct error *parse_machine(struct parser *parser, const char *word)
+{
+	bool is_guest = tolower((unsigned char)word[1]) == 'g';
+	bool on = true;
+
+	if (word[2])
+		TRY(parse_switch(is_guest ? "guest" : "host", word + 3, &on));
+	if (on)
+		*(is_guest ? &parser->guest_named : &parser->host_named) = true;
+	else
+		*(is_guest ? &parser->request->exclude_guest : &parser->request->exclude_host) =
+			true;
 	return NULL;
 }
 
@@ -213,6 +257,8 @@ static struct error *parse_field(struct parser *parser, const char *word)
 							      : UINT64_MAX);
 	if (word_value(word, "u") || word_value(word, "k"))
 		return parse_mode(parser, word);
+	if (name_in_list(word, "mg,mh") || word_value(word, "mg") || word_value(word, "mh"))
+		return parse_machine(parser, word);
 	if (!word[strspn(word, "ukpUKP")])
 		return parse_letters(parser, word);
 
@@ -313,6 +359,11 @@ struct error *request_parse(const char *text, enum event_grammar grammar, struct
 	request->exclude_user |= parser.modes_named && !parser.user_named;
 	request->levels_typed =
 		parser.modes_named || request->exclude_kernel || request->exclude_user;
+	request->exclude_host |= parser.guest_named && !parser.host_named;
+	request->exclude_guest |= parser.host_named && !parser.guest_named;
+	if (request->exclude_host && request->exclude_guest)
+		return error_set_remedy(error_new("it counts in neither the host nor a guest"),
+					"leave at least one of them on");
 	if (request->exclude_kernel && request->exclude_user)
 		return error_set_remedy(error_new("it counts in neither kernel nor user mode"),
 					"leave at least one of them on");

@@ -17,11 +17,16 @@ struct request {
 	bool exclude_kernel;
 	bool exclude_user;
 	bool levels_typed;
+	bool exclude_host;
+	bool exclude_guest;
 	uint8_t precise;
+	bool precise_is_greatest;
 };
 
-/* Splits at the commas that are not between slashes. One at the end is ignored. */
+/* Splits at the commas that are not between slashes or braces. One at the end is ignored. */
 struct error *request_split(const char *text, struct string_list *parts);
+/* Splits "{A,B}:MODIFIERS" into its members, each with those modifiers. */
+struct error *request_split_group(const char *text, struct string_list *members);
 
 /* Errors say only what is wrong; the caller names the event. */
 struct error *request_parse(const char *text, enum event_grammar grammar, struct request *request);

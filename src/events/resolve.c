@@ -8,6 +8,7 @@
 #include "native.h"
 #include "presets.h"
 #include "unknown.h"
+#include "vendor/published.h"
 #include "xperf/base/text.h"
 
 /* Arm's architecture gives the codes below this one meaning on every core. */
@@ -18,6 +19,7 @@ struct resolver {
 	struct request *request;
 	struct resolution *resolution;
 	const struct sysfs_pmu *only; /* the one type of core that was asked for, or NULL */
+	struct error *refusal; /* why a table that has the name could not encode the request */
 };
 
 /* Each step either places the event, fails, or does neither if the name is not its own. */
@@ -38,6 +40,22 @@ static bool wants_core_type(const struct resolver *resolver, const struct sysfs_
 {
 	return pmu->cpus.count && (!resolver->only || resolver->only == pmu);
 }
+
+static bool wants_core(const struct resolver *resolver, const struct core_type *core)
+{
+	return !core->pmu || !resolver->only || resolver->only == core->pmu;
+}
+
+static bool has_core_type(const struct resolver *resolver, const struct sysfs_pmu *core_type)
+{
+	vector_for_each(placement, &resolver->resolution->placements)
+		if (placement->core_type == core_type)
+			return true;
+	return false;
+}
+
+static struct error *resolve_request(struct resolver *resolver);
+static struct error *try_hybrid_sysfs_name(struct resolver *resolver);
 
 static void rename_request(struct request *request, const char *name)
 {
@@ -61,7 +79,11 @@ static struct error *place_on_each_core_type(struct resolver *resolver,
 					     const struct encoding *model)
 {
 	if (model->type == PERF_TYPE_SOFTWARE || !catalog_is_hybrid(resolver->catalog)) {
-		*place(resolver, NULL) = *model;
+		/* Another CPU's types of core are told apart only if one was asked for. */
+		bool is_kept_apart = resolver->only && resolver->catalog->is_foreign &&
+				     model->type != PERF_TYPE_SOFTWARE;
+
+		*place(resolver, is_kept_apart ? resolver->only : NULL) = *model;
 		return NULL;
 	}
 	vector_for_each(pmu, catalog_sysfs(resolver->catalog)) {
@@ -110,6 +132,7 @@ static bool is_core_pmu(struct event_catalog *catalog, const char *name)
 static struct error *respell_cycles(struct resolver *resolver)
 {
 	struct event_catalog *catalog = resolver->catalog;
+	const struct cpu_table *table = catalog_table(catalog);
 	struct request *request = resolver->request;
 	scoped(encoding) generic = { 0 };
 
@@ -119,36 +142,45 @@ static struct error *respell_cycles(struct resolver *resolver)
 		return NULL;
 	if (resolver->resolution->is_cycles)
 		string_list_clear(&request->words);
-	if (catalog_table(catalog))
-		rename_request(request, catalog_table(catalog)->cycles);
+	if (table && *table->cycles)
+		rename_request(request, table->cycles);
 	else if (resolver->resolution->is_cycles &&
 		 (generic_encode(request->name, &generic) || catalog_is_hybrid(catalog) ||
-		  !core_pmu_with(catalog, request->name)))
+		  !((table && native_find(table, request)) ||
+		    core_pmu_with(catalog, request->name))))
 		rename_request(request, "cycles");
 	return NULL;
 }
 
-static struct error *expand_preset(struct resolver *resolver)
+/* Each type of core has its own event for a preset, or none. */
+static struct error *try_preset(struct resolver *resolver)
 {
-	struct request *request = resolver->request;
-	scoped(request) native = { 0 };
+	struct event_catalog *catalog = resolver->catalog;
 	struct event_preset preset;
 
-	if (request->pmu || !preset_find(resolver->catalog, request->name, &preset))
+	if (resolver->request->pmu || !preset_find(catalog, resolver->request->name, &preset))
 		return NULL;
-	if (!*preset.event)
-		return error_set_remedy(
-			error_new("no single event of %s is known to count %s",
-				  event_catalog_cpu_title(resolver->catalog) ?: "this CPU",
-				  preset.name),
-			"'xperf help --presets' shows the presets that are available");
-	TRY(request_refuse_masks(request, preset.name));
-	TRY(request_parse(preset.event, GRAMMAR_WITHOUT_COUNT, &native));
-	rename_request(request, native.name);
-	string_list_clear(&request->words);
-	vector_for_each(word, &native.words)
-		string_list_add(&request->words, "%s", *word);
-	return NULL;
+	TRY(request_refuse_masks(resolver->request, preset.name));
+	vector_for_each(core, catalog_cores(catalog)) {
+		const char *event = preset_event(core->table, preset.name);
+		scoped(request) native = { 0 };
+		scoped(resolution) found = { 0 };
+		struct resolver one_core = { catalog, &native, &found, core->pmu, NULL };
+
+		if (!*event || !wants_core(resolver, core))
+			continue;
+		TRY(request_parse(event, GRAMMAR_WITHOUT_COUNT, &native));
+		TRY(resolve_request(&one_core));
+		vector_for_each(placement, &found.placements)
+			vector_push(&resolver->resolution->placements, *placement);
+		found.placements.count = 0;
+	}
+	if (is_placed(resolver))
+		return NULL;
+	return error_set_remedy(error_new("no single event of %s is known to count %s",
+					  event_catalog_cpu_title(catalog) ?: "this CPU",
+					  preset.name),
+				"'xperf help --presets' shows the presets that are available");
 }
 
 static struct error *try_generic(struct resolver *resolver)
@@ -192,38 +224,108 @@ static bool has_numeric_mask(const struct request *request)
 	return false;
 }
 
-static struct error *try_table(struct resolver *resolver)
+static bool is_libpfm_name(struct event_catalog *catalog, const char *name)
 {
-	const struct cpu_table *table = catalog_table(resolver->catalog);
+	vector_for_each(pmu, catalog_libpfm(catalog))
+		if (pmu->is_core && name_is(name, pmu->name) && catalog_has_pmu(catalog, pmu))
+			return true;
+	return false;
+}
+
+/* These two leave the encoding without a name if the table lacks the event. */
+static struct error *encode_published(const struct resolver *resolver, const struct core_type *core,
+				      struct encoding *encoding)
+{
+	const struct request *request = resolver->request;
+	size_t taken = 0;
+
+	if (!core->published || (request->pmu && !is_libpfm_name(resolver->catalog, request->pmu)))
+		return NULL;
+
+	const struct event_entry *event = published_find(core->published, request, &taken);
+
+	return event ? published_encode(core->published, event, request, taken,
+					catalog_sysfs(resolver->catalog), encoding)
+		     : NULL;
+}
+
+static struct error *encode_built_in(const struct resolver *resolver, const struct core_type *core,
+				     struct encoding *encoding)
+{
+	const struct cpu_table *table = core->table;
 	const struct request *request = resolver->request;
 
 	if (!table || (request->pmu && !name_in_list(request->pmu, table->libpfm_pmus)))
 		return NULL;
 
 	const struct event_entry *event = native_find(table, request);
+	owned(error) refusal = event ? native_encode(table, event, request, encoding) : NULL;
 
-	if (!event)
-		return NULL;
-
-	struct encoding *encoding = place(resolver, NULL);
-	owned(error) refusal = native_encode(table, event, request, encoding);
-
-	if (!refusal || has_numeric_mask(request))
+	if (!refusal || core->pmu || (has_numeric_mask(request) && !table->is_partial))
 		return take(refusal);
 
-	/* The library may be newer than the table, and knows more about which masks combine. */
+	/* The library may have more masks than the table, and knows more about which combine. */
 	const struct libpfm_pmu *pmu = core_pmu_with(resolver->catalog, event->libpfm_name);
 
+	if (!pmu && table->is_partial && !core->published)
+		return error_set_remedy(
+			take(refusal),
+			"'xperf help %s' lists the masks that xperf has; " LIBPFM_IS_TOO_OLD
+			", but " EVENT_FILES_HINT,
+			event->name);
 	if (!pmu)
 		return take(refusal);
 	encoding_clear(encoding);
 
 	owned(error) second = libpfm_encode(pmu, event->libpfm_name, &request->words, encoding);
 
+	if (second)
+		return take(refusal);
 	encoding->name = event->name;
 	encoding->minimum_count = event->minimum_count;
 	encoding->counters = event->counters;
-	return second ? take(refusal) : NULL;
+	return NULL;
+}
+
+static void place_on_core(struct resolver *resolver, const struct core_type *core)
+{
+	scoped(encoding) encoding = { 0 };
+	owned(error) refusal = encode_published(resolver, core, &encoding);
+
+	if (refusal || !encoding.name) {
+		encoding_clear(&encoding);
+
+		struct error *second = encode_built_in(resolver, core, &encoding);
+
+		if (second || !encoding.name) {
+			if (!resolver->refusal)
+				resolver->refusal = refusal ? take(refusal) : take(second);
+			error_free(second);
+			return;
+		}
+	}
+
+	/* An uncore event has a PMU of its own, and belongs to no type of core. */
+	const struct sysfs_pmu *core_type = encoding.pmu ? NULL : core->pmu;
+
+	if (core_type)
+		encoding.type = core_type->type;
+	*place(resolver, core_type) = encoding;
+	encoding = (struct encoding){ 0 };
+}
+
+/* The vendor's file comes before our table, and both before libpfm4. */
+static struct error *try_tables(struct resolver *resolver)
+{
+	const struct core_types *cores = catalog_cores(resolver->catalog);
+
+	vector_for_each(core, cores)
+		if (wants_core(resolver, core))
+			place_on_core(resolver, core);
+	/* The kernel may know the name on a type of core that has no table. */
+	if (is_placed(resolver))
+		return has_core_type(resolver, NULL) ? NULL : try_hybrid_sysfs_name(resolver);
+	return cores->count == 1 ? take(resolver->refusal) : NULL;
 }
 
 /* Events that the kernel names for the cores, which on a hybrid machine it knows best. */
@@ -237,12 +339,12 @@ static struct error *try_sysfs_name(struct resolver *resolver)
 				    ? name_is(request->pmu, pmu->name)
 				    : wants_core_type(resolver, pmu) || name_is(pmu->name, "cpu");
 
-		if (!fits || !sysfs_has_event(pmu, request->name))
+		if (!fits || has_core_type(resolver, pmu) || !sysfs_has_event(pmu, request->name))
 			continue;
 
 		struct encoding *encoding = place(resolver, hybrid && pmu->cpus.count ? pmu : NULL);
 
-		encoding->name = request->name;
+		encoding->name = string_pool_keep(&resolver->catalog->strings, request->name);
 		encoding->description = "";
 		TRY(request_refuse_masks(request, request->name));
 		TRY(encode_sysfs_name(pmu, request->name, encoding));
@@ -267,14 +369,6 @@ static bool belongs_to(struct event_catalog *catalog, const struct encoding *enc
 			return pmu == core_type;
 	return encoding->configs[0] < FIRST_CORE_SPECIFIC_ARM_CODE ||
 	       cpu_list_has(&core_type->cpus, 0);
-}
-
-static bool has_core_type(const struct resolver *resolver, const struct sysfs_pmu *core_type)
-{
-	vector_for_each(placement, &resolver->resolution->placements)
-		if (placement->core_type == core_type)
-			return true;
-	return false;
 }
 
 static struct error *encode_by_libpfm(const struct resolver *resolver, const struct libpfm_pmu *pmu,
@@ -370,52 +464,99 @@ static bool has_cycles_term(const struct request *request)
 	return !err && request_is_cycles(&term);
 }
 
-/* cpu_atom::NAME and cpu_atom/cycles/ are ordinary events, kept to one type of core. */
+/* The PMU of one of the catalog's types of core, or NULL. */
+static const struct sysfs_pmu *find_core_type(struct event_catalog *catalog, const char *name)
+{
+	const struct sysfs_pmu *pmu = sysfs_pmus_find(catalog_sysfs(catalog), name);
+
+	vector_for_each(core, catalog_cores(catalog))
+		if (core->pmu && name_is(core->pmu->name, name))
+			return core->pmu;
+	return pmu && pmu->cpus.count ? pmu : NULL;
+}
+
+/* Whether the only thing between the slashes is an event of a table, which the kernel does not
+ * name itself. If so it is parsed into `term`. */
+static bool has_table_term(struct event_catalog *catalog, const struct request *request,
+			   struct request *term)
+{
+	if (request->terms.count != 1 || strpbrk(request->terms.items[0], ":/="))
+		return false;
+	vector_for_each(pmu, catalog_sysfs(catalog))
+		if (sysfs_has_event(pmu, request->terms.items[0]))
+			return false;
+
+	owned(error) err = request_parse(request->terms.items[0], GRAMMAR_WITHOUT_COUNT, term);
+	size_t taken = 0;
+
+	vector_for_each(core, catalog_cores(catalog))
+		if (!err && ((core->table && native_find(core->table, term)) ||
+			     (core->published && published_find(core->published, term, &taken))))
+			return true;
+	return false;
+}
+
+/* cpu_atom::NAME and cpu_atom/NAME/ are ordinary events, kept to one type of core. */
 static void choose_core_type(struct resolver *resolver)
 {
 	struct request *request = resolver->request;
+	const char *name = request->pmu ?: request->name;
 	scoped(encoding) generic = { 0 };
-	bool one_generic =
-		request->terms.count == 1 && generic_encode(request->terms.items[0], &generic);
+	scoped(request) term = { 0 };
 
-	if (!request->pmu && !one_generic && !has_cycles_term(request))
+	if (!request->pmu && request->terms.count != 1)
 		return;
 
-	const char *name = request->pmu ?: request->name;
-	const struct sysfs_pmu *pmu = sysfs_pmus_find(catalog_sysfs(resolver->catalog), name);
+	const struct sysfs_pmu *pmu = find_core_type(resolver->catalog, name);
 
-	if (!name_is(name, "cpu") && !(pmu && pmu->cpus.count))
+	if (!pmu && !name_is(name, "cpu"))
+		return;
+
+	bool one_generic =
+		request->terms.count == 1 && generic_encode(request->terms.items[0], &generic);
+	bool one_native = !one_generic && !request->words.count &&
+			  has_table_term(resolver->catalog, request, &term);
+
+	if (!request->pmu && !one_generic && !one_native && !has_cycles_term(request))
 		return;
 	resolver->only = pmu;
 	resolver->resolution->is_cycles = has_cycles_term(request) && !request->words.count;
 	free(take(request->pmu));
-	if (one_generic) {
-		rename_request(request, request->terms.items[0]);
-		string_list_clear(&request->terms);
-	}
+	if (!one_generic && !one_native)
+		return;
+	rename_request(request, one_native ? term.name : request->terms.items[0]);
+	string_list_clear(&request->terms);
+	vector_for_each(word, &term.words)
+		string_list_add(&request->words, "%s", *word);
 }
 
 static struct error *resolve_request(struct resolver *resolver)
 {
 	static resolve_step *const steps[] = {
-		respell_cycles, expand_preset,	       try_generic, try_raw,
-		try_table,	try_hybrid_sysfs_name, try_libpfm,  try_sysfs_name,
+		respell_cycles,	       try_preset, try_generic,	   try_raw, try_tables,
+		try_hybrid_sysfs_name, try_libpfm, try_sysfs_name,
 	};
+	struct error *err = NULL;
 
 	if (resolver->request->terms.count)
 		return resolve_terms(resolver);
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		TRY(steps[i](resolver));
-		if (is_placed(resolver))
-			return NULL;
-	}
-	return explain_unknown_event(resolver->catalog, resolver->request);
+	for (size_t i = 0; i < ARRAY_SIZE(steps) && !err && !is_placed(resolver); i++)
+		err = steps[i](resolver);
+
+	owned(error) refusal = take(resolver->refusal);
+
+	if (err || is_placed(resolver))
+		return err;
+	return refusal ? take(refusal)
+		       : explain_unknown_event(resolver->catalog, resolver->request);
 }
 
 struct error *resolve(struct event_catalog *catalog, struct request *request,
 		      struct resolution *resolution)
 {
-	struct resolver resolver = { catalog, request, resolution, NULL };
+	struct resolver resolver = { .catalog = catalog,
+				     .request = request,
+				     .resolution = resolution };
 
 	choose_core_type(&resolver);
 

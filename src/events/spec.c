@@ -4,28 +4,32 @@
 #include <string.h>
 
 #include "cycles.h"
+#include "event_list.h"
 #include "resolve.h"
 #include "tracepoints/tracepoint_names.h"
 
 /* A decimal number this large after a name is far likelier a sampling count than a mask. */
 #define LEAST_PLAIN_COUNT 1000
 
-static void event_spec_clear(struct event_spec *event)
+/* The configs of the parts into which Intel's cores divide their slots. */
+#define SLOTS_PART_BITS 0x700
+#define FIRST_SLOTS_PART 0x8000
+
+static void copy_cpus(const struct cpu_list *from, struct cpu_list *to)
 {
-	free(event->requested);
-	free(event->name);
-	free(event->description);
-	free(event->mask_name);
-	free(event->mask_description);
-	free(event->pmu);
-	cpu_list_clear(&event->cpus);
+	vector_for_each(cpu, from)
+		vector_push(to, *cpu);
 }
 
-void event_list_clear(struct event_list *events)
+/* Other vendors have other events with the same numbers, so the name is asked too. */
+static void mark_slots(struct event_spec *event, const char *name)
 {
-	vector_for_each(event, events)
-		event_spec_clear(event);
-	vector_clear(events);
+	bool is_topdown = strcasestr(name, "topdown");
+
+	event->is_slots =
+		event->config == INTEL_SLOTS_CONFIG && (is_topdown || strcasestr(name, "slots"));
+	event->needs_slots =
+		is_topdown && (event->config & ~(uint64_t)SLOTS_PART_BITS) == FIRST_SLOTS_PART;
 }
 
 static struct event_spec make_spec(const char *text, const struct request *request,
@@ -46,7 +50,11 @@ static struct event_spec make_spec(const char *text, const struct request *reque
 		.exclude_kernel = request->exclude_kernel,
 		.exclude_user = request->exclude_user,
 		.levels_typed = request->levels_typed,
+		.exclude_host = request->exclude_host,
+		.exclude_guest = request->exclude_guest,
 		.precise = request->precise ?: encoding->precise,
+		.precise_is_greatest = request->precise_is_greatest,
+		.scale = encoding->scale,
 		.period = request->period,
 		.frequency = request->frequency,
 		.minimum_count = encoding->minimum_count,
@@ -55,22 +63,27 @@ static struct event_spec make_spec(const char *text, const struct request *reque
 		.pmu = xstrdup(placement->core_type ? placement->core_type->name : ""),
 	};
 
+	memcpy(event.unit, encoding->unit, sizeof(event.unit));
 	if (placement->core_type)
-		vector_for_each(cpu, &placement->core_type->cpus)
-			vector_push(&event.cpus, *cpu);
+		copy_cpus(&placement->core_type->cpus, &event.cpus);
+	if (encoding->pmu)
+		copy_cpus(&encoding->pmu->cpumask, &event.cpumask);
+	vector_for_each(type, &encoding->other_types)
+		vector_push(&event.other_types, *type);
+	mark_slots(&event, encoding->name);
 	return event;
 }
 
-static bool is_listed(const struct event_list *events, const struct event_spec *event)
+/* Looks at the events from `first` on. */
+static bool is_listed(const struct event_list *events, size_t first, const struct event_spec *event)
 {
-	vector_for_each(other, events)
-		if (other->type == event->type && other->config == event->config &&
-		    other->config1 == event->config1 && other->config2 == event->config2 &&
-		    other->exclude_kernel == event->exclude_kernel &&
-		    other->exclude_user == event->exclude_user &&
-		    other->precise == event->precise && other->period == event->period &&
-		    other->frequency == event->frequency)
+	for (size_t i = first; i < events->count; i++) {
+		const struct event_spec *other = &events->items[i];
+
+		if (event_counts_the_same(other, event) && other->precise == event->precise &&
+		    other->period == event->period && other->frequency == event->frequency)
 			return true;
+	}
 	return false;
 }
 
@@ -88,8 +101,9 @@ static void warn_of_missed_cores(struct event_catalog *catalog, const char *text
 {
 	if (!resolution->placements.items[0].core_type)
 		return;
-	vector_for_each(pmu, catalog_sysfs(catalog)) {
-		bool covered = !pmu->cpus.count;
+	vector_for_each(core, catalog_cores(catalog)) {
+		const struct sysfs_pmu *pmu = core->pmu;
+		bool covered = false;
 
 		vector_for_each(placement, &resolution->placements)
 			covered |= placement->core_type == pmu;
@@ -159,8 +173,9 @@ static struct error *find_meaning(struct event_catalog *catalog, const char *tex
 	return resolution->placements.count ? NULL : name_failure(text, take(refusal), bad_count);
 }
 
+/* An event is a repeat only if it is among those from `first` on. */
 static struct error *add_event(struct event_catalog *catalog, const char *text,
-			       enum event_grammar grammar, struct event_list *events,
+			       enum event_grammar grammar, size_t first, struct event_list *events,
 			       struct string_list *notes)
 {
 	scoped(request) request = { 0 };
@@ -169,22 +184,67 @@ static struct error *add_event(struct event_catalog *catalog, const char *text,
 	TRY(find_meaning(catalog, text, grammar, &request, &resolution));
 	warn_of_missed_cores(catalog, text, &resolution, notes);
 	vector_for_each(placement, &resolution.placements) {
-		struct event_spec event =
+		scoped(event_spec) event =
 			make_spec(text, &request, placement, resolution.is_cycles);
 
-		if (is_listed(events, &event)) {
-			event_spec_clear(&event);
-		} else if (events->count < EVENT_LIMIT) {
-			warn_of_low_count(vector_push(events, event), notes);
-		} else {
-			event_spec_clear(&event);
-			return error_set_remedy(
-				error_new("there are more than %d events%s", EVENT_LIMIT,
-					  placement->core_type ? ", counting each type of core"
-							       : ""),
-				"spread them over several runs");
+		if (is_listed(events, first, &event))
+			continue;
+		TRY(event_list_take(events, &event));
+		warn_of_low_count(vector_last(events), notes);
+	}
+	return NULL;
+}
+
+static struct error *add_in_either_grammar(struct event_catalog *catalog, const char *text,
+					   enum event_grammar grammar, size_t first,
+					   struct event_list *events, struct string_list *notes)
+{
+	owned(error) err = add_event(catalog, text, grammar, first, events, notes);
+
+	if (!err || grammar == GRAMMAR_WITH_COUNT || !is_cycles_with_count(text))
+		return take(err);
+	TRY(add_event(catalog, text, GRAMMAR_WITH_COUNT, first, events, notes));
+	note_add(notes, "the count in '%s' is ignored: it is only for sampling", text);
+	return NULL;
+}
+
+/* The kernel cannot group the events of two types of core, so each type gets a group. The first
+ * member leads it, unless there are slots, which must. */
+static void form_groups(struct event_list *events, size_t first)
+{
+	for (size_t i = first; i < events->count; i++) {
+		struct event_spec *leader = &events->items[i];
+
+		if (leader->group)
+			continue;
+		event_list_start_group(events, leader);
+		for (size_t j = i + 1; j < events->count; j++) {
+			struct event_spec *member = &events->items[j];
+
+			if (strcmp(member->pmu, leader->pmu) != 0)
+				continue;
+			member->group = leader->group;
+			if (member->is_slots && !leader->is_slots) {
+				leader->leads_group = false;
+				leader = member;
+				leader->leads_group = true;
+			}
 		}
 	}
+}
+
+/* A group keeps a member that an earlier group has too, since each needs its own count of it. */
+static struct error *add_group(struct event_catalog *catalog, const char *text,
+			       enum event_grammar grammar, struct event_list *events,
+			       struct string_list *notes)
+{
+	scoped(string_list) members = { 0 };
+	size_t first = events->count;
+
+	TRY(request_split_group(text, &members));
+	vector_for_each(member, &members)
+		TRY(add_in_either_grammar(catalog, *member, grammar, first, events, notes));
+	form_groups(events, first);
 	return NULL;
 }
 
@@ -195,27 +255,9 @@ struct error *event_list_parse(struct event_catalog *catalog, const char *text,
 	scoped(string_list) parts = { 0 };
 
 	TRY(request_split(text, &parts));
-	vector_for_each(part, &parts) {
-		owned(error) err = add_event(catalog, *part, grammar, events, notes);
-
-		if (!err)
-			continue;
-		if (grammar == GRAMMAR_WITH_COUNT || !is_cycles_with_count(*part))
-			return take(err);
-		TRY(add_event(catalog, *part, GRAMMAR_WITH_COUNT, events, notes));
-		note_add(notes, "the count in '%s' is ignored: it is only for sampling", *part);
-	}
+	vector_for_each(part, &parts)
+		TRY(strpbrk(*part, "{}")
+			    ? add_group(catalog, *part, grammar, events, notes)
+			    : add_in_either_grammar(catalog, *part, grammar, 0, events, notes));
 	return NULL;
-}
-
-void event_spec_to_attr(const struct event_spec *event, struct perf_event_attr *attr)
-{
-	attr->size = sizeof(*attr);
-	attr->type = event->type;
-	attr->config = event->config;
-	attr->config1 = event->config1;
-	attr->config2 = event->config2;
-	attr->precise_ip = event->precise;
-	attr->exclude_kernel = event->exclude_kernel;
-	attr->exclude_user = event->exclude_user;
 }

@@ -1,5 +1,7 @@
 #include "sysfs.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "names.h"
@@ -22,11 +24,14 @@ void sysfs_pmus_read(struct sysfs_pmus *pmus)
 			continue;
 
 		struct sysfs_pmu *pmu =
-			vector_push(pmus, { xstrdup(*name), (uint32_t)type, { 0 } });
+			vector_push(pmus, { .name = xstrdup(*name), .type = (uint32_t)type });
 		autofree char *cpus = pseudo_text(DEVICES "/%s/cpus", *name);
+		autofree char *cpumask = cpus ? NULL : pseudo_text(DEVICES "/%s/cpumask", *name);
 
 		if (cpus && !cpu_list_parse(cpus, &pmu->cpus))
 			cpu_list_clear(&pmu->cpus);
+		if (cpumask && !cpu_list_parse(cpumask, &pmu->cpumask))
+			cpu_list_clear(&pmu->cpumask);
 	}
 }
 
@@ -34,6 +39,7 @@ void sysfs_pmus_clear(struct sysfs_pmus *pmus)
 {
 	vector_for_each(pmu, pmus) {
 		free(pmu->name);
+		cpu_list_clear(&pmu->cpumask);
 		cpu_list_clear(&pmu->cpus);
 	}
 	vector_clear(pmus);
@@ -161,17 +167,41 @@ static struct error *apply_event(const struct sysfs_pmu *pmu, const char *defini
 	return NULL;
 }
 
+static struct error *read_scale(const struct sysfs_pmu *pmu, const char *event,
+				struct encoding *encoding)
+{
+	scoped(string_list) names = { 0 };
+
+	list_part(pmu, "events", &names);
+
+	const char *file = name_among(event, &names) ?: "";
+	autofree char *scale = pseudo_text(DEVICES "/%s/events/%s.scale", pmu->name, file);
+	autofree char *unit = pseudo_text(DEVICES "/%s/events/%s.unit", pmu->name, file);
+	char *end;
+
+	snprintf(encoding->unit, sizeof(encoding->unit), "%s", unit ?: "");
+	if (!scale)
+		return NULL;
+	encoding->scale = strtod(scale, &end);
+	if (*end || !isfinite(encoding->scale) || encoding->scale <= 0)
+		return error_new("the kernel gives it the scale '%s', which xperf cannot use",
+				 scale);
+	return NULL;
+}
+
 struct error *sysfs_encode(const struct sysfs_pmu *pmu, const struct string_list *terms,
 			   struct encoding *encoding)
 {
 	scoped(string_list) fields = { 0 };
 
+	encoding->pmu = pmu;
 	encoding->type = pmu->type;
 	vector_for_each(term, terms) {
 		autofree char *definition = read_part(pmu, "events", *term);
 
 		if (definition)
-			TRY(apply_event(pmu, definition, terms, encoding));
+			TRY(apply_event(pmu, definition, terms, encoding)
+				    ?: read_scale(pmu, *term, encoding));
 		else
 			string_list_add(&fields, "%s", *term);
 	}

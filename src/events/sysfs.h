@@ -9,6 +9,7 @@ struct sysfs_pmu {
 	char *name;
 	uint32_t type;
 	struct cpu_list cpus; /* only for the PMU of a type of core */
+	struct cpu_list cpumask; /* only for one that counts for a whole package */
 };
 
 struct sysfs_pmus {
@@ -23,7 +24,8 @@ const struct sysfs_pmu *sysfs_pmus_find(const struct sysfs_pmus *pmus, const cha
 
 bool sysfs_has_event(const struct sysfs_pmu *pmu, const char *name);
 
-/* Sets the type and configs. A term is FIELD=VALUE, a FIELD to set to 1, or an event's name. */
+/* Sets the PMU, type, configs, scale and unit. A term is FIELD=VALUE, a FIELD to set to 1, or an
+ * event's name. */
 struct error *sysfs_encode(const struct sysfs_pmu *pmu, const struct string_list *terms,
 			   struct encoding *encoding);
 

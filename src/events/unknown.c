@@ -41,15 +41,21 @@ static struct error *foreign_event(struct event_catalog *catalog, const char *ti
 				cpu_type);
 }
 
+static bool is_own_table(struct event_catalog *catalog, const struct cpu_table *table)
+{
+	vector_for_each(core, catalog_cores(catalog))
+		if (core->table && name_is(core->table->name, table->name))
+			return true;
+	return false;
+}
+
 /* NULL unless another CPU has the event. */
 static struct error *seek_elsewhere(struct event_catalog *catalog, const struct request *request)
 {
-	const struct cpu_table *own = catalog_table(catalog);
-
 	for (size_t i = 0; i < table_count(); i++) {
 		owned(cpu_table) table = table_load(i, true);
 
-		if ((!own || !name_is(own->name, table->name)) && native_find(table, request) &&
+		if (!is_own_table(catalog, table) && native_find(table, request) &&
 		    (!request->pmu || name_in_list(request->pmu, table->libpfm_pmus)))
 			return foreign_event(catalog, table->title, table->name, request->name);
 	}
@@ -100,12 +106,29 @@ struct error *explain_unknown_event(struct event_catalog *catalog, const struct 
 			error_new("a number is not an event"),
 			"a comma starts a new event, so write counts without commas; "
 			"a raw code is written rNNNN");
-	TRY(seek_elsewhere(catalog, request));
+
+	autofree char *words = string_list_join(&request->words, ".");
+	autofree char *whole = xasprintf("%s%s%s", request->name, *words ? "." : "", words);
+
+	if (catalog->skips_suggestions)
+		return error_new("this CPU has no such event");
+
+	/* Where our list is not the whole one, another CPU's name may be this one's too. */
+	bool is_short = event_catalog_cpu(catalog).lacks_full_list && !request->pmu;
+	const struct cpu_table *published = catalog_cores(catalog)->items->published;
+
+	if (!is_short && !published)
+		TRY(seek_elsewhere(catalog, request));
 	if (request->pmu && !is_own_pmu(catalog, request->pmu))
 		return unknown_pmu(catalog, request->pmu);
 
-	autofree char *suggestion = suggest_event(catalog, request->name);
+	const char *name = published ? whole : request->name;
+	autofree char *suggestion = suggest_event(catalog, name);
+	struct error *err = error_new("there is no event named '%s'%s", name,
+				      is_short ? " in xperf's list, and " LIBPFM_IS_TOO_OLD : "");
 
-	return error_set_remedy(error_new("there is no event named '%s'", request->name), "%s",
-				suggestion ?: "'xperf help' lists the events");
+	if (is_short && !suggestion)
+		return error_set_remedy(err,
+					"'xperf help' lists the events, and " EVENT_FILES_HINT);
+	return error_set_remedy(err, "%s", suggestion ?: "'xperf help' lists the events");
 }

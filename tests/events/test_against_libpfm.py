@@ -19,6 +19,9 @@ BUILDS: dict[str, tuple[str, list[str], list[str]]] = {
 NOT_IN_TABLES = {"FRONTEND_RETIRED", "MEM_TRANS_RETIRED",
                  "OFFCORE_RESPONSE_0", "OFFCORE_RESPONSE_1"}
 
+# Where Intel's own list overrules libpfm4, with or without a PMU before the name.
+BY_INTEL = {"UOPS_RETIRED:STALL_CYCLES": 0x18002c2, "UOPS_RETIRED:TOTAL_CYCLES": 0x108002c2}
+
 # Where a bare name keeps OProfile's meaning, and the config that it then has.
 DISAGREEMENTS = {
     "pentium3": {
@@ -30,9 +33,8 @@ DISAGREEMENTS = {
     },
     "k8": {"LOCKED_OPS": 0x424, "CPU_IO_REQUESTS_TO_MEMORY_IO": 0xa2e9},
     "skylake": {
-        "L2_RQSTS": 0x2124, "L2_RQSTS:DEMAND_DATA_RD_HIT": 0x4124, "L2_RQSTS:RFO_HIT": 0x4224,
-        "L2_RQSTS:CODE_RD_HIT": 0x4424, "CPU_CLK_THREAD_UNHALTED": 0x13c, "UOPS_RETIRED": 0x2c2,
-        "MEM_INST_RETIRED": 0x11d0,
+        "L2_RQSTS": 0x2124, "CPU_CLK_THREAD_UNHALTED": 0x13c, "UOPS_RETIRED": 0x2c2,
+        "MEM_INST_RETIRED": 0x11d0, **BY_INTEL,
     },
     "cortex-a9": {},
 }
@@ -76,5 +78,5 @@ def test_table_agrees_with_libpfm(tmp_path: Path, cpu: str, arch: str, pmu: str)
         return {spec: config for spec, config in configs.items() if config != theirs[spec]}
 
     assert set(theirs) - table_names(xperf, cpu) == set()
-    assert differences(f"{pmu}::") == {}
+    assert differences(f"{pmu}::") == (BY_INTEL if cpu == "skylake" else {})
     assert differences("") == DISAGREEMENTS[cpu]

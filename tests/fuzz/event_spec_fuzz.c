@@ -5,7 +5,8 @@
 #include "xperf/base/vector.h"
 #include "xperf/events/spec.h"
 
-static const char *const cpu_types[] = { NULL, "skylake", "k8", "pentium3", "cortex-a9" };
+static const char *const cpu_types[] = { NULL,	      "skylake",   "k8",  "pentium3",
+					 "cortex-a9", "alderlake", "zen4" };
 
 void fuzz_seeds(void)
 {
@@ -14,6 +15,7 @@ void fuzz_seeds(void)
 		"CPU_CLK_UNHALTED:100000:0x00:0:1,INST_RETIRED:6000",
 		"l2_rqsts:200003:all_demand_data_rd,branch-misses:ppk",
 		"DATA_CACHE_REFILLS_FROM_L2_OR_SYSTEM:500:0x1f",
+		"{cycles:P,L1_DCM:mg}:u,{topdown-retiring,slots},cpu_atom/icache.misses/",
 		"r01c2:u,L1-dcache-load-misses,PAPI_TOT_INS",
 		"cpu/event=0x3c,umask=0,cmask=1,inv,edge,period=1000,name=mine/uk",
 		"software/config=2,freq=99/,skl::UOPS_RETIRED:ALL:c=1:i:e=0",

@@ -27,6 +27,7 @@ void json_add_real(struct json_object *parent, const char *key, double value, in
 
 /* A member that is absent or of another type reads as NULL, 0 or false. All accept NULL. */
 struct json_object *json_member(struct json_object *object, const char *key);
+void json_keys(struct json_object *object, struct string_list *keys); /* adds them, in order */
 size_t json_length(struct json_object *array);
 struct json_object *json_item(struct json_object *array, size_t index);
 

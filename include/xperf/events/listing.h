@@ -1,5 +1,5 @@
 /* The events and presets of a catalog, for showing. Strings are borrowed from the catalog, and
- * none is NULL. Lists of aliases are separated by commas. */
+ * none is NULL unless it says so. Lists of aliases are separated by commas. */
 #pragma once
 
 #include "xperf/base/vector.h"
@@ -20,8 +20,11 @@ struct mask_entry {
 	uint64_t value;
 	uint64_t extra; /* the edge, any, invert and counter-mask bits of the config */
 	uint64_t libpfm_value; /* what libpfm4 means by this name */
+	uint64_t oprofile_value; /* another number that may be typed for it; 0 if none */
+	uint64_t config1;
+	uint64_t code; /* with `replaces_code`; 0 for Intel's fixed counters */
 	bool libpfm_drops_edge;
-	bool replaces_code; /* the value alone is the event, as for Intel's fixed counters */
+	bool replaces_code;
 	bool precise;
 	bool has_pebs_twin; /* NAME_pebs is the same mask, sampled precisely */
 };
@@ -35,6 +38,10 @@ struct event_entry {
 	const char *default_mask; /* a name or a number; empty if there is none */
 	const char *libpfm_default_mask;
 	uint64_t code;
+	uint64_t extra; /* for an event whose name includes its mask: the rest of the config... */
+	uint64_t config1; /* ...and the value of its extra register */
+	const char *uncore_pmu; /* NULL unless it is counted outside the cores... */
+	const char *uncore_terms; /* ...where sysfs encodes it from these */
 	uint64_t minimum_count; /* 0 if unknown */
 	uint32_t counters; /* as in event_spec */
 	bool masks_combine;
@@ -57,6 +64,10 @@ void event_listing_clear(struct event_listing *listing);
 /* By name or alias, in any case. NULL if there is none. */
 const struct event_entry *event_listing_find(const struct event_listing *listing, const char *name);
 
+/* What to say of a CPU that lacks a full list. */
+#define LIBPFM_IS_TOO_OLD "this libpfm4 is too old to know the CPU, or was built for another kind"
+#define EVENT_FILES_HINT "--event-files reads all that Intel and Arm publish"
+
 struct cpu_summary {
 	const char *type; /* as --cpu-type takes it; "generic" for an unknown CPU */
 	const char *title;
@@ -64,6 +75,7 @@ struct cpu_summary {
 	const char *cycles; /* the name of the default event */
 	unsigned counter_count; /* 0 if unknown */
 	bool is_this_machine;
+	bool lacks_full_list; /* libpfm4 is too old for it, and no vendor's file was read */
 };
 
 struct cpu_summary event_catalog_cpu(struct event_catalog *catalog);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "xperf/events/listing.h"
+#include "xperf/events/metric.h"
 
 /* One event to show. */
 struct help_row {
@@ -17,6 +18,8 @@ struct help_page {
 	const char *program; /* that the text begins with */
 	bool marks_combinable_masks;
 	bool mentions_tracepoints;
+	bool tells_of_old_libpfm;
+	bool sums_up_unavailable; /* for a person, who wants to see what works */
 	bool whole; /* not the result of a search */
 	VECTOR(struct help_row) rows;
 };

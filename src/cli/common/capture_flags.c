@@ -3,15 +3,24 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct error *select_events(const struct string_list *texts, enum event_grammar grammar,
-			    struct event_list *events, struct string_list *notes)
+struct error *select_events_from(const char *event_files, const struct string_list *texts,
+				 enum event_grammar grammar, struct event_list *events,
+				 struct string_list *notes)
 {
 	owned(event_catalog) catalog = NULL;
 
-	TRY(event_catalog_new(NULL, &catalog));
+	if (!texts->count && !event_files)
+		return NULL;
+	TRY(event_catalog_open(NULL, event_files, &catalog, notes));
 	vector_for_each(text, texts)
 		TRY(event_list_parse(catalog, *text, grammar, events, notes));
 	return NULL;
+}
+
+struct error *select_events(const struct string_list *texts, enum event_grammar grammar,
+			    struct event_list *events, struct string_list *notes)
+{
+	return select_events_from(NULL, texts, grammar, events, notes);
 }
 
 static int compare_texts(const void *left, const void *right)

@@ -4,7 +4,18 @@
 #include "xperf/collect/target/target.h"
 #include "xperf/events/spec.h"
 
-/* Adds the events of every -e in `texts`. */
+/* A row of a command's popt table. */
+#define EVENT_FILES_OPTION(directories)                                           \
+	{                                                                         \
+		"event-files", 0, POPT_ARG_STRING, (directories), 0,              \
+			"read Intel's or Arm's published events from here", "DIR" \
+	}
+
+/* Adds the events of every -e in `texts`. `event_files` is the option's value, or NULL. */
+struct error *select_events_from(const char *event_files, const struct string_list *texts,
+				 enum event_grammar grammar, struct event_list *events,
+				 struct string_list *notes);
+/* The same, with only the environment to name the files. */
 struct error *select_events(const struct string_list *texts, enum event_grammar grammar,
 			    struct event_list *events, struct string_list *notes);
 

@@ -127,15 +127,17 @@ static void print_reasons(const struct help_page *page, FILE *out)
 
 static void print_preamble(const struct help_page *page, FILE *out)
 {
+	autofree char *title = text_printable(page->cpu.title);
 	scoped(string_list) usable = { 0 };
 
-	fprintf(out, "%s: available events for CPU type \"%s\"\n\n", page->program,
-		page->cpu.title);
+	fprintf(out, "%s: available events for CPU type \"%s\"\n\n", page->program, title);
 	if (*page->cpu.manual)
 		fprintf(out, "See %s.\n", page->cpu.manual);
 	fputs("Write an event as NAME[:COUNT[:MASK[:KERNEL[:USER]]]] or NAME[:MASK...][:u|:k].\n"
 	      "A mask is its name, or its number where no other mask shares that.\n\n",
 	      out);
+	if (page->sums_up_unavailable)
+		return;
 	vector_for_each(row, &page->rows)
 		if (!row->unavailable)
 			string_list_add(&usable, "%s", row->event->name);
@@ -150,15 +152,34 @@ static void print_preamble(const struct help_page *page, FILE *out)
 void render_help_text(FILE *out, const struct help_page *page)
 {
 	enum event_source source = SOURCE_NATIVE;
+	bool is_first = true;
 
 	if (page->whole)
 		print_preamble(page, out);
-	print_reasons(page, out);
+	if (!page->sums_up_unavailable)
+		print_reasons(page, out);
 	vector_for_each(row, &page->rows) {
+		if (row->unavailable && page->sums_up_unavailable)
+			continue;
 		if (page->whole && row->event->source != source)
-			fprintf(out, "\n%s\n\n", headings[row->event->source]);
+			fprintf(out, "%s%s\n\n", is_first && page->sums_up_unavailable ? "" : "\n",
+				headings[row->event->source]);
+		is_first = false;
 		source = row->event->source;
 		print_event(page, row, out);
+	}
+	if (page->sums_up_unavailable) {
+		fputc('\n', out);
+		print_reasons(page, out);
+		fputs("'xperf help --all' lists every event, and 'xperf help --metrics' the "
+		      "metrics.\n",
+		      out);
+	}
+	if (page->whole && page->tells_of_old_libpfm) {
+		fputc('\n', out);
+		print_wrapped("The CPU has more events than these: " LIBPFM_IS_TOO_OLD
+			      "; " EVENT_FILES_HINT ".",
+			      false, 0, out);
 	}
 	if (page->whole && page->mentions_tracepoints)
 		fputs("\nTracepoints such as sched:sched_switch are events too; "
@@ -179,6 +200,11 @@ static void print_encoding(const struct event_spec *event, FILE *out)
 			event->config2);
 	fprintf(out, " exclude_kernel=%d exclude_user=%d", event->exclude_kernel,
 		event->exclude_user);
+	if (event->exclude_host || event->exclude_guest)
+		fprintf(out, " exclude_host=%d exclude_guest=%d", event->exclude_host,
+			event->exclude_guest);
+	if (event->group)
+		fprintf(out, " group=%u", event->group);
 	if (event->precise)
 		fprintf(out, " precise_ip=%d", event->precise);
 	fprintf(out, " sample_%s=%" PRIu64 "\n", event->frequency ? "freq" : "period",
@@ -191,12 +217,51 @@ void render_encodings_text(FILE *out, const struct event_list *events)
 		print_encoding(event, out);
 }
 
+static void print_labelled(const char *label, const char *text, FILE *out)
+{
+	autofree char *line = xasprintf("%s%s", label, text);
+
+	print_wrapped(line, true, TAB_WIDTH + 2, out);
+}
+
+static void print_metric(const struct metric_entry *entry, FILE *out)
+{
+	const struct metric_definition *metric = &entry->definition;
+	autofree char *heading =
+		xasprintf("%s%s%s%s%s%s%s", metric->name, *metric->unit ? " (" : "", metric->unit,
+			  *metric->unit ? ")" : "", *metric->set ? ", part of " : "", metric->set,
+			  entry->problem	    ? " [unavailable]"
+			  : entry->sampling_problem ? " [count only]"
+						    : "");
+
+	print_wrapped(heading, false, 2, out);
+	print_wrapped(metric->description, true, TAB_WIDTH, out);
+	if (entry->problem) {
+		print_labelled("unavailable: ", entry->problem, out);
+		return;
+	}
+	print_labelled("= ", metric->formula, out);
+	if (!entry->sampling_problem && strcmp(entry->sampling_formula, metric->formula) != 0)
+		print_labelled("from samples: ", entry->sampling_formula, out);
+}
+
+void render_metrics_text(FILE *out, const struct cpu_summary *cpu,
+			 const struct metric_listing *metrics)
+{
+	autofree char *title = text_printable(cpu->title);
+
+	fprintf(out, "xperf: metrics for CPU type \"%s\"; give a name or a set to --metric\n\n",
+		title);
+	vector_for_each(entry, metrics)
+		print_metric(entry, out);
+}
+
 void render_presets_text(FILE *out, struct event_catalog *catalog)
 {
+	autofree char *title = text_printable(event_catalog_cpu(catalog).title);
 	struct event_preset preset;
 
-	fprintf(out, "xperf: presets for CPU type \"%s\"; PAPI_ may be left out\n\n",
-		event_catalog_cpu(catalog).title);
+	fprintf(out, "xperf: presets for CPU type \"%s\"; PAPI_ may be left out\n\n", title);
 	for (size_t i = 0; event_preset_at(catalog, i, &preset); i++)
 		fprintf(out, "PAPI_%-8s %-36s %s\n", preset.name, preset.description,
 			*preset.event ? preset.event : "unavailable");

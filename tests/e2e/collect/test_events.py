@@ -14,8 +14,12 @@ from harness import ROOT, Xperf
 CPUS = ["pentium3", "k8", "skylake", "cortex-a9"]
 MACHINES = ROOT / "tests" / "scripted" / "machines"
 
-# OProfile's table is wrong about these: the first is the bus clock, the second has a stray mask.
-CORRECTED = {"cpu_clk_unhalted:ref_tsc": 0x300, "cpu_clk_unhalted:thread_any": 0x20003c}
+# OProfile's table is wrong about these: the first is the bus clock, the second has a stray mask,
+# and the rest are otherwise in Intel's skylake_core.json.
+CORRECTED = {"cpu_clk_unhalted:ref_tsc": 0x300, "cpu_clk_unhalted:thread_any": 0x20003c,
+             "l2_rqsts:demand_data_rd_hit": 0xc124, "l2_rqsts:rfo_hit": 0xc224,
+             "l2_rqsts:code_rd_hit": 0xc424, "uops_retired:stall_cycles": 0x18002c2,
+             "uops_retired:total_cycles": 0x108002c2}
 # OProfile keeps all of this event to counter 1. In Intel's skylake_core.json that holds only for
 # the mask prec_dist, and the default mask may use any of the four counters.
 CORRECTED_COUNTERS = {("skylake", "inst_retired"): "0xf"}
@@ -85,6 +89,18 @@ def test_every_name_and_mask_of_oprofile(xperf: Xperf, cpu: str) -> None:
     ("skylake", "l2_rqsts:1000000:0:1:0", {"config": "0x2124", "exclude_user": 1}),
     ("skylake", "cpu_clk_unhalted:100000:0:1:1", {"config": "0x3c"}),
     ("skylake", "L2_RQSTS.MISS:300000:u", {"config": "0x3f24", "sample_period": 300000}),
+    ("skylake", "l2_rqsts:1000000:0x41", {"config": "0x4124"}),
+    ("skylake", "L2_DCA", {"config": "0xe724"}),
+    ("skylake", "L2_TCM", {"config": "0x4f2e"}),
+    ("skylake", "cycles:P", {"precise_ip": 3, "greatest_precision": True}),
+    ("skylake", "cycles:ppp", {"precise_ip": 3, "greatest_precision": False}),
+    ("skylake", "cycles:PP", {"precise_ip": 2, "greatest_precision": False}),
+    ("skylake", "l2_rqsts:miss:mg", {"exclude_host": 1, "exclude_guest": 0}),
+    ("skylake", "cycles:mh=1", {"exclude_host": 0, "exclude_guest": 1}),
+    ("skylake", "cycles:mg:mh", {"exclude_host": 0, "exclude_guest": 0}),
+    ("zen4", "de_no_dispatch_per_slot.backend_stalls", {"config": "0x100001ea0"}),
+    ("zen4", "cycles", {"type": 0, "name": "cycles"}),
+    ("alderlake", "cpu_atom/icache.misses/u", {"config": "0x280", "pmu": "cpu_atom"}),
     ("skylake", "skl::l2_rqsts", {"config": "0xff24"}),
     ("skylake", "uops_issued:any:c=1:i", {"mask": "any:c=1:i=1"}),
     ("skylake", "instructions:upp", {"type": 0, "precise_ip": 2, "exclude_kernel": 1}),
@@ -122,7 +138,7 @@ def test_spellings(xperf: Xperf, cpu: str, spec: str, expected: dict[str, Any]) 
     (",", "an event is missing"),
     ("cycles,,", "an event is missing"),
     ("uops_issued:c=256", "from 0 to 255"),
-    ("{cycles,instructions}", "leave out the braces"),
+    ("{cycles,{instructions}}", "with no group inside"),
     ("sched:sched_switch", "it is a tracepoint"),
     ("cpu/event=1", "closing slash"),
     ("L1_ICA", "no single event"),

@@ -4,7 +4,9 @@
 #include "xperf/base/vector.h"
 #include "xperf/events/listing.h"
 
-static const char *const cpu_types[] = { NULL, "pentium3", "k8", "skylake", "cortex-a9" };
+static const char *const cpu_types[] = { NULL,	      "pentium3",  "k8",
+					 "skylake",   "cortex-a9", "sapphirerapids",
+					 "alderlake", "zen5",	   "cortex-a53" };
 
 static struct error *parse(struct event_catalog *catalog, const char *text,
 			   struct event_list *events)
