@@ -92,6 +92,14 @@ bool catalog_has_pmu(struct event_catalog *catalog, const struct libpfm_pmu *pmu
 	return catalog->is_foreign ? pmu == catalog->chosen_pmu : pmu->is_present;
 }
 
+const struct libpfm_pmu *catalog_libpfm_with(struct event_catalog *catalog, const char *name)
+{
+	vector_for_each(pmu, catalog_libpfm(catalog))
+		if (pmu->is_core && catalog_has_pmu(catalog, pmu) && libpfm_has_event(pmu, name))
+			return pmu;
+	return NULL;
+}
+
 static bool has_a_table(const struct core_types *cores)
 {
 	vector_for_each(core, cores)

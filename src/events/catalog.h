@@ -32,3 +32,5 @@ const struct libpfm_pmus *catalog_libpfm(struct event_catalog *catalog);
 bool catalog_is_hybrid(struct event_catalog *catalog);
 /* Whether one of libpfm4's PMUs is part of the catalog's CPU. */
 bool catalog_has_pmu(struct event_catalog *catalog, const struct libpfm_pmu *pmu);
+/* The core PMU of libpfm4 that has this event on the catalog's CPU, or NULL. */
+const struct libpfm_pmu *catalog_libpfm_with(struct event_catalog *catalog, const char *name);

@@ -25,7 +25,7 @@ static struct cpu_table *table_for_core(const struct cpu_id *id, const char *pmu
 	for (size_t i = 0; cpu_id_is_known(id) && i < table_count(); i++) {
 		owned(cpu_table) table = table_load(i, false);
 
-		if (cpu_id_fits(id, table) && (!pmu || !*table->pmu || name_is(pmu, table->pmu)))
+		if (cpu_id_fits(id, table) && (!pmu || !table->is_x86 || name_is(pmu, table->pmu)))
 			return table_load(i, true);
 	}
 	return NULL;

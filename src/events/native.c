@@ -243,6 +243,20 @@ static struct error *apply_word(struct selection *selection, const char *word)
 	return select_name(selection, word) ? NULL : apply_modifier(selection, word);
 }
 
+bool native_contradicts(const struct event_entry *event, const struct request *request,
+			uint64_t config)
+{
+	vector_for_each(mask, &event->masks) {
+		uint64_t code = mask->replaces_code ? mask->code : event->code;
+		uint64_t bits = mask->value << X86_MASK_SHIFT | mask->extra;
+
+		if (name_among(mask->name, &request->words) &&
+		    ((config ^ code) & 0xff || (config & bits) != bits))
+			return true;
+	}
+	return false;
+}
+
 struct error *native_encode(const struct cpu_table *table, const struct event_entry *event,
 			    const struct request *request, struct encoding *encoding)
 {

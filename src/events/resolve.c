@@ -2,13 +2,13 @@
 
 #include <string.h>
 
+#include "core_events.h"
 #include "cycles.h"
 #include "generic.h"
 #include "names.h"
 #include "native.h"
 #include "presets.h"
 #include "unknown.h"
-#include "vendor/published.h"
 #include "xperf/base/text.h"
 
 /* Arm's architecture gives the codes below this one meaning on every core. */
@@ -107,14 +107,6 @@ static struct error *place_on_each_core_type(struct resolver *resolver,
 	return NULL;
 }
 
-static const struct libpfm_pmu *core_pmu_with(struct event_catalog *catalog, const char *name)
-{
-	vector_for_each(pmu, catalog_libpfm(catalog))
-		if (pmu->is_core && catalog_has_pmu(catalog, pmu) && libpfm_has_event(pmu, name))
-			return pmu;
-	return NULL;
-}
-
 /* Memory controllers and other units outside the cores have "cycles" too, of their own clocks. */
 static bool is_core_pmu(struct event_catalog *catalog, const char *name)
 {
@@ -126,6 +118,20 @@ static bool is_core_pmu(struct event_catalog *catalog, const char *name)
 		if (pmu->is_core && name_is(name, pmu->name))
 			return true;
 	return false;
+}
+
+static bool is_in_every_table(const struct resolver *resolver)
+{
+	vector_for_each(core, catalog_cores(resolver->catalog)) {
+		scoped(encoding) encoding = { 0 };
+
+		if (!wants_core(resolver, core))
+			continue;
+		error_free(core_encode(resolver->catalog, core, resolver->request, &encoding));
+		if (!encoding.name)
+			return false;
+	}
+	return true;
 }
 
 /* Turns any spelling into the one that this CPU has. */
@@ -140,6 +146,8 @@ static struct error *respell_cycles(struct resolver *resolver)
 		request_is_cycles(request) && (!request->pmu || is_core_pmu(catalog, request->pmu));
 	if (request->pmu || !event_name_means_cycles(request->name))
 		return NULL;
+	if (!(table && *table->cycles) && is_in_every_table(resolver))
+		return NULL;
 	if (resolver->resolution->is_cycles)
 		string_list_clear(&request->words);
 	if (table && *table->cycles)
@@ -147,7 +155,7 @@ static struct error *respell_cycles(struct resolver *resolver)
 	else if (resolver->resolution->is_cycles &&
 		 (generic_encode(request->name, &generic) || catalog_is_hybrid(catalog) ||
 		  !((table && native_find(table, request)) ||
-		    core_pmu_with(catalog, request->name))))
+		    catalog_libpfm_with(catalog, request->name))))
 		rename_request(request, "cycles");
 	return NULL;
 }
@@ -214,96 +222,15 @@ static struct error *try_raw(struct resolver *resolver)
 	return place_on_each_core_type(resolver, &model);
 }
 
-static bool has_numeric_mask(const struct request *request)
-{
-	uint64_t value;
-
-	vector_for_each(word, &request->words)
-		if (text_to_u64(*word, &value))
-			return true;
-	return false;
-}
-
-static bool is_libpfm_name(struct event_catalog *catalog, const char *name)
-{
-	vector_for_each(pmu, catalog_libpfm(catalog))
-		if (pmu->is_core && name_is(name, pmu->name) && catalog_has_pmu(catalog, pmu))
-			return true;
-	return false;
-}
-
-/* These two leave the encoding without a name if the table lacks the event. */
-static struct error *encode_published(const struct resolver *resolver, const struct core_type *core,
-				      struct encoding *encoding)
-{
-	const struct request *request = resolver->request;
-	size_t taken = 0;
-
-	if (!core->published || (request->pmu && !is_libpfm_name(resolver->catalog, request->pmu)))
-		return NULL;
-
-	const struct event_entry *event = published_find(core->published, request, &taken);
-
-	return event ? published_encode(core->published, event, request, taken,
-					catalog_sysfs(resolver->catalog), encoding)
-		     : NULL;
-}
-
-static struct error *encode_built_in(const struct resolver *resolver, const struct core_type *core,
-				     struct encoding *encoding)
-{
-	const struct cpu_table *table = core->table;
-	const struct request *request = resolver->request;
-
-	if (!table || (request->pmu && !name_in_list(request->pmu, table->libpfm_pmus)))
-		return NULL;
-
-	const struct event_entry *event = native_find(table, request);
-	owned(error) refusal = event ? native_encode(table, event, request, encoding) : NULL;
-
-	if (!refusal || core->pmu || (has_numeric_mask(request) && !table->is_partial))
-		return take(refusal);
-
-	/* The library may have more masks than the table, and knows more about which combine. */
-	const struct libpfm_pmu *pmu = core_pmu_with(resolver->catalog, event->libpfm_name);
-
-	if (!pmu && table->is_partial && !core->published)
-		return error_set_remedy(
-			take(refusal),
-			"'xperf help %s' lists the masks that xperf has; " LIBPFM_IS_TOO_OLD
-			", but " EVENT_FILES_HINT,
-			event->name);
-	if (!pmu)
-		return take(refusal);
-	encoding_clear(encoding);
-
-	owned(error) second = libpfm_encode(pmu, event->libpfm_name, &request->words, encoding);
-
-	if (second)
-		return take(refusal);
-	encoding->name = event->name;
-	encoding->minimum_count = event->minimum_count;
-	encoding->counters = event->counters;
-	return NULL;
-}
-
 static void place_on_core(struct resolver *resolver, const struct core_type *core)
 {
 	scoped(encoding) encoding = { 0 };
-	owned(error) refusal = encode_published(resolver, core, &encoding);
+	owned(error) refusal = core_encode(resolver->catalog, core, resolver->request, &encoding);
 
-	if (refusal || !encoding.name) {
-		encoding_clear(&encoding);
-
-		struct error *second = encode_built_in(resolver, core, &encoding);
-
-		if (second || !encoding.name) {
-			if (!resolver->refusal)
-				resolver->refusal = refusal ? take(refusal) : take(second);
-			error_free(second);
-			return;
-		}
-	}
+	if (refusal && !resolver->refusal)
+		resolver->refusal = take(refusal);
+	if (!encoding.name)
+		return;
 
 	/* An uncore event has a PMU of its own, and belongs to no type of core. */
 	const struct sysfs_pmu *core_type = encoding.pmu ? NULL : core->pmu;
@@ -314,7 +241,6 @@ static void place_on_core(struct resolver *resolver, const struct core_type *cor
 	encoding = (struct encoding){ 0 };
 }
 
-/* The vendor's file comes before our table, and both before libpfm4. */
 static struct error *try_tables(struct resolver *resolver)
 {
 	const struct core_types *cores = catalog_cores(resolver->catalog);
@@ -487,11 +413,9 @@ static bool has_table_term(struct event_catalog *catalog, const struct request *
 			return false;
 
 	owned(error) err = request_parse(request->terms.items[0], GRAMMAR_WITHOUT_COUNT, term);
-	size_t taken = 0;
 
 	vector_for_each(core, catalog_cores(catalog))
-		if (!err && ((core->table && native_find(core->table, term)) ||
-			     (core->published && published_find(core->published, term, &taken))))
+		if (!err && core_has_event(core, term))
 			return true;
 	return false;
 }

@@ -125,6 +125,15 @@ def test_no_name_differs_from_perfs(xperf: Xperf, scratch: Path, cpu: str, model
     assert encodings(xperf, cpu, names) == {name: theirs[name] for name in names}
 
 
+def test_libpfm_never_overrules_intel(xperf: Xperf) -> None:
+    """The modifier intx is libpfm4's alone, but its code for this event is that of the slots."""
+    event = answer(xperf, "-c", "spr", "--encode", "spr::TOPDOWN:BAD_SPEC_SLOTS")
+    assert event["config"] == "0x4a4"
+    xperf("help", "-c", "spr", "--encode", "TOPDOWN:BAD_SPEC_SLOTS:intx=0", status=1)
+    assert "libpfm4 is too old" in xperf("help", "-c", "crestmont", "--encode", "ocr",
+                                         status=1).stderr
+
+
 def test_every_loaded_event_is_intels(xperf: Xperf, published: Path) -> None:
     theirs = intel_encodings(published, "sapphirerapids")
     xperf.env["XPERF_EVENT_FILES"] = str(published / "intel")
