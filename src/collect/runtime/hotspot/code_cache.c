@@ -14,6 +14,17 @@ enum {
 	CHECKS_AT_ONCE = 2048
 };
 
+/* A VM that frees code this soon after it ran may do so before a sample is looked at. For a while
+ * after that, only code that was seen both before and after a sample is believed. */
+#define SOON_NS (250 * NS_PER_MS)
+#define WARY_NS (2 * NS_PER_SECOND)
+
+/* The blobs that may have held an address. They are one if it was seen both before and after. */
+struct blob_candidates {
+	struct blob *before;
+	struct blob *after;
+};
+
 struct page {
 	VECTOR(struct blob *) blobs; /* in the order in which they were found */
 };
@@ -227,19 +238,13 @@ static bool read_blob(struct code_cache *cache, struct blob *blob, uint64_t addr
 	blob->code = copy(cache, blob, blob->code_address, code_end);
 	if (blob_is_nmethod(blob))
 		read_nmethod(cache, blob);
-	vm_memory_catch_up(memory, UINT64_MAX);
-	blob->seen = vm_memory_sighting(memory);
+	blob->seen = sighting_now(cache->unloading);
 	return read_identity(cache, blob->address, blob_is_nmethod(blob)) == blob->identity &&
 	       !memory->failed;
 }
 
-static void add_blob_at(struct code_cache *cache, uint64_t address)
+static void add_blob(struct code_cache *cache, uint64_t start, uint64_t address)
 {
-	uint64_t start = find_start(cache, address);
-
-	if (!start)
-		return;
-
 	struct blob *blob = xcalloc(1, sizeof(*blob));
 
 	blob->address = start;
@@ -273,10 +278,13 @@ static void look_again(struct code_cache *cache, struct blob *blob)
 
 	if (cache->memory->failed)
 		return;
-	if (is_there)
+	if (is_there) {
 		blob->seen.last_ns = cache->memory->since_ns;
-	else
-		blob->seen.gone_ns = clock_monotonic_ns();
+		return;
+	}
+	blob->seen.gone_ns = clock_monotonic_ns();
+	if (blob->seen.gone_ns - blob->sampled_ns < SOON_NS)
+		cache->wary_until_ns = blob->seen.gone_ns + WARY_NS;
 }
 
 static struct blob_candidates find_known(struct code_cache *cache, uint64_t address,
@@ -303,14 +311,40 @@ static struct blob_candidates find_known(struct code_cache *cache, uint64_t addr
 	return found;
 }
 
-struct blob_candidates code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time_ns)
+static struct blob *choose(const struct code_cache *cache, struct blob_candidates found,
+			   uint64_t time_ns)
+{
+	struct blob *blob = found.before ?: found.after;
+
+	if (found.before && found.after)
+		return found.before == found.after ? blob : NULL;
+	if (!blob || !blob_is_nmethod(blob))
+		return blob;
+	if (time_ns < cache->wary_until_ns)
+		return NULL;
+	if (found.after)
+		return blob->seen.calm_from_ns <= time_ns ? blob : NULL;
+	return sighting_outlasts_vm(cache->unloading, &blob->seen, time_ns) ? blob : NULL;
+}
+
+struct blob *code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time_ns,
+			     bool is_sampled)
 {
 	struct blob_candidates found = find_known(cache, address, time_ns);
+	uint64_t start = found.after ? 0 : find_start(cache, address);
 
-	if (found.after)
-		return found;
-	add_blob_at(cache, address);
-	return find_known(cache, address, time_ns);
+	if (start) {
+		add_blob(cache, start, address);
+		found = find_known(cache, address, time_ns);
+		if (is_sampled && !found.after && vm_memory_is_readable(cache->memory))
+			cache->wary_until_ns = clock_monotonic_ns() + WARY_NS;
+	}
+
+	struct blob *blob = choose(cache, found, time_ns);
+
+	if (blob && is_sampled)
+		blob->sampled_ns = time_ns;
+	return blob;
 }
 
 void code_cache_check_some(struct code_cache *cache)

@@ -2,7 +2,7 @@
  * reuses its place, and samples are looked at a little after they were taken. */
 #pragma once
 
-#include "layout.h"
+#include "sightings.h"
 #include "xperf/base/id_map.h"
 
 enum blob_kind {
@@ -26,6 +26,7 @@ struct blob {
 	uint64_t address;
 	uint64_t identity;
 	struct sighting seen;
+	uint64_t sampled_ns; /* when a thread was last interrupted in it */
 	uint64_t code_address;
 	struct cursor code;
 	uint32_t frame_bytes; /* with the return address; 0 if it has no fixed size */
@@ -43,27 +44,24 @@ struct blob {
 	struct id_map methods; /* those that have been looked up, by their address */
 };
 
-/* Set the first two members, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 struct code_cache {
 	const struct vm_layout *layout;
 	struct vm_memory *memory;
+	struct unloading *unloading;
 	VECTOR(struct blob *) blobs;
 	struct id_map pages;
 	size_t next_to_check;
+	uint64_t wary_until_ns; /* the VM has been seen to free code just after it ran */
 	size_t bytes;
 };
 
-/* The blobs that may have held an address at some time. Either may be NULL. They are one and the
- * same if it was seen both before and after. */
-struct blob_candidates {
-	struct blob *before;
-	struct blob *after;
-};
-
-/* The blobs last until the cache is cleared. */
-struct blob_candidates code_cache_find(struct code_cache *cache, uint64_t address,
-				       uint64_t time_ns);
-/* Looks whether some of the blobs are still there, so that those long gone are no candidates. */
+/* The blob that held the address at that time; NULL if none did, or if it may have been another.
+ * `is_sampled` if a thread is known to have been there. It lasts until the cache is cleared. */
+struct blob *code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time_ns,
+			     bool is_sampled);
+/* Looks whether some of the blobs are still there, so that those long gone cast no doubt on their
+ * successors. */
 void code_cache_check_some(struct code_cache *cache);
 void code_cache_clear(struct code_cache *cache);
 

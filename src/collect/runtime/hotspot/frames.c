@@ -348,7 +348,8 @@ static bool leave_stub(const struct step *step, struct unwind_rule *rule)
 
 		/* The VM's own code calls some stubs, and the unwinder checks such a caller. */
 		if (state.shape != SHAPE_UNKNOWN)
-			return vm_blob_at(step->vm, return_address(step, way))
+			return code_cache_find(&step->vm->code, return_address(step, way),
+					       step->vm->time_ns, false)
 				       ? follow_checked(step, way, rule)
 				       : follow(step, way, rule);
 	} else if (step->frame->ip + 1 == step->vm->call_stub_return) {
@@ -356,6 +357,11 @@ static bool leave_stub(const struct step *step, struct unwind_rule *rule)
 	} else if (blob->frame_bytes &&
 		   follow_checked(step, way_by_size(step, blob->frame_bytes), rule)) {
 		return true;
+	}
+	/* The stub of a method's entry barrier pushes -1 before it links its frame. */
+	if (stack_word(step, linked.return_slot) == UINT64_MAX) {
+		linked.return_slot += VM_WORD;
+		linked.sp += VM_WORD;
 	}
 	if (was_called_as_stub(step, linked) && follow_checked(step, linked, rule))
 		return true;

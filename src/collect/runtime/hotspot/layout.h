@@ -37,6 +37,8 @@ struct vm_layout {
 
 	uint64_t major_version, heaps, interpreter, call_stub_return;
 	uint64_t flags, flag_count, flag_size, flag_name, flag_address;
+	uint64_t counters, counter_count, first_counter, counter_size, counter_name, counter_value;
+	uint64_t java_heap, collections;
 	uint64_t array_length, array_items;
 	uint64_t heap_memory, heap_map, heap_shift, space_low, space_high, block_used, block_size;
 	uint64_t queue_buffer, queue_end, codelet_size, codelet_description;

@@ -16,11 +16,6 @@ bool vm_memory_is_readable(const struct vm_memory *memory)
 	return memory->read(memory->context, memory->probe, &byte, 1) == 1;
 }
 
-struct sighting vm_memory_sighting(const struct vm_memory *memory)
-{
-	return (struct sighting){ .first_ns = clock_monotonic_ns(), .last_ns = memory->since_ns };
-}
-
 static const struct vm_block *find_block(struct vm_memory *memory, uint64_t address)
 {
 	struct vm_block *block = &memory->blocks[hash_mix(0, address) % VM_BLOCK_COUNT];

@@ -26,18 +26,9 @@ struct vm_memory {
 	struct vm_block blocks[VM_BLOCK_COUNT];
 };
 
-/* When something in the VM was seen. It was there all the time between the first two. */
-struct sighting {
-	uint64_t first_ns;
-	uint64_t last_ns;
-	uint64_t gone_ns; /* by when it had gone; 0 if it may still be there */
-};
-
 /* Later reads give nothing that is older than `time_ns`, which is on CLOCK_MONOTONIC. */
 void vm_memory_catch_up(struct vm_memory *memory, uint64_t time_ns);
 bool vm_memory_is_readable(const struct vm_memory *memory);
-/* For something that has just been read. */
-struct sighting vm_memory_sighting(const struct vm_memory *memory);
 
 /* A failed read gives zeros. */
 bool vm_read(struct vm_memory *memory, uint64_t address, void *bytes, size_t size);

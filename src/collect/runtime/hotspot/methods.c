@@ -154,7 +154,8 @@ static struct java_method *read_method(struct java_methods *methods,
 			vm_number(methods->memory, identity->constant + layout->const_code_size, 2),
 	};
 	read_lines(methods, identity->constant, method);
-	method->seen = vm_memory_sighting(methods->memory);
+	methods->memory->failed = false;
+	method->seen = sighting_now(methods->unloading);
 	methods->bytes += sizeof(*method) + strlen(method->name) + strlen(method->file) +
 			  method->lines.capacity * sizeof(struct java_line);
 	return method;
@@ -198,9 +199,10 @@ const struct java_method *java_methods_find(struct java_methods *methods, uint64
 			return NULL;
 		after = method;
 	}
-	if (!method || (method->seen.gone_ns && method->seen.gone_ns < time_ns))
-		return after;
-	return after ? NULL : method;
+	if (after)
+		return after->seen.calm_from_ns <= time_ns ? after : NULL;
+	return method && sighting_outlasts_vm(methods->unloading, &method->seen, time_ns) ? method
+											  : NULL;
 }
 
 void java_methods_clear(struct java_methods *methods)

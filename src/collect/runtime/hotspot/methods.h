@@ -1,7 +1,7 @@
 /* The names and source lines of a VM's methods. */
 #pragma once
 
-#include "layout.h"
+#include "sightings.h"
 #include "xperf/base/id_map.h"
 
 struct java_line {
@@ -21,16 +21,17 @@ struct java_method {
 	struct java_method *earlier; /* that was at the same address */
 };
 
-/* Set the first two members, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 struct java_methods {
 	const struct vm_layout *layout;
 	struct vm_memory *memory;
+	struct unloading *unloading;
 	struct id_map by_address;
 	size_t bytes;
 };
 
 /* What the VM's `Method *` pointed to at that time. NULL if that is no method, or if classes were
- * unloaded and it may have been either of two. It lasts until the methods are cleared. */
+ * unloaded and it may have been another. It lasts until the methods are cleared. */
 const struct java_method *java_methods_find(struct java_methods *methods, uint64_t address,
 					    uint64_t time_ns);
 void java_methods_clear(struct java_methods *methods);

@@ -2,7 +2,7 @@
 
 #include "x86.h"
 
-/* A loop with more described places than this says no more than the nearest two do. */
+/* So many described places seldom share more than the outermost method. */
 #define MOST_PLACES_IN_LOOP 32
 
 /* A method lives as long as code that was compiled from it, so once is enough to look it up. */
@@ -10,9 +10,9 @@ static const struct java_method *method_of(struct vm *vm, struct blob *blob, uin
 {
 	const struct java_method *method = id_map_pointer(&blob->methods, address);
 
-	if (method || (blob->seen.gone_ns && address != blob->method))
+	if (method)
 		return method;
-	method = java_methods_find(&vm->methods, address, MAX(vm->time_ns, blob->seen.first_ns));
+	method = java_methods_find(&vm->methods, address, vm->time_ns);
 	if (method)
 		id_map_put(&blob->methods, address)->pointer = (void *)method;
 	return method;
@@ -73,31 +73,46 @@ static void read_common_scopes(struct vm *vm, struct blob *blob, size_t first, s
 	}
 }
 
+/* A loop's own safepoint is in the method that has the loop. A call in it, or the safepoint of a
+ * loop within it, may be in any method that was inlined there. */
+static bool has_own_safepoint(const struct blob *blob, uint64_t pc, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++) {
+		uint64_t place = blob->code_address + blob->places.items[i].offset;
+		uint64_t loop_start, loop_end;
+
+		if (x86_is_safepoint(blob, place) &&
+		    x86_find_loop(blob, place, &loop_start, &loop_end) && pc >= loop_start &&
+		    pc < loop_end)
+			return true;
+	}
+	return false;
+}
+
 /* The compilers describe only calls and safepoints. The next of those may belong to an inlined
  * method that has not begun yet, so code between them gets only what the places around it share:
- * all those of its loop, or else the two nearest. */
+ * the two nearest, or else all those of its loop. */
 static void read_surrounding_scopes(struct vm *vm, struct blob *blob, uint64_t pc,
 				    struct java_calls *calls)
 {
 	size_t next = blob_places_before(blob, pc + 1);
-	struct java_calls in_loop;
-	uint64_t start, end;
+	uint64_t loop_start, loop_end;
 
-	if (next < blob->places.count && (next || vm->layout.describes_all_code))
-		read_common_scopes(vm, blob, next - !vm->layout.describes_all_code, next + 1,
-				   calls);
-	if (vm->layout.describes_all_code || !x86_find_loop(blob, pc, &start, &end))
+	if (vm->layout.describes_all_code) {
+		if (next < blob->places.count)
+			read_scopes(vm, blob, blob->places.items[next].scope, calls);
 		return;
+	}
 
-	size_t first = blob_places_before(blob, start);
-	size_t last = blob_places_before(blob, end);
+	bool is_in_loop = x86_find_loop(blob, pc, &loop_start, &loop_end);
+	size_t first = is_in_loop ? blob_places_before(blob, loop_start) : 0;
+	size_t end = is_in_loop ? blob_places_before(blob, loop_end) : blob->places.count;
 
-	if (last - first > MOST_PLACES_IN_LOOP)
-		return;
-	read_common_scopes(vm, blob, first, last, &in_loop);
-	if (in_loop.count > calls->count || (in_loop.count && in_loop.count == calls->count &&
-					     !calls->items[calls->count - 1].line))
-		*calls = in_loop;
+	if (next > first && next < end)
+		read_common_scopes(vm, blob, next - 1, next + 1, calls);
+	else if (is_in_loop && end - first <= MOST_PLACES_IN_LOOP &&
+		 has_own_safepoint(blob, pc, first, end))
+		read_common_scopes(vm, blob, first, end, calls);
 }
 
 bool java_frame_methods(struct vm *vm, const struct java_frame *frame, struct java_calls *calls)

@@ -15,8 +15,12 @@ struct vm *vm_new(size_t (*read)(void *context, uint64_t address, void *bytes, s
 	vm->memory.read = read;
 	vm->memory.context = context;
 	vm->memory.probe = exports[EXPORT_FIELDS];
-	vm->code = (struct code_cache){ .layout = &vm->layout, .memory = &vm->memory };
-	vm->methods = (struct java_methods){ .layout = &vm->layout, .memory = &vm->memory };
+	vm->code = (struct code_cache){ .layout = &vm->layout,
+					.memory = &vm->memory,
+					.unloading = &vm->unloading };
+	vm->methods = (struct java_methods){ .layout = &vm->layout,
+					     .memory = &vm->memory,
+					     .unloading = &vm->unloading };
 
 	bool is_known = vm_layout_read(&vm->layout, &vm->memory, exports);
 
@@ -45,17 +49,17 @@ void vm_begin_sample(struct vm *vm, uint64_t time_ns)
 	}
 	vm->time_ns = time_ns;
 	vm_memory_catch_up(&vm->memory, time_ns);
-	if (!vm->call_stub_return)
-		vm->call_stub_return = vm_word(&vm->memory, vm->layout.call_stub_return);
+	if (vm->call_stub_return && vm->unloading.counter)
+		return;
+	/* A VM that is starting generates code before it has made all of these. */
+	vm->call_stub_return =
+		vm->call_stub_return ?: vm_word(&vm->memory, vm->layout.call_stub_return);
+	vm->unloading = unloading_find(&vm->layout, &vm->memory);
 }
 
 struct blob *vm_blob_at(struct vm *vm, uint64_t pc)
 {
-	struct blob_candidates found = code_cache_find(&vm->code, pc, vm->time_ns);
-
-	if (found.before && found.after && found.before != found.after)
-		return NULL;
-	return found.before ?: found.after;
+	return code_cache_find(&vm->code, pc, vm->time_ns, true);
 }
 
 static bool can_return_to(const struct blob *blob, uint64_t address)
@@ -70,14 +74,9 @@ static bool can_return_to(const struct blob *blob, uint64_t address)
 
 struct blob *vm_blob_returned_to(struct vm *vm, uint64_t address)
 {
-	struct blob_candidates found = code_cache_find(&vm->code, address - 1, vm->time_ns);
-	bool fits_before = can_return_to(found.before, address);
+	struct blob *blob = code_cache_find(&vm->code, address - 1, vm->time_ns, false);
 
-	if (found.before == found.after)
-		return fits_before ? found.before : NULL;
-	if (fits_before == can_return_to(found.after, address))
-		return NULL;
-	return fits_before ? found.before : found.after;
+	return can_return_to(blob, address) ? blob : NULL;
 }
 
 static void read_entries(struct vm *vm, const struct blob *interpreter)

@@ -14,6 +14,7 @@ struct method_entry {
 struct vm {
 	struct vm_memory memory;
 	struct vm_layout layout;
+	struct unloading unloading;
 	struct code_cache code;
 	struct java_methods methods;
 	VECTOR(struct method_entry) entries;
@@ -31,7 +32,8 @@ void vm_free(struct vm *vm); /* accepts NULL */
 /* What follows is about a sample of this time. The blobs and methods of earlier ones may go. */
 void vm_begin_sample(struct vm *vm, uint64_t time_ns);
 
-/* The blob in which a thread was interrupted. NULL if there is none, or it may be either of two. */
+/* The blob in which a thread was interrupted. NULL if there is none, or it may have been another.
+ */
 struct blob *vm_blob_at(struct vm *vm, uint64_t pc);
 /* The blob in which a call returns to this address. NULL if no call does. */
 struct blob *vm_blob_returned_to(struct vm *vm, uint64_t address);

@@ -138,7 +138,7 @@ struct frame_state x86_frame_state(const struct blob *blob, uint64_t pc)
 
 	if (state.shape != SHAPE_UNKNOWN)
 		return state;
-	for (int i = 0; i < MOST_STEPS && moved >= 0; i++) {
+	for (int i = 0; i < MOST_STEPS; i++) {
 		struct decoded next = decode(blob, pc);
 
 		pc = next.end;
@@ -154,11 +154,12 @@ struct frame_state x86_frame_state(const struct blob *blob, uint64_t pc)
 		case OP_LINK:
 			return moved ? unknown : (struct frame_state){ SHAPE_SAVED, VM_WORD };
 		case OP_POP_RBP:
-			return (struct frame_state){ SHAPE_SAVED, moved + VM_WORD };
+			return moved < 0 ? unknown
+					 : (struct frame_state){ SHAPE_SAVED, moved + VM_WORD };
 		case OP_LEAVE:
 			return (struct frame_state){ SHAPE_LINKED, 0 };
 		case OP_RETURN:
-			return (struct frame_state){ SHAPE_BARE, moved };
+			return moved < 0 ? unknown : (struct frame_state){ SHAPE_BARE, moved };
 		case OP_OTHER:
 		case OP_BRANCH:
 		case OP_STORE_RBP:
@@ -181,6 +182,15 @@ bool x86_follows_call(const struct blob *blob, uint64_t address, uint64_t *targe
 		return !direct.failed;
 	}
 	return cursor_u8(&indirect) == 0xff && (cursor_u8(&indirect) & 0xf8) == 0xd0;
+}
+
+bool x86_is_safepoint(const struct blob *blob, uint64_t address)
+{
+	struct cursor bytes = blob_code_at(blob, address);
+	uint8_t first = cursor_u8(&bytes);
+
+	/* test eax, [register] */
+	return (first == 0x41 ? cursor_u8(&bytes) : first) == 0x85 && cursor_u8(&bytes) < 0xc0;
 }
 
 bool x86_find_loop(const struct blob *blob, uint64_t pc, uint64_t *start, uint64_t *end)

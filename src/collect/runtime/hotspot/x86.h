@@ -31,6 +31,9 @@ struct frame_state x86_frame_state(const struct blob *blob, uint64_t pc);
 /* Whether a call ends just before the address. `target` gets 0 if that is by a register. */
 bool x86_follows_call(const struct blob *blob, uint64_t address, uint64_t *target);
 
+/* Whether the instruction there is the kind by which compiled code polls for a safepoint. */
+bool x86_is_safepoint(const struct blob *blob, uint64_t address);
+
 /* Finds the smallest loop around `pc` that holds some of the blob's described places. */
 bool x86_find_loop(const struct blob *blob, uint64_t pc, uint64_t *start, uint64_t *end);
 
