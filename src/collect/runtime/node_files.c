@@ -51,9 +51,15 @@ void node_files_request(const char *const *command)
 		die_out_of_memory();
 }
 
+/* Node's own file is mapped well before any generated code, which leaves more time to look at a
+ * process that is short. */
 static bool recognises(const struct new_mapping *mapping)
 {
-	return mapping->image->kind == IMAGE_GENERATED && getenv(MARK);
+	const char *name = path_base_name(mapping->mmap->path);
+
+	return (mapping->image->kind == IMAGE_GENERATED || strcmp(name, "node") == 0 ||
+		text_starts_with(name, "libnode.so")) &&
+	       getenv(MARK);
 }
 
 static void *open_files(const struct runtime_process *in)
