@@ -55,7 +55,7 @@ int main(int argc, char **argv)
 		return 1;
 	puts("ready");
 	fflush(stdout);
-	while (argc > 2 || clock() < CLOCKS_PER_SEC / 4)
+	while (argc > 2 || clock() < CLOCKS_PER_SEC / 5)
 		crunch();
 	return 0;
 }

@@ -39,7 +39,7 @@ int main(int argc, char **argv)
 {
 	void (*spin)(void) = argc > 2 ? load(argv) : NULL;
 
-	while (spin && clock() < CLOCKS_PER_SEC / 4)
+	while (spin && clock() < CLOCKS_PER_SEC / 5)
 		spin();
 	return !spin;
 }

@@ -50,7 +50,8 @@ static void find_targets(const struct elf_file *file, uint64_t vaddr, uint64_t s
 static bool is_inner(const struct span *routine, const struct span *label,
 		     const struct id_map *targets, struct frame_index *frames)
 {
-	const struct id_entry *use = id_map_find(targets, label->start);
+	const struct id_entry *use =
+		targets->entries.items ? id_map_find(targets, label->start) : NULL;
 	struct span frame;
 
 	/* NASM puts the routine's name and a dot before a label's own. */

@@ -44,7 +44,7 @@ def go(request: pytest.FixtureRequest) -> Word:
 
 
 def record(xperf: Xperf, *words: Word) -> Stacks:
-    xperf("record", "-g", *(() if "--wall" in words else ("-F", 4000)), *words)
+    xperf("record", "-g", *([] if "--wall" in words else ["-F", "4000"]), *words)
     stacks: Stacks = Counter()
     for line in xperf("export", "--format=folded").stdout.splitlines():
         stack, count = line.rsplit(" ", 1)
@@ -67,7 +67,7 @@ def assert_true(stacks: Stacks) -> None:
 
 def share(stacks: Stacks, among: str, pattern: str) -> float:
     """Of the stacks that match `among`."""
-    chosen = {";".join(stack): n for stack, n in stacks.items() if re.search(among, ";".join(stack))}
+    chosen = {line: n for stack, n in stacks.items() if re.search(among, line := ";".join(stack))}
     return sum(n for stack, n in chosen.items() if re.search(pattern, stack)) / sum(chosen.values())
 
 
@@ -136,8 +136,8 @@ def test_lines_and_inlined_calls(xperf: Xperf, go: Word, scratch: Path, has_sect
         struct.pack_into("HH", image, 60, 0, 0)
         program.write_bytes(image)
     xperf("record", "-g", program, "inlines")
-    assert "main.sideA;main.inlinesA;main.inner;main.innermost" in re.sub(
-        r"_\[i]| \(inlined\)| \[inlined]", "", xperf("export", "--format=folded", "--inline").stdout)
+    folded = xperf("export", "--format=folded", "--inline").stdout.replace("_[i]", "")
+    assert re.search(r"main.sideA;main.inlinesA;main.inner\b[^;]*;main.innermost", folded)
     lines = (SOURCES / "known_calls.go").read_text().splitlines()
     number, = (i + 1 for i, line in enumerate(lines) if line.endswith("INNERMOST"))
     assert f"known_calls.go:{number}" in xperf("report", "-d", "-g").stdout

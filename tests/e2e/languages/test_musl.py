@@ -13,10 +13,10 @@ __attribute__((noinline)) void child(void) { for (int i = 0; i < 20000000; i++) 
 __attribute__((noinline)) void *parent(void *unused) { child(); return unused; }
 int main(void)
 {
-	pthread_t thread;
-	pthread_create(&thread, 0, parent, 0);
-	pthread_join(thread, 0);
-	return parent(0) != 0 || !sink;
+    pthread_t thread;
+    pthread_create(&thread, 0, parent, 0);
+    pthread_join(thread, 0);
+    return parent(0) != 0 || !sink;
 }
 """
 
