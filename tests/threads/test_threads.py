@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BUILD, WORKLOADS, Xperf, await_ready, compile_program, cue, finish, need, start,
-                     wait_until)
+from harness import (BUILD, WORKLOADS, Xperf, await_ready, compile_program, cue, finish, need,
+                     start, wait_until)
 
 CLOCK = ("-e", "cpu-clock")
 ADDR_NO_RANDOMIZE = 0x40000

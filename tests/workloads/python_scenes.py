@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from typing import Any, Callable, Iterator
 
 SPELL = 0.06
@@ -55,6 +56,14 @@ def shares(rounds: int, calls: int) -> None:
         work_20(2 * calls)
 
 
+def overrun(rounds: int, calls: int) -> None:
+    """Reading the thread's clock lets the scheduler make a switch that it had put off. So the
+    thread often leaves its CPU soon after a sample, but not from where it was sampled."""
+    for _ in range(rounds):
+        shares(1, calls)
+        time.thread_time()
+
+
 def wander(rounds: int, calls: int) -> None:
     """The same in four threads, which are moved from one CPU to another all the time."""
     cpus = sorted(os.sched_getaffinity(0))
@@ -65,7 +74,7 @@ def wander(rounds: int, calls: int) -> None:
             os.sched_setaffinity(0, cpus)
             shares(50, calls)
 
-    in_threads(*(lambda turn=turn: move(turn) for turn in range(4)))  # type: ignore[misc]
+    in_threads(*(partial(move, turn) for turn in range(4)))
 
 
 def in_threads(*functions: Callable[[], None]) -> None:
@@ -86,7 +95,8 @@ def größe_计算_𠀀() -> None:
 
 
 def generate() -> Iterator[None]:
-    yield spin()
+    yield
+    spin()
 
 
 async def inner() -> None:

@@ -48,10 +48,10 @@ static void note_unread(const struct profile *profile, uint32_t image, struct st
 	if (unread_samples < FEWEST_UNREAD || percent_of(unread_weight, weight) < NOTABLE_UNREAD)
 		return;
 	note_add(notes,
-		 "%s of Python's share is shown as " UNREAD_PYTHON ", so any function's may be too "
-		 "low by up to that much: the program was just starting, or ran on before its "
-		 "frames were read; record for longer, on idle CPUs, as root, or with "
-		 "--sampler=ptrace",
+		 "%s of Python's share is shown as " UNREAD_PYTHON
+		 ", so any function's may be too low by up to that much: the program was just "
+		 "starting, or ran on before its frames were read, or its memory was withheld; "
+		 "record for longer, on idle CPUs, as root, or with --sampler=ptrace",
 		 phrase_share(unread_weight, weight).text);
 }
 

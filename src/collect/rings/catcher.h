@@ -9,6 +9,11 @@
  * - after the reading it still belongs to this CPU, so it has not been running on another;
  * - the top of its native stack still has the bytes that the sample copied.
  *
+ * The last matters: a scheduler that has put off the switch often makes it microseconds later, at
+ * the thread's next system call. The kernel shows no registers of a preempted thread, so this is as
+ * near to a proof as we can get. A thread that has gone on and come back to the same bytes would
+ * pass, with a stack that it really had.
+ *
  * Not thread-safe. */
 #pragma once
 

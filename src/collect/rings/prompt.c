@@ -43,4 +43,7 @@ void prompt_stop(struct prompt *prompt)
 		return;
 	readers_free(take(prompt->readers));
 	drain_leave_wakeups(prompt->drain, false);
+	/* The next run starts afresh. */
+	prompt->sampler->is_prompt = prompt->must_switch_again = false;
+	prompt->needed_ns = 0;
 }

@@ -181,7 +181,6 @@ static void begin_run(struct source *source)
 
 	feed_begin_run(rings->feed, plan->meanings, plan->channel_count, plan->race);
 	plan->race.enough_samples = 0;
-	prompt_update(&rings->prompt);
 	wall_begin_run(rings->wall);
 }
 

@@ -42,7 +42,8 @@ def stacks(xperf: Xperf, *words: Word) -> list[tuple[Stack, int]]:
 
 def weight_of(found: list[tuple[Stack, int]], *names: str) -> int:
     """Of the stacks in which these follow each other."""
-    return sum(weight for stack, weight in found if f";{';'.join(names)};" in f";{';'.join(stack)};")
+    calls = f";{';'.join(names)};"
+    return sum(weight for stack, weight in found if calls in f";{';'.join(stack)};")
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "aarch64-linux-gnu-gcc"])
@@ -59,7 +60,8 @@ def test_offsets_are_those_of_the_headers(scratch: Path, version: str, compiler:
 @pytest.mark.parametrize("version, sampler",
                          [*((version, "perf") for version in VERSIONS), ("3.13", "ptrace")])
 def test_every_kind_of_call(xperf: Xperf, version: str, sampler: str) -> None:
-    xperf("record", "-g", f"--sampler={sampler}", "sh", "-c", f"exec {python(version)} {SCENES} tour")
+    xperf("record", "-g", f"--sampler={sampler}", "sh", "-c",
+          f"exec {python(version)} {SCENES} tour")
     found = stacks(xperf, "--frames=language")
     for calls in (["<module>", "tour", "Parser.parse"], ["tour", "größe_计算_𠀀"],
                   ["tour", "generate"], ["Handle._run", "outer", "inner"], ["tour", "key"],
@@ -69,7 +71,7 @@ def test_every_kind_of_call(xperf: Xperf, version: str, sampler: str) -> None:
     for stack, _ in found:
         if "spin" in stack and {"abyss", "through_c"} & set(stack):
             assert "[truncated]" in stack or stack.count("through_c") == 301, stack
-    for name, other in "ab", "ba":
+    for name, other in ("a", "b"), ("b", "a"):
         assert weight_of(found, f"maker_{name}", "make_and_call", f"made_{name}")
         assert not weight_of(found, f"maker_{name}", "make_and_call", f"made_{other}")
 
@@ -82,7 +84,7 @@ def test_every_kind_of_call(xperf: Xperf, version: str, sampler: str) -> None:
     assert re.search(r"^ *\d+ +\d+\.\d+.* for _ in range\(2000\):$", source, re.M), source
 
 
-@pytest.mark.parametrize("scene, rounds", [("shares", 40000), ("wander", 10000)])
+@pytest.mark.parametrize("scene, rounds", [("overrun", 60000), ("wander", 10000)])
 def test_no_stack_is_of_two_moments(xperf: Xperf, scratch: Path, scene: str, rounds: int) -> None:
     user = xperf.unprivileged()
     user("record", "-g", "-F", 2003, python(), shutil.copy(SCENES, scratch), scene, rounds, 10)
@@ -91,7 +93,7 @@ def test_no_stack_is_of_two_moments(xperf: Xperf, scratch: Path, scene: str, rou
     for stack, _ in found:
         ours = [name for name in stack if re.fullmatch(r"(work|leaf)_\d0", name)]
         assert len({name[-2:] for name in ours}) <= 1, stack
-        for operator in set(OPERATORS) & set(stack) if "shares" in stack else ():
+        for operator in set(OPERATORS) & set(stack) if {"shares", "overrun"} & set(stack) else ():
             assert ours[-1:] == [OPERATORS[operator]], stack
             checked += 1
     assert checked
