@@ -7,6 +7,9 @@
 #include <stdint.h>
 #include <unistd.h>
 
+/* One scene is about just such an array. */
+#pragma GCC diagnostic ignored "-Wvla"
+
 struct snapshot {
 	uint64_t sp, pc, base, size;
 	unsigned char stack[8192];

@@ -24,6 +24,8 @@ static inline struct id_entry *id_map_find(const struct id_map *map, uint64_t ke
 	uint64_t hash = hash_mix(0, key);
 
 	hash_index_for_each(row, &map->index, hash)
+		/* The analyser cannot see that the index of a map with no entries is empty.
+		 * NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
 		if (map->entries.items[row].key == key)
 			return &map->entries.items[row];
 	return NULL;

@@ -36,13 +36,6 @@ uint32_t annotator_image(const struct annotator *annotator, const struct row *fu
 	return annotator->table->query->profile->frames.items[frame].image;
 }
 
-const char *annotator_demangle(struct annotator *annotator, const char *name)
-{
-	autofree char *plain = name ? demangle(name, annotator->table_options.demangle) : NULL;
-
-	return string_pool_keep(&annotator->texts, plain);
-}
-
 const char *annotator_brief_name(struct annotator *annotator, const struct source_frame *frame)
 {
 	const char *name = frame->own_name;

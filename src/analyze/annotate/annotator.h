@@ -24,7 +24,6 @@ void annotator_add(struct annotator *annotator, struct figure **sum, const struc
 bool annotator_reaches(const struct annotator *annotator, const struct figure *figures,
 		       double percent);
 uint32_t annotator_image(const struct annotator *annotator, const struct row *function);
-const char *annotator_demangle(struct annotator *annotator, const char *name); /* NULL for NULL */
 /* Without template arguments, which for inlined C++ run to hundreds of characters. */
 const char *annotator_brief_name(struct annotator *annotator, const struct source_frame *frame);
 /* Whether --include-file and --exclude-file let the file through. */

@@ -39,7 +39,9 @@ static const char *instruction_text(const struct subject *subject,
 	    symbol_table_find_vaddr(binaries_symbols(annotator->binaries, subject->image),
 				    instruction->target, &target) &&
 	    target.name) {
-		buffer_printf(&text, " <%s", annotator_demangle(annotator, target.name));
+		buffer_printf(
+			&text, " <%s",
+			symbolizer_demangle(annotator->symbolizer, subject->image, target.name));
 		if (instruction->target != target.vaddr)
 			buffer_printf(&text, "+0x%" PRIx64, instruction->target - target.vaddr);
 		buffer_put_u8(&text, '>');

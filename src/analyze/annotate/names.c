@@ -19,7 +19,9 @@ static bool is_called(const char *name, const char *typed)
 		bool starts_word = next == name || (!depth && strchr(": ", next[-1]));
 
 		if (starts_word && strncmp(next, typed, length) == 0 &&
-		    strchr("(<.[@", next[length]))
+		    (strchr("(<.[@", next[length]) || text_starts_with(next + length, " [") ||
+		     text_starts_with(next + length, " (") ||
+		     text_starts_with(next + length, " /")))
 			return true;
 		depth += (*next == '(' || *next == '<') - (depth && (*next == ')' || *next == '>'));
 	}
@@ -42,7 +44,12 @@ static bool has_inside(struct annotator *annotator, const struct row *function, 
 			resolver_frame_sources(annotator->resolver, (*address)->key.frame, &frames);
 
 		for (size_t i = 0; i < count; i++) {
-			const char *name = annotator_demangle(annotator, frames[i].function);
+			const char *name =
+				frames[i].function
+					? symbolizer_demangle(annotator->symbolizer,
+							      annotator_image(annotator, function),
+							      frames[i].function)
+					: NULL;
 
 			if ((name && is_called(name, typed)) ||
 			    (frames[i].file && fnmatch(path_base_name(typed),

@@ -2,6 +2,7 @@
 
 #include "xperf/analyze/query/picks.h"
 #include "xperf/base/confined.h"
+#include "xperf/base/text.h"
 
 struct gathering {
 	struct query *query;
@@ -48,6 +49,7 @@ static void add_debug_files(struct gathering *gathering, uint32_t image, const c
 	struct elf_file *file = binaries_file(gathering->binaries, image);
 	struct elf_file *debug = elf_file_with_dwarf(file, search) ?: elf_file_debug(file, search);
 	autofree char *beside = debug_file_path_beside(file, path);
+	autofree char *package = xasprintf("%s.dwp", path);
 	scoped(string_list) found = { 0 };
 	scoped(string_list) written = { 0 };
 
@@ -63,7 +65,8 @@ static void add_debug_files(struct gathering *gathering, uint32_t image, const c
 	source_list_split_files(debug, search, &found, &written);
 	for (size_t i = 0; i < found.count; i++)
 		if (*found.items[i])
-			add(gathering, found.items[i], written.items[i]);
+			add(gathering, found.items[i],
+			    text_ends_with(found.items[i], ".dwp") ? package : written.items[i]);
 		else
 			note_add(gathering->query->notes,
 				 "some .dwo files of %s are missing, so inlined calls in them are "

@@ -34,7 +34,6 @@ static uint32_t find_image(struct lister *lister, uint32_t image)
 	return known->number - 1;
 }
 
-/* `name` is NULL if it has still to be made from `raw_name`. */
 static void add_line(struct lister *lister, const char *name, const char *raw_name,
 		     struct source_frame source)
 {
@@ -44,11 +43,7 @@ static void add_line(struct lister *lister, const char *name, const char *raw_na
 	struct id_entry *known = id_map_put(&lister->functions, (uint64_t)raw << 32 | file);
 
 	if (!known->number) {
-		autofree char *made =
-			name ? NULL : demangle(raw_name, lister->query->options->demangle);
-		struct listed_function function = {
-			.name = name ? name : string_pool_keep(&listing->names, made),
-		};
+		struct listed_function function = { .name = name };
 
 		function.raw_name = listing->names.strings.items[raw];
 		function.file = listing->names.strings.items[file];
@@ -70,12 +65,16 @@ static void add_symbol_line(struct lister *lister, uint32_t symbol, struct sourc
 static bool add_frame_lines(struct lister *lister, uint32_t frame)
 {
 	uint32_t symbol = symbolizer_chain(lister->query->symbolizer, frame).symbols[0];
+	uint32_t image = lister->query->profile->frames.items[frame].image;
 	const struct source_frame *sources;
 	size_t count = resolver_frame_sources(lister->query->resolver, frame, &sources);
 
 	for (size_t i = 0; i + 1 < count; i++)
 		if (sources[i].function)
-			add_line(lister, NULL, sources[i].function, sources[i]);
+			add_line(lister,
+				 symbolizer_demangle(lister->query->symbolizer, image,
+						     sources[i].function),
+				 sources[i].function, sources[i]);
 	add_symbol_line(lister, symbol, count ? sources[count - 1] : (struct source_frame){ 0 });
 	return count;
 }

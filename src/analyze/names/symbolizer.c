@@ -259,6 +259,19 @@ static char *make_up_name(const struct symbolizer *symbolizer, const struct symb
 	return xasprintf("[unnamed in %s]", path_base_name(image));
 }
 
+const char *symbolizer_demangle(struct symbolizer *symbolizer, uint32_t image, const char *name)
+{
+	struct resolver *resolver = symbolizer->resolver;
+
+	if (!symbolizer->naming.only_cpp_and_rust)
+		return resolver_demangle(resolver, image, resolver_keep_name(resolver, name),
+					 symbolizer->naming.demangle);
+
+	autofree char *plain = demangle_cpp_or_rust(name, symbolizer->naming.demangle);
+
+	return string_pool_keep(&symbolizer->names, plain);
+}
+
 /* Every Python file has a <module>, and every package an __init__.py. */
 static char *name_with_file(const struct symbol *symbol)
 {
@@ -282,15 +295,9 @@ const char *symbolizer_symbol_name(struct symbolizer *symbolizer, uint32_t symbo
 
 		entry->name =
 			name ? string_pool_keep(&symbolizer->names, name) : entry->symbol.raw_name;
-	} else if (!entry->name && entry->symbol.raw_name && symbolizer->naming.only_cpp_and_rust) {
-		autofree char *name =
-			demangle_cpp_or_rust(entry->symbol.raw_name, symbolizer->naming.demangle);
-
-		entry->name = string_pool_keep(&symbolizer->names, name);
 	} else if (!entry->name && entry->symbol.raw_name) {
-		entry->name =
-			resolver_demangle(symbolizer->resolver, entry->symbol.image,
-					  entry->symbol.raw_name, symbolizer->naming.demangle);
+		entry->name = symbolizer_demangle(symbolizer, entry->symbol.image,
+						  entry->symbol.raw_name);
 	} else if (!entry->name) {
 		autofree char *name = make_up_name(symbolizer, &entry->symbol);
 

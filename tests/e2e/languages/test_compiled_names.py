@@ -72,6 +72,7 @@ def test_packed_split_dwarf(xperf: Xperf, scratch: Path) -> None:
     xperf("record", "./app")
     assert stirs()
     xperf("archive", "-o", "kept")
+    assert [path.name for path in (scratch / "kept").rglob("*.dw[op]")] == ["app.dwp"]
 
     (scratch / "packages").mkdir()
     shutil.move(scratch / "app.dwp", scratch / "packages")

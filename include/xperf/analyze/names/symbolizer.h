@@ -63,6 +63,8 @@ uint32_t symbolizer_application(struct symbolizer *symbolizer, uint32_t image);
 /* Lasts until another symbol is made. */
 const struct symbol *symbolizer_symbol(const struct symbolizer *symbolizer, uint32_t symbol);
 const char *symbolizer_symbol_name(struct symbolizer *symbolizer, uint32_t symbol);
+/* Any name from that image, as a symbol's would be shown. Lasts as long as the symbolizer. */
+const char *symbolizer_demangle(struct symbolizer *symbolizer, uint32_t image, const char *name);
 bool symbolizer_is_kernel(const struct symbolizer *symbolizer, uint32_t symbol);
 /* The file is NULL if it is not known. */
 struct source_frame symbolizer_symbol_source(struct symbolizer *symbolizer, uint32_t symbol);
