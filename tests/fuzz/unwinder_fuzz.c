@@ -49,6 +49,12 @@ static bool is_startup(void *context, uint64_t file_offset)
 	return file_offset % 64 == 63;
 }
 
+static bool is_throwing(void *context, uint64_t file_offset)
+{
+	(void)context;
+	return file_offset % 64 == 31;
+}
+
 static bool find_function(void *context, uint64_t file_offset, uint64_t *start)
 {
 	(void)context;
@@ -65,6 +71,7 @@ void fuzz_one(struct cursor input)
 				      .call_rule = no_rule,
 				      .read_code = read_code,
 				      .is_startup = is_startup,
+				      .is_throwing = is_throwing,
 				      .find_function = find_function,
 				      .entry_offset = code.left / 2 };
 	struct rule_cache *rules =

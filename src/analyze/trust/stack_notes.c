@@ -73,7 +73,7 @@ static const struct explanation {
 	},
 	[CUT_NO_FILE] = {
 		.cause = "end in a file that could not be read",
-		.perf_remedy = "import where it was recorded, or unpack a 'perf archive' into ~/.debug",
+		.perf_remedy = "import where it was recorded, name the place of copies with -p or --root, or unpack a 'perf archive' into ~/.debug",
 	},
 	[CUT_NO_TABLES] = {
 		.cause = "end in a function with no unwind tables",

@@ -143,7 +143,7 @@ char *process_read_command(uint32_t pid, const char *name)
 
 	if (size <= 0 || !process_read_status(pid, pid, &status) || strcmp(status.name, name) != 0)
 		return NULL;
-	strcpy(text + size, size == LONGEST_COMMAND ? "..." : "");
+	snprintf(text + size, sizeof("..."), "%s", size == LONGEST_COMMAND ? "..." : "");
 
 	/* A program that rewrites its title fills the rest with zeros. */
 	while (size && !text[size - 1])
