@@ -116,8 +116,9 @@ def test_java(xperf: Xperf, scratch: Path, maps: list[Path]) -> None:
             System.out.println(ProcessHandle.current().pid());
         }}""")
     run(need("javac"), "-J-XX:TieredStopAtLevel=1", "Hot.java", cwd=scratch)
-    map_of(xperf("record", *CLOCK, need("java"), "-XX:+UnlockDiagnosticVMOptions",
-                 "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "Hot").stdout, maps)
+    map_of(xperf("record", *CLOCK, "--frames=native", need("java"),
+                 "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline",
+                 "Hot").stdout, maps)
     found = shares([row for row in xperf.rows("-l") if row["image"] == "[jit]"], "symbol")
     assert sum(share for name, share in found.items() if "Hot.hotLoop" in name) > 60
 
