@@ -303,7 +303,7 @@ static void list_table(struct event_catalog *catalog, const struct core_type *co
 
 		struct event_entry *copy = vector_push(listing, *event);
 
-		if (is_taken) {
+		if (is_taken && core->pmu) {
 			autofree char *name = xasprintf("%s::%s", core->pmu->name, event->name);
 
 			copy->name = copy->libpfm_name = string_pool_keep(&catalog->strings, name);

@@ -469,6 +469,11 @@ static struct error *resolve_request(struct resolver *resolver)
 
 	owned(error) refusal = take(resolver->refusal);
 
+	/* libpfm4 has Intel's offcore events, but under masks of its own. */
+	if (err && name_is(resolver->request->name, "OCR") &&
+	    !catalog_cores(resolver->catalog)->items->published)
+		error_set_remedy(err, "'xperf help OFFCORE_RESPONSE_0' lists libpfm4's masks, "
+				      "and " EVENT_FILES_HINT);
 	if (err || is_placed(resolver))
 		return err;
 	return refusal ? take(refusal)

@@ -185,6 +185,8 @@ static bool applies(const struct cpu_table *table, const struct line *line)
 	       !name_in_list(table->tag, attribute(line, "not", ""));
 }
 
+/* NOLINTBEGIN(misc-no-recursion): no family includes another. */
+
 /* `event_name` is that of the latest event line, which may have been for other CPUs. */
 static void add_line(struct cpu_table *table, char *text, const char **event_name)
 {
@@ -251,6 +253,8 @@ void table_include(struct cpu_table *table, const char *family)
 	}
 	assert(!"an event table includes a family that does not exist");
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 static struct cpu_table *empty_table(void)
 {

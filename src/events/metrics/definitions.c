@@ -26,6 +26,7 @@ static const char *constant_text(const struct expansion *how, const char *name)
 
 /* Only our own tables have defines, so the recursion is as shallow as they are. A constant that
  * is unknown stays, for the formula's parser to report. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static void expand(const struct expansion *how, const char *text, struct buffer *out)
 {
 	while (*text) {

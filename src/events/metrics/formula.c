@@ -176,6 +176,7 @@ static struct error *parse_number(struct parser *parser)
 	return NULL;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): parse_expression() bounds the depth. */
 static struct error *parse_expression(struct parser *parser);
 
 static struct error *parse_bracketed(struct parser *parser)
@@ -266,6 +267,8 @@ static struct error *parse_expression(struct parser *parser)
 	parser->depth--;
 	return NULL;
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 static double apply(enum operation operation, double left, double right)
 {
