@@ -46,7 +46,7 @@ const struct event_entry *native_find(const struct cpu_table *table, const struc
 /* AMD's codes have 12 bits, of which the top four go above the rest of the config. */
 static uint64_t code_bits(const struct cpu_table *table, uint64_t code)
 {
-	return table->is_x86 ? (code & 0xff) | code >> 8 << AMD_HIGH_CODE_SHIFT : code;
+	return table->has_wide_codes ? (code & 0xff) | code >> 8 << AMD_HIGH_CODE_SHIFT : code;
 }
 
 static uint64_t all_masks(const struct event_entry *event)
@@ -294,7 +294,7 @@ struct error *native_encode(const struct cpu_table *table, const struct event_en
 	encoding->configs[0] = code_bits(table, selection.code) |
 			       encoding->unit_mask << X86_MASK_SHIFT |
 			       (selection.extra & ~selection.modified) | selection.modifiers;
-	if (table->is_x86)
+	if ((event->extra | selection.modified) & X86_MASK)
 		encoding->unit_mask = (encoding->configs[0] & X86_MASK) >> X86_MASK_SHIFT;
 	return NULL;
 }

@@ -138,6 +138,7 @@ static void describe_cpu(struct cpu_table *table, const struct line *line)
 	table->name = line->words[1];
 	table->tag = attribute(line, "tag", table->name);
 	table->pmu = attribute(line, "pmu", "");
+	table->has_wide_codes = has_flag(line, "wide-codes");
 	table->is_partial = has_flag(line, "partial");
 	table->title = line->text;
 	table->aliases = attribute(line, "also", "");

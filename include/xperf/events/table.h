@@ -48,6 +48,7 @@ struct cpu_table {
 	const char *libpfm_pmus; /* a comma list, the one that the table follows first */
 	const char *modifiers; /* a comma list of those of libpfm4's c, e, i and t that apply */
 	bool is_x86;
+	bool has_wide_codes; /* of 12 bits, as AMD's are */
 	bool is_partial; /* it has only the events that are most used */
 	unsigned counter_count;
 	unsigned group_size; /* how many hardware events a group can be trusted to hold */

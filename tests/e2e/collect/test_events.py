@@ -90,6 +90,7 @@ def test_every_name_and_mask_of_oprofile(xperf: Xperf, cpu: str) -> None:
     ("skylake", "cpu_clk_unhalted:100000:0:1:1", {"config": "0x3c"}),
     ("skylake", "L2_RQSTS.MISS:300000:u", {"config": "0x3f24", "sample_period": 300000}),
     ("skylake", "l2_rqsts:1000000:0x41", {"config": "0x4124"}),
+    ("skylake", "UNHALTED_REFERENCE_CYCLES", {"config": "0x300"}),
     ("skylake", "L2_DCA", {"config": "0xe724"}),
     ("skylake", "L2_TCM", {"config": "0x4f2e"}),
     ("skylake", "cycles:P", {"precise_ip": 3, "greatest_precision": True}),
