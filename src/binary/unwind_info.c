@@ -6,6 +6,7 @@
 #include "go/rules.h"
 #include "unwind_cfi.h"
 #include "unwind_exidx.h"
+#include "v8_builtins.h"
 #include "xperf/base/text.h"
 
 #define FUNCTION_PADDING_LIMIT 64
@@ -39,6 +40,7 @@ struct unwind_info {
 	struct debug_frame own, separate;
 	struct buffer exidx;
 	struct frame_index functions;
+	struct v8_builtins builtins;
 	struct go_table *go;
 
 	struct span throwing; /* THROWING_FUNCTION, in a static program */
@@ -123,6 +125,8 @@ static bool exact_rule(void *context, uint64_t file_offset, struct unwind_rule *
 	}
 	if (unwind_rule_from_go(info->go, info->arch, info->file->word_size, vaddr, rule) ||
 	    unwind_rule_from_cfi(eh_frame_of(info), roles, vaddr, rule))
+		return true;
+	if (v8_builtins_rule(&info->builtins, info->file, vaddr, rule))
 		return true;
 	/* ARM compilers leave epilogues out of .debug_frame, or parts of them. */
 	if (info->file->header.e_machine == EM_ARM || !debug_rule(info, vaddr, rule))
@@ -292,6 +296,7 @@ void unwind_info_free(struct unwind_info *info)
 	dwarf_end(info->separate.dwarf);
 	go_table_free(info->go);
 	buffer_clear(&info->exidx);
+	v8_builtins_clear(&info->builtins);
 	frame_index_clear(&info->functions);
 	span_list_clear(&info->startup);
 	span_list_clear(&info->roots);

@@ -125,6 +125,12 @@ static void on_process_ending(void *context, struct process *process)
 	runtimes_end_process(aggregator->runtimes, process);
 }
 
+static void on_forked(void *context, struct process *child, struct process *parent,
+		      uint64_t time_ns)
+{
+	runtimes_see_fork(((struct aggregator *)context)->runtimes, child, parent, time_ns);
+}
+
 static void on_process_forgotten(void *context, struct process *process)
 {
 	runtimes_forget_process(((struct aggregator *)context)->runtimes, process);
@@ -143,6 +149,7 @@ struct aggregator *aggregator_new(const struct aggregator_options *options,
 		.monotonic = options->monotonic,
 		.notes = notes,
 		.mapped = on_mapped,
+		.forked = on_forked,
 		.application_known = on_application_known,
 		.process_ending = on_process_ending,
 		.process_forgotten = on_process_forgotten,

@@ -132,9 +132,7 @@ void wall_fetch(struct wall *wall)
 	if (!wall)
 		return;
 
-	const struct observation *first_left = wall->waiting.items + wall->taken;
-
-	vector_keep_if(seen, &wall->waiting, seen >= first_left);
+	vector_keep_if(seen, &wall->waiting, seen >= wall->waiting.items + wall->taken);
 	wall->taken = 0;
 	watcher_take(wall->watcher, &wall->waiting);
 }

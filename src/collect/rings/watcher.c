@@ -16,7 +16,7 @@
  * again. */
 #define GIVING_UP_NS (100 * NS_PER_MS)
 #define TAKING_UP_NS NS_PER_SECOND
-#define FEW_SWITCHES (MOST_SWITCHES / 5)
+#define FEW_SWITCHES (MOST_SWITCHES / 5.0)
 
 /* If the main thread falls this far behind, nothing more is looked at until it has caught up. */
 #define MOST_QUEUED_BYTES (64 * MIB)

@@ -326,6 +326,9 @@ void tracker_fork(struct tracker *tracker, struct task_id parent_id, struct task
 	if (child.pid != parent_id.pid) {
 		process = task_table_add_process(&tracker->table, child.pid, parent_id.pid);
 		task_table_inherit(&tracker->table, process, parent->process);
+		if (tracker->options.forked)
+			tracker->options.forked(tracker->options.context, process, parent->process,
+						tracker->now_ns);
 	}
 	task_table_rename(&tracker->table, task_table_add(&tracker->table, child.tid, process),
 			  name);

@@ -168,3 +168,12 @@ def test_attaching_to_a_program_that_has_been_replaced(xperf: Xperf, scenes: Pat
     xperf.await_finished()
     assert milliseconds(xperf.rows("-l"), application="app",
                         symbol="hot") == pytest.approx(100, rel=0.15)
+
+
+def test_code_keeps_its_name_through_forks(xperf: Xperf, scratch: Path, maps: list[Path]) -> None:
+    if os.uname().machine != "x86_64":
+        cannot_run("the workload generates code for x86-64")
+    program = compile_program("forked_jit.c", scratch / "forked")
+    map_of(xperf("record", *CLOCK, "--jit", program).stdout, maps)
+    assert shares(xperf.rows("-l"), "symbol")["before_fork"] > 80
+    assert maps[0].exists()  # --jit removes only Node's

@@ -11,6 +11,7 @@ struct code_image {
 	enum image_kind kind;
 	char *path;
 
+	struct elf_file *file; /* NULL if it could not be read */
 	uint64_t start_in_file; /* of a library that lies inside another file; else 0 */
 
 	/* Where the aggregator has put it, valid while `profile_epoch` is the aggregator's. */
@@ -32,7 +33,6 @@ struct code_image {
 	bool is_racy; /* it has just changed, so another write may not move its time */
 	bool is_program; /* of a stand-in */
 	char *root; /* the process's root directory, if that is not ours */
-	struct elf_file *file;
 	struct symbol_table *symbols;
 	struct unwind_info *unwind;
 };

@@ -74,6 +74,8 @@ struct tracker_options {
 	/* Any of these may be NULL. A process is ending when it exits or execs, and is forgotten a
 	 * little later, when no more samples can come. */
 	void (*mapped)(void *context, struct process *process, const struct new_mapping *mapping);
+	void (*forked)(void *context, struct process *child, struct process *parent,
+		       uint64_t time_ns);
 	void (*application_known)(void *context, struct process *process);
 	void (*process_ending)(void *context, struct process *process);
 	void (*process_forgotten)(void *context, struct process *process);
