@@ -52,10 +52,10 @@ struct conventions {
 };
 
 struct query_options {
-	enum view view;
 	const struct dimension *by; /* to break the view down by, or NULL */
-	bool spread; /* of threads or processes, in place of a section for each */
+	enum view view;
 	struct state_filter states;
+	bool spread; /* of threads or processes, in place of a section for each */
 	bool charges_waiters; /* a wait counts in the function that waits, and not in its mark */
 	bool inclusive; /* give, and sort by, the samples in and below each function */
 	bool inlines; /* inlined functions are frames */
