@@ -130,7 +130,7 @@ static void put_code(struct toy_jvm *toy, uint64_t *texts)
 		  PAIR(1, 0x80), TOY_CODE, TOY_DEOPT_HANDLER, TOY_CODE + 0x30, PAIR(8, 0x90),
 		  PAIR(0xb0, 0xb8));
 	put_bytes(toy, TOY_CODE, "\x55\x48\x83\xec\x20\xe8\0\0\0\0\x48\x83\xc4\x20\x5d\xc3", 16);
-	PUT_WORDS(toy, TOY_CODE + 0x20, TOY_OUTER, TOY_OUTER + 0x80);
+	PUT_WORDS(toy, TOY_CODE + 0x20, TOY_OUTER, TOY_INNER);
 	put_bytes(toy, TOY_CODE + 0x30, "\xff\0\1\2\1\2\6", 7);
 	PUT_WORDS(toy, TOY_CODE + 0x40, PAIR(TOY_RETURN - TOY_CODE, 4));
 }

@@ -10,6 +10,7 @@ enum {
 
 	TOY_UNLOADED_CLASSES = TOY_JVM_BASE + 0x1c0,
 	TOY_OUTER = TOY_JVM_BASE + 0x400, /* its Method */
+	TOY_INNER = TOY_OUTER + 0x80,
 	TOY_OUTER_BYTECODES = TOY_OUTER + 0x40,
 	TOY_OUTER_NAME = TOY_JVM_BASE + 0x642, /* the first letter */
 	TOY_INTERPRETER = TOY_JVM_BASE + 0x8c0, /* within the code for a bytecode */

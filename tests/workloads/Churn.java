@@ -1,13 +1,17 @@
-// Built to make a profiler give wrong names: java Churn SECONDS
+// Built to make a profiler give wrong names: java Churn classes|code SECONDS
 // It keeps loading, compiling and unloading copies of one class that differ only in a letter, so
 // code and methods of the very same shape take each other's addresses. The only true chain is
 // main, via_L, Family_L.applyAsInt, outer_L, middle_L, leaf_L, with one letter L throughout.
+// With "code" the classes stay loaded, and only a small code cache makes the VM free their code.
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.IntUnaryOperator;
 
 public class Churn extends ClassLoader {
     static final int CALLS = 3000;
+    static final List<Class<?>> kept = new ArrayList<>();
 
     public static class Family_Q implements IntUnaryOperator {
         static int leaf_Q(int x) {
@@ -31,6 +35,7 @@ public class Churn extends ClassLoader {
     static IntUnaryOperator load(String model, char letter) throws Exception {
         byte[] bytes = model.replace("_Q", "_" + letter).getBytes(StandardCharsets.ISO_8859_1);
         Class<?> family = new Churn().defineClass(null, bytes, 0, bytes.length);
+        kept.add(family);
         return (IntUnaryOperator) family.getConstructor().newInstance();
     }
 
@@ -52,13 +57,14 @@ public class Churn extends ClassLoader {
     public static void main(String[] arguments) throws Exception {
         InputStream file = Churn.class.getResourceAsStream("Churn$Family_Q.class");
         String model = new String(file.readAllBytes(), StandardCharsets.ISO_8859_1);
-        long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
+        long end = System.nanoTime() + (long) (Double.parseDouble(arguments[1]) * 1e9);
         int x = 1;
 
         for (int round = 0; System.nanoTime() < end; round++) {
             if (round % 3 == 0) x = via_A(load(model, 'A'), x);
             if (round % 3 == 1) x = via_B(load(model, 'B'), x);
             if (round % 3 == 2) x = via_C(load(model, 'C'), x);
+            if (arguments[0].equals("classes")) kept.clear();
             if (round % 2 == 0) System.gc();
         }
         System.out.println(x);

@@ -138,11 +138,12 @@ def is_possible_in_churn(stack: tuple[str, ...]) -> bool:
     return len(letters) == 1 and (len(shifts) == 1 or "[jit]" in stack)
 
 
-@BOTH_VERSIONS
-def test_reused_addresses_give_no_impossible_stacks(user: Xperf, classes: Path,
-                                                    version: str) -> None:
+@pytest.mark.parametrize("version, what", [("system", "classes"), ("21", "classes"),
+                                           ("system", "code")])
+def test_reused_addresses_give_no_impossible_stacks(user: Xperf, classes: Path, version: str,
+                                                    what: str) -> None:
     user("record", "-g", java(version), "-Xbatch", "-XX:ReservedCodeCacheSize=3m", "-Xmx32m",
-         "-cp", classes, "Churn", 1.5)
+         "-cp", classes, "Churn", what, 1.5)
     stacks = Counter({stack: count for stack, count in stacks_of(user).items()
                       if re.search("Churn[^;]*_[A-Z]", ";".join(stack)) and
                       "Churn.load" not in stack})
@@ -162,7 +163,7 @@ def unknown_java(programs: Path) -> Path:
         else:
             os.symlink(source, target)
 
-    home = Path(java()).resolve().parents[1]
+    home = Path(need("java")).resolve().parents[1]
     for part in "bin", "conf", "lib":
         shutil.copytree(home / part, programs / "jdk" / part, copy_function=place,
                         ignore=shutil.ignore_patterns("src.zip"))

@@ -43,7 +43,8 @@ static char *describe(const struct java_frame *frame)
 	struct buffer text = { 0 };
 	struct java_calls calls;
 
-	java_frame_methods(vm, frame, &calls);
+	if (!java_frame_methods(vm, frame, &calls))
+		return xstrdup("");
 	for (size_t i = 0; i < calls.count; i++)
 		buffer_printf(&text, "%s:%u ", calls.items[i].method->name, calls.items[i].line);
 	return buffer_take_text(&text);
@@ -161,6 +162,13 @@ static void code_that_stays_is_believed_while_classes_are_unloaded(void **state)
 	assert_call_named(before, BOTH);
 }
 
+static void a_caller_is_not_named_without_its_inlined_methods(void **state)
+{
+	(void)state;
+	toy_jvm_put(&toy, TOY_INNER, 0, VM_WORD);
+	assert_call_named(moment(), "");
+}
+
 static void known_code_is_named_after_the_vm_has_ended(void **state)
 {
 	(void)state;
@@ -197,6 +205,7 @@ int main(void)
 		WITH_VM(a_sample_between_two_methods_gets_neither),
 		WITH_VM(code_first_seen_after_classes_were_unloaded_is_not_believed),
 		WITH_VM(code_that_stays_is_believed_while_classes_are_unloaded),
+		WITH_VM(a_caller_is_not_named_without_its_inlined_methods),
 		WITH_VM(known_code_is_named_after_the_vm_has_ended),
 		cmocka_unit_test(class_names_are_the_same_in_every_run),
 	};

@@ -208,7 +208,9 @@ static bool leave_nmethod(const struct step *step, struct unwind_rule *rule)
 		uint64_t original =
 			stack_word(step, step->sp + (uint64_t)(int64_t)blob->original_pc_offset);
 
-		found->pc = blob_place_at(blob, original) ? original : blob->entry;
+		if (!blob_place_at(blob, original))
+			return false;
+		found->pc = original;
 	}
 	if (!blob->frame_bytes)
 		return false;

@@ -19,8 +19,8 @@ static const struct java_method *method_of(struct vm *vm, struct blob *blob, uin
 }
 
 /* Each scope is the offset of its caller's, the number of its method and its bytecode index plus
- * one. Where a method cannot be read, only those outside it are given. */
-static void read_scopes(struct vm *vm, struct blob *blob, uint32_t scope, struct java_calls *calls)
+ * one. False if a method cannot be read; then only those outside it are given. */
+static bool read_scopes(struct vm *vm, struct blob *blob, uint32_t scope, struct java_calls *calls)
 {
 	struct java_call inner_first[MOST_SCOPES];
 	size_t count = 0;
@@ -37,7 +37,7 @@ static void read_scopes(struct vm *vm, struct blob *blob, uint32_t scope, struct
 		uint64_t address = cursor_u64(&slot);
 
 		if (count == MOST_SCOPES || stream.failed || (!scope && address != blob->method))
-			return;
+			return false;
 
 		const struct java_method *method = method_of(vm, blob, address);
 
@@ -45,8 +45,9 @@ static void read_scopes(struct vm *vm, struct blob *blob, uint32_t scope, struct
 			method, method ? java_method_line(method, index ? index - 1 : 0) : 0
 		};
 	}
-	while (count-- > 0 && inner_first[count].method)
-		calls->items[calls->count++] = inner_first[count];
+	for (size_t i = count; i-- > 0 && inner_first[i].method;)
+		calls->items[calls->count++] = inner_first[i];
+	return calls->count == count;
 }
 
 /* What the places from `first` up to `end` agree on. */
@@ -130,10 +131,10 @@ bool java_frame_methods(struct vm *vm, const struct java_frame *frame, struct ja
 	const struct described_place *place =
 		frame->is_interrupted ? NULL : blob_place_at(blob, frame->pc);
 
+	/* To leave out an inlined caller would show a call that never was. */
 	if (place)
-		read_scopes(vm, blob, place->scope, calls);
-	else
-		read_surrounding_scopes(vm, blob, frame->pc - !frame->is_interrupted, calls);
+		return read_scopes(vm, blob, place->scope, calls);
+	read_surrounding_scopes(vm, blob, frame->pc - !frame->is_interrupted, calls);
 	if (calls->count)
 		return true;
 	calls->items[0] = (struct java_call){ .method = method_of(vm, blob, blob->method) };
