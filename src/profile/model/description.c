@@ -13,6 +13,7 @@ void recording_clear(struct recording *recording)
 {
 	vector_clear(&recording->notes);
 	vector_clear(&recording->doubts);
+	vector_clear(&recording->metrics);
 }
 
 void description_clear(struct description *description)
@@ -38,7 +39,8 @@ static bool same_event(const struct profile_event *a, const struct profile_event
 	return a->name == b->name && a->pmu == b->pmu && a->type == b->type &&
 	       a->config == b->config && a->config1 == b->config1 && a->config2 == b->config2 &&
 	       a->period == b->period && a->frequency == b->frequency && a->precise == b->precise &&
-	       a->exclude_kernel == b->exclude_kernel && a->exclude_user == b->exclude_user;
+	       a->exclude_kernel == b->exclude_kernel && a->exclude_user == b->exclude_user &&
+	       a->counter_group == b->counter_group;
 }
 
 uint32_t description_add_event(struct description *description, const struct profile_event *event)
@@ -58,6 +60,17 @@ uint32_t description_add_event(struct description *description, const struct pro
 	return description->events.count - 1;
 }
 
+static void keep_metric(struct description *description, struct metric *metric)
+{
+	keep(description, &metric->definition.name);
+	keep(description, &metric->definition.set);
+	keep(description, &metric->definition.unit);
+	keep(description, &metric->definition.description);
+	keep(description, &metric->definition.advice);
+	keep(description, &metric->definition.formula);
+	metric->formula = NULL;
+}
+
 uint32_t description_add_recording(struct description *description,
 				   const struct recording *recording)
 {
@@ -74,6 +87,9 @@ uint32_t description_add_recording(struct description *description,
 	memset(&copy->notes, 0, sizeof(copy->notes));
 	vector_for_each(note, &recording->notes)
 		keep(description, &vector_push(&copy->notes, *note)->text);
+	memset(&copy->metrics, 0, sizeof(copy->metrics));
+	vector_for_each(metric, &recording->metrics)
+		keep_metric(description, vector_push(&copy->metrics, *metric));
 	memset(&copy->doubts, 0, sizeof(copy->doubts));
 	vector_for_each(count, &recording->doubts)
 		description_count_doubt(description, description->recordings.count - 1, *count);

@@ -65,6 +65,16 @@ static const struct field recording_fields[] = {
 	{ 0 },
 };
 
+static const struct field metric_fields[] = {
+	FIELD(metric_definition, name),
+	FIELD(metric_definition, set),
+	FIELD(metric_definition, unit),
+	FIELD(metric_definition, description),
+	FIELD(metric_definition, advice),
+	FIELD(metric_definition, formula),
+	{ 0 },
+};
+
 static const struct field run_fields[] = {
 	FIELD(run, recording),
 	FIELD(run, duration_ns),
@@ -240,6 +250,38 @@ static void fill(void *row, const struct field *fields, struct json_object *obje
 	}
 }
 
+static void metrics_to_json(const struct recording *recording, struct json_object *array)
+{
+	vector_for_each(metric, &recording->metrics) {
+		struct json_object *sources = json_add_array(
+			append(array, metric_fields, &metric->definition), "sources");
+		size_t count = FORMULA_MOST_INPUTS;
+
+		while (count && !metric->sources[count - 1])
+			count--;
+		for (size_t i = 0; i < count; i++)
+			json_add_u64(sources, NULL, metric->sources[i]);
+	}
+}
+
+/* Their strings are borrowed from `array`. One that is beyond a limit is left out. */
+static void read_metrics(struct recording *recording, struct json_object *array)
+{
+	for (size_t i = 0; i < json_length(array) && i < METRIC_LIMIT; i++) {
+		struct json_object *sources = json_member(json_item(array, i), "sources");
+		struct metric metric = { 0 };
+
+		fill(&metric.definition, metric_fields, json_item(array, i));
+		if (!metric.definition.name || !metric.definition.formula ||
+		    strlen(metric.definition.formula) > FORMULA_LONGEST ||
+		    json_length(sources) > FORMULA_MOST_INPUTS)
+			continue;
+		for (size_t j = 0; j < json_length(sources); j++)
+			metric.sources[j] = json_get_u64(json_item(sources, j), NULL);
+		vector_push(&recording->metrics, metric);
+	}
+}
+
 void description_to_json(const struct description *description, size_t first_recording,
 			 size_t first_run, struct json_object *document)
 {
@@ -250,6 +292,8 @@ void description_to_json(const struct description *description, size_t first_rec
 
 		json_add_text(object, "unit", unit_names[event->unit]);
 		json_add_text(object, "kind", kind_names[event->kind]);
+		if (event->counter_group)
+			json_add_u64(object, "counter_group", event->counter_group);
 	}
 
 	json_add_u64(document, "first_recording", first_recording);
@@ -265,6 +309,8 @@ void description_to_json(const struct description *description, size_t first_rec
 		vector_for_each(count, &recording->doubts)
 			doubt_count_to_json(count, doubts);
 		notes_to_json(recording, json_add_array(object, "notes"));
+		if (recording->metrics.count)
+			metrics_to_json(recording, json_add_array(object, "metrics"));
 	}
 
 	json_add_u64(document, "first_run", first_run);
@@ -288,6 +334,7 @@ static bool update_events(struct description *description, struct json_object *e
 		struct profile_event event = {
 			.unit = get_choice(object, "unit", unit_names, ARRAY_SIZE(unit_names)),
 			.kind = get_choice(object, "kind", kind_names, ARRAY_SIZE(kind_names)),
+			.counter_group = json_get_u64(object, "counter_group"),
 		};
 
 		fill(&event, event_fields, object);
@@ -313,7 +360,9 @@ static bool update_recordings(struct description *description, uint64_t first,
 
 		fill(&recording, recording_fields, json_item(recordings, i));
 		recording.stack_mode = MIN(recording.stack_mode, STACKS_ARCS);
+		read_metrics(&recording, json_member(json_item(recordings, i), "metrics"));
 		description_add_recording(description, &recording);
+		recording_clear(&recording);
 		add_notes(description, first + i, json_item(recordings, i));
 		for (size_t j = 0; j < json_length(doubts); j++)
 			add_doubt(description, first + i, json_item(doubts, j));

@@ -6,6 +6,7 @@
 #include "xperf/base/string_list.h"
 #include "xperf/base/string_pool.h"
 #include "xperf/base/vector.h"
+#include "xperf/events/metric.h"
 #include "xperf/unwind/doubt.h"
 
 /* The words by which a note's kind is told when it is added. */
@@ -43,6 +44,8 @@ struct profile_event {
 	uint64_t period; /* 0 in frequency mode; repeated runs vary around it */
 	uint64_t frequency;
 	uint64_t precise;
+	/* Events of one run that have the same number, from 1, were on the counters together. */
+	uint64_t counter_group;
 	bool exclude_kernel;
 	bool exclude_user;
 	bool is_cycles;
@@ -121,6 +124,9 @@ struct recording {
 	bool finished;
 	VECTOR(struct note) notes;
 	VECTOR(struct doubt_count) doubts; /* empty in the sessions of early versions */
+	/* Those that it was recorded for. Formulas are not parsed, and bit N of a source stands
+	 * for the event of tally N in each of its runs. */
+	VECTOR(struct metric) metrics;
 };
 
 /* What the kernel said of one event in one run. */
@@ -164,7 +170,7 @@ struct description {
 void description_clear(struct description *description);
 
 /* These copy the strings, taking NULL as "", and return an index. An event that is already there,
- * with the same name, encoding, modes and rate, is not added again. */
+ * with the same name, encoding, modes, rate and group, is not added again. */
 uint32_t description_add_event(struct description *description, const struct profile_event *event);
 uint32_t description_add_recording(struct description *description,
 				   const struct recording *recording);
