@@ -25,8 +25,11 @@ def test_split(shell: Shell) -> None:
 
 @pytest.mark.on("arm64")
 def test_16_threads_on_one_cpu(shell: Shell) -> None:
-    """Such ticks come at random, so this is three standard errors."""
-    shell(f"xperf record -g -F 1000 split-static {ROUNDS} 16", user="user")
+    """Such ticks come at random, so it takes 3,300 samples for 3.5 points to be four standard
+    errors. At the same priority as the threads, xperf would get the CPU for a tenth of that."""
+    program = "sh -c 'renice -n 19 -p $$ && exec split-static 7 16'"
+    shell(f"xperf record -g -F 1000 {program}", user="user")
+    assert shell.session().info()["samples"] > 3300
     assert_whole_and_true(shell, points=3.5)
 
 

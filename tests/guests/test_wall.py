@@ -5,8 +5,14 @@ import pytest
 from guest import Shell
 
 KINDS = "sh -c 'sleep 1 | waiting kinds'"
-ATTACH = ("(sleep 3 | waiting kinds) >/dev/null & sleep 1;"
-          "xperf record --wall --duration 300ms -p waiting")
+# A shell runs its last command in its own place, which would make xperf the program's parent.
+ATTACH = """mkfifo input output
+            waiting kinds <input >output &
+            exec 3>input
+            read ready <output
+            xperf record --wall --duration 300ms -p $! || exit
+            exec 3>&-
+            wait"""
 
 
 def assert_kinds(shell: Shell) -> None:
@@ -20,7 +26,6 @@ def assert_kinds(shell: Shell) -> None:
 @pytest.mark.on("amd64", "pentium3", "armhf", "arm64")
 @pytest.mark.parametrize("user, sampler", [("root", "perf"), ("user", "ptrace")])
 def test_kinds_and_stacks(shell: Shell, user: str, sampler: str) -> None:
-    shell("ifconfig lo 127.0.0.1")
     shell(f"xperf record --wall {KINDS}", user=user)
     assert_kinds(shell)
     session = shell.session()
@@ -32,7 +37,6 @@ def test_kinds_and_stacks(shell: Shell, user: str, sampler: str) -> None:
 @pytest.mark.on("amd64")
 def test_yama_withholds_the_stacks_of_a_process_that_we_did_not_start(shell: Shell) -> None:
     try:
-        shell("ifconfig lo 127.0.0.1")
         shell("sysctl kernel.yama.ptrace_scope=1 kernel.perf_event_paranoid=2")
         assert "not allowed to look at" in shell(ATTACH, user="user").stderr
         states = {row["state"] for row in shell.session().rows("--by=state")}

@@ -52,7 +52,7 @@ def test_cgroup_without_the_controller_gets_a_remedy_that_works(shell: Shell) ->
     shell(f"{ACTIVATE}; {command}")
 
 
-@pytest.mark.parametrize("command", ["record --strict", "count"])
+@pytest.mark.parametrize("command", ["record --strict -e cpu-clock", "count"])
 def test_paranoid_3_gives_a_remedy_that_works(shell: Shell, command: str) -> None:
     assert REMEDY in shell(f"xperf {command} split 1", user="user", status=125).stderr
     shell(REMEDY.removeprefix("sudo "))
