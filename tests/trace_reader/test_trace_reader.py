@@ -3,21 +3,42 @@
 import json
 import os
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 import pytest
 
-from harness import BUILD, Word, Xperf, compile_program, need, run
+from harness import BUILD, Word, Xperf, compile_program, need, run, start, wait_until
 
 READER = BUILD / "trace-reader" / "package" / "dist" / "profiler-cli.js"
+SESSION = "test"
+
+
+def environment(directory: Path) -> dict[str, str]:
+    return {**os.environ, "HOME": str(directory), "PROFILER_CLI_NO_SYMBOLICATE": "1",
+            "PROFILER_CLI_SESSION_DIR": str(directory / "reader")}
 
 
 def reader(directory: Path, *words: Word) -> str:
-    """`load` leaves a process that answers the later commands, with its socket in the directory."""
-    return run(need("node"), READER, *words,
-               env={**os.environ, "HOME": str(directory), "PROFILER_CLI_NO_SYMBOLICATE": "1",
-                    "PROFILER_CLI_SESSION_DIR": str(directory / "reader")}).stdout
+    return run(need("node"), READER, *words, "--session", SESSION,
+               env=environment(directory)).stdout
+
+
+@contextmanager
+def loaded(directory: Path, trace: Path) -> Iterator[None]:
+    """Runs the daemon that answers the reader's commands. The reader's own `load` would give it
+    only half a second to start, and then leave it running."""
+    def has_answered() -> bool:
+        assert daemon.poll() is None, daemon.communicate()
+        answer = run(need("node"), READER, "thread", "list", "--session", SESSION, status=None,
+                     env=environment(directory))
+        return answer.returncode == 0 or "load failed" in answer.stderr
+
+    with start(need("node"), READER, "--daemon", trace, "--session", SESSION,
+               env=environment(directory)) as daemon:
+        wait_until(has_answered)
+        yield
 
 
 def check_thread(directory: Path, thread: Any, events: list[Any]) -> None:
@@ -39,8 +60,7 @@ def test_a_trace_loads(tmp_path: Path) -> None:
     events = json.loads((tmp_path / "profile.trace.json").read_text())["traceEvents"]
     reported = {row["tid"] for row in xperf.rows("--by=thread")}
 
-    reader(tmp_path, "load", tmp_path / "profile.trace.json")
-    try:
+    with loaded(tmp_path, tmp_path / "profile.trace.json"):
         threads = json.loads(reader(tmp_path, "thread", "list", "--json"))["threads"]
         assert {thread["tid"].split(":")[1] for thread in threads} >= reported
         assert {('odd "name"', f"'{tmp_path}/odd \"name\"' 10 2"), ("sleep", "sleep 0.3")} <= {
@@ -48,5 +68,3 @@ def test_a_trace_loads(tmp_path: Path) -> None:
         assert {"blocked: child", "blocked: sleep"} <= {event["name"] for event in events}
         for thread in threads:
             check_thread(tmp_path, thread, events)
-    finally:
-        reader(tmp_path, "stop")
