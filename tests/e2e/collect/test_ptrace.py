@@ -49,19 +49,23 @@ def cut_short(programs: Path) -> Path:
     return compile_program("cut_short.c", programs / "cut_short", "-D_GNU_SOURCE")
 
 
+def cpu_time_ratio(xperf: Xperf) -> float:
+    return float(milliseconds(xperf.rows()) / 1000 / xperf.info()["cpu_seconds"])
+
+
 def assert_cpu_time(xperf: Xperf) -> None:
-    info = xperf.info()
-    assert 0.8 < milliseconds(xperf.rows()) / 1000 / info["cpu_seconds"] < 1.1
+    assert 0.8 < cpu_time_ratio(xperf) < 1.1
 
 
 @pytest.mark.parametrize("rounds, threads", [(120, 1), (12, 16)])
 def test_split(confined: Xperf, split: Path, rounds: int, threads: int) -> None:
     """How many samples a run gets depends on the machine's load. So runs are added, which lessens
-    chance but not bias, unless the shares are already well within the limit."""
+    chance but not bias, unless the figures are already well within their limits."""
     for _ in range(10):
         said = confined("record", "-a", "-g", "-F", 1000, split, rounds, threads).stderr
         found = shares(confined.rows("-l"), "symbol")
-        if all(abs(found[name] - share) < 1.5 for name, share in SPLIT.items()):
+        error = max(abs(found[name] - share) for name, share in SPLIT.items())
+        if error < 1.5 and abs(cpu_time_ratio(confined) - 1) < 0.06:
             break
     note, = [line for line in said.splitlines() if "ptrace" in line]
     assert re.search("seccomp filter.*no kernel frames or hardware events, and 1000 samples a "
