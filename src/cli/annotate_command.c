@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/focus_flag.h"
 #include "common/option_values.h"
 #include "common/profile_input.h"
 #include "xperf/analyze/trust/trust.h"
@@ -37,6 +38,7 @@ struct annotate_flags {
 	struct string_list exclude_symbols;
 	struct string_list merge;
 	struct string_list states;
+	struct string_list focus;
 	struct search_flags search;
 };
 
@@ -53,6 +55,7 @@ static void annotate_flags_clear(struct annotate_flags *flags)
 	string_list_clear(&flags->exclude_symbols);
 	string_list_clear(&flags->merge);
 	string_list_clear(&flags->states);
+	string_list_clear(&flags->focus);
 	search_flags_clear(&flags->search);
 }
 
@@ -80,6 +83,7 @@ static bool parse_flags(int argc, const char **argv, struct annotate_flags *flag
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, search, 0, NULL, NULL },
 		{ "time", 0, POPT_ARG_STRING, &flags->time, 0,
 		  "only this part of the run, such as 2:3.5", "FROM:TO" },
+		FOCUS_OPTION(&flags->focus),
 		STATE_OPTION(&flags->states),
 		FRAMES_OPTION(&flags->frames),
 		{ "base-dirs", 'b', POPT_ARG_STRING, &flags->base_dirs, OPTION_REPEATS,
@@ -207,6 +211,8 @@ static struct error *choose_input(const struct annotate_flags *flags,
 	input->frames = flags->assembly ? FRAMES_NATIVE : FRAMES_MIXED;
 	TRY(option_frames(flags->frames, &input->frames));
 	input->selection.own_image_only = flags->exclude_dependent;
+	vector_for_each(pattern, &flags->focus)
+		string_list_add(&input->selection.focus, "%s", *pattern);
 	vector_for_each(list, &flags->include_symbols)
 		selection_add_symbols(&input->selection.symbols, *list);
 	vector_for_each(list, &flags->exclude_symbols)

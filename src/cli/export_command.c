@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "common/export_html.h"
+#include "common/focus_flag.h"
 #include "common/option_values.h"
 #include "common/output_file.h"
 #include "xperf/analyze/trust/trust.h"
@@ -180,6 +181,18 @@ static struct error *choose_format(struct export_flags *flags, bool as_oprofile,
 	return NULL;
 }
 
+static struct error *check_focus(const struct export_format *format,
+				 const struct selection *selection)
+{
+	if (!selection->focus.count || !(format->is_page || format->render_trace))
+		return NULL;
+
+	struct error *err = error_new("--focus cannot go with the %s format", format->name);
+
+	error_set_cause(err, "its timeline of threads has no stacks");
+	return error_set_remedy(err, "export as folded or pprof, or use 'xperf view --focus'");
+}
+
 static int run_export(int argc, const char **argv)
 {
 	scoped(arguments) arguments = { 0 };
@@ -202,6 +215,7 @@ static int run_export(int argc, const char **argv)
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
 		{ "time", 0, POPT_ARG_STRING, &flags.time, 0, "only these seconds of each run",
 		  "FROM:TO" },
+		FOCUS_OPTION(&input.selection.focus),
 		{ "no-command-lines", 0, POPT_ARG_NONE, &flags.no_command_lines, 0,
 		  "leave out command lines, which may hold secrets", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, html, 0, NULL, NULL },
@@ -229,6 +243,7 @@ static int run_export(int argc, const char **argv)
 	err = err ?: option_frames(flags.naming.frames, &input.frames);
 	err = err ?: option_threshold(flags.threshold, &options.threshold);
 	err = err ?: selection_set_time(&input.selection, flags.time);
+	err = err ?: check_focus(&formats[format], &input.selection);
 	err = err ?: profile_input_select(&input, &arguments);
 	if (err)
 		return fail_usage(&export_command, err);

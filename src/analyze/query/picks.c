@@ -1,6 +1,7 @@
 #include "xperf/analyze/query/picks.h"
 
 #include "event_filter.h"
+#include "focus.h"
 #include "image_filter.h"
 #include "unmatched.h"
 #include "waiters.h"
@@ -20,6 +21,7 @@ enum test {
 	TEST_IMAGE,
 	TEST_TIME,
 	TEST_SYMBOL,
+	TEST_FOCUS,
 	TESTS_PASSED
 };
 
@@ -29,6 +31,7 @@ struct filter {
 	const enum test *contexts; /* the first test that each fails by itself */
 	const struct image_verdict *images;
 	const struct slice_range *slices; /* for each run */
+	const bool *is_in_focus; /* for each count; NULL if all are */
 	bool only_included;
 };
 
@@ -85,7 +88,10 @@ static enum test first_failed_test(const struct filter *filter, const struct cou
 		return failed;
 	if (count->slice_start_ms < slices->from_ms || count->slice_start_ms >= slices->to_ms)
 		return TEST_TIME;
-	return passes_symbol_test(filter, count->frame) ? TESTS_PASSED : TEST_SYMBOL;
+	if (!passes_symbol_test(filter, count->frame))
+		return TEST_SYMBOL;
+	return !filter->is_in_focus || filter->is_in_focus[count - filter->counts] ? TESTS_PASSED
+										   : TEST_FOCUS;
 }
 
 static void add_value(const struct query *query, const struct dimension *dimension,
@@ -156,6 +162,8 @@ static struct error *explain_nothing_left(const struct filter *filter, enum test
 		return time_filter_empty_error(filter->query);
 	if (test == TEST_SYMBOL)
 		return picks_no_symbol_error(filter->query);
+	if (test == TEST_FOCUS)
+		return focus_empty_error(filter->query);
 
 	const struct dimension *dimension = test < TEST_APPLICATION
 						    ? &dimensions[test - TEST_DIMENSION]
@@ -208,19 +216,23 @@ struct error *picks_select(const struct query *query, bool only_included, struct
 	autofree struct slice_range *slices =
 		xcalloc(profile->description.runs.count, sizeof(*slices));
 	autofree enum test *contexts = xcalloc(profile->contexts.count, sizeof(*contexts));
+	autofree bool *is_in_focus = focus_judge_counts(query);
 	struct filter filter = { .query = query,
 				 .counts = choose_counts(query, picks),
 				 .contexts = contexts,
 				 .images = images,
 				 .slices = slices,
+				 .is_in_focus = is_in_focus,
 				 .only_included = only_included };
 	enum test furthest = TEST_EVENT;
+	uint64_t out_of_focus = 0;
 
 	if (!query->summary->samples)
 		return error_new("the profile has no samples");
 	picks->event_is_selected = xcalloc(profile->description.events.count, sizeof(bool));
 	TRY(event_filter_apply(query, picks->event_is_selected));
 	TRY(time_filter_check(query));
+	TRY(focus_check(query));
 	for (size_t i = 0; i < profile->description.runs.count; i++)
 		slices[i] = time_filter_slices(&query->selection->time,
 					       &profile->description.runs.items[i]);
@@ -238,10 +250,13 @@ struct error *picks_select(const struct query *query, bool only_included, struct
 		furthest = MAX(furthest, reached);
 		if (reached == TESTS_PASSED)
 			vector_push(&picks->counts, pick);
+		else if (reached == TEST_FOCUS)
+			out_of_focus += count->samples;
 	}
 	filter_arcs(&filter, picks);
 	if (!picks->counts.count)
 		return explain_nothing_left(&filter, furthest);
+	focus_add_note(query, picks, out_of_focus);
 	unmatched_add_notes(query, !only_included);
 	return NULL;
 }

@@ -173,7 +173,7 @@ const char *task_times_obstacle(const struct query *query)
 	if (selection->typed_paths.count || selection->own_image_only ||
 	    selection->wanted[DIMENSION_CPU].ids.count)
 		return "the table of processes cannot be divided by program, library or CPU";
-	if (query->options->view != VIEW_IMAGES)
+	if (query->options->view != VIEW_IMAGES || selection->focus.count)
 		return "the table of processes has no functions";
 	return NULL;
 }

@@ -232,5 +232,6 @@ void selection_clear(struct selection *selection)
 	string_list_clear(&selection->typed_paths);
 	string_list_clear(&selection->symbols);
 	string_list_clear(&selection->excluded_symbols);
+	string_list_clear(&selection->focus);
 	selection->time = (struct time_range){ 0 };
 }

@@ -1,5 +1,6 @@
 #include "tree_view.h"
 
+#include "branches.h"
 #include "xperf/analyze/query/call_tree.h"
 #include "xperf/analyze/table/rows.h"
 
@@ -23,23 +24,11 @@ static void pruning_clear(struct pruning *pruning)
 	vector_clear(&pruning->roots);
 }
 
-static struct row *add_branch(struct table *table, struct row_key key, bool is_recursive)
-{
-	struct row *row = row_new(table, key);
-
-	row->slot = table->branches.count;
-	vector_push(&table->branches, (struct branch){ .is_recursive = is_recursive });
-	return row;
-}
-
 static void show_node(struct pruning *pruning, size_t index)
 {
 	const struct call_node *node = &pruning->tree.nodes.items[index];
-	struct row_key key = row_key_for_symbol(pruning->table, node->application, node->symbol);
-
-	key.application = node->application;
-
-	struct row *row = add_branch(pruning->table, key, node->is_recursive);
+	struct row *row =
+		branch_new(pruning->table, node->application, node->symbol, node->is_recursive);
 
 	pruning->shown[index] = row;
 	vector_push(node->parent == NO_INDEX ? &pruning->roots
@@ -74,13 +63,9 @@ static void add_remainders(struct pruning *pruning)
 
 		if (pruning->shown[i] || parent == NO_INDEX || !pruning->shown[parent])
 			continue;
-		if (!pruning->remainder[parent]) {
-			struct row_key key = NO_KEY;
-
-			key.application = pruning->tree.nodes.items[i].application;
-			pruning->remainder[parent] = add_branch(pruning->table, key, false);
-			pruning->remainder[parent]->kind = ROW_PRUNED;
-		}
+		if (!pruning->remainder[parent])
+			pruning->remainder[parent] = branch_new_remainder(
+				pruning->table, pruning->tree.nodes.items[i].application);
 		pruning->table->branches.items[pruning->remainder[parent]->slot].pruned++;
 	}
 }
@@ -104,50 +89,6 @@ static void weigh(struct pruning *pruning)
 	}
 }
 
-static void finish_children(struct pruning *pruning, size_t node)
-{
-	struct row_list *children = &pruning->shown[node]->parts;
-	struct row_list remainder = { .items = &pruning->remainder[node], .count = 1 };
-
-	rows_finish(pruning->table, children, ORDER_AS_ASKED, NULL);
-	if (children->count && pruning->remainder[node] &&
-	    row_reaches_threshold(pruning->table, pruning->remainder[node])) {
-		rows_finish(pruning->table, &remainder, ORDER_AS_ASKED, NULL);
-		vector_push(children, pruning->remainder[node]);
-	}
-}
-
-static void push_siblings(struct table *table, struct row_list *pending,
-			  const struct row_list *siblings, uint32_t depth)
-{
-	for (size_t i = siblings->count; i-- > 0;) {
-		struct row *row = siblings->items[i];
-		struct branch *branch = &table->branches.items[row->slot];
-
-		branch->depth = depth;
-		branch->is_first = i == 0;
-		branch->is_last = i == siblings->count - 1;
-		vector_push(pending, row);
-	}
-}
-
-static void list_depth_first(struct table *table, const struct row_list *roots,
-			     struct row_list *rows)
-{
-	struct row_list pending = { 0 };
-
-	push_siblings(table, &pending, roots, 0);
-	while (pending.count) {
-		struct row *row = pending.items[--pending.count];
-
-		vector_push(rows, row);
-		push_siblings(table, &pending, &row->parts,
-			      table->branches.items[row->slot].depth + 1);
-		vector_clear(&row->parts);
-	}
-	vector_clear(&pending);
-}
-
 struct error *view_tree(struct table *table, const struct picks *picks, struct row_list *rows)
 {
 	struct call_tree_shape shape = { .fold_recursion = true, .start_at_included = true };
@@ -164,10 +105,9 @@ struct error *view_tree(struct table *table, const struct picks *picks, struct r
 		return picks_no_symbol_error(table->query);
 	add_remainders(&pruning);
 	weigh(&pruning);
-	rows_finish(table, &pruning.roots, ORDER_AS_ASKED, NULL);
 	for (size_t i = 0; i < count; i++)
 		if (pruning.shown[i])
-			finish_children(&pruning, i);
-	list_depth_first(table, &pruning.roots, rows);
+			branch_finish_children(table, pruning.shown[i], pruning.remainder[i]);
+	branches_list(table, &pruning.roots, rows);
 	return NULL;
 }

@@ -219,6 +219,8 @@ static struct error *load(struct profile_input *input, enum session_detail detai
 {
 	scoped(string_list) notes = { 0 };
 
+	if (input->selection.focus.count)
+		detail = SESSION_STACKS;
 	TRY(profile_input_locate(input));
 	heap_prefer_huge_pages();
 	/* A query keeps every binary that it reads open. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "focus_flag.h"
 #include "option_values.h"
 #include "xperf/base/text.h"
 #include "xperf/oprofile/conventions.h"
@@ -60,6 +61,9 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 		  "count the samples in and below each function", NULL },
 		{ "tree", 0, POPT_ARG_NONE, &flags->tree, 0, "the call tree, from the top down",
 		  NULL },
+		{ "callers", 0, POPT_ARG_NONE, &flags->callers, 0,
+		  "with --tree: from the leaves up", NULL },
+		FOCUS_OPTION(&request->input.selection.focus),
 		{ "by", 0, POPT_ARG_STRING, &flags->by, 0, "process, thread, rank or state",
 		  "WHAT" },
 		OPTION_CHOICES(choices.groupings),
@@ -173,6 +177,10 @@ static struct error *choose_view(struct report_request *request)
 
 	if (flags->details + flags->callgraph + flags->tree > 1)
 		return error_new("-d, -c and --tree are different views; choose one");
+	if (flags->callers && !flags->tree)
+		return error_set_remedy(
+			error_new("--callers turns the tree over, so it needs --tree"),
+			"add --tree, or use -c for each function's direct callers");
 	if (flags->details && flags->inclusive)
 		return error_new("-d cannot go with --inclusive");
 	if (flags->tree && flags->accumulated)
@@ -296,6 +304,7 @@ static struct error *begin_input(const struct report_request *request, struct pr
 	input->session_dir = flags->session_dir;
 	input->as_oprofile = request->arguments.as_oprofile;
 	input->selection.own_image_only = flags->own_image_only;
+	input->selection.from_leaves = flags->callers;
 	vector_for_each(list, &flags->included)
 		selection_add_symbols(&input->selection.symbols, *list);
 	vector_for_each(list, &flags->excluded)
@@ -356,6 +365,8 @@ static struct error *choose_inputs(struct report_request *request)
 
 	TRY(begin_input(request, &request->input));
 	TRY(begin_input(request, &request->old_input));
+	vector_for_each(pattern, &request->input.selection.focus)
+		string_list_add(&request->old_input.selection.focus, "%s", *pattern);
 	for (size_t i = 0; i < request->arguments.operand_count; i++)
 		TRY(add_operand(request, &braces, request->arguments.operands[i]));
 	request->is_differential = braces.opened > 0;

@@ -23,6 +23,7 @@ struct report_flags {
 	int callgraph;
 	int inclusive;
 	int tree;
+	int callers;
 	int spread;
 	int sources;
 	int vaddrs;

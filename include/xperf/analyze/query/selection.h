@@ -49,6 +49,8 @@ struct selection {
 	struct string_list typed_paths; /* those of the four lists above, as the user gave them */
 	struct string_list symbols;
 	struct string_list excluded_symbols;
+	struct string_list focus; /* comma lists of functions; a stack needs one from each */
+	bool from_leaves; /* a tree reads each stack from where it was sampled up to its callers */
 	bool own_image_only;
 	struct time_range time;
 };
