@@ -24,6 +24,9 @@ AS_IF([test "$enable_static" = yes], [
 	AS_IF([test -n "$fstatat"], [GLIBC_WRAPPED="getrlimit64 setrlimit64 $fstatat"])])
 AC_SUBST([GLIBC_WRAPPED])
 
+dnl musl gives a thread 128 KiB of stack unless the program asks for more. This is glibc's usual size.
+AC_CHECK_DECL([__GLIBC__], [], [LDFLAGS="$LDFLAGS -Wl,-z,stack-size=8388608"])
+
 dnl XPERF_NEED(header, library, function)
 dnl A library comes before those that use it, so that static links work.
 AC_DEFUN([XPERF_NEED], [
@@ -33,6 +36,7 @@ AC_DEFUN([XPERF_NEED], [
 missing=
 XPERF_NEED([math.h], [m], [erfc])
 XPERF_NEED([pthread.h], [pthread], [pthread_create])
+XPERF_NEED([time.h], [rt], [timer_create])
 XPERF_NEED([zlib.h], [z], [inflate])
 XPERF_NEED([zstd.h], [zstd], [ZSTD_compressCCtx])
 XPERF_NEED([lzma.h], [lzma], [lzma_code])
@@ -41,9 +45,10 @@ XPERF_NEED([gelf.h], [elf], [elf_begin])
 XPERF_NEED([elfutils/libdw.h], [dw], [dwarf_cfi_addrframe])
 XPERF_NEED([perfmon/pfmlib.h], [pfm], [pfm_initialize])
 XPERF_NEED([popt.h], [popt], [poptGetContext])
-XPERF_NEED([json-c/json.h], [json-c], [json_object_new_uint64])
+XPERF_NEED([json-c/json.h], [json-c], [json_object_set_userdata])
 XPERF_NEED([xxhash.h], [xxhash], [XXH64])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [missing="$missing libiberty"])
+AC_CHECK_FUNCS([rust_demangle_callback])
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [break], [], [#define HAVE_DECL_BASENAME 1])
 dnl Unless the build is static, Capstone and libdebuginfod are loaded only when they are used.
 AC_SEARCH_LIBS([dlopen], [dl])

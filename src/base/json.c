@@ -1,10 +1,13 @@
 #include "xperf/base/json.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <json-c/json.h>
 #include <limits.h>
 #include <math.h>
+#include <string.h>
 
+#include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
 
@@ -19,6 +22,91 @@ static struct json_object *checked(struct json_object *value)
 		die_out_of_memory();
 	return value;
 }
+
+/* Before 0.14, json-c has only signed integers, and reads a larger one as INT64_MAX. It does keep
+ * the text of a real number, so the larger ones are held as those. */
+#if JSON_C_VERSION_NUM < (14 << 8)
+
+#define INT64_MAX_DIGITS "9223372036854775807"
+
+static struct json_object *new_unsigned(uint64_t value)
+{
+	if (value <= INT64_MAX)
+		return json_object_new_int64((int64_t)value);
+
+	autofree char *digits = xasprintf("%" PRIu64, value);
+
+	return json_object_new_double_s((double)value, digits);
+}
+
+static uint64_t unsigned_value(struct json_object *value)
+{
+	if (json_object_is_type(value, json_type_int))
+		return (uint64_t)MAX(json_object_get_int64(value), 0);
+	if (!json_object_is_type(value, json_type_double) ||
+	    json_object_get_double(value) < (double)INT64_MAX)
+		return 0;
+
+	char *end;
+	uint64_t number = strtoull(json_object_get_string(value), &end, 10);
+
+	return !*end || strcmp(end, ".0") == 0 ? number : 0;
+}
+
+static bool is_large_integer(const char *word, size_t length)
+{
+	const size_t limit_length = strlen(INT64_MAX_DIGITS);
+
+	for (size_t i = 0; i < length; i++)
+		if (!isdigit((uint8_t)word[i]))
+			return false;
+	return length > limit_length ||
+	       (length == limit_length && memcmp(word, INT64_MAX_DIGITS, length) > 0);
+}
+
+static struct json_object *parse(struct json_tokener *tokener, const char *text, size_t size)
+{
+	scoped(buffer) marked = { 0 };
+	size_t copied = 0;
+	size_t word = 0; /* where the number that may end here began */
+	bool quoted = false;
+
+	for (size_t i = 0; i < size; i++) {
+		if (!quoted && text[i] && strchr("0123456789+-.eE", text[i]))
+			continue;
+		if (is_large_integer(text + word, i - word)) {
+			buffer_put(&marked, text + copied, i - copied);
+			buffer_printf(&marked, ".0");
+			copied = i;
+		}
+		quoted ^= text[i] == '"';
+		i += text[i] == '\\';
+		word = i + 1;
+	}
+	buffer_put(&marked, text + copied, size - copied);
+	if (marked.size > INT_MAX)
+		return NULL;
+	return json_tokener_parse_ex(tokener, (const char *)marked.bytes, (int)marked.size);
+}
+
+#else
+
+static struct json_object *new_unsigned(uint64_t value)
+{
+	return json_object_new_uint64(value);
+}
+
+static uint64_t unsigned_value(struct json_object *value)
+{
+	return json_object_is_type(value, json_type_int) ? json_object_get_uint64(value) : 0;
+}
+
+static struct json_object *parse(struct json_tokener *tokener, const char *text, size_t size)
+{
+	return json_tokener_parse_ex(tokener, text, (int)size);
+}
+
+#endif
 
 struct json_object *json_new(void)
 {
@@ -50,7 +138,7 @@ struct json_object *json_parse(const void *text, size_t size)
 		die_out_of_memory();
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 
-	owned(json_object) document = json_tokener_parse_ex(tokener, text, (int)size);
+	owned(json_object) document = parse(tokener, text, size);
 
 	json_tokener_free(tokener);
 	return json_object_is_type(document, json_type_object) ? take(document) : NULL;
@@ -125,7 +213,7 @@ void json_add_hex(struct json_object *parent, const char *key, uint64_t value)
 
 void json_add_u64(struct json_object *parent, const char *key, uint64_t value)
 {
-	add(parent, key, checked(json_object_new_uint64(value)));
+	add(parent, key, checked(new_unsigned(value)));
 }
 
 void json_add_i64(struct json_object *parent, const char *key, int64_t value)
@@ -189,7 +277,7 @@ const char *json_get_text(struct json_object *object, const char *key)
 
 uint64_t json_get_u64(struct json_object *object, const char *key)
 {
-	return json_object_get_uint64(typed(object, key, json_type_int));
+	return unsigned_value(key ? json_member(object, key) : object);
 }
 
 bool json_get_bool(struct json_object *object, const char *key)

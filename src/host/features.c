@@ -34,7 +34,7 @@ static bool kernel_accepts(const struct kernel_features *wanted)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = wanted->dummy_event ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = NS_PER_SECOND,
-		.read_format = wanted->lost_count ? PERF_FORMAT_LOST : 0,
+		.read_format = wanted->lost_count ? FORMAT_LOST : 0,
 		.disabled = 1,
 		.exclude_kernel = 1,
 		.sample_id_all = wanted->sample_id_all,

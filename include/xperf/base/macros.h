@@ -6,6 +6,14 @@
 #include <stdint.h>
 #include <sys/param.h> /* MIN and MAX */
 
+#include "xperf/base/libc.h"
+
+/* Older versions of gcc warn of nested designated initializers, and of a local named "main". */
+#if __GNUC__ < 11 && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#pragma GCC diagnostic ignored "-Wmain"
+#endif
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 

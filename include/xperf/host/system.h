@@ -2,10 +2,10 @@
  * the linker's --wrap, so nothing else in xperf makes these calls. They fail as the calls do. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <sys/types.h>
 
 #include "xperf/base/macros.h"
+#include "xperf/host/perf_abi.h"
 
 /* The descriptor is close-on-exec on every kernel. */
 int system_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,

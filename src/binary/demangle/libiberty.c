@@ -19,16 +19,27 @@
 /* A short name can stand for gigabytes. */
 #define LONGEST_DEMANGLED (64 * KIB)
 
+#ifndef DMGL_NO_RECURSE_LIMIT
+#define DMGL_NO_RECURSE_LIMIT 0 /* before binutils 2.32 there is no limit */
+#endif
+
 /* Without the last, libiberty refuses the long names that templates really have. */
 #define CPP_OPTIONS (DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)
 
-/* The D and Ada demanglers call xmalloc(), xstrdup() and this. We have the first two, and if we
+/* The D and Ada demanglers call xmalloc(), xstrdup() and these. We have the first two, and if we
  * lacked one, the linker would bring in all of libiberty's allocators, which clash with ours. */
 void *xrealloc(void *memory, size_t size);
+void xmalloc_failed(size_t size);
 
 void *xrealloc(void *memory, size_t size)
 {
 	return xreallocarray(memory, size, 1);
+}
+
+void xmalloc_failed(size_t size)
+{
+	(void)size;
+	die_out_of_memory();
 }
 
 typedef int demangler(const char *mangled, int options, demangle_callbackref put, void *output);
@@ -69,6 +80,8 @@ static size_t rust_length(const char *name)
 	return 0;
 }
 
+#ifdef HAVE_RUST_DEMANGLE_CALLBACK
+
 /* libiberty counts through the lifetimes of a for<...> even where it prints none of them. */
 static bool binds_millions(const char *name)
 {
@@ -83,6 +96,29 @@ static bool binds_millions(const char *name)
 	return false;
 }
 
+static bool run_rust(const char *name, struct buffer *text)
+{
+	return !(text_starts_with(name, "_R") && binds_millions(name)) &&
+	       run(rust_demangle_callback, 0, name, text);
+}
+
+#else
+
+/* Before binutils 2.34, libiberty knows only legacy names, which it first demangles as C++. That
+ * step has no limit there, so it is tried within ours. */
+static bool run_rust(const char *name, struct buffer *text)
+{
+	autofree char *plain =
+		decode_cpp(name, DEMANGLE_NORMAL, text) ? rust_demangle(name, 0) : NULL;
+
+	text->size = 0;
+	if (plain)
+		buffer_printf(text, "%s", plain);
+	return plain != NULL;
+}
+
+#endif
+
 bool decode_rust(const char *name, struct buffer *text)
 {
 	if (*name != '_')
@@ -91,9 +127,7 @@ bool decode_rust(const char *name, struct buffer *text)
 	autofree char *own = xstrndup(name, rust_length(name));
 	const char *suffix = name + strlen(own);
 
-	if (text_starts_with(own, "_R") && binds_millions(own))
-		return false;
-	if ((*suffix && *suffix != '.') || !run(rust_demangle_callback, 0, own, text))
+	if ((*suffix && *suffix != '.') || !run_rust(own, text))
 		return false;
 	/* ".llvm.N" only keeps names apart during link-time optimisation. */
 	if (*suffix && !text_starts_with(suffix, ".llvm."))

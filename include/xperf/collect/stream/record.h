@@ -1,17 +1,10 @@
 /* The kernel's records, decoded. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "xperf/base/cursor.h"
 #include "xperf/base/id_map.h"
 #include "xperf/collect/track/mmap_fields.h"
-
-/* Newer than the headers that xperf may be built with. */
-#define RECORD_KSYMBOL 17
-#define RECORD_CALLCHAIN_DEFERRED 22
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* in a chain; a cookie follows */
-#define FORMAT_LOST (UINT64_C(1) << 4)
+#include "xperf/host/perf_abi.h"
 
 /* What one event's attributes say about the shape of its records. */
 struct record_layout {
