@@ -2,6 +2,8 @@
 
 #ifdef HAVE_CAPSTONE
 
+/* Capstone 6 renamed ARM64 to AArch64. This keeps the names of Capstone 4 and 5. */
+#define CAPSTONE_AARCH64_COMPAT_HEADER
 #include <capstone/capstone.h>
 #include <inttypes.h>
 
@@ -171,7 +173,7 @@ static bool find_target(cs_arch arch, const cs_insn *decoded, uint64_t *target)
 	    arm->operands[arm->op_count - 1].type == ARM_OP_IMM)
 		*target = (uint32_t)arm->operands[arm->op_count - 1].imm;
 	else if (arch == CS_ARCH_ARM64 && arm64->op_count &&
-		 arm64->operands[arm64->op_count - 1].type == ARM64_OP_IMM)
+		 (int)arm64->operands[arm64->op_count - 1].type == ARM64_OP_IMM)
 		*target = (uint64_t)arm64->operands[arm64->op_count - 1].imm;
 	else
 		return false;

@@ -134,6 +134,10 @@ static void tricky_instructions_have_the_right_effects(void **state)
 
 #ifdef HAVE_CAPSTONE
 #include <capstone/capstone.h>
+#endif
+
+/* Capstone 6 describes ARM's instructions and operands differently. */
+#if defined(HAVE_CAPSTONE) && CS_API_MAJOR < 6
 
 enum {
 	NO_REGISTER = UINT8_MAX
@@ -805,7 +809,7 @@ static const struct {
 static void decoder_agrees_with_capstone(void **state)
 {
 	(void)state;
-	print_message("this build has no Capstone\n");
+	print_message("this comparison needs Capstone 4 or 5\n");
 	skip();
 }
 
