@@ -48,6 +48,8 @@ static const struct landmark i386_landmarks[] = {
 	/* pop %eax; mov $sigreturn, %eax; int $0x80, before and after the pop */
 	{ CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 0, RULE_SIGNAL, 4 },
 	{ CODE("\xb8\x77\0\0\0\xcd\x80"), 5, RULE_SIGNAL, 0 },
+	/* mov %eax, %ebx; xor %eax, %eax; inc %eax; int $0x80, as musl's clone() ends a thread */
+	{ CODE("\x89\xc3\x31\xc0\x40\xcd\x80"), 5, RULE_ROOT, 0 },
 	{ 0 },
 };
 

@@ -13,16 +13,28 @@ enum {
 	EXIT_INSTRUCTION_LIMIT = 3,
 };
 
+/* On x86, a short indirect call and the bytes before it can also read as a direct call. That one
+ * then leads far outside the code. */
 bool find_call_before(const struct unwind_arch *arch, struct code *code, struct position at,
 		      struct instruction *call)
 {
+	bool found = false;
+
 	for (const uint8_t *size = arch->call_sizes; *size; size++) {
-		decode_at(arch, code, (struct position){ at.offset - *size, at.is_thumb }, call);
-		if (call->size == *size &&
-		    (call->flow == FLOW_CALL || call->flow == FLOW_INDIRECT_CALL))
-			return true;
+		struct instruction next;
+
+		decode_at(arch, code, (struct position){ at.offset - *size, at.is_thumb }, &next);
+		if (next.size != *size ||
+		    (next.flow != FLOW_CALL && next.flow != FLOW_INDIRECT_CALL))
+			continue;
+		if (found && (arch->decode_thumb || code_at(code, call->target).left))
+			break;
+		*call = next;
+		found = true;
+		if (call->flow == FLOW_INDIRECT_CALL)
+			break;
 	}
-	return false;
+	return found;
 }
 
 size_t find_table_targets(struct code *code, uint64_t table, unsigned entry_size,

@@ -15,7 +15,7 @@ enum {
 	STORE_LIMIT = 24,
 	PROLOGUE_DISTANCE_LIMIT = 16384,
 	ENDLESS_FUNCTION_LIMIT = 256, /* bytes */
-	CALL_ALIGNMENT = 16, /* of the stack on x86-64 */
+	CALL_ALIGNMENT = 16, /* of the stack on x86 */
 	UNKNOWN = UINT8_MAX, /* as a base */
 };
 
@@ -46,7 +46,7 @@ struct search {
 	struct id_map literals; /* by word */
 	unsigned steps;
 	bool crossed_call;
-	bool has_fixed_frame; /* a path whose frame changes after a call has left the function */
+	bool is_endless; /* the function never returns, so a path can run on into the next */
 	struct unwind_rule *rule;
 };
 
@@ -252,6 +252,28 @@ static bool leaves_by_tail_call(const struct search *search, struct path *path)
 	return true;
 }
 
+/* On x86-64, a frame does not change after a call. */
+static bool has_left_function(const struct search *search, const struct path *path)
+{
+	return path->at.offset > search->goal->offset + ENDLESS_FUNCTION_LIMIT ||
+	       (search->arch->word_size == 8 && path->has_called &&
+		!same_value(path->sp_at_call, path->registers[search->arch->registers.sp]));
+}
+
+/* On i386 it does, as arguments are pushed, but the stack is aligned at each call. A path that
+ * began in the middle of a function, or has run on into the next, is out of step by a return
+ * address. */
+static bool is_misaligned_call(const struct search *search, const struct path *path,
+			       const struct instruction *call)
+{
+	int64_t frame_bytes = 4 - (int64_t)path->registers[search->arch->registers.sp].offset;
+
+	/* The routines that only load their return address, and return, need no alignment. */
+	return search->arch->word_size == 4 && call->flow == FLOW_CALL &&
+	       frame_bytes % CALL_ALIGNMENT &&
+	       !code_matches(search->code, call->target + 2, "\x24\xc3", 2);
+}
+
 /* Runs a path until it ends or makes a call. True if it has given the rule. */
 static bool follow(struct search *search, struct path *path)
 {
@@ -259,10 +281,7 @@ static bool follow(struct search *search, struct path *path)
 		struct position at = path->at;
 		struct instruction instruction;
 
-		if (search->has_fixed_frame &&
-		    (at.offset > search->goal->offset + ENDLESS_FUNCTION_LIMIT ||
-		     (path->has_called &&
-		      !same_value(path->sp_at_call, path->registers[search->arch->registers.sp]))))
+		if (search->is_endless && has_left_function(search, path))
 			return false;
 		if (search->goal && at.offset == search->goal->offset)
 			return rule_from_prologue(search, path);
@@ -288,6 +307,8 @@ static bool follow(struct search *search, struct path *path)
 			return false;
 		case FLOW_CALL:
 		case FLOW_INDIRECT_CALL:
+			if (search->is_endless && is_misaligned_call(search, path, &instruction))
+				return false;
 			return_from_call(search->arch, path);
 			vector_push(&search->later, *path);
 			return false;
@@ -404,11 +425,9 @@ static bool analyse_from_x86_prologue(const struct unwind_arch *arch, struct cod
 			       false };
 
 	for (; at.offset < goal.offset; at.offset++) {
-		scoped(search) search = { .arch = arch,
-					  .code = code,
-					  .goal = &goal,
-					  .rule = rule,
-					  .has_fixed_frame = true };
+		scoped(search) search = {
+			.arch = arch, .code = code, .goal = &goal, .rule = rule, .is_endless = true
+		};
 		struct instruction instruction;
 		uint64_t pushed;
 
@@ -423,8 +442,8 @@ static bool analyse_from_x86_prologue(const struct unwind_arch *arch, struct cod
 bool analyse_endless_frame(const struct unwind_arch *arch, struct code *code, struct position at,
 			   struct unwind_rule *rule)
 {
-	/* On armhf, analyse_frame() has tried this. On i386, arguments are pushed between calls. */
-	if (arch->word_size != 8 ||
+	/* On armhf, analyse_frame() has tried this. */
+	if (arch->decode_thumb ||
 	    !(arch->record_ends_frame ? analyse_from_x86_prologue
 				      : analyse_from_prologue)(arch, code, at, rule))
 		return false;
