@@ -9,7 +9,6 @@
 #include "xperf/base/text.h"
 #include "xperf/collect/track/mapped_file.h"
 #include "xperf/collect/track/process_files.h"
-#include "xperf/host/pseudo.h"
 
 /* File times are coarse, and the start of a process that has already gone is only estimated. */
 enum {
@@ -42,17 +41,6 @@ struct jit_files {
 	size_t refusals_told;
 };
 
-/* The last of a line's numbers: of NSpid, the pid that the process knows itself by; of Uid, the
- * user who owns the files that it makes. */
-static uint32_t last_number(const char *status, const char *key, uint32_t fallback)
-{
-	autofree char *line = pseudo_field(status, key);
-	const char *tab = line ? strrchr(line, '\t') : NULL;
-	uint64_t value;
-
-	return line && text_to_u64(tab ? tab + 1 : line, &value) ? (uint32_t)value : fallback;
-}
-
 static time_t start_time(uint32_t pid)
 {
 	struct process_status status;
@@ -66,19 +54,6 @@ static time_t start_time(uint32_t pid)
 	return time(NULL) - (time_t)(age_ns / NS_PER_SECOND) - START_SLACK_SECONDS;
 }
 
-/* A container's /tmp may be gone before its map is read, so it is held open; ours need not be. */
-static int open_tmp(uint32_t pid)
-{
-	autofree char *root = process_foreign_root(pid);
-
-	if (!root)
-		return AT_FDCWD;
-
-	autofree char *tmp = xasprintf("%s/tmp", root);
-
-	return file_open_directory(AT_FDCWD, tmp, O_NOFOLLOW);
-}
-
 struct jit_files *jit_files_new(uint32_t pid, bool live)
 {
 	struct jit_files *files = xmalloc(sizeof(*files));
@@ -89,12 +64,13 @@ struct jit_files *jit_files_new(uint32_t pid, bool live)
 	if (!live)
 		return files;
 
-	autofree char *status = pseudo_text("/proc/%" PRIu32 "/status", pid);
+	struct process_identity identity;
 
-	files->map_path = xasprintf("/tmp/perf-%" PRIu32 ".map", last_number(status, "NSpid", pid));
-	files->owner = last_number(status, "Uid", geteuid());
+	process_read_identity(pid, &identity);
+	files->map_path = xasprintf("/tmp/perf-%" PRIu32 ".map", identity.inner_id);
+	files->owner = identity.owner;
 	files->started = start_time(pid);
-	files->tmp_fd = open_tmp(pid);
+	files->tmp_fd = process_open_foreign_tmp(pid);
 	return files;
 }
 
@@ -228,9 +204,7 @@ void jit_files_inherit(struct jit_files *child, struct jit_files *parent, uint64
 {
 	struct jit_moment fork = { .time_ns = time_ns };
 
-	/* Lines are surely from before the fork if they were read, or the map last written, by
-	 * then.
-	 */
+	/* A line is surely older than the fork if it was read, or the map last written, by then. */
 	if (parent->read_ns <= time_ns)
 		parent->loads_before_fork = jit_symbols_count(parent->symbols);
 	jit_files_update(parent, false, notes);

@@ -1,6 +1,7 @@
 /* Node writes a perf map in /tmp, and a jitdump and a log for each thread in its working directory;
  * NODE_OPTIONS cannot move them. A file is removed only if all this is known: the process has our
- * mark in its environment, it runs V8, and it was given no flag but ours that asks for the file. */
+ * mark in its environment, it runs V8, it was given no flag but ours that asks for the file, and
+ * the file is its user's and was written while it ran. */
 #include "xperf/collect/runtime/node_files.h"
 
 #include <fcntl.h>
@@ -14,6 +15,7 @@
 #include "xperf/base/text.h"
 #include "xperf/collect/runtime/runtime.h"
 #include "xperf/collect/track/mapped_file.h"
+#include "xperf/collect/track/process_files.h"
 #include "xperf/host/pseudo.h"
 #include "xperf/host/system.h"
 
@@ -23,6 +25,7 @@
 #define MARK "XPERF_JIT" /* "PID.TIME.HASH": the recorder, and its command's hash */
 #define ENVIRONMENT_LIMIT (4 * MIB)
 #define FILE_TIME_SLACK_NS (2 * NS_PER_SECOND)
+#define MOST_DIRECTORIES 32
 
 enum provenance {
 	PROVENANCE_UNSEEN, /* a forked child, which writes no files */
@@ -31,12 +34,21 @@ enum provenance {
 	PROVENANCE_OURS,
 };
 
+struct directory {
+	char *path; /* as the process sees it */
+	int fd; /* only a container's is held open, since our paths do not lead there; else -1 */
+};
+
 struct node_files {
 	uint32_t pid;
+	struct process_identity identity;
+	int tmp_fd; /* as from process_open_foreign_tmp() */
+	char *map_path; /* relative to that */
+	uint64_t ended_unix_ns; /* 0 while it runs */
 	enum provenance provenance;
 	bool keeps_map, keeps_dump, keeps_logs;
 	bool is_v8;
-	struct string_list directories; /* its working directories, as far as they were seen */
+	VECTOR(struct directory) directories; /* those that it was seen to work in */
 };
 
 void node_files_request(const char *const *command)
@@ -67,6 +79,7 @@ static void *open_files(const struct runtime_process *in)
 	struct node_files *files = xcalloc(1, sizeof(*files));
 
 	files->pid = in->process->pid;
+	files->tmp_fd = -1;
 	if (!in->resolver->live || !pseudo_has_our_pids())
 		files->provenance = PROVENANCE_OTHER;
 	return files;
@@ -148,69 +161,107 @@ static void judge(struct node_files *files, const char *command)
 	}
 }
 
-static void add_directory(struct node_files *files, const char *path, size_t length)
+static void find_files(struct node_files *files)
 {
-	autofree char *directory = xstrndup(path, length);
+	process_read_identity(files->pid, &files->identity);
+	files->tmp_fd = process_open_foreign_tmp(files->pid);
+	files->map_path =
+		xasprintf("%sperf-%" PRIu32 ".map", files->tmp_fd == AT_FDCWD ? "/tmp/" : "",
+			  files->identity.inner_id);
+}
 
+/* In a container, `route` is a path by which we can get there. */
+static void add_directory(struct node_files *files, const char *path, const char *route)
+{
 	vector_for_each(known, &files->directories)
-		if (strcmp(*known, directory) == 0)
+		if (strcmp(known->path, path) == 0)
 			return;
-	string_list_add(&files->directories, "%s", directory);
+	if (files->directories.count == MOST_DIRECTORIES)
+		return;
+
+	bool is_foreign = files->tmp_fd != AT_FDCWD;
+	int fd = is_foreign ? file_open_directory(AT_FDCWD, route, 0) : -1;
+
+	if (!is_foreign || fd >= 0)
+		vector_push(&files->directories, { xstrdup(path), fd });
 }
 
 static void note_working_directory(struct node_files *files)
 {
 	autofree char *link = xasprintf("/proc/%" PRIu32 "/cwd", files->pid);
-	char path[PATH_MAX];
-	ssize_t length = readlink(link, path, sizeof(path) - 1);
+	char path[PATH_MAX] = "";
 
-	if (length <= 0)
-		return;
-	path[length] = '/';
-	add_directory(files, path, (size_t)length + 1);
+	if (readlink(link, path, sizeof(path) - 1) > 0)
+		add_directory(files, path, link);
+}
+
+static void note_directory_of(struct node_files *files, const char *file)
+{
+	size_t length = (size_t)(path_base_name(file) - file);
+	autofree char *path = xstrndup(file, length > 1 ? length - 1 : length);
+	autofree char *route = xasprintf("/proc/%" PRIu32 "/root%s", files->pid, path);
+
+	add_directory(files, path, route);
 }
 
 static void mapped(struct runtime_process *in, const struct new_mapping *mapping)
 {
 	struct node_files *files = in->state;
-	const char *path = mapping->mmap->path;
 
-	if (files->provenance == PROVENANCE_UNSEEN)
+	/* In this order, the process was still there for the first if it is for the second. */
+	if (files->provenance == PROVENANCE_UNSEEN) {
+		find_files(files);
 		judge(files, in->process->command ?: "");
+	}
 	if (files->provenance != PROVENANCE_OURS)
 		return;
-	if (mapped_file_is_jitdump(path))
-		add_directory(files, path, (size_t)(path_base_name(path) - path));
 	note_working_directory(files);
+	if (mapped_file_is_jitdump(mapping->mmap->path))
+		note_directory_of(files, mapping->mmap->path);
 }
 
-/* An older file was left by another process with the same pid. */
-static bool is_of_this_recording(int dir_fd, const char *name)
+/* It may have begun as our user, and changed to another before we looked. In a pid namespace it can
+ * choose its pid, and so the names of its files, so there that is not allowed for. */
+static bool may_own(const struct node_files *files, uid_t user)
+{
+	return user == files->identity.owner ||
+	       (user == geteuid() && files->identity.inner_id == files->pid);
+}
+
+/* An older or a newer file is that of another process with the same pid. */
+static bool is_its_file(const struct node_files *files, int dir_fd, const char *name)
 {
 	const char *dot = strchr(getenv(MARK) ?: "", '.');
 	struct stat status;
 
-	return dot && fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       S_ISREG(status.st_mode) &&
-	       file_written_unix_ns(&status) + FILE_TIME_SLACK_NS >= strtoull(dot + 1, NULL, 10);
+	if (!dot || fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+		return false;
+
+	uint64_t written_ns = file_written_unix_ns(&status);
+
+	return S_ISREG(status.st_mode) && may_own(files, status.st_uid) &&
+	       written_ns + FILE_TIME_SLACK_NS >= strtoull(dot + 1, NULL, 10) &&
+	       (!files->ended_unix_ns || written_ns <= files->ended_unix_ns);
 }
 
 /* Any program may write a map, but V8 begins its own with its builtins. */
-static bool is_map_of_v8(const char *path)
+static bool has_map_of_v8(const struct node_files *files)
 {
-	autoclose int fd = file_open_regular(AT_FDCWD, path, O_NOFOLLOW);
+	autoclose int fd = file_open_regular(files->tmp_fd, files->map_path, O_NOFOLLOW);
 	char text[128] = "";
 
-	return fd >= 0 && is_of_this_recording(AT_FDCWD, path) &&
+	return fd >= 0 && is_its_file(files, files->tmp_fd, files->map_path) &&
 	       read(fd, text, sizeof(text) - 1) > 0 &&
 	       (strstr(text, " Builtin:") || strstr(text, " JS:") || strstr(text, " Eval:"));
 }
 
-static void remove_from_directory(const struct node_files *files, const char *directory)
+static void remove_from_directory(const struct node_files *files, const struct directory *directory)
 {
-	autofree char *dump = xasprintf("jit-%" PRIu32 ".dump", files->pid);
-	autofree char *logs = xasprintf("isolate-0x*-%" PRIu32 "-v8.log", files->pid);
-	autoclose int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	uint32_t pid = files->identity.inner_id;
+	autofree char *dump = xasprintf("jit-%" PRIu32 ".dump", pid);
+	autofree char *logs = xasprintf("isolate-0x*-%" PRIu32 "-v8.log", pid);
+	autoclose int fd =
+		file_open_directory(directory->fd, directory->fd < 0 ? directory->path : ".", 0);
 	scoped(string_list) names = { 0 };
 
 	if (fd < 0 || !file_list_directory(fd, &names))
@@ -219,66 +270,57 @@ static void remove_from_directory(const struct node_files *files, const char *di
 		bool is_ours = (!files->keeps_dump && strcmp(*name, dump) == 0) ||
 			       (!files->keeps_logs && fnmatch(logs, *name, 0) == 0);
 
-		if (is_ours && is_of_this_recording(fd, *name))
+		if (is_ours && is_its_file(files, fd, *name))
 			unlinkat(fd, *name, 0);
 	}
 }
 
-static char *map_path(const struct node_files *files)
+/* The jitdump is open by now, so the working directory is tidied at the first chance. Workers may
+ * add logs until the end. */
+static void tidy(struct node_files *files, bool is_last_time)
 {
-	return xasprintf("/tmp/perf-%" PRIu32 ".map", files->pid);
-}
+	bool was_tidied = files->is_v8;
 
-static void remove_from_directories(const struct node_files *files)
-{
-	vector_for_each(directory, &files->directories)
-		remove_from_directory(files, *directory);
-}
-
-/* The jitdump is open by now, so the working directory is tidied at the first chance. */
-static void tidy(struct runtime_process *in, bool has_ended)
-{
-	struct node_files *files = in->state;
-
-	if (files->provenance != PROVENANCE_OURS)
-		return;
-	if (!has_ended)
-		note_working_directory(files);
-	if (files->is_v8)
-		return;
-
-	autofree char *map = map_path(files);
-
-	files->is_v8 = is_map_of_v8(map);
-	if (files->is_v8)
-		remove_from_directories(files);
+	files->is_v8 = files->is_v8 || has_map_of_v8(files);
+	if (files->is_v8 && (is_last_time || !was_tidied))
+		vector_for_each(directory, &files->directories)
+			remove_from_directory(files, directory);
 }
 
 static void name_late(struct runtime_process *in, bool has_ended)
 {
 	struct node_files *files = in->state;
-	autofree char *map = map_path(files);
 
-	tidy(in, has_ended);
-	if (has_ended && files->provenance == PROVENANCE_UNKNOWN && is_map_of_v8(map))
+	if (files->ended_unix_ns)
+		return;
+	if (files->provenance == PROVENANCE_OURS && !has_ended)
+		note_working_directory(files);
+	if (files->provenance == PROVENANCE_OURS)
+		tidy(files, has_ended);
+	if (files->provenance == PROVENANCE_UNKNOWN && has_ended && has_map_of_v8(files))
 		note_add(in->resolver->notes,
 			 "left %s, and any jitdump and log of that process: it ended before we "
-			 "could "
-			 "see whether its own flags had asked for them",
-			 map);
+			 "could see whether its own flags had asked for them",
+			 files->map_path);
+	if (has_ended)
+		files->ended_unix_ns = clock_read_ns(CLOCK_REALTIME);
 }
 
 static void close_files(void *state)
 {
 	struct node_files *files = state;
-	autofree char *map = map_path(files);
 
-	if (files->provenance == PROVENANCE_OURS && (files->is_v8 || is_map_of_v8(map))) {
-		remove_from_directories(files);
-		if (!files->keeps_map)
-			unlink(map);
+	if (files->provenance == PROVENANCE_OURS && !files->ended_unix_ns)
+		tidy(files, true);
+	if (files->is_v8 && !files->keeps_map && is_its_file(files, files->tmp_fd, files->map_path))
+		unlinkat(files->tmp_fd, files->map_path, 0);
+	vector_for_each(directory, &files->directories) {
+		free(directory->path);
+		cleanup_descriptor(&directory->fd);
 	}
-	string_list_clear(&files->directories);
+	vector_clear(&files->directories);
+	cleanup_descriptor(&files->tmp_fd);
+	free(files->map_path);
 	free(files);
 }
 

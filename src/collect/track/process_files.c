@@ -1,6 +1,7 @@
 #include "xperf/collect/track/process_files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -178,6 +179,36 @@ char *process_foreign_root(uint32_t pid)
 	if (!differs_from_ours(pid, "root") && !differs_from_ours(pid, "ns/mnt"))
 		return NULL;
 	return xasprintf("/proc/%" PRIu32 "/root", pid);
+}
+
+int process_open_foreign_tmp(uint32_t pid)
+{
+	autofree char *root = process_foreign_root(pid);
+
+	if (!root)
+		return AT_FDCWD;
+
+	autofree char *tmp = xasprintf("%s/tmp", root);
+
+	return file_open_directory(AT_FDCWD, tmp, O_NOFOLLOW);
+}
+
+static uint32_t last_number(const char *status, const char *key, uint32_t fallback)
+{
+	autofree char *line = pseudo_field(status, key);
+	const char *tab = line ? strrchr(line, '\t') : NULL;
+	uint64_t value;
+
+	return line && text_to_u64(tab ? tab + 1 : line, &value) ? (uint32_t)value : fallback;
+}
+
+bool process_read_identity(uint32_t tid, struct process_identity *identity)
+{
+	autofree char *status = pseudo_text("/proc/%" PRIu32 "/status", tid);
+
+	identity->inner_id = last_number(status, "NSpid", tid);
+	identity->owner = last_number(status, "Uid", geteuid());
+	return status;
 }
 
 size_t process_read_memory(uint32_t pid, uint64_t address, void *bytes, size_t size)

@@ -184,3 +184,13 @@ def test_unknown_tables_fall_back_on_the_perf_map(user: Xperf, classes: Path, un
         assert not Path("/tmp", name).exists()
     is_named = any("Scenes." in row["symbol"] for row in user.rows("-l"))
     assert is_named == (flag != "-XX:+DisableAttachMechanism")
+
+
+def test_a_map_that_the_user_asked_for_stays(user: Xperf, classes: Path,
+                                             unknown_java: Path) -> None:
+    result = user("record", "sh", "-c", 'echo $$; exec "$@"', "sh", unknown_java,
+                  "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+                  "-cp", classes, "Scenes", "inlined", 0.8)
+    written = Path(f"/tmp/perf-{result.stdout.split()[0]}.map")
+    assert "Scenes." in written.read_text()
+    written.unlink()

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import Xperf, await_ready, cannot_run, finish, need, shares
+from harness import (NOBODY, Xperf, await_ready, cannot_run, finish, need, need_root, run,
+                     shares)
 
 WORKLOADS = Path(__file__).parents[2] / "workloads"
 RECORD = ("record", "-e", "cpu-clock", "--jit")
@@ -101,6 +102,30 @@ def test_files_that_the_user_asked_for_stay(xperf: Xperf, scratch: Path, command
     need("node")
     (scratch / "app.js").write_text(f"{SPIN} spin(); console.log(process.pid);")
     assert files_of(xperf(*RECORD, "sh", "-c", f"{command} app.js").stdout, scratch) == kept
+
+
+def test_a_container_is_left_with_no_files(xperf: Xperf, scratch: Path) -> None:
+    """There Node has another pid, another /tmp, and perhaps no path to its working directory."""
+    unshare = (need("unshare"), "--user", "--map-root-user", "--pid", "--fork", "--mount")
+    if run(*unshare, "mount", "--bind", scratch, "/tmp", status=None).returncode:
+        cannot_run("namespaces cannot be made here")
+    (scratch / "tmp").mkdir()
+    xperf(*RECORD, *unshare, "sh", "-c", 'mount --bind tmp /tmp && exec "$@"', "sh", need("node"),
+          "-e", f"{SPIN} spin(); spin()")
+    assert any(row["symbol"].startswith("spin ") for row in xperf.rows("-l"))
+    assert files_of("", scratch) == [] and not list(scratch.glob("tmp/*"))
+
+
+def test_only_the_files_of_the_process_are_removed(xperf: Xperf, scratch: Path) -> None:
+    """Another user's log has a name like its own, and a successor with its pid writes a map."""
+    need_root("to give a file to another user")
+    need("node")
+    (scratch / "app.js").write_text(f"{SPIN} spin(); console.log(process.pid);")
+    pid = xperf(*RECORD, "sh", "-c", f"""
+        sh -c 'log=isolate-0x1-$$-v8.log; touch $log; chown {NOBODY} $log; exec node app.js' >pid
+        {xperf.program} ctl flush >&2; sleep 1
+        echo '1000 10 JS:successor' >/tmp/perf-$(cat pid).map; cat pid""").stdout
+    assert files_of(pid, scratch) == ["isolate", "map"]
 
 
 def test_the_environment_changes_only_on_request(scratch: Path) -> None:

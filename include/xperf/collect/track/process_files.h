@@ -1,6 +1,8 @@
 /* What a live process shows of itself in /proc, and its memory. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "xperf/base/string_list.h"
 #include "xperf/base/vector.h"
 #include "xperf/collect/track/mmap_fields.h"
@@ -55,6 +57,18 @@ char *process_read_command(uint32_t pid, const char *name);
 /* A path to the root directory of a process that sees other files than we do, as in a container;
  * else NULL. The caller frees it. */
 char *process_foreign_root(uint32_t pid);
+
+/* Its /tmp, which may be gone before the process's files are read, so the caller holds it open.
+ * AT_FDCWD if it sees the files that we do, and -1 on failure. */
+int process_open_foreign_tmp(uint32_t pid);
+
+struct process_identity {
+	uint32_t inner_id; /* by which a task in a pid namespace knows itself */
+	uid_t owner; /* of the files that it makes */
+};
+
+/* If the task has gone, the result is false, and the identity has `tid` and our own user. */
+bool process_read_identity(uint32_t tid, struct process_identity *identity);
 
 /* Returns how many bytes could be read. */
 size_t process_read_memory(uint32_t pid, uint64_t address, void *bytes, size_t size);

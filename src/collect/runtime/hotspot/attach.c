@@ -1,5 +1,6 @@
 #include "attach.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -11,7 +12,7 @@
 
 #include "memory.h"
 #include "xperf/base/file.h"
-#include "xperf/base/text.h"
+#include "xperf/collect/track/process_files.h"
 #include "xperf/host/pseudo.h"
 
 enum {
@@ -27,30 +28,23 @@ struct vm_attach {
 	int tmp_fd;
 	char map_name[32];
 	char trigger_name[32];
-	bool has_asked;
+	struct stat map; /* as the VM last wrote it for us; all zero before that */
+	bool awaits_map; /* the VM had not answered the last request when we stopped waiting */
+	bool is_map_wanted; /* by somebody else too */
 	bool has_signalled;
 	bool has_trigger;
 };
 
-static uint64_t last_number(const char *status, const char *key, uint64_t fallback)
-{
-	autofree char *line = status ? pseudo_field(status, key) : NULL;
-	const char *tab = line ? strrchr(line, '\t') : NULL;
-	uint64_t value;
-
-	return line && text_to_u64(tab ? tab + 1 : line, &value) ? value : fallback;
-}
-
 struct vm_attach *vm_attach_new(uint32_t pid)
 {
-	autofree char *status = pseudo_text("/proc/%" PRIu32 "/status", pid);
 	autofree char *tmp = xasprintf("/proc/%" PRIu32 "/root/tmp", pid);
+	struct process_identity identity;
 
-	if (!pseudo_has_our_pids() || last_number(status, "Uid", UINT64_MAX) != geteuid())
+	if (!pseudo_has_our_pids() || !process_read_identity(pid, &identity) ||
+	    identity.owner != geteuid())
 		return NULL;
 
-	struct vm_attach attach = { .pid = pid,
-				    .inner_pid = (uint32_t)last_number(status, "NSpid", pid) };
+	struct vm_attach attach = { .pid = pid, .inner_pid = identity.inner_id };
 	autoclose int tmp_fd = file_open_directory(AT_FDCWD, tmp, O_NOFOLLOW);
 	struct stat map;
 
@@ -71,12 +65,28 @@ static void remove_trigger(struct vm_attach *attach)
 	attach->has_trigger = false;
 }
 
+/* False if the VM must not write there, since it would follow a link. */
+static bool check_map(struct vm_attach *attach)
+{
+	struct stat now;
+
+	if (fstatat(attach->tmp_fd, attach->map_name, &now, AT_SYMLINK_NOFOLLOW) != 0)
+		return true;
+
+	bool is_sound = S_ISREG(now.st_mode) && now.st_uid == geteuid();
+	bool is_as_left = file_is_same(&attach->map, &now) && !file_was_touched(&attach->map, &now);
+
+	/* The user may run jcmd, or have given -XX:+DumpPerfMapAtExit. */
+	attach->is_map_wanted |= !is_sound || (!is_as_left && !attach->awaits_map);
+	return is_sound;
+}
+
 void vm_attach_free(struct vm_attach *attach)
 {
 	if (!attach)
 		return;
 	remove_trigger(attach);
-	if (attach->has_asked)
+	if (check_map(attach) && !attach->is_map_wanted)
 		unlinkat(attach->tmp_fd, attach->map_name, 0);
 	close(attach->tmp_fd);
 	free(attach);
@@ -85,14 +95,19 @@ void vm_attach_free(struct vm_attach *attach)
 /* -1 unless it is the VM itself that listens. */
 static int connect_to_vm(const struct vm_attach *attach)
 {
+	autofree char *name = xasprintf(".java_pid%" PRIu32, attach->inner_pid);
+	/* A link in a container's /tmp could otherwise lead to any socket of ours. */
+	autoclose int socket_file = openat(attach->tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	struct timeval wait = { .tv_usec = WAIT_US };
 	autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
+	struct stat status;
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/.java_pid%" PRIu32,
-		 attach->tmp_fd, attach->inner_pid);
+	if (fstat(socket_file, &status) != 0 || !S_ISSOCK(status.st_mode))
+		return -1;
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", socket_file);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &wait, sizeof(wait)) != 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof(wait)) != 0 ||
 	    connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0 ||
@@ -179,15 +194,27 @@ bool vm_attach_request_map(struct vm_attach *attach)
 {
 	/* The protocol's version, the operation and its three arguments. */
 	static const char request[] = "1\0jcmd\0Compiler.perfmap\0\0";
-	autoclose int fd = connect_to_vm(attach);
 	char reply[256];
+
+	if (!check_map(attach))
+		return false;
+
+	autoclose int fd = connect_to_vm(attach);
 
 	if (fd < 0)
 		fd = start_listener(attach);
 	if (fd < 0)
 		return false;
 	remove_trigger(attach);
-	attach->has_asked = true;
-	return send(fd, request, sizeof(request), MSG_NOSIGNAL) == sizeof(request) &&
-	       recv(fd, reply, sizeof(reply), MSG_WAITALL) > 0 && reply[0] == '0';
+	if (send(fd, request, sizeof(request), MSG_NOSIGNAL) != sizeof(request))
+		return false;
+
+	ssize_t size = recv(fd, reply, sizeof(reply), MSG_WAITALL);
+
+	/* A VM that hangs up has ended, and the map that it wrote on its way out is not ours. */
+	attach->awaits_map = size < 0 && (errno == EAGAIN || errno == EINTR);
+	if (size <= 0)
+		return false;
+	fstatat(attach->tmp_fd, attach->map_name, &attach->map, AT_SYMLINK_NOFOLLOW);
+	return reply[0] == '0';
 }

@@ -1,13 +1,11 @@
 #include "xperf/collect/runtime/python/processes.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <sys/uio.h>
 
 #include "build.h"
 #include "xperf/collect/track/mapped_file.h"
-#include "xperf/host/pseudo.h"
 
 /* Beyond so many threads all are forgotten, and found again when they are next read. */
 #define MOST_KNOWN 16384
@@ -120,14 +118,13 @@ static void discover(struct task_id id, struct python_interpreter *interpreter)
 	}
 }
 
-/* In a container, the interpreter knows the thread by another number: the last on this line. */
+/* In a container, the interpreter knows the thread by another number. */
 static uint64_t own_id(uint32_t tid)
 {
-	autofree char *status = pseudo_text("/proc/%" PRIu32 "/status", tid);
-	autofree char *ids = status ? pseudo_field(status, "NSpid") : NULL;
-	const char *last = ids ? strrchr(ids, '\t') : NULL;
+	struct process_identity identity;
 
-	return last ? strtoull(last, NULL, 10) : tid;
+	process_read_identity(tid, &identity);
+	return identity.inner_id;
 }
 
 struct python_stack *python_processes_read(struct python_processes *processes, struct task_id id)
