@@ -177,6 +177,18 @@ static void known_code_is_named_after_the_vm_has_ended(void **state)
 	assert_call_named(moment(), BOTH);
 }
 
+/* A hostile VM can make each of a stack's thousands of frames refer to megabytes. */
+static void one_sample_copies_no_more_than_the_limits(void **state)
+{
+	(void)state;
+	vm_begin_sample(vm, moment());
+	vm->code.bytes = CODE_CACHE_MOST_BYTES;
+	vm->methods.bytes = JAVA_METHODS_MOST_BYTES;
+	assert_null(vm_blob_at(vm, TOY_CODE));
+	assert_null(java_methods_find(&vm->methods, TOY_OUTER, vm->time_ns));
+	assert_call_named(moment(), BOTH);
+}
+
 static void class_names_are_the_same_in_every_run(void **state)
 {
 	static const char *const cases[][2] = {
@@ -207,6 +219,7 @@ int main(void)
 		WITH_VM(code_that_stays_is_believed_while_classes_are_unloaded),
 		WITH_VM(a_caller_is_not_named_without_its_inlined_methods),
 		WITH_VM(known_code_is_named_after_the_vm_has_ended),
+		WITH_VM(one_sample_copies_no_more_than_the_limits),
 		cmocka_unit_test(class_names_are_the_same_in_every_run),
 	};
 

@@ -333,7 +333,7 @@ struct blob *code_cache_find(struct code_cache *cache, uint64_t address, uint64_
 	struct blob_candidates found = find_known(cache, address, time_ns);
 	uint64_t start = found.after ? 0 : find_start(cache, address);
 
-	if (start) {
+	if (start && cache->bytes < CODE_CACHE_MOST_BYTES) {
 		add_blob(cache, start, address);
 		found = find_known(cache, address, time_ns);
 		if (is_sampled && !found.after && vm_memory_is_readable(cache->memory))

@@ -44,6 +44,9 @@ struct blob {
 	struct id_map methods; /* those that have been looked up, by their address */
 };
 
+/* No more is copied until the cache is cleared, however much one stack refers to. */
+#define CODE_CACHE_MOST_BYTES (128 * MIB)
+
 /* Set the first three members, and zero the rest. */
 struct code_cache {
 	const struct vm_layout *layout;

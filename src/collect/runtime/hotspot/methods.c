@@ -177,7 +177,7 @@ static struct java_method *look_again(struct java_methods *methods, uint64_t add
 		if (is_method || vm_memory_is_readable(methods->memory))
 			latest->seen.gone_ns = clock_monotonic_ns();
 	}
-	if (!is_method)
+	if (!is_method || methods->bytes >= JAVA_METHODS_MOST_BYTES)
 		return latest;
 
 	struct java_method *method = read_method(methods, &identity);

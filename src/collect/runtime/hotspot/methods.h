@@ -21,6 +21,9 @@ struct java_method {
 	struct java_method *earlier; /* that was at the same address */
 };
 
+/* No more are read until they are cleared, however many one stack refers to. */
+#define JAVA_METHODS_MOST_BYTES (128 * MIB)
+
 /* Set the first three members, and zero the rest. */
 struct java_methods {
 	const struct vm_layout *layout;
