@@ -35,6 +35,7 @@ struct matcher {
 	VECTOR(struct lasting_name) symbols[SIDES];
 	struct id_map by_symbol[SIDES];
 	struct id_map builds[SIDES];
+	struct id_map decoded; /* by the hash of a raw name; see decode_names() */
 };
 
 void matcher_free(struct matcher *matcher)
@@ -44,6 +45,7 @@ void matcher_free(struct matcher *matcher)
 	scripts_free(matcher->scripts);
 	string_pool_clear(&matcher->family_names);
 	string_pool_clear(&matcher->names);
+	id_map_clear(&matcher->decoded);
 	vector_clear(&matcher->families);
 	for (int side = OLD; side < SIDES; side++) {
 		vector_clear(&matcher->symbols[side]);
@@ -118,6 +120,27 @@ static uint64_t build_key(const struct image *image)
 	return hash_bytes(image->id.bytes, image->id.size);
 }
 
+/* Some names, such as Ada's, can be decoded only with their binary, and the old one has often been
+ * rebuilt. So that they still match, what either side can decode serves for both. */
+static void decode_names(struct matcher *matcher, const struct query *query)
+{
+	for (uint32_t i = 0; i < query->profile->images.count; i++) {
+		vector_for_each(function, &query->profile->images.items[i].functions) {
+			if (!function->name || !demangle_needs_marks(function->name))
+				continue;
+
+			autofree char *bare =
+				xstrndup(function->name, length_without_marks(function->name));
+			autofree char *plain = demangle(bare, query->options->demangle);
+			const char *decoded = symbolizer_demangle(query->symbolizer, i, bare);
+
+			if (strcmp(decoded, plain) != 0 && strcmp(decoded, bare) != 0)
+				id_map_put(&matcher->decoded, hash_text(bare))->pointer =
+					(void *)decoded;
+		}
+	}
+}
+
 /* Code with no name is known by its address only within one build. */
 static char *lasting_text(const struct matcher *matcher, int side, const struct symbol *symbol)
 {
@@ -130,8 +153,9 @@ static char *lasting_text(const struct matcher *matcher, int side, const struct 
 	if (symbol->raw_name) {
 		autofree char *bare =
 			xstrndup(symbol->raw_name, length_without_marks(symbol->raw_name));
+		const char *decoded = id_map_pointer(&matcher->decoded, hash_text(bare));
 
-		return demangle(bare, query->options->demangle);
+		return decoded ? xstrdup(decoded) : demangle(bare, query->options->demangle);
 	}
 	if (symbol->kind == SYMBOL_FUNCTION &&
 	    id_map_find(&matcher->builds[!side], build_key(image)))
@@ -277,6 +301,8 @@ struct matcher *matcher_new(struct diff_side *const sides[SIDES])
 		vector_for_each(image, &sides[side]->query->profile->images)
 			if (image->id.size)
 				id_map_put(&matcher->builds[side], build_key(image));
+	decode_names(matcher, sides[OLD]->query);
+	decode_names(matcher, sides[NEW]->query);
 	survey(matcher, OLD);
 	survey(matcher, NEW);
 	pair_by_functions(matcher);

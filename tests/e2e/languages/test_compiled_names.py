@@ -48,6 +48,19 @@ def test_fortran_modules_and_openmp_regions(xperf: Xperf, scratch: Path) -> None
     assert raw in Xperf(scratch, xperf.program.with_name("opreport"))("-l").stdout
 
 
+def test_diff_decodes_the_names_of_a_binary_that_was_rebuilt(xperf: Xperf, scratch: Path) -> None:
+    """Only the binary shows that this is Intel's Fortran, and the old one has gone."""
+    for count in 30000000, 40000000:
+        (scratch / "p.c").write_text(f"""
+            void module(void) __asm__("mesh._");
+            void module(void) {{ }}
+            __attribute__((noipa)) void mesh_mp_refine_(volatile int n) {{ while (n--) ; }}
+            int main(void) {{ mesh_mp_refine_({count}); }}""")
+        xperf("record", compile_program(scratch / "p.c", scratch / "p"))
+    shown = xperf("diff", "--format=tsv").stdout
+    assert shown.count("mesh::refine") == 1 and "_mp_" not in shown
+
+
 def test_inlined_code_is_pointed_out(xperf: Xperf, scratch: Path) -> None:
     (scratch / "a.c").write_text(INLINED)
     xperf("record", compile_program(scratch / "a.c", scratch / "app", "-g"))
