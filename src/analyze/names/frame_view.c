@@ -1,11 +1,14 @@
 #include "xperf/analyze/names/frame_view.h"
 
+#include "xperf/profile/model/java.h"
+
 /* What a stored stack becomes. */
 struct viewed_stack {
 	uint32_t stack;
 	/* In the language view, the kind of frame that is kept. Until one of a language is met,
 	 * that is IMAGE_FILE, and all are. */
 	enum image_kind language;
+	bool is_generated; /* that language's functions are compiled as they run */
 };
 
 static bool has_kind(const struct profile *profile, enum image_kind kind)
@@ -43,19 +46,26 @@ static uint32_t extend_mixed(struct profile *profile, uint32_t callers, uint32_t
 }
 
 /* Named generated code is all that Node has. Beside interpreted frames, it is only their runtime's
- * stubs and trampolines. */
+ * stubs and trampolines. Under Java or JavaScript, unnamed code may well be one of the program's
+ * functions, and to leave it out would show calls that were never made. */
 static struct viewed_stack extend_language(struct profile *profile, struct viewed_stack callers,
 					   uint32_t frame)
 {
 	struct frame place = profile->frames.items[frame];
 	enum image_kind kind = kind_of(profile, frame);
-	bool is_language = kind == IMAGE_INTERPRETED ||
-			   (kind == IMAGE_GENERATED && callers.language != IMAGE_INTERPRETED &&
-			    profile_function_at(profile, place.image, place.file_offset));
+	bool is_unnamed = kind == IMAGE_GENERATED &&
+			  !profile_function_at(profile, place.image, place.file_offset);
+	bool is_language =
+		kind == IMAGE_INTERPRETED ||
+		(kind == IMAGE_GENERATED && callers.language != IMAGE_INTERPRETED && !is_unnamed);
 
 	if (is_language && kind != callers.language)
 		callers = (struct viewed_stack){ .stack = STACK_ROOT, .language = kind };
-	if (is_language || kind == IMAGE_MARKS || callers.language == IMAGE_FILE)
+	if (is_language)
+		callers.is_generated = kind == IMAGE_GENERATED ||
+				       image_is_java(&profile->images.items[place.image]);
+	if (is_language || (is_unnamed && callers.is_generated) || kind == IMAGE_MARKS ||
+	    callers.language == IMAGE_FILE)
 		callers.stack = profile_stack(profile, callers.stack, frame);
 	return callers;
 }

@@ -5,6 +5,7 @@
 #include "xperf/analyze/names/binaries.h"
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
+#include "xperf/profile/model/java.h"
 
 /* Below these percentages, a fault is not worth a line. Most programs spend some of their time in
  * the system's stripped libraries, so files need the greater share. */
@@ -246,21 +247,24 @@ static void note_commonest(struct profile *profile, uint64_t samples, struct str
 	binaries_free(binaries);
 }
 
-static void note_unnamed_generated(const struct summary *summary, struct string_list *notes)
+static void note_unnamed_generated(const struct profile *profile, const struct summary *summary,
+				   struct string_list *notes)
 {
 	uint64_t unnamed = summary->unnamed_generated_samples;
 
 	if (percent_of(unnamed, summary->samples) >= NOTABLE_GENERATED)
-		note_add(notes,
-			 "%s of samples are in generated code with no name"
-			 "; for Node, record with --jit; have any other runtime write a perf map",
-			 phrase_share(unnamed, summary->samples).text);
+		note_add(notes, "%s of samples are in generated code with no name; %s",
+			 phrase_share(unnamed, summary->samples).text,
+			 profile_has_java(profile) ? "if it is Java's, the JVM freed it or ended "
+						     "before xperf could read it"
+						   : "for Node, record with --jit; have any other "
+						     "runtime write a perf map");
 }
 
 void missing_name_notes(struct profile *profile, const struct summary *summary,
 			struct string_list *notes)
 {
-	note_unnamed_generated(summary, notes);
+	note_unnamed_generated(profile, summary, notes);
 	if (percent_of(summary->samples - summary->named_samples, summary->samples) >=
 	    NOTABLE_UNNAMED)
 		note_commonest(profile, summary->samples, notes);

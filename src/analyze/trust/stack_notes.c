@@ -6,6 +6,7 @@
 #include "xperf/base/buffer.h"
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
+#include "xperf/profile/model/java.h"
 
 /* Below this percentage of the stacks, a fault is not worth a line. */
 #define NOTABLE 5
@@ -68,7 +69,7 @@ static const struct explanation {
 	},
 	[CUT_GENERATED_CODE] = {
 		.cause = "end in generated code with no frame pointer",
-		.remedy = "have the runtime keep it (java -XX:+PreserveFramePointer)",
+		.remedy = "have the runtime keep it (java -XX:+PreserveFramePointer); for Node, record with --jit",
 		.perf_remedy = "have the runtime keep it (java -XX:+PreserveFramePointer)",
 	},
 	[CUT_NO_FILE] = {
@@ -125,6 +126,12 @@ static const struct explanation {
 	},
 };
 
+/* A JVM whose tables are read needs no frame pointers. */
+static const struct explanation cut_in_java = {
+	.cause =
+		"end in generated code that xperf could not read or unwind, or in a virtual thread",
+};
+
 /* The commonest reason among the cuts, or among the other doubts. */
 struct verdict {
 	enum stack_doubt doubt;
@@ -162,10 +169,8 @@ static struct verdict find_commonest(const struct description *description, bool
 	return verdict;
 }
 
-static const char *find_remedy(const struct verdict *verdict)
+static const char *find_remedy(const struct verdict *verdict, const struct explanation *explanation)
 {
-	const struct explanation *explanation = &explanations[verdict->doubt];
-
 	if (strcmp(verdict->recording->source, "perf") == 0)
 		return explanation->perf_remedy;
 	/* The copy was as large as --stack-size can make it. */
@@ -177,17 +182,21 @@ static const char *find_remedy(const struct verdict *verdict)
 	return explanation->remedy;
 }
 
-static void put_explanation(struct buffer *note, const struct description *description,
-			    uint64_t samples, bool cuts)
+static void put_explanation(struct buffer *note, const struct profile *profile, uint64_t samples,
+			    bool cuts)
 {
-	struct verdict verdict = find_commonest(description, cuts);
+	struct verdict verdict = find_commonest(&profile->description, cuts);
 
 	/* Earlier versions kept no reasons. */
 	if (!verdict.recording || verdict.total < samples / 2)
 		return;
 
 	const char *place = verdict.worst_place.place;
-	const char *remedy = find_remedy(&verdict);
+	const struct explanation *explanation =
+		verdict.doubt == CUT_GENERATED_CODE && profile_has_java(profile)
+			? &cut_in_java
+			: &explanations[verdict.doubt];
+	const char *remedy = find_remedy(&verdict, explanation);
 
 	if (verdict.samples == verdict.total)
 		buffer_printf(note, ": they ");
@@ -197,7 +206,7 @@ static void put_explanation(struct buffer *note, const struct description *descr
 	buffer_printf(note, "%s",
 		      verdict.doubt == CUT_TOO_DEEP && *verdict.recording->sampler
 			      ? explanations[CUT_SMALL_COPY].cause
-			      : explanations[verdict.doubt].cause);
+			      : explanation->cause);
 	if (*place && *place != '[')
 		buffer_printf(note, " (%sin %s)",
 			      verdict.worst_place.samples < verdict.samples ? "most often " : "",
@@ -206,7 +215,7 @@ static void put_explanation(struct buffer *note, const struct description *descr
 		buffer_printf(note, "; %s", remedy);
 }
 
-void stack_notes(const struct description *description, const struct summary *summary,
+void stack_notes(const struct profile *profile, const struct summary *summary,
 		 struct string_list *notes)
 {
 	for (int quality = STACK_TRUNCATED; quality >= STACK_INFERRED; quality--) {
@@ -222,7 +231,7 @@ void stack_notes(const struct description *description, const struct summary *su
 		if (cuts && summary->has_lost_stacks)
 			buffer_printf(&note, "; their callers were in the damaged part");
 		else
-			put_explanation(&note, description, summary->stacks[quality], cuts);
+			put_explanation(&note, profile, summary->stacks[quality], cuts);
 		note_add(notes, "%s", buffer_text(&note));
 	}
 }

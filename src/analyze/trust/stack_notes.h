@@ -3,5 +3,5 @@
 
 #include "xperf/analyze/trust/summary.h"
 
-void stack_notes(const struct description *description, const struct summary *summary,
+void stack_notes(const struct profile *profile, const struct summary *summary,
 		 struct string_list *notes);

@@ -224,7 +224,7 @@ void trust_notes_from(struct profile *profile, const struct summary *summary,
 	note_multiplexing(summary, notes);
 	note_imageless(summary, notes);
 	missing_name_notes(profile, summary, notes);
-	stack_notes(&profile->description, summary, notes);
+	stack_notes(profile, summary, notes);
 	python_notes(profile, notes);
 	coverage_notes(summary, notes);
 	few_samples_notes(summary, notes);

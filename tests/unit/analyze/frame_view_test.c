@@ -27,9 +27,12 @@ static void each_view_keeps_its_frames(void **state)
 		  { "a;read;[blocked: pipe]", "a;[blocked: pipe]", "eval;read;[blocked: pipe]" } },
 		{ "main;start_up", { "main;start_up", "main;start_up", "main;start_up" } },
 		{ "main;[jit]!f;builtin;[jit]!?;[jit]!g;add",
-		  { "main;f;builtin;[jit];g;add", "f;g", "main;f;builtin;[jit];g;add" } },
+		  { "main;f;builtin;[jit];g;add", "f;[jit];g", "main;f;builtin;[jit];g;add" } },
 		{ "[jit]!call_stub;[jit]!code;[java]!run;[jit]!arraycopy",
 		  { "call_stub;run;arraycopy", "run", "call_stub;code;arraycopy" } },
+		{ "[jit]!code;[java]!a;[jit]!?;[jit]!code;[java]!c;[jit]!?",
+		  { "a;[jit];c;[jit]", "a;[jit];c;[jit]", "code;[jit];code;[jit]" } },
+		{ "eval;[python]!a;[jit]!?", { "a;[jit]", "a", "eval;[jit]" } },
 		{ "[java]!alone", { "alone", "alone", "[jit]" } },
 	};
 
@@ -81,10 +84,42 @@ static void namesakes_are_told_apart_by_their_files(void **state)
 		      "<module> (tool.py)\n");
 }
 
+static void the_hint_names_the_language_view(void **state)
+{
+	static const struct {
+		const char *other; /* beside 100 samples in a Python function */
+		const char *application;
+		uint64_t samples;
+		enum frame_view view;
+		const char *hint;
+	} cases[] = {
+		{ "add", "/bin/app", 300, FRAMES_MIXED, "75.0% of the samples of Python programs" },
+		{ "add", "/bin/app", 30, FRAMES_MIXED, NULL },
+		{ "add", "/bin/app", 300, FRAMES_NATIVE, NULL },
+		{ "add", "/bin/cc1", 300, FRAMES_MIXED, NULL },
+		{ "[waiting]![blocked: pipe]", "/bin/app", 300, FRAMES_MIXED, NULL },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		scoped(sketch) sketch = sketch_with_stacks();
+		scoped(string_list) notes = { 0 };
+
+		sketch_samples(&sketch, "[python]!f", 100);
+		sketch.application = cases[i].application;
+		sketch_samples(&sketch, cases[i].other, cases[i].samples);
+		frame_view_add_hint(sketch.profile, cases[i].view, &notes);
+		assert_int_equal(notes.count, cases[i].hint != NULL);
+		if (cases[i].hint)
+			assert_contains(notes.items[0], cases[i].hint);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_view_keeps_its_frames),
+		cmocka_unit_test(the_hint_names_the_language_view),
 		cmocka_unit_test(namesakes_are_told_apart_by_their_files),
 	};
 

@@ -246,6 +246,22 @@ static void unnamed_generated_code_has_a_remedy(void **state)
 	assert_contains(doubts(&sketch), "record with --jit");
 }
 
+static void a_jvm_that_was_read_needs_no_flags(void **state)
+{
+	scoped(sketch) sketch = sketch_begin();
+
+	(void)state;
+	sketch_event(&sketch, (struct profile_event){ CLOCK(250000) });
+	sketch.context.quality = STACK_TRUNCATED;
+	sketch_samples(&sketch, "[jit]!?+5", 300);
+	description_count_doubt(&sketch.profile->description, 0,
+				(struct doubt_count){ CUT_GENERATED_CODE, "[jit]", 300 });
+	assert_contains(doubts(&sketch), "PreserveFramePointer");
+	sketch_samples(&sketch, "[java]!run", 1);
+	assert_contains(doubts(&sketch), "or in a virtual thread\n");
+	assert_contains(doubts(&sketch), "or ended before xperf could read it\n");
+}
+
 static void core_types_are_judged_together(void **state)
 {
 	scoped(sketch) sketch = sketch_begin();
@@ -292,6 +308,7 @@ int main(void)
 		cmocka_unit_test(faults_of_the_session),
 		cmocka_unit_test(cut_stacks_get_the_remedy_for_their_commonest_reason),
 		cmocka_unit_test(unnamed_generated_code_has_a_remedy),
+		cmocka_unit_test(a_jvm_that_was_read_needs_no_flags),
 		cmocka_unit_test(core_types_are_judged_together),
 		cmocka_unit_test(losses_are_not_covered),
 	};

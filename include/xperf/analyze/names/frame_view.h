@@ -16,3 +16,7 @@ bool frame_view_needs_stacks(const struct profile *profile, enum frame_view view
 /* Rewrites the stack of each count. Totals stay. Call it once, before an analysis is opened, and
  * add no counts afterwards. */
 void frame_view_apply(struct profile *profile, enum frame_view view);
+
+/* For a list of functions: names --frames=language if Python's own are only a small part of it. */
+void frame_view_add_hint(const struct profile *profile, enum frame_view view,
+			 struct string_list *notes);

@@ -1,9 +1,8 @@
 #include "profile_frames.h"
 
 #include "xperf/base/hash.h"
+#include "xperf/profile/model/java.h"
 #include "xperf/profile/model/lines.h"
-
-#define JAVA_IMAGE "[java]"
 
 /* A method has an offset for its start, and then one for each line that a class file can give. */
 #define METHOD_SIZE (UINT64_C(1) << 17)
