@@ -4,9 +4,9 @@
 #include "elf_symbols.h"
 #include "frame_index.h"
 #include "go/rules.h"
-#include "unwind_cfi.h"
-#include "unwind_exidx.h"
-#include "v8_builtins.h"
+#include "unwind/unwind_cfi.h"
+#include "unwind/unwind_exidx.h"
+#include "unwind/v8_builtins.h"
 #include "xperf/base/text.h"
 
 #define FUNCTION_PADDING_LIMIT 64

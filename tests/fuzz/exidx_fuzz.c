@@ -1,6 +1,6 @@
 /* .ARM.exidx and the entries that it points to, in an ELF file that is otherwise sound. The input
  * is the index, the rest of the file, and a thread. */
-#include "../../src/binary/unwind_exidx.h"
+#include "../../src/binary/unwind/unwind_exidx.h"
 #include "fuzz/unwinding.h"
 #include "xperf/binary/unwind_info.h"
 

@@ -1,7 +1,7 @@
 /* ARM's exception index, which describes a function only between its prologue and its epilogue. */
 #pragma once
 
-#include "elf_private.h"
+#include "../elf_private.h"
 #include "xperf/unwind/rule.h"
 
 /* Fills in a zeroed rule. `index` keeps the table between calls, and starts out empty.

@@ -1,6 +1,6 @@
 #include "v8_builtins.h"
 
-#include "elf_symbols.h"
+#include "../elf_symbols.h"
 #include "xperf/base/text.h"
 #include "xperf/unwind/frame_states.h"
 

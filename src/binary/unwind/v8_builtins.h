@@ -2,7 +2,7 @@
  * but were made by V8's own compilers, and have no unwind tables. */
 #pragma once
 
-#include "elf_private.h"
+#include "../elf_private.h"
 #include "xperf/base/id_map.h"
 #include "xperf/binary/spans.h"
 #include "xperf/unwind/rule.h"
