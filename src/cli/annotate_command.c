@@ -38,6 +38,7 @@ struct annotate_flags {
 	struct string_list exclude_symbols;
 	struct string_list merge;
 	struct string_list states;
+	struct string_list metrics;
 	struct string_list focus;
 	struct search_flags search;
 };
@@ -55,6 +56,7 @@ static void annotate_flags_clear(struct annotate_flags *flags)
 	string_list_clear(&flags->exclude_symbols);
 	string_list_clear(&flags->merge);
 	string_list_clear(&flags->states);
+	string_list_clear(&flags->metrics);
 	string_list_clear(&flags->focus);
 	search_flags_clear(&flags->search);
 }
@@ -72,6 +74,8 @@ static bool parse_flags(int argc, const char **argv, struct annotate_flags *flag
 		OPTION_CHOICES(syntaxes),
 		{ "threshold", 't', POPT_ARG_STRING, &flags->threshold, 0,
 		  "show all that has at least this percentage", "PERCENT" },
+		{ "metric", 0, POPT_ARG_STRING, &flags->metrics, OPTION_REPEATS,
+		  "add a column, such as ipc or 'NAME=FORMULA'", "METRIC" },
 		{ "whole-files", 0, POPT_ARG_NONE, &flags->whole_files, 0,
 		  "show whole source files, not functions", NULL },
 		{ "output-dir", 'o', POPT_ARG_STRING, &flags->output_dir, 0,
@@ -125,6 +129,9 @@ static struct error *check_flags(const struct annotate_flags *flags, bool as_opr
 		return error_new("give --source, --assembly or both");
 	if (flags->assembly && for_sources)
 		return error_new("%s cannot go with --assembly", for_sources);
+	if (flags->metrics.count && (as_oprofile || flags->output_dir))
+		return error_set_remedy(error_new("OProfile's layout has no place for --metric"),
+					"use 'xperf annotate', with --whole-files in place of -o");
 	if (flags->objdump_params.count && !flags->assembly)
 		return error_new("--objdump-params needs --assembly");
 	if (flags->base_dirs.count && !flags->search_dirs.count)
@@ -176,6 +183,8 @@ static struct error *choose_options(const struct annotate_flags *flags, bool as_
 	option_words(&flags->exclude_files, ',', &options->excluded_files);
 	option_words(&flags->search_dirs, ',', &search->source_directories);
 	option_words(&flags->base_dirs, ',', &search->source_prefixes);
+	vector_for_each(metric, &flags->metrics)
+		string_list_add(&options->metrics, "%s", *metric);
 	if (as_oprofile)
 		query->conventions = oprofile_conventions;
 	query->demangle = DEMANGLE_NORMAL;

@@ -64,6 +64,7 @@ struct export_flags {
 static void export_flags_clear(struct export_flags *flags)
 {
 	naming_flags_clear(&flags->naming);
+	string_list_clear(&flags->html.metrics);
 }
 
 /* What is written; only the format's own member is used. */

@@ -4,12 +4,14 @@
 #include "common/report_request.h"
 #include "xperf/analyze/diff/detail.h"
 #include "xperf/analyze/diff/diff.h"
+#include "xperf/analyze/metrics/ratios.h"
 #include "xperf/analyze/query/inlining.h"
 #include "xperf/analyze/table/wait_hints.h"
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/oprofile/owner_table.h"
 #include "xperf/oprofile/share_changes.h"
 #include "xperf/oprofile/xml.h"
+#include "xperf/present/export/tsv.h"
 
 extern const struct command report_command;
 
@@ -50,6 +52,7 @@ struct results {
 	struct analysis *analyses[SIDES];
 	struct common_detail common;
 	struct table tables[SIDES];
+	struct ratios ratios;
 };
 
 static void results_clear(struct results *results)
@@ -58,8 +61,24 @@ static void results_clear(struct results *results)
 		table_clear(&results->tables[side]);
 		analysis_free(results->analyses[side]);
 	}
+	ratios_clear(&results->ratios);
 	common_detail_clear(&results->common);
 	string_list_clear(&results->notes);
+}
+
+static struct error *add_metrics(const struct report_request *request, struct results *results)
+{
+	struct table *table = &results->tables[NEW];
+
+	TRY(ratios_add_to_table(table, &request->flags.metrics, &results->ratios));
+
+	const char *taken =
+		request->format->kind == FORMAT_RECORDS ? tsv_repeated_title(table) : NULL;
+
+	return taken ? error_set_remedy(
+			       error_new("the report already has a field called '%s'", taken),
+			       "give the metric another name, with --metric 'NAME=FORMULA'")
+		     : NULL;
 }
 
 /* `role` goes before each note. */
@@ -79,6 +98,8 @@ static struct error *make_table(const struct report_request *request,
 	struct error *err = (request->format->kind == FORMAT_XML ? query_owner_table : query_table)(
 		analysis, &input->selection, options, &results->tables[side]);
 
+	if (!err && !request->is_differential && request->format->kind != FORMAT_XML)
+		err = add_metrics(request, results);
 	if (!err && !request->is_differential)
 		wait_hints_add(&results->tables[side]);
 	if (!err && !request->is_differential && options->view != VIEW_IMAGES)

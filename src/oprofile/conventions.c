@@ -18,4 +18,5 @@ const struct conventions oprofile_conventions = {
 	.omits_event_titles = true,
 	.notes_skipped_functions = true,
 	.omits_skid_note_for_files = true,
+	.omits_recorded_metrics = true,
 };

@@ -1,6 +1,7 @@
 #include "profile_sketch.h"
 
 #include "test.h"
+#include "xperf/analyze/metrics/ratios.h"
 #include "xperf/base/text.h"
 #include "xperf/oprofile/owner_table.h"
 #include "xperf/oprofile/xml.h"
@@ -42,6 +43,7 @@ void sketch_clear(struct sketch *sketch)
 	profile_free(sketch->profile);
 	string_pool_clear(&sketch->functions);
 	selection_clear(&sketch->selection);
+	string_list_clear(&sketch->metrics);
 	string_list_clear(&sketch->notes);
 	buffer_clear(&sketch->output);
 }
@@ -157,6 +159,7 @@ static struct error *render(struct sketch *sketch, struct query_options *options
 	owned(analysis) own = sketch_analysis(sketch);
 	struct analysis *analysis = sketch->analysis ?: own;
 	scoped(stack_listing) listing = { 0 };
+	scoped(ratios) ratios = { 0 };
 	scoped(table) table = { 0 };
 	struct report report = { .table = &table,
 				 .with_header = kind != OUTPUT_ROWS,
@@ -175,6 +178,8 @@ static struct error *render(struct sketch *sketch, struct query_options *options
 	}
 	TRY((kind == OUTPUT_XML ? query_owner_table : query_table)(analysis, &sketch->selection,
 								   options, &table));
+	if (kind != OUTPUT_XML)
+		TRY(ratios_add_to_table(&table, &sketch->metrics, &ratios));
 	if (kind == OUTPUT_TSV)
 		render_tsv(out, &report);
 	else if (kind == OUTPUT_JSON)

@@ -16,6 +16,7 @@ struct sketch {
 	uint8_t build;
 
 	struct selection selection;
+	struct string_list metrics; /* as for --metric */
 	struct analysis *analysis; /* if a test sets it, reports share it; else each has its own */
 	struct string_list notes; /* of the last report */
 	struct buffer output;

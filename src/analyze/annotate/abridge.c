@@ -9,7 +9,8 @@ static double share_of(const struct table *table, const struct listing *listing,
 	double share = 0;
 
 	for (size_t i = 0; figures && i < table->columns.count; i++)
-		share = MAX(share, percent_of(figures[i].weight, listing->total[i].weight));
+		if (!table->columns.items[i].is_part)
+			share = MAX(share, percent_of(figures[i].weight, listing->total[i].weight));
 	return share;
 }
 

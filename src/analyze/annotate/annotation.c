@@ -1,11 +1,10 @@
 /* Chooses what to list, and how. */
-#include <linux/perf_event.h>
-
 #include "abridge.h"
 #include "annotator.h"
 #include "assembly.h"
 #include "names.h"
 #include "source.h"
+#include "xperf/analyze/trust/event_labels.h"
 
 /* What is shown unasked: so many functions, each with at least that share. */
 #define HOTTEST_COUNT 5
@@ -16,6 +15,7 @@ void annotation_options_clear(struct annotation_options *options)
 	string_list_clear(&options->names);
 	string_list_clear(&options->included_files);
 	string_list_clear(&options->excluded_files);
+	string_list_clear(&options->metrics);
 }
 
 void annotation_clear(struct annotation *annotation)
@@ -35,6 +35,7 @@ void annotation_clear(struct annotation *annotation)
 	vector_clear(&annotator->figures);
 	string_pool_clear(&annotator->texts);
 	source_files_free(annotator->sources);
+	ratios_clear(&annotation->ratios);
 	table_clear(&annotation->table);
 }
 
@@ -211,7 +212,6 @@ static struct error *drop_marks(const struct annotator *annotator, struct row_li
 	return NULL;
 }
 
-/* Software events other than the clocks happen at the very instruction. */
 static void note_skid(const struct table *table, struct string_list *notes)
 {
 	scoped(string_list) labels = { 0 };
@@ -220,8 +220,7 @@ static void note_skid(const struct table *table, struct string_list *notes)
 	vector_for_each(counted, &table->events) {
 		const struct profile_event *event = counted->event;
 
-		if (event->precise || event->type == PERF_TYPE_TRACEPOINT ||
-		    (event->type == PERF_TYPE_SOFTWARE && !event_is_time(event)))
+		if (!event_has_skid(event))
 			continue;
 		note_add(&labels, "%s", counted->label);
 		any_counter |= !event_is_time(event);
@@ -255,6 +254,7 @@ struct error *query_annotation(struct analysis *analysis, const struct selection
 
 	const struct query *query = annotation->table.query;
 
+	TRY(ratios_add_to_table(&annotation->table, &options->metrics, &annotation->ratios));
 	annotator->resolver = query->resolver;
 	annotator->symbolizer = query->symbolizer;
 	annotator->binaries = resolver_binaries(query->resolver);

@@ -24,7 +24,7 @@ bool annotator_reaches(const struct annotator *annotator, const struct figure *f
 		       double percent)
 {
 	for (size_t i = 0; i < annotator->table->columns.count; i++)
-		if (figures[i].percent >= percent)
+		if (!annotator->table->columns.items[i].is_part && figures[i].percent >= percent)
 			return true;
 	return false;
 }

@@ -24,7 +24,7 @@ static bool measure_the_same(const struct profile_event *a, const struct profile
 {
 	if (event_is_time(a) || event_is_time(b))
 		return a->kind == b->kind;
-	if (a->is_cycles && b->is_cycles)
+	if ((a->is_cycles && b->is_cycles) || events_are_siblings(a, b))
 		return true;
 	return strcasecmp(a->name, b->name) == 0 && a->unit_mask == b->unit_mask &&
 	       events_share_encoding(a, b);
@@ -120,7 +120,8 @@ static void keep_event(struct diff_side *side, uint32_t chosen, struct string_li
 
 	for (size_t i = 0; i < query->summary->events.count; i++) {
 		bool adds = events[i].group == events[chosen].group ||
-			    events_are_siblings(events[i].event, events[chosen].event);
+			    events_are_siblings(events[events[i].group].event,
+						events[events[chosen].group].event);
 
 		if (!adds && is_candidate(side, i))
 			note_add(notes,

@@ -144,6 +144,7 @@ void cube_clear(struct cube *cube)
 	vector_clear(&cube->by_thread.stretches);
 	vector_clear(&cube->by_process.lanes);
 	vector_clear(&cube->by_process.stretches);
+	ratios_clear(&cube->ratios);
 	id_map_clear(&cube->state_numbers);
 	string_pool_clear(&cube->strings);
 	sample_index_clear(&cube->index);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "xperf/analyze/listing/task_spans.h"
+#include "xperf/analyze/table/columns.h"
 #include "xperf/profile/model/tasks.h"
 #include "xperf/profile/model/waits.h"
 
@@ -111,6 +112,9 @@ static void fill_lanes(struct cube *cube, const struct task_spans *spans,
 					       .state = cube_state(cube, row->labels) };
 
 		vector_push(&rows, (struct placed_row){ series, row });
+		series.event = column_sum(cube->index.columns, row->event);
+		if (series.event != NO_INDEX)
+			vector_push(&rows, (struct placed_row){ series, row });
 	}
 	vector_sort(&rows, compare_series);
 	vector_for_each(placed, &rows) {

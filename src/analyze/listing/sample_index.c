@@ -45,10 +45,12 @@ static void number_as_reported(struct sample_index *index)
 	scoped(table) table = { 0 };
 
 	columns_by_event(&table, index->query, &index->picks);
+	columns_add_sums(&table, &index->picks);
 	vector_for_each(column, &table.columns)
 		vector_push(&index->events, (struct indexed_event){ .event = column->event.event,
 								    .label = column->event.label,
 								    .total = column->total });
+	index->columns = xmemdup(table.columns.items, table.columns.count * sizeof(struct column));
 }
 
 struct error *sample_index_open(struct analysis *analysis, const struct selection *selection,
@@ -68,6 +70,7 @@ void sample_index_clear(struct sample_index *index)
 {
 	picks_clear(&index->picks);
 	vector_clear(&index->events);
+	free(take(index->columns));
 	groups_clear(&index->origins);
 	vector_clear(&index->images);
 	vector_clear(&index->functions);

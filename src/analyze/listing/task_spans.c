@@ -226,7 +226,8 @@ struct error *task_spans_select(const struct sample_index *index, struct task_sp
 
 	*spans = (struct task_spans){ 0 };
 	vector_for_each(pick, &index->picks.counts)
-		events[pick->context->event] = pick->column + 1;
+		if (!index->columns || !index->columns[pick->column].is_sum)
+			events[pick->context->event] = pick->column + 1;
 	TRY(check_coverage(index));
 	TRY(check_selection(index, events));
 	add_rows(index->query, events, spans);

@@ -1,6 +1,9 @@
 #include "xperf/analyze/table/columns.h"
 
+#include <string.h>
+
 #include "xperf/analyze/query/groups.h"
+#include "xperf/analyze/trust/event_labels.h"
 #include "xperf/base/id_map.h"
 
 /* The selected events of a group; `event` is NULL if there are none. */
@@ -38,8 +41,11 @@ static uint32_t add_event_column(const struct query *query, struct table *table,
 
 		if (query->options->merge & MERGE_UNIT_MASKS &&
 		    known->event->name == event->event->name &&
+		    known->event->pmu == event->event->pmu &&
 		    known->event->unit_mask != event->event->unit_mask) {
-			known->label = known->event->name;
+			if (!*known->event->pmu)
+				known->label = known->event->name;
+			table->columns.items[i].adds_masks = true;
 			return i;
 		}
 	}
@@ -54,6 +60,86 @@ static void add_up_totals(struct table *table, const struct picks *picks)
 	vector_for_each(pick, &picks->counts)
 		figure_add(&table->columns.items[pick->column].total, pick->count->samples,
 			   pick->count->weight);
+}
+
+/* Whether it is the same event as the columns from `first` on, for another type of core. */
+static bool is_further_part(const struct table *table, size_t first, const struct column *column)
+{
+	for (size_t i = first; i < table->columns.count; i++)
+		if (!events_are_siblings(table->columns.items[i].event.event, column->event.event))
+			return false;
+	return true;
+}
+
+/* Puts a sum before the columns from `first` on. */
+static void insert_sum(struct table *table, size_t first)
+{
+	vector_push(&table->columns, (struct column){ 0 });
+
+	struct column *sum = &table->columns.items[first];
+	const char *pmu_end = strstr(sum->event.label, "::");
+
+	for (struct column *part = vector_last(&table->columns); part > sum; part--) {
+		*part = part[-1];
+		part->is_part = true;
+	}
+	sum->is_sum = true;
+	sum->event.label = pmu_end ? pmu_end + strlen("::") : sum->event.event->requested;
+	for (const struct column *part = sum + 1; part <= vector_last(&table->columns); part++)
+		sum->event.period_is_mean |= part->event.period != sum->event.period;
+}
+
+void columns_add_sums(struct table *table, struct picks *picks)
+{
+	size_t count = table->columns.count;
+	size_t pick_count = picks->counts.count;
+	autofree struct column *events = xmemdup(table->columns.items, count * sizeof(*events));
+	autofree uint32_t *place_plus_one = xcalloc(count, sizeof(uint32_t));
+
+	table->columns.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		size_t first = table->columns.count;
+
+		if (place_plus_one[i])
+			continue;
+		vector_push(&table->columns, events[i]);
+		for (size_t j = i + 1; *events[i].event.event->pmu && j < count; j++) {
+			if (!place_plus_one[j] && is_further_part(table, first, &events[j])) {
+				vector_push(&table->columns, events[j]);
+				place_plus_one[j] = table->columns.count + 1;
+			}
+		}
+		place_plus_one[i] = first + 1;
+		if (table->columns.count > first + 1) {
+			insert_sum(table, first);
+			place_plus_one[i]++;
+		}
+	}
+	if (table->columns.count == count)
+		return;
+	vector_for_each(pick, &picks->arcs)
+		pick->column = place_plus_one[pick->column] - 1;
+	for (size_t i = 0; i < pick_count; i++) {
+		struct pick *pick = &picks->counts.items[i];
+
+		pick->column = place_plus_one[pick->column] - 1;
+
+		struct pick in_sum = *pick;
+
+		in_sum.column = column_sum(table->columns.items, pick->column);
+		if (in_sum.column != NO_INDEX)
+			vector_push(&picks->counts, in_sum);
+	}
+	add_up_totals(table, picks);
+}
+
+uint32_t column_sum(const struct column *columns, uint32_t column)
+{
+	if (!columns[column].is_part)
+		return NO_INDEX;
+	while (!columns[column].is_sum)
+		column--;
+	return column;
 }
 
 void columns_by_event(struct table *table, const struct query *query, struct picks *picks)

@@ -19,6 +19,7 @@ static void choose_columns(struct table *table, uint32_t *column_of_event)
 			    (struct pick){ .count = &empty, .context = &contexts[i] });
 	}
 	columns_by_event(table, table->query, &picks);
+	columns_add_sums(table, &picks);
 	for (size_t i = 0; i < count; i++)
 		column_of_event[i] = picks.counts.items[i].column;
 	vector_clear(&picks.counts);
@@ -59,6 +60,11 @@ struct error *view_processes(struct table *table)
 			continue;
 		if (!rows[process])
 			rows[process] = add_process(table, &list.processes.items[process]);
+		figure_add(&rows[process]->self[column], part.samples, part.weight);
+		figure_add(&table->columns.items[column].total, part.samples, part.weight);
+		column = column_sum(table->columns.items, column);
+		if (column == NO_INDEX)
+			continue;
 		figure_add(&rows[process]->self[column], part.samples, part.weight);
 		figure_add(&table->columns.items[column].total, part.samples, part.weight);
 	}

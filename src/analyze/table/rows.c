@@ -120,8 +120,9 @@ void row_set_clear(struct row_set *set)
 
 bool weight_reaches_threshold(const struct table *table, size_t column, uint64_t weight)
 {
-	return percent_of(weight, table->columns.items[column].total.weight) >=
-	       table->options->threshold;
+	return !table->columns.items[column].is_part &&
+	       percent_of(weight, table->columns.items[column].total.weight) >=
+		       table->options->threshold;
 }
 
 bool row_reaches_threshold(const struct table *table, const struct row *row)
@@ -193,6 +194,8 @@ int figures_compare(const struct table *table, const struct figure *a, const str
 	uint64_t sum_b = 0;
 
 	for (size_t i = 0; i < table->columns.count; i++) {
+		if (table->columns.items[i].is_part)
+			continue;
 		sum_a += a[i].weight;
 		sum_b += b[i].weight;
 		if (table->options->conventions.sorts_by_first_column ||

@@ -8,11 +8,12 @@
 #include "xperf/base/id_map.h"
 
 static void add_shares(const struct table *table, struct division *division,
-		       const struct row *in_group, uint64_t id)
+		       const struct row *in_group, uint64_t id, const struct context *context)
 {
 	for (size_t i = 0; i < table->columns.count; i++) {
 		uint64_t total = table->columns.items[i].total.weight;
-		struct group_share share = { id, i, in_group->self[i], in_group->inclusive[i] };
+		struct group_share share = { id, i, in_group->self[i], in_group->inclusive[i],
+					     context };
 
 		share.self.percent = percent_of(share.self.weight, total);
 		share.inclusive.percent = percent_of(share.inclusive.weight, total);
@@ -37,7 +38,8 @@ static void weigh_group(const struct table *table, const struct row_set *functio
 		struct row *function = row_set_lookup(functions, (*row)->key);
 
 		if (function)
-			add_shares(table, &table->divisions.items[function->slot], *row, id);
+			add_shares(table, &table->divisions.items[function->slot], *row, id,
+				   group->context);
 	}
 	rows_free(&own);
 }

@@ -158,6 +158,7 @@ struct error *query_table(struct analysis *analysis, const struct selection *sel
 		TRY(need_task_ids(table->query, obstacle));
 	}
 	TRY(pick_samples(table));
+	columns_add_sums(table, &table->picks);
 	if (query_layout(options) == LAYOUT_SECTIONS) {
 		TRY(sections_add_rows(table));
 	} else if (query_layout(options) == LAYOUT_SPREAD) {

@@ -1,14 +1,30 @@
 #include "xperf/analyze/trust/event_labels.h"
 
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <string.h>
 
 #include "xperf/base/buffer.h"
 #include "xperf/base/id_map.h"
+#include "xperf/base/text.h"
+
+/* What was typed, less the type of core that perf or the user put before it. */
+static const char *typed_for_any_core(const struct profile_event *event)
+{
+	const char *rest = event->requested;
+
+	if (text_starts_with(rest, event->pmu))
+		rest += strlen(event->pmu);
+	return text_starts_with(rest, "::") ? rest + strlen("::") : rest;
+}
 
 bool events_are_siblings(const struct profile_event *a, const struct profile_event *b)
 {
-	return a == b || (*a->pmu && *b->pmu && a->pmu != b->pmu && a->requested == b->requested);
+	if (a == b || !*a->pmu || !*b->pmu || strcmp(a->pmu, b->pmu) == 0)
+		return a == b;
+	if (!*a->requested && (strcmp(a->name, b->name) != 0 || !events_share_modes(a, b)))
+		return false;
+	return strcmp(typed_for_any_core(a), typed_for_any_core(b)) == 0;
 }
 
 bool events_share_encoding(const struct profile_event *a, const struct profile_event *b)
@@ -20,6 +36,13 @@ bool events_share_encoding(const struct profile_event *a, const struct profile_e
 bool events_share_modes(const struct profile_event *a, const struct profile_event *b)
 {
 	return a->exclude_kernel == b->exclude_kernel && a->exclude_user == b->exclude_user;
+}
+
+/* Software events other than the clocks happen at the very instruction. */
+bool event_has_skid(const struct profile_event *event)
+{
+	return !event->precise && event->type != PERF_TYPE_TRACEPOINT &&
+	       (event->type != PERF_TYPE_SOFTWARE || event_is_time(event));
 }
 
 static bool same_but_for_rate(const struct profile_event *a, const struct profile_event *b)

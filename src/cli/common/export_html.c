@@ -18,6 +18,8 @@ void html_flags_table(struct html_flags *flags, struct poptOption table[HTML_TAB
 		  "html: embed the source of sampled lines", NULL },
 		{ "baseline", 0, POPT_ARG_STRING, &flags->baseline, 0,
 		  "html: show the change since this session", "NAME" },
+		{ "metric", 0, POPT_ARG_STRING, &flags->metrics, OPTION_REPEATS,
+		  "html: add a column, such as ipc or 'NAME=FORMULA'", "METRIC" },
 		{ "search-dirs", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &flags->search_dirs,
 		  0, NULL, "DIRS" },
 		{ "base-dirs", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &flags->base_dirs, 0,
@@ -30,11 +32,12 @@ void html_flags_table(struct html_flags *flags, struct poptOption table[HTML_TAB
 
 struct error *html_flags_refuse(const struct html_flags *flags)
 {
-	const char *given = flags->source	 ? "--source"
-			    : flags->baseline	 ? "--baseline"
-			    : flags->search_dirs ? "--search-dirs"
-			    : flags->base_dirs	 ? "--base-dirs"
-						 : NULL;
+	const char *given = flags->source	   ? "--source"
+			    : flags->baseline	   ? "--baseline"
+			    : flags->metrics.count ? "--metric"
+			    : flags->search_dirs   ? "--search-dirs"
+			    : flags->base_dirs	   ? "--base-dirs"
+						   : NULL;
 
 	return given ? error_new("%s needs --format=html", given) : NULL;
 }
@@ -95,6 +98,21 @@ static struct error *query_both(struct side *profile, struct side *baseline,
 	return cube_match_baseline(&profile->cube, &baseline->cube);
 }
 
+static struct error *query_alone(struct side *side, const struct selection *selection,
+				 const struct query_options *options,
+				 const struct html_flags *flags)
+{
+	struct cube *cube = &side->cube;
+
+	TRY(query_side(side, selection, options, flags->source));
+	cube_add_lanes(cube);
+	TRY(ratios_find(cube->index.query, cube->index.columns, cube->index.events.count,
+			&flags->metrics, &cube->ratios));
+	vector_for_each(sentence, &cube->ratios.advice)
+		note_add(cube->index.query->notes, "%s", *sentence);
+	return NULL;
+}
+
 /* A name means a session beside the profile's own. */
 static void select_baseline(const struct profile_input *input, const char *word,
 			    struct profile_input *baseline)
@@ -120,6 +138,8 @@ int export_html(struct profile_input *input, const struct query_options *options
 	scoped(side) baseline = { 0 };
 	scoped(output_file) file = { 0 };
 
+	if (flags->baseline && flags->metrics.count)
+		return fail(error_new("--metric cannot go with --baseline"), EXIT_USAGE);
 	if (flags->search_dirs)
 		text_split_list(flags->search_dirs, ',', &search->source_directories);
 	if (flags->base_dirs)
@@ -136,9 +156,7 @@ int export_html(struct profile_input *input, const struct query_options *options
 			      ?: query_both(&profile, &baseline, &input->selection, options,
 					    flags->source, &common);
 	} else if (!err) {
-		err = query_side(&profile, &input->selection, options, flags->source);
-		if (!err)
-			cube_add_lanes(&profile.cube);
+		err = query_alone(&profile, &input->selection, options, flags);
 	}
 	vector_for_each(warning, &profile.warnings)
 		print_note("%s", *warning);

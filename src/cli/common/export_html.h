@@ -8,10 +8,11 @@ struct html_flags {
 	int source;
 	const char *search_dirs;
 	const char *base_dirs;
+	struct string_list metrics;
 };
 
 enum {
-	HTML_TABLE_SIZE = 5
+	HTML_TABLE_SIZE = 6
 };
 
 /* Fills a popt table, for the command's own to include. */

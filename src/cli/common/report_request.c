@@ -69,6 +69,8 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 		OPTION_CHOICES(choices.groupings),
 		{ "spread", 0, POPT_ARG_NONE, &flags->spread, 0,
 		  "with --by=thread: least, mean and greatest", NULL },
+		{ "metric", 0, POPT_ARG_STRING, &flags->metrics, OPTION_REPEATS,
+		  "add a column, such as ipc or 'NAME=FORMULA'", "METRIC" },
 		{ "time", 0, POPT_ARG_STRING, &flags->time, 0,
 		  "only this part of the run, such as 2:3.5", "FROM:TO" },
 		{ "threshold", 't', POPT_ARG_STRING, &flags->threshold, 0,
@@ -131,6 +133,11 @@ static struct error *choose_format(struct report_request *request)
 	if (format == FORMAT_XML &&
 	    (flags->global_percent || flags->inclusive || flags->tree || flags->by))
 		return error_new("XML has no place for -%%, --inclusive, --tree or --by");
+	if (flags->metrics.count && (format == FORMAT_XML || request->is_differential))
+		return error_set_remedy(
+			error_new("%s has no place for --metric",
+				  format == FORMAT_XML ? "XML" : "a differential report"),
+			"report on one profile, as text, TSV or JSON");
 	return NULL;
 }
 
@@ -402,6 +409,7 @@ void report_request_clear(struct report_request *request)
 	string_list_clear(&request->flags.excluded);
 	string_list_clear(&request->flags.merge);
 	string_list_clear(&request->flags.sort);
+	string_list_clear(&request->flags.metrics);
 	naming_flags_clear(&request->flags.naming);
 	file_search_clear(&request->search);
 	profile_input_clear(&request->input);

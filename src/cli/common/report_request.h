@@ -43,6 +43,7 @@ struct report_flags {
 	struct string_list excluded;
 	struct string_list merge;
 	struct string_list sort;
+	struct string_list metrics;
 	struct naming_flags naming;
 };
 

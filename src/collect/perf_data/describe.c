@@ -73,6 +73,37 @@ static const char *split_name(char *text, const char **pmu)
 	return first + 1;
 }
 
+/* On a hybrid CPU, a generic event's config says which type of core it is for. Else NULL. */
+static const char *core_type(const struct perf_header *header, const struct profile_event *event)
+{
+	uint32_t type = event->config >> PMU_TYPE_SHIFT;
+
+	if (type && (event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE))
+		vector_for_each(pmu, &header->pmus)
+			if (pmu->type == type)
+				return pmu->name;
+	return NULL;
+}
+
+/* From 1; 0 if it is in none. */
+static uint64_t counter_group(const struct perf_header *header, uint32_t channel)
+{
+	vector_for_each(group, &header->groups)
+		if (channel >= group->leader && channel - group->leader < group->size)
+			return group - header->groups.items + 1;
+	return 0;
+}
+
+/* Arm's drivers accept any precision, and give none. */
+static uint64_t precision(const struct perf_header *header, const struct perf_attr *attr)
+{
+	const char *machine = header->machine ?: "";
+
+	if (text_starts_with(machine, "arm") || text_starts_with(machine, "aarch64"))
+		return 0;
+	return attr->flags >> ATTR_PRECISE_SHIFT & 3;
+}
+
 static void name_event(struct perf_header *header, uint32_t channel, struct profile_event *event)
 {
 	struct generic_identity generic = event_identify(event->type, event->config);
@@ -90,7 +121,7 @@ static void name_event(struct perf_header *header, uint32_t channel, struct prof
 	    name[strlen(generic.name)] == '/')
 		name = generic.name;
 	event->name = string_pool_keep(&header->strings, name);
-	event->pmu = string_pool_keep(&header->strings, pmu);
+	event->pmu = string_pool_keep(&header->strings, pmu ?: core_type(header, event));
 	event->requested = given;
 	event->description = generic.description;
 }
@@ -115,7 +146,8 @@ struct channel_meaning perf_describe_channel(struct perf_header *header, uint32_
 			.config2 = attr->config2,
 			.period = by_frequency ? 0 : attr->rate,
 			.frequency = by_frequency ? attr->rate : 0,
-			.precise = attr->flags >> ATTR_PRECISE_SHIFT & 3,
+			.precise = precision(header, attr),
+			.counter_group = counter_group(header, channel),
 			.exclude_kernel = attr->flags & ATTR_EXCLUDE_KERNEL,
 			.exclude_user = attr->flags & ATTR_EXCLUDE_USER,
 			.is_cycles = attr->type == PERF_TYPE_HARDWARE &&

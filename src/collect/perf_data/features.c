@@ -15,6 +15,8 @@ enum {
 	FEATURE_CPU_NAME = 8,
 	FEATURE_COMMAND = 11,
 	FEATURE_EVENT_NAMES = 12,
+	FEATURE_PMUS = 16,
+	FEATURE_GROUPS = 17,
 	FEATURE_SAMPLE_TIME = 21,
 	FEATURE_DIRECTORY = 24,
 };
@@ -94,6 +96,35 @@ static void read_event_names(struct perf_header *header, struct cursor bytes)
 			       (struct perf_name){ .kind = id_count ? NAME_BY_ID : NAME_BY_PLACE,
 						   .key = id_count ? cursor_u64(&ids) : place },
 			       text);
+	}
+}
+
+static void read_pmus(struct perf_header *header, struct cursor bytes)
+{
+	for (uint32_t count = cursor_u32(&bytes); count && bytes.left; count--) {
+		struct perf_pmu pmu = { .type = cursor_u32(&bytes) };
+
+		if (header->pmus.count == MOST_NAMES)
+			break;
+
+		autofree char *name = copy_text(next_text(&bytes));
+
+		keep_first(header, &pmu.name, name);
+		vector_push(&header->pmus, pmu);
+	}
+}
+
+static void read_groups(struct perf_header *header, struct cursor bytes)
+{
+	for (uint32_t count = cursor_u32(&bytes); count && bytes.left; count--) {
+		struct perf_group group;
+
+		next_text(&bytes);
+		group.leader = cursor_u32(&bytes);
+		group.size = cursor_u32(&bytes);
+		if (bytes.failed || header->groups.count == MOST_NAMES)
+			break;
+		vector_push(&header->groups, group);
 	}
 }
 
@@ -183,7 +214,8 @@ void perf_header_identify(const struct perf_header *header, struct record *mappi
 bool perf_feature_is_wanted(uint64_t feature)
 {
 	return feature >= FEATURE_BUILD_IDS &&
-	       (feature <= FEATURE_EVENT_NAMES || feature == FEATURE_SAMPLE_TIME ||
+	       (feature <= FEATURE_EVENT_NAMES || feature == FEATURE_PMUS ||
+		feature == FEATURE_GROUPS || feature == FEATURE_SAMPLE_TIME ||
 		feature == FEATURE_DIRECTORY);
 }
 
@@ -212,6 +244,12 @@ void perf_feature_take(struct perf_header *header, uint64_t feature, struct curs
 		break;
 	case FEATURE_EVENT_NAMES:
 		read_event_names(header, bytes);
+		break;
+	case FEATURE_PMUS:
+		read_pmus(header, bytes);
+		break;
+	case FEATURE_GROUPS:
+		read_groups(header, bytes);
 		break;
 	case FEATURE_SAMPLE_TIME:
 		first_ns = cursor_u64(&bytes);

@@ -34,6 +34,8 @@ void perf_header_clear(struct perf_header *header)
 	record_channels_clear(&header->channels);
 	vector_clear(&header->attrs);
 	vector_clear(&header->names);
+	vector_clear(&header->pmus);
+	vector_clear(&header->groups);
 	vector_clear(&header->build_ids);
 	id_map_clear(&header->build_id_rows);
 	string_pool_clear(&header->strings);

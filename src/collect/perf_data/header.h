@@ -42,10 +42,23 @@ struct perf_name {
 	const char *text;
 };
 
+struct perf_pmu {
+	uint32_t type;
+	const char *name;
+};
+
+/* Events that were on the counters together, by their places among the attributes. */
+struct perf_group {
+	uint32_t leader;
+	uint32_t size;
+};
+
 struct perf_header {
 	struct record_channels channels;
 	VECTOR(struct perf_attr) attrs; /* one for each channel */
 	VECTOR(struct perf_name) names;
+	VECTOR(struct perf_pmu) pmus;
+	VECTOR(struct perf_group) groups;
 	uint64_t data_start;
 	uint64_t data_end;
 	bool is_directory; /* the samples are in files beside this one */

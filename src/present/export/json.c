@@ -4,6 +4,28 @@
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/base/json.h"
 
+static void add_ratio_value(struct json_object *parent, const char *key, double value)
+{
+	json_add_real(parent, key, value, ratio_decimals(value, RATIO_DIGITS));
+}
+
+static void add_metrics(struct json_object *document, const struct ratios *ratios)
+{
+	struct json_object *array = json_add_array(document, "metrics");
+
+	vector_for_each(ratio, &ratios->list) {
+		struct json_object *object = json_add_object(array, NULL);
+
+		json_add_text(object, "name", ratio->metric->definition.name);
+		json_add_text(object, "unit", ratio->metric->definition.unit);
+		json_add_text(object, "formula", ratio->metric->definition.formula);
+		add_ratio_value(object, "value", ratio->overall.value);
+		add_ratio_value(object, "margin", ratio->overall.margin);
+		json_add_bool(object, "grouped", ratio->is_grouped);
+	}
+	json_add_texts(document, "advice", &ratios->advice);
+}
+
 static void add_record(const struct flat_record *record, void *rows)
 {
 	struct json_object *row = json_add_object(rows, NULL);
@@ -13,7 +35,9 @@ static void add_record(const struct flat_record *record, void *rows)
 		if (field->type == FIELD_TEXT)
 			json_add_text(row, field->title, field->text);
 		else if (field->type == FIELD_PERCENT)
-			json_add_real(row, field->title, field->percent, PERCENT_DECIMALS);
+			json_add_real(row, field->title, field->real, PERCENT_DECIMALS);
+		else if (field->type == FIELD_RATIO)
+			add_ratio_value(row, field->title, field->real);
 		else if (field->type == FIELD_ADDRESS)
 			json_add_hex(row, field->title, field->number);
 		else if (field->type == FIELD_ABSENT)
@@ -37,12 +61,17 @@ void render_json(FILE *out, const struct report *report)
 	struct json_object *events = json_add_array(document, "events");
 
 	vector_for_each(column, &table->columns) {
+		if (column->is_sum)
+			continue;
+
 		struct json_object *event = json_add_object(events, NULL);
 
 		json_add_text(event, "event", column->event.label);
 		json_add_u64(event, "samples", column->total.samples);
 		json_add_u64(event, "weight", column->total.weight);
 	}
+	if (table_ratio_count(table))
+		add_metrics(document, table->ratios);
 	if (query_layout(table->options) == LAYOUT_SPREAD)
 		json_add_u64(document, table->options->by->plural, table->group_count);
 	records_for_each(table, add_record, json_add_array(document, "rows"));

@@ -1,6 +1,9 @@
 #include "records.h"
 
+#include <math.h>
 #include <stdio.h>
+
+#include "xperf/analyze/table/columns.h"
 
 /* Where a record's fields come from. */
 struct origin {
@@ -25,11 +28,11 @@ static void add_number(struct flat_record *record, const char *title, enum field
 		(struct field){ .title = title, .type = type, .number = number };
 }
 
-static void add_percent(struct flat_record *record, const char *title, enum field_type type,
-			double percent)
+static void add_real(struct flat_record *record, const char *title, enum field_type type,
+		     double real)
 {
 	record->fields[record->count++] =
-		(struct field){ .title = title, .type = type, .percent = percent };
+		(struct field){ .title = title, .type = type, .real = real };
 }
 
 static void add_figure(struct flat_record *record, const char *const titles[3],
@@ -37,7 +40,7 @@ static void add_figure(struct flat_record *record, const char *const titles[3],
 {
 	add_number(record, titles[0], FIELD_NUMBER, figure->samples);
 	add_number(record, titles[1], FIELD_NUMBER, figure->weight);
-	add_percent(record, titles[2], FIELD_PERCENT, figure->percent);
+	add_real(record, titles[2], FIELD_PERCENT, figure->percent);
 }
 
 static void add_section(struct flat_record *record, const struct table *table,
@@ -72,8 +75,64 @@ static void add_change(struct flat_record *record, const struct change *change)
 	static const char *const before[] = { "old_samples", "old_weight", "old_percent" };
 
 	add_figure(record, before, &change->before);
-	add_percent(record, "change", change->kind == CHANGE_NEW ? FIELD_ABSENT : FIELD_PERCENT,
-		    change->percent);
+	add_real(record, "change", change->kind == CHANGE_NEW ? FIELD_ABSENT : FIELD_PERCENT,
+		 change->percent);
+}
+
+/* One for each column: the inclusive ones if the view is. The caller frees them. */
+static struct figure *ranked_figures(const struct origin *origin)
+{
+	const struct table *table = origin->table;
+	bool inclusive = table->options->inclusive;
+	const struct group_share *share = origin->share;
+
+	if (!share)
+		return xmemdup(inclusive ? origin->counted->inclusive : origin->counted->self,
+			       table->columns.count * sizeof(struct figure));
+
+	const struct division *division = &table->divisions.items[origin->named->slot];
+	const struct group_share *first = division->shares.items;
+	struct figure *figures = xcalloc(table->columns.count, sizeof(*figures));
+
+	while (share > first && share[-1].group == share->group)
+		share--;
+	for (; share < first + division->shares.count && share->group == origin->share->group;
+	     share++)
+		figures[share->column] = inclusive ? share->inclusive : share->self;
+	return figures;
+}
+
+static bool has_sums(const struct table *table)
+{
+	vector_for_each(column, &table->columns)
+		if (column->is_sum)
+			return true;
+	return false;
+}
+
+/* The fields that depend on the row's other events. */
+static void add_derived(const struct origin *origin, struct flat_record *record)
+{
+	const struct table *table = origin->table;
+
+	if (!table_ratio_count(table) && !has_sums(table))
+		return;
+
+	autofree struct figure *figures = ranked_figures(origin);
+	uint32_t sum = column_sum(table->columns.items, origin->column);
+
+	if (has_sums(table))
+		add_figure(record,
+			   (const char *const[]){ "all_cores_samples", "all_cores_weight",
+						  "all_cores_percent" },
+			   &figures[sum == NO_INDEX ? origin->column : sum]);
+	for (size_t i = 0; i < table_ratio_count(table); i++) {
+		const struct ratio *ratio = &table->ratios->list.items[i];
+		double value = ratio_value(ratio, figures);
+
+		add_real(record, ratio->metric->definition.name,
+			 isnan(value) ? FIELD_ABSENT : FIELD_RATIO, value);
+	}
 }
 
 static void fill(const struct origin *origin, struct flat_record *record)
@@ -117,25 +176,27 @@ static void fill(const struct origin *origin, struct flat_record *record)
 		add_text(record, "file", row->source_file);
 		add_number(record, "line", FIELD_NUMBER, row->source_line);
 	}
+	add_derived(origin, record);
 }
 
 void records_blank(const struct table *table, struct flat_record *record)
 {
 	enum group_layout layout = query_layout(table->options);
-	struct figure zero = { 0 };
-	struct row row = { .self = &zero, .inclusive = &zero };
+	autofree struct figure *zeros = xcalloc(table->columns.count, sizeof(*zeros));
+	struct row row = { .self = zeros, .inclusive = zeros };
+	struct group_share share = { 0 };
 	struct table blank = *table;
 
 	blank.groups.items = (struct dimension_value[DIMENSION_LIMIT]){ 0 };
 	blank.branches.items = &(struct branch){ 0 };
-	blank.divisions.items = &(struct division){ .spreads = &(struct spread){ 0 } };
+	blank.divisions.items =
+		&(struct division){ .spreads = &(struct spread){ 0 }, .shares = { &share, 1 } };
 	blank.changes.items = (struct change *[]){ &(struct change){ 0 } };
 	fill(&(struct origin){ .table = &blank,
 			       .named = &row,
 			       .counted = &row,
 			       .section = layout == LAYOUT_SECTIONS ? &row : NULL,
-			       .share = layout == LAYOUT_SPREAD ? &(struct group_share){ 0 }
-								: NULL },
+			       .share = layout == LAYOUT_SPREAD ? &share : NULL },
 	     record);
 }
 
@@ -183,6 +244,18 @@ static void visit_row(struct walk *walk)
 	}
 }
 
+/* A sum has no records, lest its samples count twice. Each row has one for each part instead. */
+static void visit_parts(struct walk *walk)
+{
+	const struct table *table = walk->origin.table;
+	size_t sum = walk->origin.column;
+
+	while (++walk->origin.column < table->columns.count &&
+	       table->columns.items[walk->origin.column].is_part)
+		visit_row(walk);
+	walk->origin.column = sum;
+}
+
 static void visit_rows(struct walk *walk, const struct row_list *rows)
 {
 	const struct table *table = walk->origin.table;
@@ -193,7 +266,10 @@ static void visit_rows(struct walk *walk, const struct row_list *rows)
 		vector_for_each(part, &finest) {
 			walk->origin.named = table->options->view == VIEW_CALLS ? *row : *part;
 			walk->origin.counted = *part;
-			visit_row(walk);
+			if (table->columns.items[walk->origin.column].is_sum)
+				visit_parts(walk);
+			else
+				visit_row(walk);
 		}
 	}
 }
@@ -206,6 +282,8 @@ void records_for_each(const struct table *table,
 				     .visit = visit,
 				     .context = context };
 
+		if (table->columns.items[column].is_part)
+			continue;
 		if (query_layout(table->options) != LAYOUT_SECTIONS) {
 			visit_rows(&walk, &table->rows);
 			continue;

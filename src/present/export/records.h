@@ -1,13 +1,16 @@
 /* A table as flat records, which TSV and JSON share. Their `samples` add up to the total. */
 #pragma once
 
-#include "xperf/analyze/table/table.h"
+#include "xperf/analyze/metrics/ratios.h"
+
+#define RATIO_DIGITS 6
 
 enum field_type {
 	FIELD_TEXT,
 	FIELD_NUMBER,
 	FIELD_ADDRESS,
 	FIELD_PERCENT,
+	FIELD_RATIO,
 	FIELD_FLAG,
 	FIELD_ABSENT
 };
@@ -17,11 +20,11 @@ struct field {
 	enum field_type type;
 	const char *text;
 	uint64_t number;
-	double percent;
+	double real; /* a percentage or a ratio */
 };
 
 struct flat_record {
-	struct field fields[32];
+	struct field fields[36 + METRIC_LIMIT];
 	size_t count;
 	char made_title[32]; /* of the one field whose title depends on --by */
 };

@@ -1,6 +1,7 @@
 #include "xperf/present/export/tsv.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "records.h"
 #include "xperf/base/buffer.h"
@@ -31,13 +32,28 @@ static void print_record(const struct flat_record *record, void *stream)
 		if (field->type == FIELD_TEXT)
 			tsv_print_text(out, field->text);
 		else if (field->type == FIELD_PERCENT)
-			fprintf(out, "%.*f", PERCENT_DECIMALS, field->percent);
+			fprintf(out, "%.*f", PERCENT_DECIMALS, field->real);
+		else if (field->type == FIELD_RATIO)
+			fprintf(out, "%.*f", ratio_decimals(field->real, RATIO_DIGITS),
+				field->real);
 		else if (field->type == FIELD_ADDRESS)
 			fprintf(out, "0x%" PRIx64, field->number);
 		else if (field->type != FIELD_ABSENT)
 			fprintf(out, "%" PRIu64, field->number);
 		fputc(i + 1 < record->count ? '\t' : '\n', out);
 	}
+}
+
+const char *tsv_repeated_title(const struct table *table)
+{
+	struct flat_record blank;
+
+	records_blank(table, &blank);
+	for (size_t i = blank.count - table_ratio_count(table); i < blank.count; i++)
+		for (size_t j = 0; j < i; j++)
+			if (strcmp(blank.fields[i].title, blank.fields[j].title) == 0)
+				return blank.fields[i].title;
+	return NULL;
 }
 
 void render_tsv(FILE *out, const struct report *report)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "xperf/base/text.h"
+#include "xperf/present/text/ratio_text.h"
 #include "xperf/present/text/source_line.h"
 #include "xperf/present/text/text.h"
 #include "xperf/present/text/text_line.h"
@@ -40,6 +41,7 @@ static void put_margin(struct page *page, const struct figure *self, const struc
 					      ? percent_text(inlined[i].percent).text
 					      : "");
 	}
+	line_ratios(&page->line, page->table, self);
 	buffer_printf(&page->line, "%*s | ", page->place_width, place);
 }
 
@@ -58,6 +60,7 @@ static void print_titles(struct page *page)
 	for (size_t i = 0; i < table->columns.count; i++)
 		buffer_printf(&page->line, "%8s %7s %s", "samples", "%",
 			      page->listing->has_inlined ? "inlined % " : "");
+	line_ratio_titles(&page->line, table);
 	buffer_printf(&page->line, "%*s |", page->place_width,
 		      page->has_instructions ? "address" : "line");
 	line_end(&page->line, page->out);

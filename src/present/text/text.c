@@ -5,6 +5,7 @@
 
 #include "text_symbols.h"
 #include "xperf/base/phrases.h"
+#include "xperf/present/text/ratio_text.h"
 #include "xperf/profile/model/waits.h"
 
 enum {
@@ -48,6 +49,13 @@ void render_preamble(const struct table *table, struct string_list *lines)
 		put_event(&line, event, table->options->conventions.always_shows_unit_mask);
 		add_line(&line, lines);
 	}
+	vector_for_each(column, &table->columns) {
+		if (!column->is_sum)
+			continue;
+		line_text(&line, "%s is the sum over the types of core", column->event.label);
+		add_line(&line, lines);
+	}
+	ratio_preamble(table, lines);
 	if (table->is_partial)
 		string_list_add(lines, PARTIAL_WARNING);
 	if (table->axis == DIMENSION(EVENT))
@@ -62,18 +70,25 @@ void render_preamble(const struct table *table, struct string_list *lines)
 			string_list_add(lines, "%s %u", table->axis->column_heading, column->id);
 }
 
-static void print_image_titles(FILE *out, const struct string_list *titles, const char *indent)
+static void print_image_titles(FILE *out, const struct table *table,
+			       const struct string_list *titles, const char *indent)
 {
+	scoped(buffer) line = { 0 };
+
 	fputs(indent, out);
 	vector_for_each(title, titles)
 		fprintf(out, "%*s|", TITLE_WIDTH, *title);
 	fprintf(out, "\n%s", indent);
 	for (size_t i = 0; i < titles->count; i++)
-		fputs("  samples|      %|", out);
-	fprintf(out, "\n%s", indent);
-	for (size_t i = 0; i < titles->count; i++)
-		fputs("------------------", out);
-	fputc('\n', out);
+		buffer_printf(&line, "  samples|      %%|");
+	line_ratio_titles(&line, table);
+
+	size_t width = line.size;
+
+	line_end(&line, out);
+	fputs(indent, out);
+	line_repeat(&line, '-', width);
+	line_end(&line, out);
 }
 
 /* What one asks of a process or a state is how long it took. */
@@ -94,6 +109,7 @@ static void print_image_row(FILE *out, const struct table *table, const struct r
 	for (size_t i = 0; i < table->columns.count; i++)
 		buffer_printf(&line, "%9" PRIu64 " %s ", row->self[i].samples,
 			      percent_text(row->self[i].percent).text);
+	line_ratios(&line, table, row->self);
 	if (row->kind == ROW_GROUP && shows_time(table))
 		buffer_printf(&line, "%9s  ", phrase_time(row->self->weight).text);
 	if (row->kind == ROW_GROUP)
@@ -119,7 +135,7 @@ static void print_images(FILE *out, const struct table *table, bool with_header)
 
 	column_titles(table, TITLE_WIDTH, &titles);
 	if (with_header)
-		print_image_titles(out, &titles, "");
+		print_image_titles(out, table, &titles, "");
 	vector_for_each(application, &table->rows) {
 		const struct row_list *images = &(*application)->parts;
 
@@ -127,7 +143,7 @@ static void print_images(FILE *out, const struct table *table, bool with_header)
 		if (images_are_obvious(table, *application))
 			continue;
 		if (with_header)
-			print_image_titles(out, &titles, "\t");
+			print_image_titles(out, table, &titles, "\t");
 		vector_for_each(image, images)
 			print_image_row(out, table, *image, "\t");
 	}

@@ -151,10 +151,26 @@ static char *full_title(const struct table *table, const struct column *column,
 	if (table->axis != DIMENSION(EVENT))
 		return column->id == NO_INDEX ? xstrdup("others")
 					      : xasprintf("%s:%s", table->axis->tag, id);
+	if (column->is_sum || column->is_part)
+		return text_printable(event->label);
 	if (style != TITLE_NAME_AND_COUNT &&
 	    (event->period_is_mean || strchr(event->label, ':') || strlen(with_count) > width))
 		return text_printable(event->label);
 	return text_printable(with_count);
+}
+
+/* The preamble lists the events that were counted, and no sums. */
+static void add_numbered_title(const struct table *table, size_t index, struct string_list *titles)
+{
+	const struct column *column = &table->columns.items[index];
+	size_t number = index;
+
+	for (size_t i = 0; table->columns.count > table->events.count && i < table->events.count;
+	     i++)
+		if (table->axis == DIMENSION(EVENT) &&
+		    table->events.items[i].event == column->event.event)
+			number = i;
+	string_list_add(titles, column->is_sum ? "sum with %zu" : "event %zu", number + 1);
 }
 
 /* Adds nothing if the title is taken. */
@@ -166,7 +182,7 @@ static void add_title(const struct table *table, size_t index, enum title_style 
 	size_t room = width - strlen("...");
 
 	if (style == TITLE_NUMBER)
-		note_add(titles, "event %zu", index + 1);
+		add_numbered_title(table, index, titles);
 	else if (length <= width)
 		note_add(titles, "%s", title);
 	else if (style == TITLE_END)

@@ -1,6 +1,7 @@
 #include "text_symbols.h"
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
+#include "xperf/present/text/ratio_text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -157,6 +158,7 @@ static void print_titles(struct layout *layout)
 		line_field(line, layout->vaddr_digits + 1, "vma");
 	for (size_t i = 0; i < layout->table->columns.count; i++)
 		put_figure_titles(layout, i, line);
+	line_ratio_titles(line, layout->table);
 	if (layout->options->sources)
 		line_field(line, layout->source_width, "linenr info");
 	if (layout->with_image)
@@ -258,6 +260,8 @@ static void put_measures(struct layout *layout, const struct row *row, bool is_c
 			   row->vaddr);
 	for (size_t i = 0; i < layout->table->columns.count; i++)
 		put_figures(layout, row, i, is_call);
+	line_ratios(line, layout->table,
+		    is_call || layout->options->inclusive ? row->inclusive : row->self);
 	if (layout->options->sources && *row->source_file)
 		line_field(line, layout->source_width, "%s:%u", row->source_file, row->source_line);
 	else if (layout->options->sources)
@@ -366,6 +370,7 @@ static void print_section_heading(struct layout *layout, const struct row *secti
 		line_text(line, "%s %s (%.2f%%)", i ? "," : ":",
 			  phrase_count(section->self[i].samples, "sample").text,
 			  section->self[i].percent);
+	line_ratio_list(line, layout->table, section->self);
 	line_end(line, layout->out);
 }
 

@@ -107,6 +107,33 @@ static void add_contexts(struct json_object *side, const struct cube *cube)
 	json_add_bool(side, "isPartial", cube->index.query->summary->partial);
 }
 
+#define FACT_DECIMALS 9
+
+static void add_ratio(struct json_object *entry, const struct ratio *ratio)
+{
+	const struct metric *metric = ratio->metric;
+	struct json_object *inputs = json_add_array(entry, "inputs");
+	struct json_object *terms = json_add_array(entry, "terms");
+
+	add_name(entry, "name", metric->definition.name);
+	add_name(entry, "unit", metric->definition.unit);
+	json_add_text(entry, "formula", metric->definition.formula);
+	json_add_real(entry, "widestMargin", RATIO_WIDEST_MARGIN, FACT_DECIMALS);
+	json_add_real(entry, "toleratedShare", RATIO_TOLERATED_SHARE, FACT_DECIMALS);
+	json_add_real(entry, "leastTolerance", ratio->least_tolerance, FACT_DECIMALS);
+	for (size_t i = 0; i < formula_input_count(metric->formula); i++)
+		json_add_text(inputs, NULL, formula_input(metric->formula, i));
+	vector_for_each(term, &ratio->terms) {
+		struct json_object *object = json_add_object(terms, NULL);
+
+		json_add_u64(object, "input", term->input);
+		json_add_u64(object, "event", term->column);
+		json_add_real(object, "scale", term->scale, FACT_DECIMALS);
+		json_add_real(object, "period", term->period, FACT_DECIMALS);
+		json_add_real(object, "missed", term->missed, FACT_DECIMALS);
+	}
+}
+
 static void add_lanes(struct json_object *side, const char *key, const struct cube_lanes *set)
 {
 	struct json_object *lanes = json_add_array(side, key);
@@ -230,7 +257,10 @@ static void add_side(struct json_object *sides, struct buffer *numbers,
 		     const struct html_side *side)
 {
 	struct json_object *entry = json_add_object(sides, NULL);
+	struct json_object *ratios = json_add_array(entry, "ratios");
 
+	vector_for_each(ratio, &side->cube->ratios.list)
+		add_ratio(json_add_object(ratios, NULL), ratio);
 	add_trust(entry, &side->info);
 	add_contexts(entry, side->cube);
 	add_code(entry, side->cube);

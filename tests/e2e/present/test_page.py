@@ -6,6 +6,8 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from browser import SHIFT, Page, open_browser
 from harness import ROOT, WORKLOADS, Row, Word, Xperf, compile_program, need, run
 
@@ -106,6 +108,22 @@ def check_tables(page: Page, xperf: Xperf) -> None:
     assert page.text("#function-details h2") == "first"
     page.click("#function-details button.item")
     assert page.text("#function-table .chosen .code") == "descend"
+
+
+def check_metrics(page: Page, xperf: Xperf) -> None:
+    """The page works out formulas and margins itself, and must agree with the report."""
+    metrics = {"odd": "max({page-faults} - 250, 1) / -4 if {page-faults} >= 2e2 else 0x10",
+               "rate": "{page-faults} / {cpu-clock} * 1e6"}
+    options = [f"--metric={name}={formula}" for name, formula in metrics.items()]
+    show(page, xperf, *options)
+    shown = {row["Function"]: row for row in table(page, "function")}
+    rows = {row["symbol"]: row for row in xperf.rows("-l", *options)}
+    for function in "first", HOSTILE["second"], "__proto__":
+        assert shown[function]["odd"]
+        for name in metrics:
+            assert float(shown[function][name] or "nan") == pytest.approx(
+                float(rows[function][name] or "nan"), rel=0.006, nan_ok=True)
+    assert "odd -" in page.text("#total")
 
 
 def check_flame_graph(page: Page) -> None:
@@ -340,6 +358,7 @@ def test_the_page_in_a_browser(xperf: Xperf) -> None:
         check_selections(page, xperf)
         check_lanes(page, xperf)
         check_surroundings(page, xperf)
+        check_metrics(page, xperf)
         check_difference(page, xperf)
         check_flat_and_partial(page, xperf)
         check_states(page, xperf)

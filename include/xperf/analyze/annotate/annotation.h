@@ -2,7 +2,7 @@
  * what it was made of, and its texts are not safe to print. */
 #pragma once
 
-#include "xperf/analyze/table/table.h"
+#include "xperf/analyze/metrics/ratios.h"
 #include "xperf/binary/disassembler.h"
 
 enum annotation_mode {
@@ -23,6 +23,7 @@ struct annotation_options {
 		names; /* of functions, inlined ones or source files, as people type them */
 	struct string_list included_files; /* globs */
 	struct string_list excluded_files;
+	struct string_list metrics; /* as for ratios_find() */
 };
 
 void annotation_options_clear(struct annotation_options *options);
@@ -66,6 +67,7 @@ struct listing {
 struct annotation {
 	const struct annotation_options *options;
 	struct table table; /* has the columns */
+	struct ratios ratios; /* which the table borrows */
 	VECTOR(struct listing) listings; /* hottest first */
 	struct annotator *annotator;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "xperf/analyze/listing/sample_index.h"
+#include "xperf/analyze/metrics/ratios.h"
 
 /* A stack. Its index exceeds its parent's. */
 struct cube_node {
@@ -75,6 +76,7 @@ struct cube {
 	uint64_t duration_ns; /* of the longest run; runs are laid over each other */
 	uint64_t slice_ms;
 	bool has_stacks;
+	struct ratios ratios; /* for the caller to fill; their columns are the events */
 
 	/* Empty until cube_add_lanes(). */
 	struct cube_lanes by_thread;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "xperf/analyze/query/groups.h"
+#include "xperf/analyze/table/table.h"
 #include "xperf/base/id_map.h"
 
 struct indexed_event {
@@ -32,6 +33,7 @@ struct sample_index {
 	struct query *query;
 	struct picks picks; /* each one's column is its event */
 	VECTOR(struct indexed_event) events;
+	struct column *columns; /* one for each event; only with EVENTS_AS_REPORTED */
 	struct groups origins; /* who was running, by the dimensions that the export keeps */
 	VECTOR(struct indexed_image) images;
 	VECTOR(struct indexed_function) functions;

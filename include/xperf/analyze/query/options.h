@@ -49,6 +49,7 @@ struct conventions {
 	bool omits_event_titles; /* above the figures of functions and source lines */
 	bool notes_skipped_functions; /* in an annotation */
 	bool omits_skid_note_for_files;
+	bool omits_recorded_metrics;
 };
 
 struct query_options {

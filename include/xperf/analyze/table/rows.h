@@ -33,6 +33,7 @@ void row_set_add(struct row_set *set, struct row *row);
 struct row *row_set_lookup(const struct row_set *set, struct row_key key); /* NULL if absent */
 void row_set_clear(struct row_set *set);
 
+/* Never in a part of a sum, since a small core's largest row may be nothing much. */
 bool weight_reaches_threshold(const struct table *table, size_t column, uint64_t weight);
 /* In any column; by inclusive weight if the view is ranked by that. */
 bool row_reaches_threshold(const struct table *table, const struct row *row);

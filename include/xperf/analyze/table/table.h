@@ -17,6 +17,11 @@ struct column {
 	uint32_t id; /* on the axis; NO_INDEX for all the others */
 	uint32_t recording; /* as in struct dimension_value */
 	struct figure total;
+	bool adds_masks; /* of several events, for MERGE_UNIT_MASKS */
+	/* On a hybrid CPU, an event's sum over the types of core is followed by a part for each. So
+	 * their samples are in two columns, and have a pick for each. */
+	bool is_sum;
+	bool is_part;
 };
 
 enum row_kind {
@@ -54,6 +59,7 @@ struct group_share {
 	size_t column;
 	struct figure self;
 	struct figure inclusive;
+	const struct context *group; /* its first, since two recordings may have the same id */
 };
 
 /* How a function's cost is divided among the groups. */
@@ -116,6 +122,7 @@ struct table {
 	size_t group_count; /* that the spreads are taken over */
 	bool is_differential;
 	bool is_partial; /* as in the summary */
+	const struct ratios *ratios; /* the metrics to show, if the caller lends it any */
 
 	/* Side columns: what only some views know of a row. Index them by its `slot`. */
 	VECTOR(struct dimension_value) groups; /* for a ROW_GROUP; its details follow it */

@@ -10,3 +10,5 @@ void event_labels_assign(const struct profile *profile, struct summary *summary)
 bool events_are_siblings(const struct profile_event *a, const struct profile_event *b);
 bool events_share_encoding(const struct profile_event *a, const struct profile_event *b);
 bool events_share_modes(const struct profile_event *a, const struct profile_event *b);
+/* Whether its samples may land after the instruction that caused them. */
+bool event_has_skid(const struct profile_event *event);

@@ -1,6 +1,7 @@
 // The tabs, the choices of event and thread, the search box, and the keys that work everywhere.
 import { describeCost } from "./describe.js";
 import { byId, dispatchKey, fill, hideTooltip, make } from "./dom.js";
+import { ratioTotals } from "./ratios.js";
 import { formatShare } from "./format.js";
 import { switchTheme } from "./theme.js";
 /** @import { FlameGraph } from "./flame.js" */
@@ -138,7 +139,7 @@ export class Controls {
 		}
 		this.shownTab = view.tab;
 		fill(byId("total"), [make("b", "", model.isComparison ? first : second),
-			make("span", "muted", third)]);
+			make("span", "muted", third), ...ratioTotals(view)]);
 		byId("matched").textContent = matches ? describeCost(view, figures.matched(matches))[0] : "";
 	}
 }

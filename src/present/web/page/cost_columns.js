@@ -3,6 +3,7 @@ import { changeStep } from "./costs.js";
 import { changeLabel } from "./describe.js";
 import { button, make, withBar } from "./dom.js";
 import { formatChange, formatCount, formatDifference, formatShare } from "./format.js";
+import { ratioColumns } from "./ratios.js";
 /** @import { Cost, Costs } from "./costs.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { Column } from "./table.js" */
@@ -54,12 +55,16 @@ function comparisonColumns(view) {
 	];
 }
 
-/** @param {View} view */
-export function costColumns(view) {
+/** @param {View} view @param {"functions" | "images"} rows @returns {Column<CostRow>[]} */
+export function costColumns(view, rows) {
 	const { isComparison, hasStacks, functions } = view.model;
 	const columns = isComparison ? comparisonColumns(view) : profileColumns(view);
+	const ratios = ratioColumns(view, (figures, index) => figures[rows]().self.at(index));
 
-	return hasStacks || functions.some(({ kind }) => kind === "inlined") ? columns : columns.slice(0, -1);
+	if (!hasStacks && !functions.some(({ kind }) => kind === "inlined"))
+		return [...columns.slice(0, -1), ...ratios];
+	return [...columns.slice(0, -1), ...ratios, ...columns.slice(-1),
+		...ratioColumns(view, (figures, index) => figures[rows]().inclusive.at(index), " incl.")];
 }
 
 const LISTED_AT_FIRST = 10;

@@ -15,6 +15,12 @@ import { isCode } from "./model.js";
 export class Figures {
 	/** @type {{self: Costs, inclusive: Costs} | undefined} */
 	#functions;
+	/** @type {{self: Costs, inclusive: Costs} | undefined} */
+	#images;
+	/** @type {{matches: boolean[] | null, costs: Costs} | undefined} */
+	#matchedLines;
+	/** By event. @type {Figures[]} */
+	#others = [];
 
 	/** @param {Model} model @param {Filter} filter */
 	constructor(model, filter) {
@@ -30,6 +36,14 @@ export class Figures {
 		for (let node = tree.count - 1; node > 0; node--)
 			this.inclusive.add(tree.parents[node], this.inclusive, node);
 		this.total = this.inclusive.at(0);
+	}
+
+	/** Those of the same choice of samples, for any event. @param {number} event */
+	ofEvent(event) {
+		if (event === this.filter.event)
+			return this;
+		this.#others[event] ??= new Figures(this.model, { ...this.filter, event });
+		return this.#others[event];
 	}
 
 	/**
@@ -95,7 +109,9 @@ export class Figures {
 	images() {
 		const { functions, images } = this.model;
 
-		return this.split(images.length, (func) => isCode(functions[func]) ? functions[func].image : -1);
+		this.#images ??= this.split(images.length,
+			(func) => isCode(functions[func]) ? functions[func].image : -1);
+		return this.#images;
 	}
 
 	/** @param {number} callee */
@@ -125,6 +141,13 @@ export class Figures {
 
 		return this.sumCells(sides[0].lines.length, (cells, cell, side) =>
 			side === 0 && wanted(tree.functions[cells.node[cell]]) ? cells.line[cell] : -1);
+	}
+
+	/** Of the functions that a search has found, or of all. @param {boolean[] | null} matches */
+	matchedLines(matches) {
+		if (this.#matchedLines?.matches !== matches)
+			this.#matchedLines = { matches, costs: this.lines((func) => !matches || matches[func]) };
+		return this.#matchedLines.costs;
 	}
 
 	threads() {

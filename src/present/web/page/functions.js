@@ -25,7 +25,7 @@ export class FunctionPanel {
 
 		this.view = view;
 		this.table = new Table(byId("function-table"), [
-			...costColumns(view),
+			...costColumns(view, "functions"),
 			{ title: "Function", className: "", key: ({ index }) => functions[index].name,
 				cell: ({ index }) => functionLabel(view, index) },
 			{ title: "Image", className: "origin optional",

@@ -13,7 +13,7 @@ export class ImagePanel {
 
 		this.view = view;
 		this.table = new Table(byId("image-table"), [
-			...costColumns(view),
+			...costColumns(view, "images"),
 			{ title: "Image", className: "", key: ({ index }) => images[index].name,
 				cell: ({ index }) => imageLabel(view, index) },
 			{ title: "Path", className: "optional", key: ({ index }) => images[index].path,

@@ -1,5 +1,6 @@
 // Reads back what ../html.c wrote.
 import { byId } from "./dom.js";
+/** @import { RatioFacts } from "./ratios.js" */
 
 /**
  * @typedef {object} Facts Of the profile, or of its baseline; see xperf/query/cube.h.
@@ -19,6 +20,7 @@ import { byId } from "./dom.js";
  * @property {boolean} hasStacks
  * @property {boolean} isPartial
  * @property {{label: string, isClock: boolean, isWall: boolean, runs: number}[]} events
+ * @property {RatioFacts[]} ratios
  * @property {string[]} states
  * @property {Lane[]} threadLanes
  * @property {Lane[]} processLanes

@@ -1,6 +1,7 @@
 // The hottest source lines, with the file around the chosen one beside them.
 import { shareBar } from "./cost_columns.js";
 import { byId, clipped, fill, make } from "./dom.js";
+import { ratioColumns } from "./ratios.js";
 import { Table } from "./table.js";
 /** @import { Cost, Costs } from "./costs.js" */
 /** @import { View } from "./view.js" */
@@ -34,6 +35,7 @@ export class SourcePanel {
 		this.table = new Table(byId("line-table"), [
 			{ title: "Self", className: "number share", key: ({ cost }) => cost.weight,
 				cell: ({ cost }) => shareBar(view, cost.weight) },
+			...ratioColumns(view, (figures, index) => figures.matchedLines(view.matches).at(index)),
 			{ title: "Line", className: "origin",
 				key: ({ index }) => placeOf(view, index).replace(/\d+$/, (digits) => digits.padStart(10)),
 				cell: ({ index }) => clipped("", placeOf(view, index)) },
@@ -46,7 +48,7 @@ export class SourcePanel {
 
 	draw() {
 		const { view, table } = this;
-		const costs = view.figures.lines((func) => !view.matches || view.matches[func]);
+		const costs = view.figures.matchedLines(view.matches);
 		const { scrollTop } = table.scroller;
 
 		table.show(costs.ranked());

@@ -3,6 +3,7 @@ import { Figures } from "./figures.js";
 import { formatWeight } from "./format.js";
 import { NARROW_CALLS } from "./model.js";
 import { Palette } from "./palette.js";
+import { Ratio } from "./ratios.js";
 /** @import { Filter } from "./figures.js" */
 /** @import { Model } from "./model.js" */
 
@@ -36,6 +37,7 @@ export class View {
 	constructor(model, redraw) {
 		this.model = model;
 		this.redraw = redraw;
+		this.ratios = model.sides[0].ratios.map((facts) => new Ratio(facts));
 		/** @type {string} */
 		this.tab = model.hasStacks ? "flame" : "functions";
 		this.figures = new Figures(model, { thread: -1, leftOut: [], range: null, widths: "both",
