@@ -6,6 +6,7 @@
 #include "common/focus_flag.h"
 #include "common/option_values.h"
 #include "common/profile_input.h"
+#include "xperf/analyze/names/frame_view.h"
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/base/confined.h"
 #include "xperf/base/file.h"
@@ -313,6 +314,7 @@ static int annotate(struct profile_input *input, const struct annotation_options
 	scoped(string_list) warnings = { 0 };
 	struct error *err = query_annotation(analysis, &input->selection, options, &annotation);
 
+	frame_view_add_hint(input->profile, input->frames, &notes);
 	trust_notes_from(input->profile, analysis_summary(analysis), &warnings);
 	print_notes(&warnings);
 	print_notes(&notes);

@@ -5,6 +5,7 @@
 #include "xperf/analyze/diff/detail.h"
 #include "xperf/analyze/diff/diff.h"
 #include "xperf/analyze/metrics/ratios.h"
+#include "xperf/analyze/names/frame_view.h"
 #include "xperf/analyze/query/inlining.h"
 #include "xperf/analyze/table/wait_hints.h"
 #include "xperf/analyze/trust/trust.h"
@@ -102,8 +103,10 @@ static struct error *make_table(const struct report_request *request,
 		err = add_metrics(request, results);
 	if (!err && !request->is_differential)
 		wait_hints_add(&results->tables[side]);
-	if (!err && !request->is_differential && options->view != VIEW_IMAGES)
+	if (!err && !request->is_differential && options->view != VIEW_IMAGES) {
 		inlining_add_hint(results->tables[side].query, &results->tables[side].picks);
+		frame_view_add_hint(input->profile, input->frames, notes);
+	}
 	trust_notes_from(input->profile, analysis_summary(analysis), notes);
 	for (size_t i = first; i < notes->count; i++) {
 		autofree char *bare = notes->items[i];
