@@ -1,5 +1,6 @@
 /* Opening, steering and reading events, with a PMU made of the real cpu-clock. */
 #include <errno.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
 #include "events.h"
@@ -24,8 +25,41 @@ const struct served_event *served_event(int fd)
 	return fd >= 0 && fd < DESCRIPTOR_LIMIT && served[fd].open ? &served[fd] : NULL;
 }
 
+uint64_t served_group_size(int leader_fd)
+{
+	uint64_t count = 0;
+
+	for (int fd = 0; fd <= highest_fd; fd++)
+		count += served[fd].open && served[fd].leader_fd == leader_fd &&
+			 served[fd].takes_counter;
+	return count;
+}
+
+bool attr_is_for_package(const struct script *script, const struct perf_event_attr *attr)
+{
+	return script->package_types >= 0 && attr->type >= script->package_types;
+}
+
+bool config_is_slots_part(const struct script *script, uint64_t config)
+{
+	return script->driver == DRIVER_INTEL && (config & ~UINT64_C(0x700)) == 0x8000;
+}
+
+bool attr_takes_counter(const struct script *script, const struct perf_event_attr *attr)
+{
+	return !attr_is_for_package(script, attr) && !config_is_slots_part(script, attr->config) &&
+	       (script->driver != DRIVER_INTEL || attr->config != SLOTS_CONFIG);
+}
+
+uint32_t attr_pmu_type(const struct perf_event_attr *attr)
+{
+	if (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE)
+		return attr->type;
+	return attr->config >> 32 ?: PERF_TYPE_RAW;
+}
+
 /* Generic, then Pentium III, K8, Skylake (two codes), Cortex-A9 and other ARM cores. */
-static bool is_cycles(const struct perf_event_attr *attr)
+bool attr_is_cycles(const struct perf_event_attr *attr)
 {
 	static const uint16_t codes[] = { 0x79, 0x76, 0x3c, 0x200, 0xff, 0x11 };
 
@@ -41,6 +75,8 @@ static bool is_cycles(const struct perf_event_attr *attr)
  */
 static uint64_t percent_counted(const struct perf_event_attr *attr)
 {
+	if (attr->exclude_host)
+		return 0;
 	return attr->exclude_user     ? KERNEL_PERCENT
 	       : attr->exclude_kernel ? 100 - KERNEL_PERCENT
 				      : 100;
@@ -65,7 +101,7 @@ static void serve_by_timer(const struct script *script, struct perf_event_attr *
 	attr->type = PERF_TYPE_SOFTWARE;
 	attr->config = PERF_COUNT_SW_CPU_CLOCK;
 	attr->config1 = attr->config2 = 0;
-	if (attr->precise_ip)
+	if (attr->precise_ip && script->driver != DRIVER_ARM)
 		__atomic_store_n(&has_served_precise, true, __ATOMIC_RELAXED);
 	attr->precise_ip = 0;
 	if (attr->freq && attr->sample_freq)
@@ -79,7 +115,7 @@ STAND_IN(int, __wrap_system_event_open, __real_system_event_open, struct perf_ev
 	 pid_t pid, int cpu, int group_fd, unsigned long flags)
 {
 	struct script script = script_read();
-	int refusal = script_refusal(&script, attr, pid, flags);
+	int refusal = script_refusal(&script, attr, pid, group_fd, flags);
 
 	if (refusal) {
 		errno = refusal;
@@ -88,10 +124,15 @@ STAND_IN(int, __wrap_system_event_open, __real_system_event_open, struct perf_ev
 
 	struct perf_event_attr real = *attr;
 	bool by_timer = script.pmu != PMU_REAL && attr_is_hardware(attr);
-	uint64_t rarity = is_cycles(attr) ? 1 : (uint64_t)script.rarity;
+	uint64_t rarity = attr_is_cycles(attr) ? 1 : (uint64_t)script.rarity;
 
 	if (by_timer)
 		serve_by_timer(&script, &real, rarity);
+	if (by_timer && attr_is_for_package(&script, attr)) {
+		pid = 0;
+		cpu = -1;
+		real.exclude_kernel = 1;
+	}
 
 	int fd = __real_system_event_open(&real, pid, cpu, group_fd, flags);
 
@@ -101,9 +142,22 @@ STAND_IN(int, __wrap_system_event_open, __real_system_event_open, struct perf_ev
 		real.exclude_callchain_kernel = 1;
 		fd = __real_system_event_open(&real, pid, cpu, group_fd, flags);
 	}
+
+	unsigned position = fd >= 0 && served_event(group_fd) ? ++served[group_fd].members : 0;
+
 	if (by_timer && fd >= 0 && fd < DESCRIPTOR_LIMIT) {
 		served[fd] = (struct served_event){
-			true, pid, cpu, rarity, attr->read_format, percent_counted(attr)
+			.open = true,
+			.pid = pid,
+			.cpu = cpu,
+			.rarity = rarity,
+			.read_format = attr->read_format,
+			.percent_counted = percent_counted(attr),
+			.pmu_type = attr_pmu_type(attr),
+			.config = attr->config,
+			.takes_counter = attr_takes_counter(&script, attr),
+			.leader_fd = group_fd >= 0 ? group_fd : fd,
+			.position = position,
 		};
 		highest_fd = MAX(highest_fd, fd);
 	}
@@ -145,8 +199,49 @@ static uint64_t rivals_of(const struct served_event *event)
 
 	for (int fd = 0; fd <= highest_fd; fd++)
 		count += served[fd].open && served[fd].pid == event->pid &&
-			 served[fd].cpu == event->cpu;
+			 served[fd].cpu == event->cpu && served[fd].takes_counter &&
+			 served[fd].pmu_type == event->pmu_type;
 	return MAX(count, 1);
+}
+
+/* The part of a time or a count for which the event had a counter. */
+static uint64_t its_turn(const struct script *script, const struct served_event *event,
+			 uint64_t whole)
+{
+	uint64_t rivals = rivals_of(event);
+
+	if (served_group_size(event->leader_fd) > free_counters(script))
+		return 0;
+	return whole * MIN(free_counters(script), rivals) / rivals;
+}
+
+static uint64_t count_of(const struct script *script, const struct served_event *event,
+			 uint64_t time_ns)
+{
+	uint64_t count = time_ns * event->percent_counted / 100 / event->rarity;
+
+	for (char *next = (char *)script->counts; *next; next += *next == ',') {
+		uint64_t config = strtoull(next, &next, 0);
+		uint64_t fixed = strtoull(next + 1, &next, 0);
+
+		if (config == event->config)
+			count = time_ns ? fixed : 0;
+	}
+	return script->pmu == PMU_DEAD ? 0 : its_turn(script, event, count);
+}
+
+/* The layout is the number of members, the two times, and a value for each. */
+static void edit_group_reading(const struct script *script, int leader_fd, uint64_t *values)
+{
+	values[2] = its_turn(script, &served[leader_fd], values[2]);
+	for (int fd = 0; fd <= highest_fd; fd++) {
+		if (!served[fd].open || served[fd].leader_fd != leader_fd)
+			continue;
+
+		uint64_t *value = &values[3 + served[fd].position];
+
+		*value = count_of(script, &served[fd], *value);
+	}
 }
 
 STAND_IN(ssize_t, __wrap_system_event_read, __real_system_event_read, int fd, void *buffer,
@@ -160,17 +255,20 @@ STAND_IN(ssize_t, __wrap_system_event_read, __real_system_event_read, int fd, vo
 		return got;
 
 	struct script script = script_read();
-	uint64_t rivals = rivals_of(event);
-	uint64_t turns = MIN(free_counters(&script), rivals);
 	uint64_t *values = buffer;
 
-	values[0] = values[0] * event->percent_counted / 100;
-	values[0] = script.pmu == PMU_DEAD ? 0 : values[0] / event->rarity * turns / rivals;
+	if (event->read_format & PERF_FORMAT_GROUP) {
+		edit_group_reading(&script, fd, values);
+		return got;
+	}
+	values[0] = config_is_slots_part(&script, event->config)
+			    ? 0
+			    : count_of(&script, event, values[0]);
 	if (event->read_format & PERF_FORMAT_TOTAL_TIME_RUNNING) {
 		uint64_t *running =
 			&values[event->read_format & PERF_FORMAT_TOTAL_TIME_ENABLED ? 2 : 1];
 
-		*running = *running * turns / rivals;
+		*running = its_turn(&script, event, *running);
 	}
 	if (event->read_format & FORMAT_LOST)
 		values[got / sizeof(*values) - 1] += MAX(script.withheld, 0);

@@ -54,7 +54,9 @@ static bool is_absent(const struct script *script, const char *path)
 		return script->no_schedstat;
 	if (text_starts_with(path, SYSCTL "perf_"))
 		return script->no_perf_events;
-	return *script->machine && text_starts_with(path, "/sys/devices/system/cpu/cpu");
+	return *script->machine && (text_starts_with(path, "/sys/devices/system/cpu/cpu") ||
+				    text_starts_with(path, "/sys/class/dmi") ||
+				    text_starts_with(path, "/proc/device-tree"));
 }
 
 /* A scripted machine has only the tracepoints that it lists. */

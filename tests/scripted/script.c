@@ -71,6 +71,35 @@ static bool set_pmu(const char *name, struct script *script)
 	return false;
 }
 
+static bool set_driver(const char *name, struct script *script)
+{
+	static const char *const names[] = { [DRIVER_PLAIN] = "plain",
+					     [DRIVER_INTEL] = "intel",
+					     [DRIVER_AMD] = "amd",
+					     [DRIVER_ARM] = "arm",
+					     [DRIVER_APPLE] = "apple" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcmp(name, names[i]) == 0) {
+			script->driver = (enum scripted_driver)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void read_rate(const char *path, struct script *script)
+{
+	FILE *file = fopen(path, "re");
+	char line[32];
+
+	if (!file)
+		return;
+	if (fgets(line, sizeof(line), file))
+		script->max_rate = strtoll(line, NULL, 10);
+	fclose(file);
+}
+
 static bool set_text(const char *value, char *text)
 {
 	return snprintf(text, SCRIPT_TEXT_SIZE, "%s", value) < SCRIPT_TEXT_SIZE;
@@ -92,6 +121,7 @@ static bool set_plain(const char *key, const char *value, struct script *script)
 		{ "held", .number = &script->held },
 		{ "precise", .number = &script->precise },
 		{ "missing-type", .number = &script->missing_type },
+		{ "package-types", .number = &script->package_types },
 		{ "delivered", .number = &script->delivered },
 		{ "fail-at", .number = &script->fail_at },
 		{ "kill-at", .number = &script->kill_at },
@@ -132,6 +162,14 @@ static bool set_word(const char *key, const char *value, struct script *script)
 		script->skids_registers = !*value;
 		return true;
 	}
+	if (strcmp(key, "rate-file") == 0) {
+		read_rate(value, script);
+		return true;
+	}
+	if (strcmp(key, "driver") == 0)
+		return set_driver(value, script);
+	if (strcmp(key, "counts") == 0)
+		return set_text(value, script->counts);
 	if (strcmp(key, "machine") == 0)
 		return set_text(value, script->machine);
 	if (strcmp(key, "call-log") == 0)
@@ -150,6 +188,7 @@ struct script script_read(void)
 				 .delivered = 1,
 				 .counters = -1,
 				 .missing_type = -1,
+				 .package_types = -1,
 				 .fail_at = -1,
 				 .kill_at = -1 };
 	const char *text = getenv("XPERF_SCRIPT");

@@ -13,6 +13,7 @@
  *   keeps-registers           refuse to change the registers of a traced thread
  *   no-perf-events            have neither the system call nor its settings
  *   max-rate=N                kernel.perf_event_max_sample_rate
+ *   rate-file=FILE            ...which becomes the number in FILE, once that exists
  *   locked=KIB                let all rings together take only this much
  *   machine=DIR               look for files of /proc and /sys under DIR first; see machines/
  *
@@ -33,6 +34,17 @@
  *   delivered=N               only one interrupt in N reaches the kernel
  *   withheld=N                each event reads as if it had lost N more samples, unannounced
  *   missing-type=N            have no events of this type, such as 4 for raw ones
+ *   counts=CONFIG:N,...       events with these configs always read N
+ *   package-types=N           types from N on count for a package: they refuse a task, a period
+ *                             and any exclusion. No real CPU is watched for them
+ *   driver=intel              any-thread masks need paranoid 0. topdown-* events open only behind
+ *                             slots, without a period, and are 0 unless the group is read at once
+ *   driver=amd                refuse any precise event but cycles with ENOENT
+ *   driver=arm                ignore precision, and know no PMU's type in a generic config
+ *   driver=apple              refuse events that lack exclude_guest
+ *
+ * A group is refused if it spans two PMUs or has more members than there are counters, and never
+ * runs if it has more than are free. No guest runs, so an event that excludes the host stays at 0.
  *
  *   fail-at=N                 the Nth write, sync or rename and all later ones fail with ENOSPC;
  *                             if the Nth is a write, half of it goes through first
@@ -54,6 +66,14 @@ enum scripted_pmu {
 	PMU_NO_INTERRUPT,
 	PMU_SILENT,
 	PMU_DEAD,
+};
+
+enum scripted_driver {
+	DRIVER_PLAIN,
+	DRIVER_INTEL,
+	DRIVER_AMD,
+	DRIVER_ARM,
+	DRIVER_APPLE,
 };
 
 /* The first of each thing that a version of Linux did not have. */
@@ -98,6 +118,9 @@ struct script {
 	bool skids_registers;
 	int64_t delivered;
 	int64_t missing_type;
+	int64_t package_types;
+	enum scripted_driver driver;
+	char counts[SCRIPT_TEXT_SIZE];
 
 	int64_t fail_at;
 	int64_t kill_at;
@@ -110,7 +133,7 @@ struct script script_read(void);
 
 /* The errno with which the scripted kernel refuses this open, or 0. */
 int script_refusal(const struct script *script, struct perf_event_attr *attr, pid_t pid,
-		   unsigned long flags);
+		   int group_fd, unsigned long flags);
 
 /* Declares the real function and begins the definition of its stand-in. */
 #define STAND_IN(type, wrapper, real, ...) \
