@@ -14,12 +14,19 @@ enum {
 	MOST_RUNS = 1000000
 };
 
+enum format {
+	FORMAT_TEXT,
+	FORMAT_TSV,
+	FORMAT_JSON
+};
+
+static const char *const formats[] = { "text", "tsv", "json", NULL };
+
 extern const struct command count_command;
 
 struct count_options {
-	struct string_list events;
+	struct event_options chosen;
 	struct target_options target;
-	const char *event_files;
 	const char *interval;
 	const char *repeat;
 	const char *format;
@@ -34,7 +41,7 @@ struct count_options {
 
 static void count_options_clear(struct count_options *options)
 {
-	string_list_clear(&options->events);
+	event_options_clear(&options->chosen);
 	target_options_clear(&options->target);
 }
 
@@ -42,6 +49,7 @@ static void count_job_clear(struct count_job *job)
 {
 	launcher_free(job->launcher);
 	counting_plan_clear(&job->plan);
+	metric_list_clear(&job->metrics);
 	target_clear(&job->target);
 	output_file_clear(&job->output);
 }
@@ -50,11 +58,13 @@ static bool parse_options(int argc, const char **argv, struct count_options *opt
 			  struct arguments *arguments, int *status)
 {
 	const struct poptOption table[] = {
-		{ "events", 'e', POPT_ARG_STRING, &options->events, OPTION_REPEATS,
+		{ "events", 'e', POPT_ARG_STRING, &options->chosen.events, OPTION_REPEATS,
 		  "count these, each NAME[:MASK[:KERNEL[:USER]]]", "LIST" },
-		{ "event", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->events,
+		{ "event", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->chosen.events,
 		  OPTION_REPEATS, NULL, NULL },
-		EVENT_FILES_OPTION(&options->event_files),
+		{ "metric", 0, POPT_ARG_STRING, &options->chosen.metrics, OPTION_REPEATS,
+		  "compute ipc, topdown... or 'NAME=FORMULA'", "METRIC" },
+		EVENT_FILES_OPTION(&options->chosen.files),
 		{ "process-list", 'p', POPT_ARG_STRING, &options->target.processes, OPTION_REPEATS,
 		  "count running processes, and what they start", "PIDS" },
 		{ "pid", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->target.processes,
@@ -79,8 +89,9 @@ static bool parse_options(int argc, const char **argv, struct count_options *opt
 		  "fail rather than count the timer for cycles", NULL },
 		{ "brief-format", 'b', POPT_ARG_NONE, &options->brief, 0,
 		  "print comma-separated values", NULL },
-		{ "format", 0, POPT_ARG_STRING, &options->format, 0, "text or json", "FORMAT" },
-		OPTION_CHOICES(text_or_json),
+		{ "format", 0, POPT_ARG_STRING, &options->format, 0, "text, tsv or json",
+		  "FORMAT" },
+		OPTION_CHOICES(formats),
 		{ "output-file", 'f', POPT_ARG_STRING, &options->output, 0,
 		  "write the counts here, not to standard output", "FILE" },
 		{ NULL, 'o', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->output, 0, NULL,
@@ -122,18 +133,18 @@ static struct error *parse_interval(const char *text, struct count_job *job)
 static struct error *choose_layout(const struct count_options *options, struct count_job *job)
 {
 	bool has_tasks = job->target.pids.count > 0;
-	bool json = false;
+	int format = FORMAT_TEXT;
 
-	TRY(option_wants_json(options->format, &json));
-	if (json && options->brief)
-		return error_new("-b and --format=json cannot be used together");
+	TRY(option_choice("--format", options->format, formats, &format));
+	if (format != FORMAT_TEXT && options->brief)
+		return error_new("-b and --format=%s cannot be used together", formats[format]);
 	if (options->separate_threads && !has_tasks)
 		return error_new("--separate-thread needs -p or -r");
 	if (options->separate_cpus && (has_tasks || job->launcher))
 		return error_new("--separate-cpu needs -s, -C or --cgroup");
 	job->render = options->brief ? render_counts_brief : render_counts_text;
-	if (json)
-		job->render = render_counts_json;
+	if (format != FORMAT_TEXT)
+		job->render = format == FORMAT_TSV ? render_counts_tsv : render_counts_json;
 	if (options->separate_threads || options->separate_cpus)
 		job->split = has_tasks ? SPLIT_BY_THREAD : SPLIT_BY_CPU;
 	return NULL;
@@ -183,16 +194,27 @@ static struct error *add_cycle_event(struct string_list *texts)
 	return NULL;
 }
 
+static struct error *check_split(const struct count_job *job)
+{
+	vector_for_each(event, &job->plan.events)
+		if (event->cpumask.count && job->split != SPLIT_NONE)
+			return error_set_remedy(
+				error_set_cause(error_new("cannot split %s by thread or CPU",
+							  event->requested),
+						"it counts for a whole package"),
+				"leave out -t and -c, or count it in another run");
+	return NULL;
+}
+
 static struct error *prepare(struct count_options *options, struct count_job *job)
 {
 	scoped(string_list) notes = { 0 };
 
-	if (job->as_ocount && !options->events.count)
-		TRY(add_cycle_event(&options->events));
-	TRY(select_events_from(options->event_files, &options->events, GRAMMAR_WITHOUT_COUNT,
-			       &job->plan.events, &notes));
-	if (job->as_ocount)
-		sort_events_as_oprofile(&job->plan.events);
+	if (job->as_ocount && !options->chosen.events.count)
+		TRY(add_cycle_event(&options->chosen.events));
+	TRY(select_events(&options->chosen, METRIC_COUNTED, job->as_ocount, &job->plan.events,
+			  &job->metrics, &notes));
+	TRY(check_split(job));
 	TRY(counting_plan_negotiate(&job->plan, target_takes_whole_cpus(&job->target),
 				    options->strict, &notes));
 	if (job->launcher)
@@ -238,6 +260,7 @@ const struct command count_command = {
 	.operands = "[COMMAND [ARGUMENT...]]",
 	.example = "xperf count ./app\n"
 		   "xperf count -e cycles,instructions --repeat 20 ./app\n"
+		   "xperf count --metric topdown ./app\n"
 		   "xperf count -i 1000 -p PID",
 	.runs_command = true,
 	.abbreviated_first = ocount_options,

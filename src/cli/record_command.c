@@ -23,7 +23,7 @@ enum {
 extern const struct command record_command;
 
 struct record_options {
-	struct string_list events;
+	struct event_options chosen;
 	struct string_list verbose;
 	struct target_options target;
 	const char *session_dir;
@@ -60,7 +60,7 @@ static const char *const verbose_topics[] = { "debug", "record", "convert", "mis
 
 static void record_options_clear(struct record_options *options)
 {
-	string_list_clear(&options->events);
+	event_options_clear(&options->chosen);
 	string_list_clear(&options->verbose);
 	target_options_clear(&options->target);
 }
@@ -69,10 +69,13 @@ static bool parse_options(int argc, const char **argv, struct record_options *op
 			  struct arguments *arguments, int *status)
 {
 	const struct poptOption table[] = {
-		{ "events", 'e', POPT_ARG_STRING, &options->events, OPTION_REPEATS,
+		{ "events", 'e', POPT_ARG_STRING, &options->chosen.events, OPTION_REPEATS,
 		  "sample these, each NAME[:COUNT[:MASK]] (cycles)", "LIST" },
-		{ "event", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->events,
+		{ "event", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &options->chosen.events,
 		  OPTION_REPEATS, NULL, NULL },
+		{ "metric", 0, POPT_ARG_STRING, &options->chosen.metrics, OPTION_REPEATS,
+		  "sample for ipc, topdown... or 'NAME=FORMULA'", "METRIC" },
+		EVENT_FILES_OPTION(&options->chosen.files),
 		{ "frequency", 'F', POPT_ARG_STRING, &options->frequency, 0,
 		  "samples a second, for events with no count", "HZ" },
 		{ "callgraph", 'g', POPT_ARG_NONE, &options->call_graph, 0,
@@ -194,7 +197,8 @@ static struct error *read_request(const struct record_options *options,
 	int sampler = SAMPLER_AUTO;
 
 	recorder->session_dir = options->session_dir ? options->session_dir : DEFAULT_SESSION_DIR;
-	recorder->events_typed = options->events.count || options->wall;
+	recorder->events_typed =
+		options->chosen.events.count || options->chosen.metrics.count || options->wall;
 	recorder->strict = options->strict;
 	recorder->append = options->append;
 	recorder->separate_threads = options->separate_threads;
@@ -244,18 +248,18 @@ static char *describe_subject(const struct record_options *options, const struct
 }
 
 static struct error *choose_events(struct record_options *options, bool as_operf,
-				   struct recorder_options *recorder, struct string_list *notes)
+				   struct recorder_options *recorder, struct metric_list *metrics,
+				   struct string_list *notes)
 {
 	if (!recorder->events_typed && as_operf && !options->frequency) {
 		TRY(operf_add_default_event(recorder->unwind != UNWIND_NO_STACKS,
-					    &options->events));
+					    &options->chosen.events));
 		recorder->events_typed = true;
 	}
-	if (!options->events.count && !options->wall)
-		string_list_add(&options->events, "cycles");
-	TRY(select_events(&options->events, GRAMMAR_WITH_COUNT, recorder->events, notes));
-	if (as_operf)
-		sort_events_as_oprofile(recorder->events);
+	if (!options->chosen.events.count && !options->chosen.metrics.count && !options->wall)
+		string_list_add(&options->chosen.events, "cycles");
+	TRY(select_events(&options->chosen, METRIC_SAMPLED, as_operf, recorder->events, metrics,
+			  notes));
 	if (options->wall)
 		TRY(wall_event_add(recorder->events, recorder->frequency));
 	if (options->verbose.count)
@@ -267,6 +271,7 @@ static int run(int argc, const char **argv)
 {
 	scoped(arguments) arguments = { 0 };
 	scoped(record_options) options = { 0 };
+	scoped(metric_list) metrics = { 0 };
 	scoped(event_list) events = { 0 };
 	scoped(target) target = { 0 };
 	scoped(string_list) notes = { 0 };
@@ -299,7 +304,7 @@ static int run(int argc, const char **argv)
 	if (!err && options.append)
 		err = operf_check_append(request.job.recorder.session_dir);
 	if (!err)
-		err = choose_events(&options, as_operf, &request.job.recorder, &notes);
+		err = choose_events(&options, as_operf, &request.job.recorder, &metrics, &notes);
 	if (!err && options.vmlinux)
 		err = operf_check_vmlinux(options.vmlinux, &vmlinux, &notes);
 	if (err)

@@ -2,23 +2,16 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "xperf/events/table.h"
 #include "xperf/events/tracepoint.h"
 #include "xperf/host/diagnosis.h"
-#include "xperf/host/pseudo.h"
 
 #define TRIAL_PERIOD 10000000
 
 static int try_open(struct perf_event_attr *attr)
 {
-	int fd = system_event_open(attr, 0, -1, -1, 0);
-
-	if (fd < 0)
-		return errno;
-	close(fd);
-	return 0;
+	return probe_open_host_or_all(attr, &(struct cpu_list){ 0 });
 }
 
 /* User mode needs the least permission, but some PMUs cannot leave the kernel out. */
@@ -29,6 +22,15 @@ static struct error *try_event(const struct event_spec *event, uint64_t period,
 	struct open_attempt attempt = { .event_name = "the event", .attr = &attr, .cpu = -1 };
 
 	event_spec_to_attr(event, &attr);
+	if (event->cpumask.count) {
+		attempt.pid = -1;
+		attempt.cpu = event->cpumask.items[0];
+
+		int errnum = probe_open_package(&attr, attempt.cpu);
+
+		return errnum ? explain_open_failure(errnum, &attempt, host) : NULL;
+	}
+	attr.exclude_guest = attr_is_hardware(&attr);
 	if (event->type == PERF_TYPE_TRACEPOINT && !tracepoint_fires_in_user_mode(event->name)) {
 		int errnum = try_open(&attr);
 
@@ -79,19 +81,14 @@ static struct error *encode_any_form(struct event_catalog *catalog, const struct
 	return err;
 }
 
-/* A PMU outside the cores answers EINVAL to what it cannot do, which says nothing of the CPU's. */
-static const char *sysfs_limit(const struct event_entry *event, const struct error *unsampled,
-			       const struct error *uncounted)
+/* For an event that no PMU samples. */
+static bool can_be_counted(const struct event_spec *event, const struct host_facts *host,
+			   const char *limit, char **reason)
 {
-	if (event->source != SOURCE_SYSFS || error_errno(unsampled) != EINVAL)
-		return NULL;
+	owned(error) refusal = try_event(event, 0, host);
 
-	autofree char *cpus = pseudo_text("/sys/bus/event_source/devices/%.*s/cpumask",
-					  (int)strcspn(event->name, "/"), event->name);
-
-	if (!uncounted)
-		return "their PMU counts but does not sample; use 'xperf count'";
-	return cpus ? "their PMU counts only for the whole machine; use 'xperf count -s'" : NULL;
+	*reason = refusal ? reason_for("", refusal) : xstrdup(limit);
+	return !refusal;
 }
 
 bool event_is_available(struct event_catalog *catalog, const struct event_entry *event,
@@ -109,14 +106,16 @@ bool event_is_available(struct event_catalog *catalog, const struct event_entry 
 	/* The parts of the slots open only behind them, so the slots answer for them. */
 	if (events.items->needs_slots) {
 		events.items->config = INTEL_SLOTS_CONFIG;
-
-		owned(error) refusal = try_event(events.items, 0, host);
-
-		*reason = refusal ? reason_for("", refusal)
-				  : xstrdup("they are only counted, in a group that slots leads; "
-					    "use 'xperf count --metric topdown'");
-		return !refusal;
+		return can_be_counted(events.items, host,
+				      "they are only counted, in a group that slots leads; use "
+				      "'xperf count --metric topdown'",
+				      reason);
 	}
+	if (events.items->cpumask.count)
+		return can_be_counted(
+			events.items, host,
+			"their PMU only counts, and for the whole machine; use 'xperf count'",
+			reason);
 
 	owned(error) unsampled = try_event(events.items, TRIAL_PERIOD, host);
 
@@ -124,12 +123,12 @@ bool event_is_available(struct event_catalog *catalog, const struct event_entry 
 		return true;
 
 	owned(error) uncounted = try_event(events.items, 0, host);
-	const char *limit = sysfs_limit(event, unsampled, uncounted);
 
-	if (limit)
-		*reason = xstrdup(limit);
-	else if (uncounted)
+	/* A PMU outside the cores answers EINVAL to what it cannot do. */
+	if (uncounted)
 		*reason = reason_for("", uncounted);
+	else if (event->source == SOURCE_SYSFS && error_errno(unsampled) == EINVAL)
+		*reason = xstrdup("their PMU counts but does not sample; use 'xperf count'");
 	else
 		*reason = reason_for("they can be counted but not sampled: ", unsampled);
 	return !uncounted;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "xperf/base/vector.h"
+#include "xperf/events/metric.h"
 
 void event_spec_clear(struct event_spec *event)
 {
@@ -52,6 +53,46 @@ void event_list_start_group(const struct event_list *events, struct event_spec *
 		last = MAX(last, event->group);
 	leader->group = last + 1;
 	leader->leads_group = true;
+}
+
+size_t event_list_leader(const struct event_list *events, size_t index)
+{
+	unsigned group = events->items[index].group;
+
+	for (size_t i = 0; group && i < events->count; i++)
+		if (events->items[i].group == group && events->items[i].leads_group)
+			return i;
+	return index;
+}
+
+static uint32_t merge_bit(uint32_t set, size_t index, size_t kept)
+{
+	uint32_t below = (UINT32_C(1) << index) - 1;
+
+	set |= (set >> index & 1) << kept;
+	return (set & below) | (set >> 1 & ~below);
+}
+
+void event_list_merge(struct event_list *events, size_t index, size_t kept)
+{
+	struct event_spec *event = &events->items[index];
+
+	for (size_t i = 0; events->metrics && i < events->metrics->count; i++) {
+		uint32_t *sources = events->metrics->items[i].sources;
+
+		for (size_t input = 0; input < FORMULA_MOST_INPUTS; input++)
+			sources[input] = merge_bit(sources[input], index, kept);
+	}
+	event_spec_clear(event);
+	memmove(event, event + 1, (--events->count - index) * sizeof(*event));
+}
+
+bool event_list_feeds_metric(const struct event_list *events, size_t index)
+{
+	for (size_t i = 0; events->metrics && i < events->metrics->count; i++)
+		if (metric_events(&events->metrics->items[i]) >> index & 1)
+			return true;
+	return false;
 }
 
 void event_spec_to_attr(const struct event_spec *event, struct perf_event_attr *attr)

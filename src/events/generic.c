@@ -10,14 +10,15 @@
 				    PERF_COUNT_HW_CACHE_RESULT_##result << 16
 
 /* clang-format off */
-#define ACCESSES(name, cache, operation, one, many, what) \
-	{ name "-" many, "", CACHE(cache, operation, ACCESS), NULL, what " " many }, \
-	{ name "-" one "-misses", "", CACHE(cache, operation, MISS), NULL, \
+#define ACCESSES(name, cache, operation, one, many, what, arm_all, arm_misses) \
+	{ name "-" many, "", CACHE(cache, operation, ACCESS), arm_all, what " " many }, \
+	{ name "-" one "-misses", "", CACHE(cache, operation, MISS), arm_misses, \
 	  what " " many " that miss" }
-#define LOADS(name, cache, what) ACCESSES(name, cache, READ, "load", "loads", what)
-#define STORES(name, cache, what) ACCESSES(name, cache, WRITE, "store", "stores", what)
+#define LOADS(name, cache, what, arm_all, arm_misses) \
+	ACCESSES(name, cache, READ, "load", "loads", what, arm_all, arm_misses)
+#define STORES(name, cache, what) ACCESSES(name, cache, WRITE, "store", "stores", what, NULL, NULL)
 #define PREFETCHES(name, cache, what) \
-	ACCESSES(name, cache, PREFETCH, "prefetch", "prefetches", what)
+	ACCESSES(name, cache, PREFETCH, "prefetch", "prefetches", what, NULL, NULL)
 /* clang-format on */
 
 static const struct generic_event {
@@ -46,20 +47,20 @@ static const struct generic_event {
 	{ "ref-cycles", "", HARDWARE(REF_CPU_CYCLES), NULL,
 	  "Cycles at a constant rate, whatever the core's frequency" },
 
-	LOADS("L1-dcache", L1D, "L1 data cache"),
+	LOADS("L1-dcache", L1D, "L1 data cache", "l1d_cache", "l1d_cache_refill"),
 	STORES("L1-dcache", L1D, "L1 data cache"),
 	PREFETCHES("L1-dcache", L1D, "L1 data cache"),
-	LOADS("L1-icache", L1I, "L1 instruction cache"),
+	LOADS("L1-icache", L1I, "L1 instruction cache", "l1i_cache", "l1i_cache_refill"),
 	PREFETCHES("L1-icache", L1I, "L1 instruction cache"),
-	LOADS("LLC", LL, "Last-level cache"),
+	LOADS("LLC", LL, "Last-level cache", "ll_cache_rd", "ll_cache_miss_rd"),
 	STORES("LLC", LL, "Last-level cache"),
 	PREFETCHES("LLC", LL, "Last-level cache"),
-	LOADS("dTLB", DTLB, "Data TLB"),
+	LOADS("dTLB", DTLB, "Data TLB", "l1d_tlb", "l1d_tlb_refill"),
 	STORES("dTLB", DTLB, "Data TLB"),
 	PREFETCHES("dTLB", DTLB, "Data TLB"),
-	LOADS("iTLB", ITLB, "Instruction TLB"),
-	LOADS("branch", BPU, "Branch predictor"),
-	LOADS("node", NODE, "Local memory"),
+	LOADS("iTLB", ITLB, "Instruction TLB", "l1i_tlb", "l1i_tlb_refill"),
+	LOADS("branch", BPU, "Branch predictor", "br_pred", "br_mis_pred"),
+	LOADS("node", NODE, "Local memory", NULL, NULL),
 	STORES("node", NODE, "Local memory"),
 	PREFETCHES("node", NODE, "Local memory"),
 

@@ -353,7 +353,18 @@ static struct error *try_libpfm(struct resolver *resolver)
 	return NULL;
 }
 
-/* PMU/TERMS/. On a hybrid machine, `cpu` stands for every type of core. */
+/* Whether the PMU is NAME_0, NAME_1 or so on: one of several like units outside the cores. */
+static bool is_box_of(const struct sysfs_pmu *pmu, const char *name)
+{
+	size_t length = strlen(name);
+	uint64_t number;
+
+	return pmu->cpumask.count && !strncasecmp(pmu->name, name, length) &&
+	       pmu->name[length] == '_' && text_to_u64(pmu->name + length + 1, &number);
+}
+
+/* PMU/TERMS/. On a hybrid machine, `cpu` stands for every type of core. A name without its number
+ * stands for all its boxes. */
 static struct error *resolve_terms(struct resolver *resolver)
 {
 	struct event_catalog *catalog = resolver->catalog;
@@ -362,7 +373,15 @@ static struct error *resolve_terms(struct resolver *resolver)
 
 	TRY(request_refuse_masks(request, request->name));
 	vector_for_each(pmu, catalog_sysfs(catalog)) {
-		if (!name_is(request->name, pmu->name) &&
+		bool is_box = is_box_of(pmu, request->name) &&
+			      !sysfs_pmus_find(catalog_sysfs(catalog), request->name);
+
+		if (is_box && is_placed(resolver)) {
+			vector_push(&resolver->resolution->placements.items->encoding.other_types,
+				    pmu->type);
+			continue;
+		}
+		if (!is_box && !name_is(request->name, pmu->name) &&
 		    !(pmu->cpus.count && name_is(request->name, "cpu")))
 			continue;
 

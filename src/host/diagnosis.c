@@ -8,6 +8,8 @@
 #define USE_TIMER "'-e cpu-clock' needs no hardware counter"
 #define COUNT_WORKS "'xperf count' still works"
 
+#define INTEL_ANY_THREAD (UINT64_C(1) << 21)
+
 /* The highest paranoid level at which anyone may do each thing. */
 enum {
 	LEVEL_RAW_TRACEPOINTS = -1,
@@ -70,9 +72,11 @@ static bool blame_paranoid(const struct refusal *it)
 	bool whole_cpus = it->attempt->pid == -1 || it->attempt->cgroup;
 	bool is_tracepoint = it->attr->type == PERF_TYPE_TRACEPOINT;
 	bool needs_kernel = it->attr->exclude_user || (is_tracepoint && !it->attr->exclude_kernel);
-	int needed = whole_cpus	    ? LEVEL_WHOLE_CPUS
-		     : needs_kernel ? LEVEL_KERNEL_MODE
-				    : LEVEL_OWN_TASKS;
+	bool any_thread = host->is_intel && it->attr->type == PERF_TYPE_RAW &&
+			  (it->attr->config & INTEL_ANY_THREAD);
+	int needed = whole_cpus || any_thread ? LEVEL_WHOLE_CPUS
+		     : needs_kernel	      ? LEVEL_KERNEL_MODE
+					      : LEVEL_OWN_TASKS;
 
 	if (host->paranoid > LEVEL_OWN_TASKS && !admin && it->attempt->pid <= 0) {
 		blame_level(it, needed,
@@ -84,6 +88,8 @@ static bool blame_paranoid(const struct refusal *it)
 		return false;
 	if (whole_cpus && host->paranoid > LEVEL_WHOLE_CPUS)
 		blame_level(it, LEVEL_WHOLE_CPUS, "watching whole CPUs and cgroups");
+	else if (any_thread && host->paranoid > LEVEL_WHOLE_CPUS)
+		blame_level(it, LEVEL_WHOLE_CPUS, "counting for both threads of a core");
 	else if (!it->attr->exclude_kernel && host->paranoid > LEVEL_KERNEL_MODE)
 		blame_level(it, LEVEL_KERNEL_MODE,
 			    is_tracepoint ? "measuring the kernel, where tracepoints fire"
@@ -201,6 +207,12 @@ static void explain_missing_event(const struct refusal *it)
 	else
 		say(it, "the kernel found no hardware counters that it can drive",
 		    "'dmesg | grep -i -e pmu -e perf' may say why; " USE_TIMER);
+}
+
+static void blame_guest_modifier(const struct refusal *it)
+{
+	say(it, "the kernel's driver for this CPU cannot tell guests from the host in that way",
+	    "leave out :mg or :mh");
 }
 
 static void explain_unsupported(const struct refusal *it)
@@ -352,6 +364,8 @@ struct error *explain_open_failure(int errnum, const struct open_attempt *attemp
 	error_set_remedy(it.err, "'xperf doctor' shows what works here");
 	if (attempt->exclusion_refused) {
 		blame_exclusion(&it);
+	} else if (attempt->guest_modifier_refused) {
+		blame_guest_modifier(&it);
 	} else if (attempt->mapping_ring && errnum != ENOMEM) {
 		if (errnum == EPERM)
 			explain_locked_memory(&it);

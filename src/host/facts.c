@@ -131,6 +131,33 @@ static bool lacks_pmu(void)
 	return true;
 }
 
+/* Only x86 has a flag for it. Elsewhere the firmware's name for the machine tells. */
+static bool firmware_is_virtual(void)
+{
+	static const char *const paths[] = { "/sys/class/dmi/id/sys_vendor",
+					     "/sys/class/dmi/id/product_name",
+					     "/proc/device-tree/compatible",
+					     "/proc/device-tree/hypervisor/compatible" };
+	static const char *const signs[] = {
+		"QEMU",	      "KVM",	   "Virtual",	 "VMware",
+		"Parallels",  "OpenStack", "Amazon EC2", "Compute Engine",
+		"dummy-virt", "xen,xen",   "apple,virt"
+	};
+	bool found = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		char name[128] = "";
+
+		read_start(paths[i], name, sizeof(name) - 1);
+		/* Clouds rent out whole machines under the same vendor's name. */
+		if (strstr(name, ".metal"))
+			return false;
+		for (size_t j = 0; j < ARRAY_SIZE(signs); j++)
+			found |= strstr(name, signs[j]) != NULL;
+	}
+	return found;
+}
+
 static void gather_cpu(struct host_facts *host)
 {
 	char cpuinfo[4 * KIB] = "";
@@ -142,7 +169,9 @@ static void gather_cpu(struct host_facts *host)
 	name_cpu(cpuinfo, host);
 	host->cpu_khz = cpu_speed_khz(cpuinfo);
 	host->lacks_apic = flags && !has_word(flags, "apic");
-	host->virtual_machine = flags && has_word(flags, "hypervisor");
+	host->is_intel = strstr(cpuinfo, "GenuineIntel");
+	host->is_arm = field_number(cpuinfo, "CPU implementer", 16);
+	host->virtual_machine = flags ? has_word(flags, "hypervisor") : firmware_is_virtual();
 	host->lacks_pmu = lacks_pmu();
 }
 
@@ -173,11 +202,16 @@ static void gather_privileges(struct host_facts *host)
 	host->memlock_limit_bytes = may_lock || host->paranoid < 0 ? UINT64_MAX : memlock.rlim_cur;
 }
 
+uint64_t host_max_sample_rate(void)
+{
+	return (uint64_t)pseudo_number(0, SYSCTL "perf_event_max_sample_rate");
+}
+
 static void gather_settings(struct host_facts *host)
 {
 	host->lacks_perf_events = !exists(SYSCTL "perf_event_paranoid") && exists(SYSCTL);
 	host->paranoid = (int)pseudo_number(DEFAULT_PARANOID, SYSCTL "perf_event_paranoid");
-	host->max_sample_rate = (uint64_t)pseudo_number(0, SYSCTL "perf_event_max_sample_rate");
+	host->max_sample_rate = host_max_sample_rate();
 	host->mlock_bytes_per_cpu =
 		(uint64_t)pseudo_number(DEFAULT_MLOCK_KIB, SYSCTL "perf_event_mlock_kb") * KIB;
 	host->nmi_watchdog = pseudo_number(0, SYSCTL "nmi_watchdog") > 0;

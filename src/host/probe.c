@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -45,6 +46,47 @@ int probe_open(const struct perf_event_attr *attr, const struct cpu_list *cpus)
 	return fd < 0 ? errno : 0;
 }
 
+bool errno_is_about_form(int errnum)
+{
+	return errnum == EINVAL || errnum == EOPNOTSUPP || errnum == EPERM;
+}
+
+int probe_open_host_or_all(struct perf_event_attr *attr, const struct cpu_list *cpus)
+{
+	int errnum = probe_open(attr, cpus);
+
+	if (!errno_is_about_form(errnum) || !attr->exclude_guest)
+		return errnum;
+
+	struct perf_event_attr with_guest = *attr;
+
+	with_guest.exclude_guest = 0;
+
+	int second = probe_open(&with_guest, cpus);
+
+	if (!second)
+		*attr = with_guest;
+	/* If that too is refused for its form, the flag may be needed: keep the first answer. */
+	return errnum != EINVAL && errno_is_about_form(second) ? errnum : second;
+}
+
+int probe_open_package(const struct perf_event_attr *attr, int cpu)
+{
+	struct perf_event_attr trial = *attr;
+
+	trial.disabled = 1;
+
+	autoclose int fd = system_event_open(&trial, -1, cpu, -1, 0);
+
+	return fd < 0 ? errno : 0;
+}
+
+static void work_a_little(void)
+{
+	for (volatile unsigned step = 0; step < STEPS_PER_ROUND; step++)
+		;
+}
+
 static int open_running(const struct perf_event_attr *attr, uint64_t period)
 {
 	struct perf_event_attr trial = *attr;
@@ -65,8 +107,7 @@ static enum counter_health watch_counter(int fd, const struct perf_event_mmap_pa
 	struct reading now;
 
 	for (unsigned round = 0; round < MOST_ROUNDS; round++) {
-		for (volatile unsigned step = 0; step < STEPS_PER_ROUND; step++)
-			;
+		work_a_little();
 		if (!reading_take(fd, &now))
 			break;
 		if (ring ? __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) : now.count)
@@ -127,6 +168,48 @@ enum counter_health probe_counter(const struct perf_event_attr *attr, const stru
 	if (ring)
 		munmap(ring, ring_bytes);
 	return health;
+}
+
+static bool stays_off_counters(int leader_fd)
+{
+	struct reading now;
+
+	if (system_event_ioctl(leader_fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+		return false;
+	for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+		if (!reading_take(leader_fd, &now) || now.running_ns)
+			break;
+		if (round >= FEWEST_ROUNDS && now.enabled_ns > PATIENCE_FOR_COUNTER_NS)
+			return true;
+		work_a_little();
+	}
+	return false;
+}
+
+struct group_probe probe_group(const struct perf_event_attr *attrs, size_t count,
+			       const struct cpu_list *cpus)
+{
+	scoped(confinement) confinement = { 0 };
+	autofree int *fds = xcalloc(count, sizeof(*fds));
+	bool may_run = confine(cpus, &confinement);
+	struct group_probe found = { 0 };
+
+	for (; found.opened < count; found.opened++) {
+		struct perf_event_attr attr = attrs[found.opened];
+
+		/* Arm's driver counts a disabled leader in only if an exec will start it. */
+		attr.disabled = attr.enable_on_exec = !found.opened;
+		attr.read_format = READING_FORMAT;
+		fds[found.opened] = system_event_open(&attr, 0, -1, found.opened ? fds[0] : -1, 0);
+		if (fds[found.opened] < 0) {
+			found.errnum = errno;
+			break;
+		}
+	}
+	found.never_runs = !found.errnum && may_run && stays_off_counters(fds[0]);
+	for (size_t i = found.opened; i-- > 0;)
+		close(fds[i]);
+	return found;
 }
 
 size_t probe_simultaneous(const struct perf_event_attr *attrs, size_t count,

@@ -55,10 +55,22 @@ struct error *metric_list_define(struct metric_list *metrics,
 				 const struct metric_definition *definition);
 
 /* Adds the events that the metrics need and `events` lacks. Puts each metric's events in one group,
- * as far as the counters allow, and sets its sources. `events` must keep its order from here on. */
+ * as far as the counters allow, and sets its sources. `events` then borrows `metrics`, and must not
+ * be sorted. */
 struct error *metrics_add_events(struct event_catalog *catalog, struct metric_list *metrics,
 				 enum metric_use use, struct event_list *events,
 				 struct string_list *notes);
+
+/* A bit for each event that it is computed from. */
+static inline uint32_t metric_events(const struct metric *metric)
+{
+	uint32_t events = 0;
+
+	for (size_t i = 0; i < FORMULA_MOST_INPUTS; i++)
+		events |= metric->sources[i];
+	return events;
+}
+
 /* Whether the events that it needs from each type of core are all in one group. */
 bool metric_is_grouped(const struct metric *metric, const struct event_list *events);
 

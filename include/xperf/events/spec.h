@@ -37,6 +37,8 @@ struct event_spec {
 	 * neighbours in their list. On a hybrid machine each type of core has its own groups. */
 	unsigned group;
 	bool leads_group;
+	bool may_leave_group; /* a metric put it there, not the user */
+	bool takes_turns; /* negotiation found more events than counters on its type of core */
 	bool is_slots; /* Intel's fixed counter of issue slots */
 	bool needs_slots; /* it opens only in a group that those lead, and cannot be sampled */
 
@@ -60,6 +62,7 @@ struct event_list {
 	struct event_spec *items;
 	size_t count;
 	size_t capacity;
+	struct metric_list *metrics; /* borrowed; what is computed from these events, or NULL */
 };
 
 /* What a number straight after an event's name means. */
@@ -90,6 +93,12 @@ struct error *event_list_parse(struct event_catalog *catalog, const char *text,
 			       enum event_grammar grammar, struct event_list *events,
 			       struct string_list *notes);
 void event_list_clear(struct event_list *events);
+/* The index of the event's leader; its own if it leads, or is in no group. */
+size_t event_list_leader(const struct event_list *events, size_t index);
+/* Removes an event that has turned out to be the same as `kept`, which takes its place in the
+ * metrics. Its group may be left without a leader. */
+void event_list_merge(struct event_list *events, size_t index, size_t kept);
+bool event_list_feeds_metric(const struct event_list *events, size_t index);
 
 /* Whether this is one of the many spellings of "CPU cycles". */
 bool event_name_means_cycles(const char *name);

@@ -14,6 +14,7 @@ struct open_attempt {
 	bool cgroup;
 	bool mapping_ring; /* the event opened, and mmap failed */
 	bool exclusion_refused; /* the PMU was found unable to tell user from kernel mode */
+	bool guest_modifier_refused; /* the event was found to open without its :mg or :mh */
 };
 
 NEVER_NULL struct error *explain_open_failure(int errnum, const struct open_attempt *attempt,

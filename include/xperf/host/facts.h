@@ -19,6 +19,8 @@ struct host_facts {
 	bool lacks_perf_events; /* the kernel has settings, but none for perf_event */
 	bool lacks_pmu; /* sysfs lists event sources, but no CPU among them */
 	bool lacks_apic;
+	bool is_intel;
+	bool is_arm;
 	bool virtual_machine;
 	bool nmi_watchdog;
 	bool seccomp_filter;
@@ -30,3 +32,5 @@ struct host_facts {
 };
 
 void host_facts_gather(struct host_facts *host);
+/* As it is now, or 0. The kernel lowers it whenever its interrupts have run long. */
+uint64_t host_max_sample_rate(void);

@@ -26,6 +26,12 @@ static const struct {
 	const char *name;
 	enum role role;
 } native_roles[] = {
+	/* On Arm's hybrid CPUs, the generic events are opened by each core's own codes. */
+	{ "instructions", ROLE_INSTRUCTIONS },
+	{ "branches", ROLE_BRANCHES },
+	{ "branch-misses", ROLE_BRANCH_MISSES },
+	{ "cache-references", ROLE_CACHE_REFERENCES },
+	{ "cache-misses", ROLE_CACHE_MISSES },
 	{ "inst_retired", ROLE_INSTRUCTIONS },
 	{ "instruction_retired", ROLE_INSTRUCTIONS },
 	{ "instructions_retired", ROLE_INSTRUCTIONS },
@@ -70,6 +76,8 @@ static enum role role_of(const struct event_spec *event)
 {
 	uint32_t code = (uint32_t)event->config;
 
+	if (event->cpumask.count)
+		return ROLE_NONE;
 	if (event->type == PERF_TYPE_SOFTWARE)
 		return code <= PERF_COUNT_SW_TASK_CLOCK ? ROLE_CLOCK : ROLE_NONE;
 	if (event->type == PERF_TYPE_HARDWARE)
@@ -84,7 +92,7 @@ static bool cover_the_same(const struct event_spec *event, const struct event_sp
 
 	return event->exclude_kernel == (base->exclude_kernel && !clock) &&
 	       event->exclude_user == (base->exclude_user && !clock) &&
-	       event->cpus.count == base->cpus.count &&
+	       event->exclude_host == base->exclude_host && event->cpus.count == base->cpus.count &&
 	       (!event->cpus.count || strcmp(event->pmu, base->pmu) == 0);
 }
 
@@ -92,6 +100,8 @@ static void relate(const struct count_table *table, const struct count_row *plac
 		   const struct count_row *row, const struct relation *relation,
 		   struct ratio_list *ratios)
 {
+	const struct count_row *chosen = NULL;
+
 	if (role_of(row->event) != relation->numerator || !row->runs ||
 	    (relation->denominator == ROLE_CLOCK && table->whole_cpus))
 		return;
@@ -100,13 +110,18 @@ static void relate(const struct count_table *table, const struct count_row *plac
 		if (role_of(base->event) != relation->denominator || !count_row_mean(base) ||
 		    !cover_the_same(row->event, base->event))
 			continue;
-
-		double value = (double)count_row_mean(row) / (double)count_row_mean(base);
-
-		vector_push(ratios, (struct count_ratio){ relation->key, relation->words, row,
-							  relation->factor * value });
-		return;
+		if (!chosen ||
+		    (count_rows_ran_together(row, base) && !count_rows_ran_together(row, chosen)))
+			chosen = base;
 	}
+	if (!chosen)
+		return;
+
+	double value = (double)count_row_mean(row) / (double)count_row_mean(chosen);
+
+	vector_push(ratios, (struct count_ratio){ relation->key, relation->words, row,
+						  relation->factor * value,
+						  count_rows_ran_together(row, chosen) });
 }
 
 static void relate_clock_to_duration(const struct count_table *table,
@@ -118,9 +133,10 @@ static void relate_clock_to_duration(const struct count_table *table,
 		const struct count_row *row = &place_rows[i];
 
 		if (role_of(row->event) == ROLE_CLOCK) {
-			vector_push(ratios, (struct count_ratio){ "cpus_busy", " CPUs busy", row,
-								  (double)count_row_mean(row) /
-									  duration_ns });
+			vector_push(ratios,
+				    (struct count_ratio){ "cpus_busy", " CPUs busy", row,
+							  (double)count_row_mean(row) / duration_ns,
+							  !count_row_is_scaled(row) });
 			return;
 		}
 	}

@@ -90,6 +90,22 @@ uint64_t count_row_mean(const struct count_row *row)
 	return row->runs ? (row->total + row->runs / 2) / row->runs : 0;
 }
 
+bool count_row_has_unit(const struct count_row *row)
+{
+	return row->event->scale > 0 || *row->event->unit;
+}
+
+double count_row_value(const struct count_row *row)
+{
+	return exact_mean(row) * (row->event->scale > 0 ? row->event->scale : 1);
+}
+
+bool count_rows_ran_together(const struct count_row *a, const struct count_row *b)
+{
+	return a == b || (a->event->group && a->event->group == b->event->group) ||
+	       (!count_row_is_scaled(a) && !count_row_is_scaled(b));
+}
+
 double count_row_deviation(const struct count_row *row)
 {
 	return row->runs > 1 ? sqrt(MAX(row->squared_deviations, 0) / (double)(row->runs - 1)) : 0;

@@ -3,24 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct error *select_events_from(const char *event_files, const struct string_list *texts,
-				 enum event_grammar grammar, struct event_list *events,
-				 struct string_list *notes)
+void event_options_clear(struct event_options *options)
 {
-	owned(event_catalog) catalog = NULL;
-
-	if (!texts->count && !event_files)
-		return NULL;
-	TRY(event_catalog_open(NULL, event_files, &catalog, notes));
-	vector_for_each(text, texts)
-		TRY(event_list_parse(catalog, *text, grammar, events, notes));
-	return NULL;
-}
-
-struct error *select_events(const struct string_list *texts, enum event_grammar grammar,
-			    struct event_list *events, struct string_list *notes)
-{
-	return select_events_from(NULL, texts, grammar, events, notes);
+	string_list_clear(&options->events);
+	string_list_clear(&options->metrics);
 }
 
 static int compare_texts(const void *left, const void *right)
@@ -28,12 +14,32 @@ static int compare_texts(const void *left, const void *right)
 	const struct event_spec *a = left;
 	const struct event_spec *b = right;
 
-	return strcmp(a->requested, b->requested) ?: strcmp(a->pmu, b->pmu);
+	return strcmp(a->requested, b->requested) ?: strcmp(a->pmu, b->pmu) ?: (int)a->group - (int)b->group;
 }
 
-void sort_events_as_oprofile(struct event_list *events)
+struct error *select_events(const struct event_options *options, enum metric_use use,
+			    bool as_oprofile, struct event_list *events,
+			    struct metric_list *metrics, struct string_list *notes)
 {
-	vector_sort(events, compare_texts);
+	enum event_grammar grammar =
+		use == METRIC_SAMPLED ? GRAMMAR_WITH_COUNT : GRAMMAR_WITHOUT_COUNT;
+	owned(event_catalog) catalog = NULL;
+
+	if (!options->events.count && !options->metrics.count && !options->files)
+		return NULL;
+	TRY(event_catalog_open(NULL, options->files, &catalog, notes));
+	vector_for_each(text, &options->events)
+		TRY(event_list_parse(catalog, *text, grammar, events, notes));
+	if (as_oprofile)
+		vector_sort(events, compare_texts);
+	vector_for_each(text, &options->metrics)
+		TRY(metric_list_parse(catalog, *text, use, metrics));
+	vector_for_each(metric, metrics)
+		if (!formula_input_count(metric->formula))
+			return error_set_remedy(
+				error_new("the metric '%s' uses no event", metric->definition.name),
+				"write events in braces, as in 'faults={page-faults}/{cpu-clock}'");
+	return metrics_add_events(catalog, metrics, use, events, notes);
 }
 
 void note_encodings(const struct event_list *events, struct string_list *notes)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "xperf/collect/target/target.h"
-#include "xperf/events/spec.h"
+#include "xperf/events/metric.h"
 
 /* A row of a command's popt table. */
 #define EVENT_FILES_OPTION(directories)                                           \
@@ -11,16 +11,20 @@
 			"read Intel's or Arm's published events from here", "DIR" \
 	}
 
-/* Adds the events of every -e in `texts`. `event_files` is the option's value, or NULL. */
-struct error *select_events_from(const char *event_files, const struct string_list *texts,
-				 enum event_grammar grammar, struct event_list *events,
-				 struct string_list *notes);
-/* The same, with only the environment to name the files. */
-struct error *select_events(const struct string_list *texts, enum event_grammar grammar,
-			    struct event_list *events, struct string_list *notes);
+struct event_options {
+	struct string_list events; /* of every -e */
+	struct string_list metrics; /* of every --metric */
+	const char *files;
+};
 
-/* By their text, as operf and ocount order them. */
-void sort_events_as_oprofile(struct event_list *events);
+void event_options_clear(struct event_options *options);
+
+/* Adds the events that were typed, and after them those that the metrics need. `as_oprofile` sorts
+ * the former by their text, as operf and ocount do. `events` borrows `metrics`. */
+struct error *select_events(const struct event_options *options, enum metric_use use,
+			    bool as_oprofile, struct event_list *events,
+			    struct metric_list *metrics, struct string_list *notes);
+
 /* For --verbose. */
 void note_encodings(const struct event_list *events, struct string_list *notes);
 

@@ -21,6 +21,7 @@ static void print_counts(struct printer *it)
 	FILE *out = job->output.stream;
 
 	job->heading.unix_ns = clock_read_ns(CLOCK_REALTIME);
+	job->heading.is_continued = it->has_printed;
 	job->render(out, &it->table, &job->heading);
 	if (fflush(out) != 0 || ferror(out))
 		it->write_errno = errno;

@@ -4,10 +4,12 @@
 #include "output_file.h"
 #include "xperf/collect/pmu/counters.h"
 #include "xperf/collect/target/launch.h"
+#include "xperf/events/metric.h"
 #include "xperf/present/text/counts.h"
 
 struct count_job {
 	struct counting_plan plan;
+	struct metric_list metrics;
 	struct launcher *launcher; /* NULL: count `target` */
 	struct target target;
 	uint64_t runs;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "readings.h"
 #include "xperf/base/id_map.h"
 #include "xperf/host/diagnosis.h"
 
@@ -12,7 +13,8 @@ enum {
 
 struct place {
 	int id;
-	int fds[EVENT_LIMIT]; /* -1 for an event of another type of core */
+	bool is_task;
+	int fds[EVENT_LIMIT]; /* -1 for an event that is not counted here */
 	struct reading last[EVENT_LIMIT];
 };
 
@@ -28,6 +30,8 @@ struct scope {
 	bool cgroup; /* `pid` is its descriptor */
 	bool inherit;
 	bool from_exec;
+	bool is_package; /* for the events that have a cpumask, and only those */
+	size_t box; /* of a package's like units: 0 for an event's own type, then its others */
 };
 
 static void close_place(const struct place *place)
@@ -50,10 +54,21 @@ void counters_free(struct counters *counters)
 	free(counters);
 }
 
+static bool is_counted_in(const struct event_spec *event, const struct scope *scope)
+{
+	if (scope->is_package)
+		return cpu_list_has(&event->cpumask, scope->cpu) &&
+		       scope->box <= event->other_types.count;
+	return !event->cpumask.count &&
+	       (scope->cpu < 0 || !event->cpus.count || cpu_list_has(&event->cpus, scope->cpu));
+}
+
+/* The members of a group are left enabled, so that they start and stop with their leader. */
 static struct error *open_event(const struct counting_plan *plan, size_t index,
-				const struct scope *scope, int *fd)
+				const struct scope *scope, int *fds)
 {
 	const struct event_spec *event = &plan->events.items[index];
+	size_t leader = event_list_leader(&plan->events, index);
 	struct perf_event_attr attr = plan->attrs[index];
 	struct open_attempt attempt = { .event_name = event->name,
 					.attr = &attr,
@@ -61,30 +76,81 @@ static struct error *open_event(const struct counting_plan *plan, size_t index,
 					.cpu = scope->cpu,
 					.cgroup = scope->cgroup };
 
-	if (scope->cpu >= 0 && event->cpus.count && !cpu_list_has(&event->cpus, scope->cpu))
+	if (!is_counted_in(event, scope))
 		return NULL;
-	attr.disabled = 1;
+	if (scope->box)
+		attr.type = event->other_types.items[scope->box - 1];
+	attr.disabled = leader == index;
 	attr.inherit = scope->inherit;
-	attr.enable_on_exec = scope->from_exec;
-	attr.read_format = READING_FORMAT;
-	*fd = system_event_open(&attr, scope->pid, scope->cpu, -1,
-				scope->cgroup ? PERF_FLAG_PID_CGROUP : 0);
-	return *fd < 0 ? explain_open_failure(errno, &attempt, &plan->host) : NULL;
+	attr.enable_on_exec = scope->from_exec && attr.disabled;
+	attr.read_format = readings_format(event);
+	fds[index] = system_event_open(&attr, scope->pid, scope->cpu, fds[leader],
+				       scope->cgroup ? PERF_FLAG_PID_CGROUP : 0);
+	return fds[index] < 0 ? explain_open_failure(errno, &attempt, &plan->host) : NULL;
 }
 
 static struct error *open_place(struct counters *counters, const struct scope *scope)
 {
-	struct place place = { .id = scope->cpu >= 0 ? scope->cpu : scope->pid };
+	const struct event_list *events = &counters->plan->events;
+	struct place place = { .id = scope->cpu >= 0 ? scope->cpu : scope->pid,
+			       .is_task = scope->cpu < 0 };
 	struct error *err = NULL;
 
 	memset(place.fds, -1, sizeof(place.fds));
-	for (size_t i = 0; !err && i < counters->plan->events.count; i++)
-		err = open_event(counters->plan, i, scope, &place.fds[i]);
+	for (size_t i = 0; !err && i < events->count; i++)
+		if (event_list_leader(events, i) == i)
+			err = open_event(counters->plan, i, scope, place.fds);
+	for (size_t i = 0; !err && i < events->count; i++)
+		if (event_list_leader(events, i) != i)
+			err = open_event(counters->plan, i, scope, place.fds);
 	if (err)
 		close_place(&place);
 	else
 		vector_push(&counters->places, place);
 	return err;
+}
+
+/* On any CPU but those of its mask, the kernel would give the same package's count again. */
+static struct error *open_packages(struct counters *counters)
+{
+	const struct event_list *events = &counters->plan->events;
+	scoped(cpu_list) cpus = { 0 };
+	size_t boxes = 0;
+
+	vector_for_each(event, events) {
+		boxes = MAX(boxes, 1 + event->other_types.count);
+		vector_for_each(cpu, &event->cpumask) {
+			bool is_new = true;
+
+			vector_for_each(seen, &cpus)
+				is_new &= *seen != *cpu;
+			if (is_new)
+				vector_push(&cpus, *cpu);
+		}
+	}
+	if (cpus.count)
+		TRY(target_reserve_descriptors((counters->places.count + cpus.count * boxes) *
+					       events->count));
+	vector_for_each(cpu, &cpus)
+		for (size_t box = 0; box < boxes; box++)
+			TRY(open_place(counters, &(struct scope){ -1, *cpu, .is_package = true,
+								  .box = box }));
+	return NULL;
+}
+
+static struct error *start_places(const struct counters *counters, size_t first)
+{
+	const struct event_list *events = &counters->plan->events;
+
+	for (size_t place = first; place < counters->places.count; place++) {
+		const int *fds = counters->places.items[place].fds;
+
+		for (size_t i = 0; i < events->count; i++)
+			if (fds[i] >= 0 && event_list_leader(events, i) == i &&
+			    system_event_ioctl(fds[i], PERF_EVENT_IOC_ENABLE, 0) != 0)
+				return error_from_errno(errno, "cannot start counting");
+	}
+	return NULL;
 }
 
 struct error *counters_open_command(const struct counting_plan *plan, pid_t pid,
@@ -93,6 +159,8 @@ struct error *counters_open_command(const struct counting_plan *plan, pid_t pid,
 	owned(counters) it = xmemdup(&(struct counters){ .plan = plan }, sizeof(*it));
 
 	TRY(open_place(it, &(struct scope){ pid, -1, .inherit = true, .from_exec = true }));
+	TRY(open_packages(it));
+	TRY(start_places(it, 1));
 	*counters = take(it);
 	return NULL;
 }
@@ -163,11 +231,8 @@ struct error *counters_open_target(const struct counting_plan *plan, const struc
 	owned(counters) it = xmemdup(&(struct counters){ .plan = plan }, sizeof(*it));
 
 	TRY(target->pids.count ? open_threads(it, target, notes) : open_cpus(it, target));
-	vector_for_each(place, &it->places)
-		for (size_t i = 0; i < plan->events.count; i++)
-			if (place->fds[i] >= 0 &&
-			    system_event_ioctl(place->fds[i], PERF_EVENT_IOC_ENABLE, 0) != 0)
-				return error_from_errno(errno, "cannot start counting");
+	TRY(open_packages(it));
+	TRY(start_places(it, 0));
 	*counters = take(it);
 	return NULL;
 }
@@ -182,21 +247,6 @@ int counters_place_id(const struct counters *counters, size_t place)
 	return counters->places.items[place].id;
 }
 
-/* A hybrid event is enabled but not running while its task is on another type of core. That is not
- * time missed, so each entry is credited with the running time of all. */
-static void pool_hybrid_time(const struct event_list *events, struct reading *readings)
-{
-	uint64_t pooled_ns[EVENT_LIMIT] = { 0 };
-
-	for (size_t i = 0; i < events->count; i++)
-		for (size_t j = 0; j < events->count; j++)
-			if (strcmp(events->items[i].requested, events->items[j].requested) == 0)
-				pooled_ns[i] += readings[j].running_ns;
-	for (size_t i = 0; i < events->count; i++)
-		if (events->items[i].cpus.count)
-			readings[i].running_ns = MIN(pooled_ns[i], readings[i].enabled_ns);
-}
-
 static uint64_t advance(uint64_t *last, uint64_t now)
 {
 	uint64_t increase = now > *last ? now - *last : 0;
@@ -209,16 +259,15 @@ struct error *counters_take(struct counters *counters, size_t place, struct read
 {
 	const struct event_list *events = &counters->plan->events;
 	struct place *it = &counters->places.items[place];
+	struct reading now[EVENT_LIMIT] = { 0 };
 
+	TRY(readings_take(events, it->fds, now));
 	for (size_t i = 0; i < events->count; i++) {
-		struct reading now = { 0 };
-
-		if (it->fds[i] >= 0 && !reading_take(it->fds[i], &now))
-			return error_from_errno(errno, "cannot read %s", events->items[i].name);
-		readings[i].count = advance(&it->last[i].count, now.count);
-		readings[i].enabled_ns = advance(&it->last[i].enabled_ns, now.enabled_ns);
-		readings[i].running_ns = advance(&it->last[i].running_ns, now.running_ns);
+		readings[i].count = advance(&it->last[i].count, now[i].count);
+		readings[i].enabled_ns = advance(&it->last[i].enabled_ns, now[i].enabled_ns);
+		readings[i].running_ns = advance(&it->last[i].running_ns, now[i].running_ns);
 	}
-	pool_hybrid_time(events, readings);
+	if (it->is_task)
+		readings_credit_other_cores(events, readings);
 	return NULL;
 }

@@ -58,6 +58,9 @@ struct error *counting_plan_negotiate(struct counting_plan *plan, bool whole_cpu
 	TRY(plan->events.count ? negotiate_events(&terms, &plan->events, plan->attrs, notes)
 			       : choose_usual(plan, &terms, notes));
 	vector_for_each(event, &plan->events) {
+		if (event->cpumask.count)
+			note_add(notes, "%s counts for the whole machine, whatever runs on it",
+				 event->name);
 		if (event->exclude_kernel && occurs_only_in_kernel(event))
 			note_add(notes, "%s occur only in the kernel, so user space will show none",
 				 event->name);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "groups.h"
 #include "xperf/base/vector.h"
 #include "xperf/collect/pmu/trial.h"
 #include "xperf/events/beat.h"
@@ -27,17 +28,6 @@ static void rename_event(struct event_spec *event, const char *name, const char 
 	replace_text(&event->mask_name, "");
 	replace_text(&event->mask_description, "");
 	event->unit_mask = 0;
-}
-
-static void remove_event(struct event_list *events, struct perf_event_attr *attrs, size_t index)
-{
-	struct event_list removed = { 0 };
-	size_t after = --events->count - index;
-
-	vector_push(&removed, events->items[index]);
-	event_list_clear(&removed);
-	memmove(&events->items[index], &events->items[index + 1], after * sizeof(*events->items));
-	memmove(&attrs[index], &attrs[index + 1], after * sizeof(*attrs));
 }
 
 static uint64_t allowed_frequency(const struct host_facts *host, uint64_t frequency,
@@ -137,6 +127,12 @@ static struct error *fall_back_to_timer(const struct negotiation *terms, struct 
 	event->config = PERF_COUNT_SW_CPU_CLOCK;
 	event->config1 = event->config2 = 0;
 	event->precise = 0;
+	event->exclude_guest = false;
+	/* The timer runs on every type of core, so it cannot stay in the group of one. */
+	if (event->cpus.count) {
+		event->group = 0;
+		event->leads_group = false;
+	}
 	cpu_list_clear(&event->cpus);
 	if (event->period)
 		event->period = cycles_to_ns(terms->host, event->period);
@@ -182,22 +178,40 @@ static void note_beat(const struct event_spec *event, struct string_list *notes)
 			 period_off_beat(event->period), modes);
 }
 
-static struct error *negotiate_event(const struct negotiation *terms, struct event_spec *event,
-				     struct perf_event_attr *attr, struct string_list *notes)
+static struct error *negotiate_event(const struct negotiation *terms, struct event_list *events,
+				     size_t index, struct perf_event_attr *attr,
+				     struct string_list *notes)
 {
+	struct event_spec *event = &events->items[index];
+
 	choose_rate(terms, event, notes);
 
 	owned(error) refusal = trial_run(terms, event, attr, notes);
 
-	if (!refusal || !event->is_cycles || terms->strict)
+	if (!refusal || !event->is_cycles || terms->strict || event->exclude_host)
 		return take(refusal);
-	if (event->type == PERF_TYPE_HARDWARE)
-		return fall_back_to_timer(terms, event, attr, refusal, notes);
+	if (event->type != PERF_TYPE_HARDWARE) {
+		struct error *second = fall_back_to_generic(terms, event, attr, refusal, notes);
 
-	owned(error) generic_refusal = fall_back_to_generic(terms, event, attr, refusal, notes);
+		if (!second)
+			return NULL;
+		error_free(refusal);
+		refusal = second;
+	}
+	/* Nanoseconds in a formula that was written for cycles would give a false figure. */
+	if (event_list_feeds_metric(events, index))
+		return take(refusal);
+	return fall_back_to_timer(terms, event, attr, refusal, notes);
+}
 
-	return generic_refusal ? fall_back_to_timer(terms, event, attr, generic_refusal, notes)
-			       : NULL;
+/* Whether a profile would take them for one event. */
+static bool look_alike(const struct event_spec *a, const struct event_spec *b)
+{
+	return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
+	       a->config2 == b->config2 && a->exclude_kernel == b->exclude_kernel &&
+	       a->exclude_user == b->exclude_user && a->precise == b->precise &&
+	       a->period == b->period && a->frequency == b->frequency &&
+	       strcmp(a->pmu, b->pmu) == 0 && strcmp(a->name, b->name) == 0;
 }
 
 /* The timer runs on every type of core, so it also replaces its event's other hybrid entries. */
@@ -205,44 +219,76 @@ static bool makes_redundant(const struct event_spec *kept, const struct event_sp
 {
 	if (kept->is_cycles && event_is_clock(kept) && other->cpus.count)
 		return strcmp(kept->requested, other->requested) == 0;
-	return kept->type == other->type && kept->config == other->config &&
-	       kept->config1 == other->config1 && kept->config2 == other->config2 &&
-	       kept->exclude_kernel == other->exclude_kernel &&
-	       kept->exclude_user == other->exclude_user && kept->precise == other->precise &&
-	       kept->period == other->period && kept->frequency == other->frequency &&
-	       strcmp(kept->pmu, other->pmu) == 0 && strcmp(kept->name, other->name) == 0;
+	return look_alike(kept, other) && kept->exclude_host == other->exclude_host &&
+	       kept->exclude_guest == other->exclude_guest &&
+	       (!other->group || other->group == kept->group);
 }
 
 static void remove_redundant(struct event_list *events, struct perf_event_attr *attrs)
 {
 	for (size_t i = events->count; i-- > 0;) {
 		for (size_t kept = 0; kept < events->count; kept++) {
-			if (kept != i && makes_redundant(&events->items[kept], &events->items[i])) {
-				remove_event(events, attrs, i);
-				break;
-			}
+			if (kept == i ||
+			    !makes_redundant(&events->items[kept], &events->items[i]) ||
+			    (events->items[i].cpus.count && event_list_feeds_metric(events, i)))
+				continue;
+			event_list_merge(events, i, kept);
+			memmove(&attrs[i], &attrs[i + 1], (events->count - i) * sizeof(*attrs));
+			break;
 		}
 	}
 }
 
-static void note_shared_counters(const struct negotiation *terms, const struct event_list *events,
-				 const struct perf_event_attr *attrs, struct string_list *notes)
+/* The samples of both would be added up, and so count double. */
+static struct error *refuse_lookalikes(const struct event_list *events)
 {
+	vector_for_each(event, events)
+		for (const struct event_spec *other = events->items; other < event; other++)
+			if (look_alike(event, other))
+				return error_set_remedy(
+					error_set_cause(
+						error_new("cannot sample %s twice", event->name),
+						"a profile could not tell the two apart"),
+					"name it once, or give each its own count");
+	return NULL;
+}
+
+static bool competes_on(const struct event_spec *event, const struct perf_event_attr *attr,
+			const char *pmu)
+{
+	return attr_is_hardware(attr) && !event->cpumask.count && !event->needs_slots &&
+	       strcmp(event->pmu, pmu) == 0;
+}
+
+/* Looks at the type of core that `first` is on, unless an earlier event is on it too. */
+static void note_shared_counters(const struct negotiation *terms, struct event_list *events,
+				 size_t first, const struct perf_event_attr *attrs,
+				 struct string_list *notes)
+{
+	const char *pmu = events->items[first].pmu;
 	struct perf_event_attr hardware[EVENT_LIMIT];
 	size_t count = 0;
 
-	for (size_t i = 0; i < events->count; i++)
-		if (attr_is_hardware(&attrs[i]) && !events->items[i].cpus.count)
+	for (size_t i = 0; i < events->count; i++) {
+		if (i < first && strcmp(events->items[i].pmu, pmu) == 0)
+			return;
+		if (competes_on(&events->items[i], &attrs[i], pmu))
 			hardware[count++] = attrs[i];
+	}
 
 	size_t at_once =
-		count > 1 ? probe_simultaneous(hardware, count, &(struct cpu_list){ 0 }) : count;
+		count > 1 ? probe_simultaneous(hardware, count, &events->items[first].cpus) : count;
 
+	/* We may not be allowed onto those cores. */
+	if (*pmu && !at_once)
+		return;
+	vector_for_each(event, events)
+		event->takes_turns |= at_once < count && strcmp(event->pmu, pmu) == 0;
 	if (at_once < count)
 		note_add(notes,
-			 "only %zu of these %zu events fit on the free hardware counters, so they "
-			 "take turns and their totals are estimates%s",
-			 at_once, count,
+			 "only %zu of these %zu events fit on the free hardware counters%s%s, so "
+			 "they take turns and their totals are estimates%s",
+			 at_once, count, *pmu ? " of " : "", pmu,
 			 terms->host->nmi_watchdog ? "; the NMI watchdog holds a counter, which "
 						     "'sudo sysctl kernel.nmi_watchdog=0' frees"
 						   : "");
@@ -254,7 +300,7 @@ struct error *negotiate_events(const struct negotiation *terms, struct event_lis
 	if (terms->whole_cpus && events->count)
 		TRY(trial_whole_cpu(terms, events->items[0].name));
 	for (size_t i = 0; i < events->count; i++)
-		TRY(negotiate_event(terms, &events->items[i], &attrs[i], notes));
+		TRY(negotiate_event(terms, events, i, &attrs[i], notes));
 	remove_redundant(events, attrs);
 	for (size_t i = 0; terms->sampling && i < events->count; i++) {
 		struct event_spec *event = &events->items[i];
@@ -263,6 +309,10 @@ struct error *negotiate_events(const struct negotiation *terms, struct event_lis
 			attrs[i].sample_freq = event->frequency = frequency_off_beat(event);
 		note_beat(event, notes);
 	}
-	note_shared_counters(terms, events, attrs, notes);
+	if (terms->sampling)
+		TRY(refuse_lookalikes(events));
+	TRY(groups_negotiate(terms->host, events, attrs, notes));
+	for (size_t i = 0; i < events->count; i++)
+		note_shared_counters(terms, events, i, attrs, notes);
 	return NULL;
 }

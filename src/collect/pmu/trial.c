@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "xperf/events/table.h"
 #include "xperf/events/tracepoint.h"
 #include "xperf/host/diagnosis.h"
 #include "xperf/host/pseudo.h"
@@ -31,36 +32,33 @@ void event_make_generic_cycles(struct event_spec *event)
 	event->config1 = event->config2 = 0;
 }
 
-/* Drivers have used all three for "not with these flags". */
-static bool is_about_form(int errnum)
+static bool names_guest_or_host(const struct event_spec *event)
 {
-	return errnum == EINVAL || errnum == EOPNOTSUPP || errnum == EPERM;
-}
-
-static int open_with_or_without_guest(const struct trial *trial, struct perf_event_attr *attr)
-{
-	int errnum = probe_open(attr, &trial->event->cpus);
-
-	if (!is_about_form(errnum) || !attr->exclude_guest)
-		return errnum;
-
-	struct perf_event_attr with_guest = *attr;
-
-	with_guest.exclude_guest = 0;
-	errnum = probe_open(&with_guest, &trial->event->cpus);
-	if (!errnum)
-		*attr = with_guest;
-	return errnum;
+	return event->exclude_host || event->exclude_guest;
 }
 
 static int open_most_precise(const struct trial *trial, struct perf_event_attr *attr)
 {
-	for (;; attr->precise_ip--) {
-		int errnum = open_with_or_without_guest(trial, attr);
+	const struct cpu_list *cpus = &trial->event->cpus;
 
-		if (!is_about_form(errnum) || !attr->precise_ip)
+	for (;; attr->precise_ip--) {
+		int errnum = names_guest_or_host(trial->event) ? probe_open(attr, cpus)
+							       : probe_open_host_or_all(attr, cpus);
+
+		/* To AMD's driver, a precise event that IBS cannot serve does not exist. */
+		if (!attr->precise_ip || (!errno_is_about_form(errnum) && errnum != ENOENT))
 			return errnum;
 	}
+}
+
+static bool opens_without_guest_modifier(const struct trial *trial)
+{
+	struct perf_event_attr attr = trial->attr;
+
+	attr.exclude_host = 0;
+	attr.exclude_guest = 1;
+	return names_guest_or_host(trial->event) &&
+	       !probe_open_host_or_all(&attr, &trial->event->cpus);
 }
 
 /* Whether the exclusion bits can be what a refused event fails on. One that opens when it is merely
@@ -75,9 +73,10 @@ static bool exclusion_is_suspect(const struct trial *trial)
 
 	counted.freq = 0;
 	counted.sample_period = 0;
-	counted.exclude_guest = 0;
-	return !trial->terms->host->lacks_pmu && probe_open(&counted, &trial->event->cpus) &&
-	       is_about_form(probe_open(&cycles, &trial->event->cpus)) &&
+	cycles.exclude_guest = trial->terms->features->exclude_guest;
+	return !trial->terms->host->lacks_pmu &&
+	       probe_open_host_or_all(&counted, &trial->event->cpus) &&
+	       errno_is_about_form(probe_open_host_or_all(&cycles, &trial->event->cpus)) &&
 	       !probe_open(&timer, &trial->event->cpus);
 }
 
@@ -86,12 +85,19 @@ static bool is_silent_without_kernel(const struct event_spec *event)
 	return event->type == PERF_TYPE_TRACEPOINT && !tracepoint_fires_in_user_mode(event->name);
 }
 
-static struct error *refuse_user_mode(const struct event_spec *event)
+static struct error *refuse(const struct event_spec *event, const char *cause, const char *remedy)
 {
 	struct error *err = error_new("cannot use the event '%s'", event->requested);
 
-	error_set_cause(err, "this tracepoint fires in kernel mode, so user mode would show none");
-	return error_set_remedy(err, "write it as %s", event->name);
+	return error_set_remedy(error_set_cause(err, "%s", cause), "%s", remedy);
+}
+
+static struct error *refuse_user_mode(const struct event_spec *event)
+{
+	autofree char *remedy = xasprintf("write it as %s", event->name);
+
+	return refuse(event, "this tracepoint fires in kernel mode, so user mode would show none",
+		      remedy);
 }
 
 static int open_in_some_form(struct trial *trial)
@@ -106,7 +112,7 @@ static int open_in_some_form(struct trial *trial)
 		attr->exclude_kernel = 1;
 		errnum = open_most_precise(trial, attr);
 	}
-	if (!is_about_form(errnum) || !attr_is_hardware(attr) ||
+	if (!errno_is_about_form(errnum) || !attr_is_hardware(attr) ||
 	    (!attr->exclude_kernel && !attr->exclude_user))
 		return errnum;
 
@@ -129,7 +135,8 @@ static enum counter_health check_health(const struct trial *trial)
 	struct event_spec cycles = *trial->event;
 	struct perf_event_attr attr = trial->attr;
 
-	if (!attr_is_hardware(&attr))
+	/* Our test loop runs in no guest. */
+	if (!attr_is_hardware(&attr) || attr.exclude_host)
 		return COUNTER_WORKS;
 	if (trial->event->is_cycles || (attr.type == PERF_TYPE_HARDWARE &&
 					(uint32_t)attr.config == PERF_COUNT_HW_INSTRUCTIONS))
@@ -175,11 +182,10 @@ static void accept_form(const struct trial *trial, struct event_spec *event,
 		if (event->type != PERF_TYPE_TRACEPOINT)
 			note_user_space_only(trial->terms, notes);
 	}
-	if (attr->precise_ip < event->precise) {
+	if (attr->precise_ip < event->precise && !event->precise_is_greatest)
 		note_add(notes, "%s has precision %u here, not the %u asked for", event->name,
 			 (unsigned)attr->precise_ip, event->precise);
-		event->precise = attr->precise_ip;
-	}
+	event->precise = attr->precise_ip;
 	if (event->exclude_kernel > attr->exclude_kernel ||
 	    event->exclude_user > attr->exclude_user) {
 		note_add(notes, "this CPU's counters cannot tell user mode from kernel mode, so %s",
@@ -190,17 +196,62 @@ static void accept_form(const struct trial *trial, struct event_spec *event,
 	}
 }
 
+static struct error *try_package_event(const struct negotiation *terms,
+				       const struct event_spec *event, struct perf_event_attr *attr)
+{
+	struct open_attempt attempt = { event->name, attr, -1, .cpu = event->cpumask.items[0] };
+
+	if (terms->sampling)
+		return refuse(
+			event,
+			"it counts for a whole package, so no sample could say what caused it",
+			"use 'xperf count'");
+	if (event->exclude_kernel || event->exclude_user || event->precise ||
+	    names_guest_or_host(event))
+		return refuse(event, "it counts for a whole package, whatever runs there",
+			      "leave out its modifiers");
+	*attr = (struct perf_event_attr){ 0 };
+	event_spec_to_attr(event, attr);
+
+	int errnum = probe_open_package(attr, attempt.cpu);
+
+	return errnum ? explain_open_failure(errnum, &attempt, terms->host) : NULL;
+}
+
+static struct perf_event_attr first_form(const struct negotiation *terms,
+					 const struct event_spec *event)
+{
+	struct perf_event_attr attr = { 0 };
+
+	event_spec_to_attr(event, &attr);
+	if (!names_guest_or_host(event))
+		attr.exclude_guest = terms->features->exclude_guest && attr_is_hardware(&attr);
+	/* Arm's drivers accept any precision, and ignore it. */
+	if (terms->host->is_arm && attr_is_hardware(&attr))
+		attr.precise_ip = 0;
+	/* A part of the slots does not open alone, so the slots are tried in its place. */
+	if (event->needs_slots)
+		attr.config = INTEL_SLOTS_CONFIG;
+	if (terms->sampling) {
+		attr.freq = !event->period;
+		attr.sample_period = event->period ? event->period : event->frequency;
+	}
+	return attr;
+}
+
 struct error *trial_run(const struct negotiation *terms, struct event_spec *event,
 			struct perf_event_attr *attr, struct string_list *notes)
 {
-	struct trial trial = { .terms = terms, .event = event };
+	struct trial trial = { .terms = terms, .event = event, .attr = first_form(terms, event) };
 
-	event_spec_to_attr(event, &trial.attr);
-	trial.attr.exclude_guest = terms->features->exclude_guest && attr_is_hardware(&trial.attr);
-	if (terms->sampling) {
-		trial.attr.freq = !event->period;
-		trial.attr.sample_period = event->period ? event->period : event->frequency;
-	}
+	if (event->cpumask.count)
+		return try_package_event(terms, event, attr);
+	if (event->needs_slots && terms->sampling)
+		return refuse(event, "the parts of the slots can be counted but not sampled",
+			      "use --metric topdown, which samples other events");
+	if (event->exclude_host && !attr_is_hardware(&trial.attr))
+		return refuse(event, "only the CPU's counters can count inside a guest",
+			      "leave out :mg");
 
 	int errnum = open_in_some_form(&trial);
 	struct open_attempt attempt = {
@@ -208,6 +259,7 @@ struct error *trial_run(const struct negotiation *terms, struct event_spec *even
 		.attr = &trial.attr,
 		.cpu = event->cpus.count ? event->cpus.items[0] : -1,
 		.exclusion_refused = trial.exclusion_refused,
+		.guest_modifier_refused = errnum && opens_without_guest_modifier(&trial),
 	};
 
 	if (errnum)
@@ -221,6 +273,7 @@ struct error *trial_run(const struct negotiation *terms, struct event_spec *even
 		return explain_counter_fault(health, &attempt, terms->host);
 	accept_form(&trial, event, notes);
 	*attr = trial.attr;
+	attr->config = event->config;
 	return NULL;
 }
 

@@ -61,7 +61,12 @@ struct error *ptrace_source_check(const struct recorder_options *options)
 	if (target_takes_whole_cpus(options->target))
 		return refuse("it follows processes, not the whole machine or a cgroup",
 			      "give a command or -p, or leave out --sampler");
+	if (options->events->metrics && options->events->metrics->count)
+		return refuse("it has one timer, and a metric needs the events themselves",
+			      "leave out --metric, or --sampler");
 	vector_for_each(event, options->events) {
+		if (event->exclude_host)
+			return refuse("it cannot see into a guest", "leave out :mg, or --sampler");
 		if (!event->is_cycles && !event_is_clock(event))
 			return refuse("it measures only CPU time, and cannot see other events",
 				      "leave out -e, or --sampler");

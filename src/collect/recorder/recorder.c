@@ -51,6 +51,11 @@ static struct recording describe(const struct recorder *recorder,
 		.separate_cpus = options->separate_cpus,
 	};
 
+	/* Borrowed: the description makes its own copy. */
+	if (options->events->metrics) {
+		recording.metrics.items = options->events->metrics->items;
+		recording.metrics.count = options->events->metrics->count;
+	}
 	if (options->place) {
 		recording.job = options->place->job;
 		recording.rank = options->rank->rank;

@@ -40,6 +40,37 @@ static bool should_run(const struct sampler *sampler, uint32_t channel)
 		sampler->channels[channel].is_prompt == sampler->is_prompt);
 }
 
+/* A CPU's leaders are opened just before its members. */
+static int newest_fd(const struct sampler *sampler, uint32_t channel)
+{
+	for (size_t i = sampler->events.count; i-- > 0;)
+		if (sampler->events.items[i].channel == channel)
+			return sampler->events.items[i].fd;
+	return -1;
+}
+
+/* The kernel may have lowered its greatest rate since the plan was made. Each sample carries its
+ * own weight, so a lower frequency changes no total. */
+static int open_within_rate(struct sampler *sampler, struct sampler_channel *channel,
+			    struct perf_event_attr *attr, const struct place *place, int cpu)
+{
+	int group_fd = channel->is_member ? newest_fd(sampler, channel->leader) : -1;
+
+	for (;;) {
+		int fd = system_event_open(attr, place->pid, cpu, group_fd, place->flags);
+
+		if (fd >= 0 || errno != EINVAL || !attr->freq)
+			return fd;
+
+		uint64_t limit = host_max_sample_rate();
+
+		errno = EINVAL;
+		if (!limit || limit >= attr->sample_freq)
+			return -1;
+		sampler->lowered_rate = channel->attr.sample_freq = attr->sample_freq = limit;
+	}
+}
+
 static struct error *open_event(struct sampler *sampler, uint32_t channel,
 				const struct cpu_rings *rings, const struct place *place)
 {
@@ -53,14 +84,15 @@ static struct error *open_event(struct sampler *sampler, uint32_t channel,
 		.cgroup = place->flags,
 	};
 
-	attr.disabled = true;
+	attr.disabled = !sampler->channels[channel].is_member;
 	attr.inherit = !sampler->cpu_target;
 	if (rings->is_away)
 		attr.sample_stack_user = plan_away_stack_copy(sampler->rings->sizes.away_bytes,
 							      attr.sample_stack_user);
-	attr.enable_on_exec = place->on_exec && should_run(sampler, channel);
+	attr.enable_on_exec = attr.disabled && place->on_exec && should_run(sampler, channel);
 
-	autoclose int fd = system_event_open(&attr, place->pid, rings->cpu, -1, place->flags);
+	autoclose int fd =
+		open_within_rate(sampler, &sampler->channels[channel], &attr, place, rings->cpu);
 
 	if (fd < 0 || system_event_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) != 0)
 		return explain_open_failure(errno, &attempt, sampler->host);
@@ -71,19 +103,27 @@ static struct error *open_event(struct sampler *sampler, uint32_t channel,
 	return NULL;
 }
 
+static struct error *open_channels(struct sampler *sampler, const struct cpu_rings *rings,
+				   const struct place *place, bool members)
+{
+	for (uint32_t i = 0; !is_side_band(sampler, i); i++) {
+		const struct sampler_channel *channel = &sampler->channels[i];
+		const struct cpu_list *cpus = channel->cpus;
+
+		if (!channel->retired && channel->is_member == members &&
+		    (!cpus || !cpus->count || cpu_list_has(cpus, rings->cpu)))
+			TRY(open_event(sampler, i, rings, place));
+	}
+	return NULL;
+}
+
 /* The side band comes first, so that no sample precedes the mappings that it needs. */
 static struct error *open_on_cpu(struct sampler *sampler, const struct cpu_rings *rings,
 				 const struct place *place)
 {
 	TRY(open_event(sampler, sampler->channel_count - 1, rings, place));
-	for (uint32_t channel = 0; !is_side_band(sampler, channel); channel++) {
-		const struct cpu_list *cpus = sampler->channels[channel].cpus;
-
-		if (!sampler->channels[channel].retired &&
-		    (!cpus || !cpus->count || cpu_list_has(cpus, rings->cpu)))
-			TRY(open_event(sampler, channel, rings, place));
-	}
-	return NULL;
+	TRY(open_channels(sampler, rings, place, false));
+	return open_channels(sampler, rings, place, true);
 }
 
 static struct error *open_on_thread(struct sampler *sampler, const struct place *place)
@@ -111,6 +151,13 @@ struct error *sampler_follow_command(struct sampler *sampler, pid_t held_child, 
 	return open_on_thread(sampler, &(struct place){ .pid = held_child, .on_exec = true });
 }
 
+static void switch_event(const struct sampler *sampler, const struct open_event *event, bool on)
+{
+	if (!sampler->channels[event->channel].is_member)
+		system_event_ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+				   0);
+}
+
 static void switch_events(const struct sampler *sampler, size_t first, bool side_band, bool on)
 {
 	for (size_t i = first; i < sampler->events.count; i++) {
@@ -118,8 +165,7 @@ static void switch_events(const struct sampler *sampler, size_t first, bool side
 
 		if (is_side_band(sampler, event->channel) == side_band &&
 		    (!on || should_run(sampler, event->channel)))
-			system_event_ioctl(event->fd,
-					   on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+			switch_event(sampler, event, on);
 	}
 }
 
@@ -260,10 +306,7 @@ void sampler_retire(struct sampler *sampler, uint32_t channel)
 static void update_events(const struct sampler *sampler)
 {
 	vector_for_each(event, &sampler->events)
-		system_event_ioctl(event->fd,
-				   should_run(sampler, event->channel) ? PERF_EVENT_IOC_ENABLE
-								       : PERF_EVENT_IOC_DISABLE,
-				   0);
+		switch_event(sampler, event, should_run(sampler, event->channel));
 }
 
 void sampler_set_prompt(struct sampler *sampler, bool is_prompt)
@@ -280,6 +323,10 @@ void sampler_deepen(struct sampler *sampler)
 		sampler->channels[channel].standby = false;
 	}
 	update_events(sampler);
+	/* Members first: they would start to run by themselves once their leader was closed. */
+	for (uint32_t channel = 0; channel < sampler->channel_count; channel++)
+		if (sampler->channels[channel].retired && sampler->channels[channel].is_member)
+			sampler_retire(sampler, channel);
 	for (uint32_t channel = 0; channel < sampler->channel_count; channel++)
 		if (sampler->channels[channel].retired)
 			sampler_retire(sampler, channel);
@@ -297,8 +344,8 @@ struct channel_totals sampler_totals(const struct sampler *sampler, uint32_t cha
 
 void sampler_close(struct sampler *sampler)
 {
-	vector_for_each(event, &sampler->events)
-		close(event->fd);
+	for (size_t i = sampler->events.count; i-- > 0;)
+		close(sampler->events.items[i].fd);
 	vector_clear(&sampler->events);
 	free(take(sampler->closed));
 	sampler->cpu_target = NULL;

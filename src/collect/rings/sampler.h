@@ -9,6 +9,9 @@ struct sampler_channel {
 	struct perf_event_attr attr;
 	const char *name;
 	const struct cpu_list *cpus; /* NULL or empty: all */
+	/* A member of a group starts and stops with this channel, and is retired with it. */
+	uint32_t leader;
+	bool is_member;
 	bool retired;
 	bool standby; /* open, and so inherited, but off until it replaces the channel before it */
 	bool is_prompt; /* these run in place of all the others, or not at all; see prompt.h */
@@ -37,6 +40,7 @@ struct sampler {
 	const struct target *cpu_target; /* set if events watch CPUs rather than threads */
 	bool sampling;
 	bool is_prompt;
+	uint64_t lowered_rate; /* the limit to which a frequency was last cut, or 0 */
 	VECTOR(struct open_event) events;
 	struct channel_totals *closed; /* for each channel */
 };

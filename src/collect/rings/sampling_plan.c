@@ -209,7 +209,7 @@ static void set_stream_format(const struct sampling_plan *plan, struct perf_even
 	attr->sample_id_all = plan->features.sample_id_all;
 	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-			    PERF_FORMAT_ID | (plan->features.lost_count ? PERF_FORMAT_LOST : 0);
+			    PERF_FORMAT_ID | (plan->features.lost_count ? FORMAT_LOST : 0);
 }
 
 /* 0 unless the event follows CPU time. */
@@ -259,6 +259,7 @@ static void add_sampled(struct sampling_plan *plan, const struct event_spec *eve
 		.period = attr.freq ? 0 : attr.sample_period,
 		.frequency = attr.freq ? attr.sample_freq : 0,
 		.precise = attr.precise_ip,
+		.counter_group = event->group,
 		.exclude_kernel = event->exclude_kernel,
 		.exclude_user = event->exclude_user,
 		.is_cycles = event->is_cycles,
@@ -398,6 +399,17 @@ static void add_side_band(struct sampling_plan *plan)
 	plan->meanings[plan->channel_count++].only_side_band = true;
 }
 
+/* Every event has the same kinds of copy, and the copies of one kind form a group of their own. */
+static void link_groups(struct sampling_plan *plan, const struct event_list *events)
+{
+	size_t each = plan->channel_count / events->count;
+
+	for (size_t i = 0; i < plan->channel_count; i++) {
+		plan->to_open[i].leader = event_list_leader(events, i / each) * each + i % each;
+		plan->to_open[i].is_member = plan->to_open[i].leader != i;
+	}
+}
+
 static bool all_have_a_rate(const struct event_list *events)
 {
 	vector_for_each(event, events)
@@ -439,6 +451,7 @@ struct error *sampling_plan_make(struct sampling_plan *plan, const struct record
 		if (plan->has_prompt_copies)
 			add_prompt_copy(plan, options);
 	}
+	link_groups(plan, options->events);
 	add_quick_copy(plan, options, attrs[0]);
 	add_side_band(plan);
 	if (!plan->race.enough_samples)
@@ -452,6 +465,20 @@ void sampling_plan_announce(struct sampling_plan *plan, uint32_t winner, struct 
 
 	if (reason)
 		note_timer(plan->meanings[winner].event.period, reason, notes);
+}
+
+void sampling_plan_lower_rate(struct sampling_plan *plan, uint64_t limit, struct string_list *notes)
+{
+	for (size_t i = 0; i < plan->channel_count; i++) {
+		const struct perf_event_attr *attr = &plan->to_open[i].attr;
+
+		if (attr->freq && plan->meanings[i].interval_ns)
+			plan->meanings[i].interval_ns = NS_PER_SECOND / attr->sample_freq;
+	}
+	note_add(notes,
+		 "the kernel has lowered kernel.perf_event_max_sample_rate, so sampling goes on at "
+		 "%" PRIu64 " Hz; weights still add up, but numbers of samples do not",
+		 limit);
 }
 
 void sampling_plan_vary(struct sampling_plan *plan, uint64_t run)

@@ -35,5 +35,9 @@ struct error *sampling_plan_make(struct sampling_plan *plan, const struct record
 /* Says at what rate the timer stands in for cycles, if that has yet to be said. */
 void sampling_plan_announce(struct sampling_plan *plan, uint32_t winner, struct string_list *notes);
 
+/* Follows the sampler, which has had to cut frequencies to `limit`. */
+void sampling_plan_lower_rate(struct sampling_plan *plan, uint64_t limit,
+			      struct string_list *notes);
+
 /* Gives each run another period, so that repeats of a short program sample other places in it. */
 void sampling_plan_vary(struct sampling_plan *plan, uint64_t run);

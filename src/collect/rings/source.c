@@ -171,6 +171,10 @@ static struct error *attach(struct source *source, pid_t held_child, bool sampli
 	rings->accounts = accounts_make(&rings->plan, &rings->sampler, rings->feed);
 	TRY(held_child ? sampler_follow_command(&rings->sampler, held_child, sampling)
 		       : sampler_attach(&rings->sampler, rings->options->target, sampling));
+	if (rings->sampler.lowered_rate)
+		sampling_plan_lower_rate(&rings->plan, rings->sampler.lowered_rate,
+					 rings->findings);
+	rings->sampler.lowered_rate = 0;
 	return wall_attach(rings->wall, held_child, sampling);
 }
 

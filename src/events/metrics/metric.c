@@ -39,10 +39,13 @@ struct error *metric_list_define(struct metric_list *metrics,
 	vector_for_each(metric, metrics) {
 		if (!name_is(metric->definition.name, definition->name))
 			continue;
-		if (strcmp(metric->definition.formula, definition->formula) == 0)
-			return NULL;
-		return error_set_remedy(error_new("two metrics are called '%s'", definition->name),
-					"give one of them another name");
+		if (strcmp(metric->definition.formula, definition->formula) != 0)
+			return error_set_remedy(
+				error_new("two metrics are called '%s'", definition->name),
+				"give one of them another name");
+		if (*definition->advice)
+			metric->definition.advice = string_pool_keep(strings, definition->advice);
+		return NULL;
 	}
 	if (metrics->count >= METRIC_LIMIT)
 		return error_set_remedy(error_new("there are more than %d metrics", METRIC_LIMIT),
@@ -124,6 +127,9 @@ static struct error *add_named(const struct metric_listing *listing, const char 
 			continue;
 		if (use == METRIC_SAMPLED)
 			definition.formula = entry->sampling_formula;
+		/* Without the other parts, nothing shows that this one is the largest. */
+		if (!name_is(definition.set, name))
+			definition.advice = "";
 		TRY(metric_list_define(metrics, &definition));
 		found = true;
 	}

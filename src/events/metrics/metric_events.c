@@ -135,6 +135,7 @@ static void group_events(struct event_catalog *catalog, struct event_list *event
 
 		if (!is_among(needed, i) || event->group || event->cpumask.count)
 			continue;
+		event->may_leave_group = !event->needs_slots;
 		event->group = group_to_join(catalog, events, needed, event);
 		if (!event->group)
 			event_list_start_group(events, event);
@@ -171,15 +172,14 @@ struct error *metrics_add_events(struct event_catalog *catalog, struct metric_li
 		}
 		group_events(catalog, events, needed);
 	}
+	events->metrics = metrics;
 	return NULL;
 }
 
 bool metric_is_grouped(const struct metric *metric, const struct event_list *events)
 {
-	uint32_t needed = 0;
+	uint32_t needed = metric_events(metric);
 
-	for (size_t i = 0; i < formula_input_count(metric->formula); i++)
-		needed |= metric->sources[i];
 	for (size_t i = 0; i < events->count; i++) {
 		for (size_t j = 0; j < i && is_among(needed, i); j++) {
 			const struct event_spec *a = &events->items[i];

@@ -13,26 +13,17 @@ from typing import Any, Iterator
 
 import pytest
 
+from counting import SPIN, by_name, count
 from harness import NOBODY, Word, Xperf, cannot_run, compile_program, need, need_root
 from machines import machine
 
 PAGES = 2000
-SPIN = ["sh", "-c", "i=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done"]
 Process = subprocess.Popen[str]
 
 
 @pytest.fixture(scope="session")
 def touchers(programs: Path) -> Path:
     return compile_program("page_touchers.c", programs / "page_touchers")
-
-
-def count(xperf: Xperf, *words: Word, **options: Any) -> Any:
-    xperf("count", "--format=json", "-f", "counts.json", *words, **options)
-    return json.loads((xperf.directory / "counts.json").read_text())
-
-
-def by_name(items: list[Any], field: str) -> dict[str, Any]:
-    return {item["name"]: item[field] for item in items}
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import pytest
 
 from event_specs import encode_all
 from harness import Xperf, cannot_run, need, run
+from machines import write_tree
 
 INTEL = {
     "skylake": "SKL/events/skylake", "icelakex": "ICX/events/icelakex",
@@ -67,13 +68,6 @@ def intel_encodings(published: Path, cpu: str) -> dict[str, tuple[int, int]]:
         result[event["EventName"]] = (FIXED.get(event["EventName"], config),
                                       int(event["MSRValue"], 0))
     return result
-
-
-def write_tree(root: Path, files: dict[str, str]) -> Path:
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
-    return root
 
 
 def posing(xperf: Xperf, scratch: Path, cpuinfo: str, pmus: dict[str, str]) -> Xperf:

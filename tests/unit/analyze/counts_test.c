@@ -42,7 +42,8 @@ static void the_table_is_in_ocounts_layout(void **state)
 			"\tinst_retired       2,000,000                25.00\n"
 			"\tr1                 0                        Event not counted\n"
 			"Ratios:\n"
-			"\t2.00 instructions per cycle\n");
+			"\t2.00 instructions per cycle (an estimate: its events were not on the "
+			"counters together)\n");
 }
 
 static void add_three_cpus(struct count_table *table)

@@ -8,6 +8,7 @@ struct count_ratio {
 	const char *words; /* what follows the number: " instructions per cycle" */
 	const struct count_row *row; /* the numerator */
 	double value;
+	bool is_together; /* else its terms are estimates from different times */
 };
 
 struct ratio_list {

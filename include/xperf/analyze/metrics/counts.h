@@ -48,6 +48,11 @@ uint64_t count_table_duration_ns(const struct count_table *table); /* of the mea
 bool count_table_is_scaled(const struct count_table *table);
 
 uint64_t count_row_mean(const struct count_row *row);
+/* Whether the kernel gives the event a scale or a unit, as it does for energy. */
+bool count_row_has_unit(const struct count_row *row);
+double count_row_value(const struct count_row *row); /* the mean, in that unit */
+/* Whether both were counted over the same time: in one group, or without a break. */
+bool count_rows_ran_together(const struct count_row *a, const struct count_row *b);
 double count_row_deviation(const struct count_row *row); /* the sample standard deviation */
 double count_row_deviation_percent(const struct count_row *row);
 double count_row_percent_counted(const struct count_row *row);

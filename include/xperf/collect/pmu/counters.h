@@ -1,4 +1,5 @@
-/* Counts events without sampling. A place is a thread with its heirs, or a CPU. */
+/* Counts events without sampling. A place is a thread with its heirs, a CPU, or one unit of a
+ * package. */
 #pragma once
 
 #include "xperf/collect/pmu/negotiate.h"

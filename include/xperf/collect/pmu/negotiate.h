@@ -25,6 +25,6 @@ void note_timer(uint64_t period_ns, const char *reason, struct string_list *note
 /* Rewrites `events` to what will really be opened, and says each departure in one line of `notes`.
  * attrs[i] (room for EVENT_LIMIT) then opens events->items[i]: it has the encoding, the exclusions
  * and, when sampling, the rate. A sampled event ends with exactly one of `period` and `frequency`
- * set; the clock events always with a period. */
+ * set; the clock events always with a period. Each group has one leader, and is known to fit. */
 struct error *negotiate_events(const struct negotiation *terms, struct event_list *events,
 			       struct perf_event_attr *attrs, struct string_list *notes);
