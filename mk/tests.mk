@@ -10,7 +10,7 @@ SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 SCRIPTED_SOURCES := $(wildcard tests/scripted/*.c)
 FUZZ_SOURCES := $(sort $(wildcard tests/fuzz/*.c))
 TEST_SOURCES := $(UNIT_SOURCES) $(SUPPORT_SOURCES) $(SCRIPTED_SOURCES) $(FUZZ_SOURCES)
-WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c tests/guests/*.c)
+WORKLOAD_SOURCES := $(wildcard tests/workloads/*.c tests/guests/*.c tests/portable/*.c)
 
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
