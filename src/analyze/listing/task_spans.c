@@ -19,6 +19,12 @@ static struct slice_range selected_slices(const struct query *query, uint32_t ru
 				  &query->profile->description.runs.items[run]);
 }
 
+/* Such a pick repeats that of one type of core. */
+static bool is_in_sum(const struct sample_index *index, const struct pick *pick)
+{
+	return index->columns && index->columns[pick->column].is_sum;
+}
+
 /* The tests that task times can take must choose the same counts as the whole selection did. */
 static struct error *check_selection(const struct sample_index *index, const uint32_t *events)
 {
@@ -26,6 +32,7 @@ static struct error *check_selection(const struct sample_index *index, const uin
 	const struct profile *profile = query->profile;
 	autofree bool *is_admitted = xcalloc(profile->contexts.count, sizeof(*is_admitted));
 	size_t admitted = 0;
+	size_t picked = 0;
 
 	for (size_t i = 0; i < profile->contexts.count; i++)
 		is_admitted[i] = events[profile->contexts.items[i].event] &&
@@ -38,7 +45,9 @@ static struct error *check_selection(const struct sample_index *index, const uin
 			    count->slice_start_ms >= slices.from_ms &&
 			    count->slice_start_ms < slices.to_ms;
 	}
-	if (admitted == index->picks.counts.count)
+	vector_for_each(pick, &index->picks.counts)
+		picked += !is_in_sum(index, pick);
+	if (admitted == picked)
 		return NULL;
 	return error_set_remedy(
 		error_new("the times of threads are not kept by binary, function or CPU"),
@@ -226,7 +235,7 @@ struct error *task_spans_select(const struct sample_index *index, struct task_sp
 
 	*spans = (struct task_spans){ 0 };
 	vector_for_each(pick, &index->picks.counts)
-		if (!index->columns || !index->columns[pick->column].is_sum)
+		if (!is_in_sum(index, pick))
 			events[pick->context->event] = pick->column + 1;
 	TRY(check_coverage(index));
 	TRY(check_selection(index, events));

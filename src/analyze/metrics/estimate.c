@@ -1,4 +1,5 @@
 /* A ratio's value and its margin of error. The page has the same arithmetic in its ratios.js. */
+#include <float.h>
 #include <math.h>
 
 #include "xperf/analyze/metrics/ratios.h"
@@ -108,7 +109,9 @@ int ratio_decimals(double value, int digits)
 	if (!isfinite(value) || value == 0)
 		return 0;
 
-	int decimals = digits - 1 - (int)floor(log10(fabs(value)));
+	/* 0.9999 is shown as 1.00. */
+	double rounded_up = fabs(value) / (1 - 0.5 * pow(10, -digits));
+	int decimals = digits - 1 - (int)floor(log10(fmin(rounded_up, DBL_MAX)));
 
 	return MAX(decimals, 0);
 }

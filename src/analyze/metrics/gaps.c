@@ -136,11 +136,13 @@ struct error *gaps_measure(const struct query *query, const struct column *colum
 			   struct ratio *ratio)
 {
 	double running_ns[FORMULA_MOST_INPUTS] = { 0 };
+	bool any_takes_a_counter = false; /* if none does, all are on all the time */
 
 	vector_for_each(term, &ratio->terms) {
 		const struct column *column = &columns[term->column];
 		struct column_facts facts = gather(query, column);
 
+		any_takes_a_counter |= takes_a_counter(column->event.event);
 		term->scale = 1;
 		term->period = facts.samples > 0 ? facts.weight / facts.samples
 						 : (double)column->event.event->period;
@@ -156,6 +158,6 @@ struct error *gaps_measure(const struct query *query, const struct column *colum
 				 "wherever those could matter",
 				 column->event.label);
 	}
-	ratio->is_grouped = is_grouped(query, columns, ratio);
+	ratio->is_together = !any_takes_a_counter || is_grouped(query, columns, ratio);
 	return set_scales(query, columns, running_ns, ratio);
 }

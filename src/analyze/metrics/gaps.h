@@ -4,7 +4,7 @@
 
 #include "xperf/analyze/metrics/ratios.h"
 
-/* Completes the terms, sets `is_grouped`, and adds notes to the query's. Fails if an event was
+/* Completes the terms, sets `is_together`, and adds notes to the query's. Fails if an event was
  * never on a counter. */
 struct error *gaps_measure(const struct query *query, const struct column *columns,
 			   struct ratio *ratio);

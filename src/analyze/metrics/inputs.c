@@ -181,9 +181,6 @@ static struct error *add_terms(const struct query *query, const struct column *c
 		    (column == facts->first || column->event.event != facts->first->event.event))
 			facts->core_types += hash_text(column->event.event->pmu);
 	}
-	if (!facts->first)
-		return error_set_remedy(error_new("%s is not among the chosen events", text),
-					"leave out event:, count: and unit-mask:");
 	return NULL;
 }
 
@@ -239,6 +236,10 @@ struct error *inputs_find(const struct query *query, const struct column *column
 
 	for (uint32_t i = 0; i < formula_input_count(formula); i++) {
 		TRY(add_terms(query, columns, count, i, ratio, &facts[i]));
+		if (!facts[i].first)
+			return error_set_remedy(error_new("%s is not among the chosen events",
+							  formula_input(formula, i)),
+						"leave out event:, count: and unit-mask:");
 		for (size_t j = 0; j < i; j++)
 			TRY(check_alike(query, formula, facts, j, i));
 	}

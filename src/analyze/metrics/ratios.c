@@ -153,7 +153,7 @@ static struct error *add_ratio(const struct query *query, const struct column *c
 			 "%s rests on too few samples, even over all rows; record for longer, or "
 			 "with shorter periods",
 			 definition->name);
-	if (!ratio.is_grouped)
+	if (!ratio.is_together)
 		note_add(query->notes,
 			 "%s is from events that were not on the counters together as one group",
 			 definition->name);
@@ -187,6 +187,14 @@ static void add_advice(const struct query *query, const struct figure *totals,
 
 		struct estimate estimate = ratio_estimate(ratio, totals);
 
+		if (estimate.value + estimate.margin < -PART_TOLERANCE ||
+		    estimate.value - estimate.margin > 100 + PART_TOLERANCE) {
+			note_add(&ratios->advice,
+				 "%s is not between 0 and 100%%, so the events disagree and cannot "
+				 "tell what bounds the program.",
+				 ratio->metric->definition.name);
+			return;
+		}
 		values[set.count] = estimate.value;
 		margins[set.count] = estimate.margin;
 		parts[set.count++] = *ratio->metric;

@@ -142,6 +142,23 @@ static void note_throttling(const struct event_summary *entry, const struct sett
 		 phrase_time(entry->throttled_ns).text, buffer_text(&slower));
 }
 
+/* An event does not wait for a counter while the program is on a type of core that it is not for.
+ * The longest-running event of that type tells how long that was. */
+static bool stands_for_other_cores(const struct summary *summary, const struct event_summary *entry,
+				   const struct event_summary *other)
+{
+	const char *pmu = other->event->pmu;
+
+	if (!*entry->event->pmu || !*pmu)
+		return false;
+	vector_for_each(rival, &summary->events)
+		if (rival->event->pmu == pmu &&
+		    (events_are_siblings(entry->event, rival->event) ||
+		     (COMPARE(rival->running_ns, other->running_ns) ?: COMPARE(rival, other)) > 0))
+			return false;
+	return true;
+}
+
 /* 100 where that cannot be told. */
 static double percent_on_counter(const struct summary *summary, const struct event_summary *entry)
 {
@@ -154,7 +171,8 @@ static double percent_on_counter(const struct summary *summary, const struct eve
 	    entry->time.cpu_ns / entry->time.runs < 20 * NS_PER_MS)
 		return 100;
 	vector_for_each(other, &summary->events)
-		if (events_are_siblings(entry->event, other->event))
+		if (events_are_siblings(entry->event, other->event) ||
+		    stands_for_other_cores(summary, entry, other))
 			running_ns += other->running_ns;
 	return percent_of(running_ns, entry->time.cpu_ns);
 }

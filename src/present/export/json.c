@@ -21,7 +21,7 @@ static void add_metrics(struct json_object *document, const struct ratios *ratio
 		json_add_text(object, "formula", ratio->metric->definition.formula);
 		add_ratio_value(object, "value", ratio->overall.value);
 		add_ratio_value(object, "margin", ratio->overall.margin);
-		json_add_bool(object, "grouped", ratio->is_grouped);
+		json_add_bool(object, "together", ratio->is_together);
 	}
 	json_add_texts(document, "advice", &ratios->advice);
 }

@@ -189,8 +189,8 @@ void records_blank(const struct table *table, struct flat_record *record)
 
 	blank.groups.items = (struct dimension_value[DIMENSION_LIMIT]){ 0 };
 	blank.branches.items = &(struct branch){ 0 };
-	blank.divisions.items =
-		&(struct division){ .spreads = &(struct spread){ 0 }, .shares = { &share, 1 } };
+	blank.divisions.items = &(struct division){ .spreads = &(struct spread){ 0 },
+						    .shares = { .items = &share, .count = 1 } };
 	blank.changes.items = (struct change *[]){ &(struct change){ 0 } };
 	fill(&(struct origin){ .table = &blank,
 			       .named = &row,

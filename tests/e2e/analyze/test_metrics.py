@@ -35,12 +35,12 @@ def test_ipc_is_that_of_perfs_sums(xperf: Xperf, name: str, instructions: int, c
     result = report(xperf, "--metric", "ipc")
     [ipc] = result["metrics"]
     assert ipc["value"] == pytest.approx(instructions / cycles, abs=1e-6)
-    assert ipc["grouped"] != any("not on the counters together" in w for w in result["warnings"])
+    assert ipc["together"] != any("not on the counters together" in w for w in result["warnings"])
     if name.startswith("armv7"):
         by_image = {row["image"]: row["ipc"] for row in
                     report(xperf, "--metric", "ipc", "-m", "lib")["rows"]}
         assert by_image["no-vmlinux"] == pytest.approx(164_599_314 / 258_725_536, abs=1e-6)
-        assert None in by_image.values() and not ipc["grouped"]
+        assert None in by_image.values() and not ipc["together"]
 
 
 def test_formulas_on_software_events(xperf: Xperf, split: Path) -> None:
@@ -53,6 +53,7 @@ def test_formulas_on_software_events(xperf: Xperf, split: Path) -> None:
     assert result["metrics"][0]["value"] == pytest.approx(
         weights["page-faults"] / weights["cpu-clock"] * 1e6, rel=1e-5)
     rates = {row["symbol"]: row["rate"] for row in result["rows"]}
+    assert result["metrics"][0]["together"]
     assert rates["half"] < 1 and rates["third"] is None
 
     exact = "--metric", "n=3*{page-faults}-{minor-faults}"
@@ -74,10 +75,17 @@ def test_formulas_on_software_events(xperf: Xperf, split: Path) -> None:
 def test_a_hybrid_cpu_is_ranked_by_the_sum(xperf: Xperf, scenes: Path) -> None:
     if not {0, 1} <= os.sched_getaffinity(0):
         cannot_run("the scripted hybrid machine needs CPUs 0 and 1")
-    script = f"taskset -c 0 {scenes} spin 150; taskset -c 1 {scenes} children 1 30"
+    script = f"taskset -c 0 {scenes} spin 150; taskset -c 1 {scenes} children 1 60"
     machine(xperf, "hybrid")("record", "-e", "cycles:250000", "sh", "-c", script)
     total, *parts, name = xperf("report", "-l", "-n").stdout.splitlines()[0].split()[::2]
     assert int(total) == int(parts[0]) + int(parts[1]) and name == "hot"
     rows = xperf.rows("-l")
     assert (rows[0]["symbol"], rows[0]["all_cores_samples"]) == ("hot", total)
     assert sum(int(row["samples"]) for row in rows) == xperf.info()["samples"]
+    assert "no lanes" not in xperf("export", "-o", "profile.html").stderr
+
+    machine(xperf, "hybrid")("record", "--metric", "topdown", "sh", "-c", script)
+    result = report(xperf, "-l")
+    assert {"retiring.cpu_core", "retiring.cpu_atom"} <= set(result["rows"][0])
+    assert all(metric["together"] for metric in result["metrics"])
+    assert not any("multiplexed" in warning for warning in result["warnings"])

@@ -172,7 +172,8 @@ static void margins_cover_the_truth(void **state)
 	(void)state;
 	assert_ok(metric_list_parse(NULL, "r={a}/{b}", METRIC_SAMPLED, &metrics));
 
-	struct ratio ratio = { .metric = metrics.items, .terms = { terms, ARRAY_SIZE(terms) } };
+	struct ratio ratio = { .metric = metrics.items,
+			       .terms = { .items = terms, .count = ARRAY_SIZE(terms) } };
 
 	for (int trial = 0; trial < 500; trial++) {
 		struct figure figures[2] = { 0 };
@@ -272,6 +273,21 @@ static void topdown_names_no_winner_of_a_close_race(void **state)
 	assert_contains(sketch_text(&fine, SYMBOLS), "frontend_bound: The CPU mostly");
 }
 
+static void topdown_draws_nothing_from_impossible_parts(void **state)
+{
+	static const struct count_of counts[] = {
+		{ "topdown.slots_p", 1000 },	  { "idq_uops_not_delivered.core", 100 },
+		{ "int_misc.uop_dropping", 400 }, { "topdown.backend_bound_slots", 900 },
+		{ "uops_retired.slots", 100 },	  { 0 },
+	};
+	scoped(sketch) sketch = sketch_begin();
+
+	(void)state;
+	add_topdown(&sketch, METRIC_SAMPLED, counts, 1);
+	assert_contains(sketch_text(&sketch, SYMBOLS), "frontend_bound is not between 0 and 100%");
+	assert_null(strstr(sketch_text(&sketch, SYMBOLS), "The CPU mostly"));
+}
+
 static struct profile_event on_core(struct profile_event event, const char *pmu, uint64_t type)
 {
 	event.pmu = pmu;
@@ -321,6 +337,7 @@ int main(void)
 		cmocka_unit_test(margins_cover_the_truth),
 		cmocka_unit_test(topdown_agrees_with_perf),
 		cmocka_unit_test(topdown_names_no_winner_of_a_close_race),
+		cmocka_unit_test(topdown_draws_nothing_from_impossible_parts),
 		cmocka_unit_test(hybrid_cpus_rank_by_the_sum),
 	};
 

@@ -28,7 +28,7 @@ struct estimate {
 struct ratio {
 	const struct metric *metric;
 	VECTOR(struct ratio_term) terms;
-	bool is_grouped; /* its events were on the counters together */
+	bool is_together; /* its events were on the counters together */
 	double least_tolerance;
 	double tolerance;
 	struct estimate overall; /* NAN if it is too uncertain to show */

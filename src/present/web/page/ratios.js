@@ -49,7 +49,7 @@ export class Ratio {
 			const error = RATIO_STANDARD_ERRORS * Math.sqrt(variance);
 
 			return Math.max(...[Math.max(weight - error, 0), weight + error + above].map((end) =>
-				Math.abs(this.formula.evaluate(weights.with(input, end)) - value)));
+				Math.abs(this.formula.evaluate(weights.map((own, i) => i === input ? end : own)) - value)));
 		});
 
 		return { value, margin: Math.hypot(...shifts) };
@@ -83,8 +83,9 @@ export class Ratio {
 }
 
 /**
+ * @template {{index: number}} Row
  * @param {View} view @param {(figures: Figures, index: number) => Cost} costOf
- * @param {string} suffix Of the titles. @returns {Column<{index: number}>[]}
+ * @param {string} suffix Of the titles. @returns {Column<Row>[]}
  */
 export function ratioColumns(view, costOf, suffix = "") {
 	return view.ratios.map((ratio) => {

@@ -4,6 +4,7 @@ import { byId, clipped, fill, make } from "./dom.js";
 import { ratioColumns } from "./ratios.js";
 import { Table } from "./table.js";
 /** @import { Cost, Costs } from "./costs.js" */
+/** @import { Column } from "./table.js" */
 /** @import { View } from "./view.js" */
 
 /** @param {View} view @param {number} line */
@@ -30,12 +31,15 @@ export function lineLabel(view, line) {
 export class SourcePanel {
 	/** @param {View} view */
 	constructor(view) {
+		/** @type {Column<{index: number, cost: Cost}>[]} */
+		const ratios = ratioColumns(view, (figures, index) => figures.matchedLines(view.matches).at(index));
+
 		this.view = view;
 		/** @type {Table<{index: number, cost: Cost}>} */
 		this.table = new Table(byId("line-table"), [
 			{ title: "Self", className: "number share", key: ({ cost }) => cost.weight,
 				cell: ({ cost }) => shareBar(view, cost.weight) },
-			...ratioColumns(view, (figures, index) => figures.matchedLines(view.matches).at(index)),
+			...ratios,
 			{ title: "Line", className: "origin",
 				key: ({ index }) => placeOf(view, index).replace(/\d+$/, (digits) => digits.padStart(10)),
 				cell: ({ index }) => clipped("", placeOf(view, index)) },
