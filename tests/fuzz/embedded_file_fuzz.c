@@ -29,22 +29,7 @@
 		buffer_put(seed, &code, sizeof(code));                                       \
 	} while (0)
 
-void fuzz_seeds(void)
-{
-	for (int is_wide = 0; is_wide < 2; is_wide++) {
-		scoped(buffer) seed = { 0 };
-
-		buffer_put_u8(&seed, 2);
-		if (is_wide)
-			PUT_LIBRARY(&seed, 64);
-		else
-			PUT_LIBRARY(&seed, 32);
-		memset(buffer_extend(&seed, PAGE), 0, PAGE);
-		fuzz_seed(seed.bytes, seed.size);
-	}
-}
-
-void fuzz_one(struct cursor input)
+static bool finds_library(struct cursor input)
 {
 	struct mmap_fields mmap = { .path = "outer", .size = PAGE };
 	struct mapper mapper = { .pid = UINT32_MAX, .tid = UINT32_MAX, .parent_pid = UINT32_MAX };
@@ -62,4 +47,26 @@ void fuzz_one(struct cursor input)
 	owned(elf_file) file = embedded_file_open(&mapper, &mmap, &start);
 
 	fuzz_require(!file || (start && start <= mmap.file_offset && start < outer.size));
+	return file;
+}
+
+void fuzz_seeds(void)
+{
+	for (int is_wide = 0; is_wide < 2; is_wide++) {
+		scoped(buffer) seed = { 0 };
+
+		buffer_put_u8(&seed, 2);
+		if (is_wide)
+			PUT_LIBRARY(&seed, 64);
+		else
+			PUT_LIBRARY(&seed, 32);
+		memset(buffer_extend(&seed, PAGE), 0, PAGE);
+		fuzz_require(finds_library(cursor_over(seed.bytes, seed.size, ORDER_HOST)));
+		fuzz_seed(seed.bytes, seed.size);
+	}
+}
+
+void fuzz_one(struct cursor input)
+{
+	finds_library(input);
 }
