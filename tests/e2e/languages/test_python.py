@@ -129,6 +129,16 @@ def test_an_interpreter_that_is_loaded_late(xperf: Xperf, scratch: Path) -> None
     assert weight_of(stacks(xperf), "shares", "work_50", "leaf_50")
 
 
+def test_time_in_native_code_points_to_the_language_view(xperf: Xperf) -> None:
+    xperf("record", "-g", "--sampler=ptrace", python(), "-c", """import time
+while time.process_time() < 1.5:
+    for _ in range(30000): pass
+    sum(range(100000))""")
+    for command in ("report", "-l"), ("annotate",):
+        assert "--frames=language charges them" in xperf(*command, status=None).stderr
+        assert "charges them" not in xperf(*command, "--frames=language", status=None).stderr
+
+
 def test_an_unknown_version_gets_a_note_and_no_frames(xperf: Xperf) -> None:
     said = xperf("record", "-g", python("3.10"), SCENES, "shares", 20, 2000).stderr
     assert said.count("is older than 3.11, so its stacks have only native frames") == 1
