@@ -244,6 +244,11 @@ const char *elf_file_path(const struct elf_file *file)
 	return file->path;
 }
 
+int elf_file_duplicate_descriptor(const struct elf_file *file)
+{
+	return fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+}
+
 uint64_t elf_file_mtime_s(const struct elf_file *file)
 {
 	return (uint64_t)file->status.st_mtim.tv_sec;

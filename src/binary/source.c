@@ -7,7 +7,6 @@
 #include "dwarf_repair.h"
 #include "go/table.h"
 #include "split_dwarf.h"
-#include "xperf/base/string_pool.h"
 #include "xperf/base/text.h"
 #include "xperf/binary/spans.h"
 
@@ -275,6 +274,25 @@ size_t source_map_find(struct source_map *map, uint64_t vaddr, const struct sour
 	}
 	*frames = map->frames.items;
 	return map->frames.count;
+}
+
+void source_map_list_files(struct source_map *map, struct string_pool *paths)
+{
+	Dwarf_Files *files;
+	size_t count;
+
+	vector_for_each(unit, &map->units) {
+		prepare_lines(map, unit);
+		if (dwarf_getsrcfiles(&unit->die, &files, &count) != 0)
+			continue;
+		for (size_t i = 0; i < count; i++) {
+			const char *path =
+				full_path(map, unit, dwarf_filesrc(files, i, NULL, NULL));
+
+			if (path)
+				string_pool_keep(paths, path);
+		}
+	}
 }
 
 void source_list_split_files(struct elf_file *debug, const struct debug_search *search,

@@ -31,9 +31,8 @@ static char *cache_path(void)
 	return xasprintf("/tmp/xperf-%u", (unsigned)geteuid());
 }
 
-static int open_directory(bool create)
+static int open_private(const char *path, bool create)
 {
-	autofree char *path = cache_path();
 	struct stat status;
 
 	if (create)
@@ -45,6 +44,45 @@ static int open_directory(bool create)
 	    (status.st_mode & (S_IWGRP | S_IWOTH)))
 		return -1;
 	return take_fd(&fd);
+}
+
+static int open_directory(bool create)
+{
+	autofree char *path = cache_path();
+
+	return open_private(path, create);
+}
+
+bool cache_is_wanted(void)
+{
+	const char *chosen = getenv("XPERF_CACHE_DIR");
+
+	return !chosen || *chosen;
+}
+
+static char *lasting_path(bool create)
+{
+	const char *base = getenv("XDG_CACHE_HOME");
+	const char *home = getenv("HOME");
+	autofree char *usual = is_ours(home) ? xasprintf("%s/.cache", home) : NULL;
+
+	if (getenv("XPERF_CACHE_DIR"))
+		return cache_path();
+	if (!base || *base != '/')
+		base = usual;
+	if (base && create)
+		mkdir(base, 0700);
+	return is_ours(base) ? xasprintf("%s/xperf", base) : cache_path();
+}
+
+char *cache_lasting_directory(const char *name, bool create)
+{
+	autofree char *parent = lasting_path(create);
+	autofree char *path = xasprintf("%s/%s", parent, name);
+	autoclose int parent_fd = open_private(parent, create);
+	autoclose int fd = parent_fd < 0 ? -1 : open_private(path, create);
+
+	return fd < 0 ? NULL : take(path);
 }
 
 int cache_open(const char *name)

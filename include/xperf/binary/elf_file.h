@@ -33,6 +33,8 @@ unsigned int elf_file_word_size(const struct elf_file *file); /* 4 or 8 */
 enum byte_order elf_file_order(const struct elf_file *file);
 /* As it was when the file was opened, or last found unchanged. */
 const struct stat *elf_file_status(const struct elf_file *file);
+/* One that the caller closes, or -1. */
+int elf_file_duplicate_descriptor(const struct elf_file *file);
 /* Whether it has been written to since it was opened. Renaming or deleting it does not count. */
 bool elf_file_changed(const struct elf_file *file);
 /* Reads its build id again, or else all of it if elf_file_id() has, to find a write that left no

@@ -1,6 +1,7 @@
 /* From a file offset to source lines and inlined calls. */
 #pragma once
 
+#include "xperf/base/string_pool.h"
 #include "xperf/binary/symbols.h"
 
 struct source_frame {
@@ -22,6 +23,9 @@ DEFINE_OWNED(source_map)
  * the next call, the strings as long as the map. A compilation unit is indexed once, when needed.
  */
 size_t source_map_find(struct source_map *map, uint64_t vaddr, const struct source_frame **frames);
+
+/* Adds every file that its line tables name, spelt as in a source_frame. */
+void source_map_list_files(struct source_map *map, struct string_pool *paths);
 
 /* For each .dwo that `debug` refers to, adds where it was found ("" if nowhere) and where the
  * compiler wrote it. */

@@ -9,3 +9,10 @@
 int cache_open(const char *name);
 /* Replaces the entry at once, for those who open it from then on. */
 void cache_store(const char *name, const struct buffer *contents);
+
+/* False if the user has set $XPERF_CACHE_DIR to nothing. */
+bool cache_is_wanted(void);
+/* The path of a private directory for what is large and should outlast a boot: `name` in
+ * $XPERF_CACHE_DIR, else in $XDG_CACHE_HOME/xperf, else in ~/.cache/xperf, else beside the entries
+ * above. NULL if there is none; otherwise the caller frees it. */
+char *cache_lasting_directory(const char *name, bool create);

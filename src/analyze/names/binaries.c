@@ -99,6 +99,7 @@ void binaries_free(struct binaries *binaries)
 		symbol_table_free((*binary)->symbols);
 		elf_file_free((*binary)->found.file);
 		free((*binary)->found.place);
+		free((*binary)->found.kept_tree);
 		free(*binary);
 	}
 	debuginfod_free(binaries->server);
@@ -135,6 +136,8 @@ static struct binary *find_binary(struct binaries *binaries, uint32_t index)
 		.missing_units = &binary->missing_units,
 	};
 	binary->found = image_search(image, search, &binary->debug_search);
+	if (binary->found.kept_tree)
+		binary->debug_search.archive = binary->found.kept_tree;
 	if (!binary->found.file)
 		binary->found.file =
 			debug_file_open(&image->id, image->path, &binary->debug_search);

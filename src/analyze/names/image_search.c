@@ -6,6 +6,7 @@
 
 #include "xperf/base/confined.h"
 #include "xperf/base/text.h"
+#include "xperf/binary/kept_builds.h"
 
 struct attempt {
 	const struct image *image;
@@ -80,6 +81,15 @@ static void try_places(struct attempt *attempt, const struct file_search *search
 	try_file(attempt, path, path);
 }
 
+static void try_kept_build(struct attempt *attempt)
+{
+	autofree char *tree = kept_build_find(&attempt->image->id, attempt->image->path);
+
+	try_under(attempt, tree, attempt->image->path);
+	if (attempt->found.file)
+		attempt->found.kept_tree = take(tree);
+}
+
 static void try_server(struct attempt *attempt, struct debuginfod *server)
 {
 	const struct image *image = attempt->image;
@@ -98,6 +108,8 @@ struct found_image image_search(const struct image *image, const struct file_sea
 	struct attempt attempt = { .image = image, .debug = debug };
 
 	try_places(&attempt, search);
+	if (!attempt.found.file && image->kind == IMAGE_FILE && search->kept_builds)
+		try_kept_build(&attempt);
 	if (!attempt.found.file && image->kind == IMAGE_FILE && debug->server)
 		try_server(&attempt, debug->server);
 	if (!attempt.found.file && !image->id.size && search->any_mtime) {

@@ -8,6 +8,7 @@
 struct found_image {
 	struct elf_file *file; /* NULL if no copy fits; the caller frees it */
 	char *place; /* where it is; the caller frees it */
+	char *kept_tree; /* if it is a kept build's, or else NULL; the caller frees it */
 	bool saw_misfit;
 	bool lacked_descriptors;
 	bool is_unproven; /* used only because the user insists */

@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 
 #include "xperf/base/clock.h"
+#include "xperf/base/confined.h"
 #include "xperf/base/file.h"
 #include "xperf/base/text.h"
+#include "xperf/binary/kept_builds.h"
 
 #define LARGEST_SOURCE (64 * MIB)
 #define LISTED_PATHS 3
@@ -15,7 +17,11 @@
 struct source_file {
 	struct source_text text; /* its path is NULL if it was not found */
 	char *bytes;
+	size_t size;
 	uint64_t mtime_s; /* 0 if it was fetched */
+	uint64_t changed_unix_ns;
+	uint32_t checked_for; /* the last image to ask; NO_INDEX if the user said where it is */
+	bool replaces_another; /* it is a kept copy, and the file now reads otherwise */
 };
 
 struct source_files {
@@ -29,6 +35,8 @@ struct source_files {
 	struct string_pool missing;
 	struct string_pool newer;
 	struct string_pool edited; /* scripts, since they were recorded */
+	struct string_pool replaced; /* by the kept copy */
+	struct string_pool ambiguous; /* the builds in the profile may differ in them */
 };
 
 struct source_files *source_files_new(const struct profile *profile, struct binaries *binaries,
@@ -43,13 +51,18 @@ struct source_files *source_files_new(const struct profile *profile, struct bina
 	return files;
 }
 
+static void source_file_clear(struct source_file *file)
+{
+	vector_clear(&file->text.lines);
+	free(file->bytes);
+}
+
 void source_files_free(struct source_files *files)
 {
 	if (!files)
 		return;
 	vector_for_each(file, &files->files) {
-		vector_clear(&(*file)->text.lines);
-		free((*file)->bytes);
+		source_file_clear(*file);
 		free(*file);
 	}
 	vector_clear(&files->files);
@@ -58,13 +71,15 @@ void source_files_free(struct source_files *files)
 	string_pool_clear(&files->missing);
 	string_pool_clear(&files->newer);
 	string_pool_clear(&files->edited);
+	string_pool_clear(&files->replaced);
+	string_pool_clear(&files->ambiguous);
 	free(files);
 }
 
 /* As for compilers, a line ends in LF, CR LF or CR. */
-static void split_lines(struct source_file *file, size_t size)
+static void split_lines(struct source_file *file)
 {
-	char *end = file->bytes + size;
+	char *end = file->bytes + file->size;
 
 	for (char *next = file->bytes; next < end; next++) {
 		vector_push(&file->text.lines, next);
@@ -98,7 +113,9 @@ static bool try_path(struct source_files *files, struct source_file *file, const
 	file->text.path = string_pool_keep(&files->found_paths, path);
 	file->mtime_s = (uint64_t)status.st_mtime;
 	file->bytes = buffer_take_text(&bytes);
-	split_lines(file, size);
+	file->size = size;
+	file->changed_unix_ns = file_changed_unix_ns(&status);
+	split_lines(file);
 	return true;
 }
 
@@ -126,7 +143,57 @@ static void list_places(const struct file_search *search, const char *path,
 		string_list_add(places, "%s%s", search->archive, path);
 	if (search->root && *path == '/')
 		string_list_add(places, "%s%s", search->root, path);
-	string_list_add(places, "%s", path);
+}
+
+static bool try_kept_copy(struct source_files *files, struct source_file *file, uint32_t image,
+			  const char *path)
+{
+	const struct image *build = &files->profile->images.items[image];
+	autofree char *tree = files->search->kept_builds && *path == '/'
+				      ? kept_build_find(&build->id, build->path)
+				      : NULL;
+	autofree char *confined = path_confine(path);
+	autofree char *copy = tree ? xasprintf("%s%s", tree, confined) : NULL;
+
+	if (!copy || !try_path(files, file, copy))
+		return false;
+	file->text.path = string_pool_keep(&files->found_paths, path);
+	return true;
+}
+
+static bool have_same_text(const struct source_file *a, const struct source_file *b)
+{
+	return a->bytes && b->bytes && a->size == b->size &&
+	       memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+/* The kept copy is what was compiled, so it outranks a file that has changed since the link. */
+static bool try_own_place(struct source_files *files, struct source_file *file, uint32_t image,
+			  const char *path)
+{
+	const struct elf_file *binary = binaries_file(files->binaries, image);
+	bool is_there = try_path(files, file, path);
+	struct source_file kept = { 0 };
+
+	if (!binary ||
+	    (is_there && file->changed_unix_ns <= file_written_unix_ns(elf_file_status(binary))) ||
+	    !try_kept_copy(files, &kept, image, path))
+		return is_there;
+	kept.replaces_another = is_there && !have_same_text(file, &kept);
+	source_file_clear(file);
+	*file = kept;
+	return true;
+}
+
+/* A profile can hold two builds of one source, but each path is shown only once. */
+static void check_other_build(struct source_files *files, struct source_file *file, uint32_t image,
+			      const char *path)
+{
+	scoped(source_file) other = { 0 };
+
+	if (try_own_place(files, &other, image, path) && !have_same_text(file, &other))
+		string_pool_keep(&files->ambiguous, path);
+	file->checked_for = image;
 }
 
 static void seek(struct source_files *files, struct source_file *file, uint32_t image,
@@ -136,10 +203,17 @@ static void seek(struct source_files *files, struct source_file *file, uint32_t 
 	struct elf_file *binary = binaries_file(files->binaries, image);
 	scoped(string_list) places = { 0 };
 
+	file->checked_for = NO_INDEX;
 	list_places(files->search, path, &places);
 	vector_for_each(place, &places)
 		if (try_path(files, file, *place))
 			return;
+	if (try_own_place(files, file, image, path)) {
+		file->checked_for = image;
+		if (file->replaces_another)
+			string_pool_keep(&files->replaced, path);
+		return;
+	}
 
 	autofree char *copy =
 		server && binary && *path == '/'
@@ -173,8 +247,10 @@ const struct source_text *source_files_find(struct source_files *files, uint32_t
 		seek(files, files->files.items[number], image, path);
 	}
 
-	const struct source_file *file = files->files.items[number];
+	struct source_file *file = files->files.items[number];
 
+	if (file->checked_for != NO_INDEX && file->checked_for != image)
+		check_other_build(files, file, image, path);
 	if (binary && file->mtime_s > elf_file_mtime_s(binary))
 		string_pool_keep(&files->newer, file->text.path);
 	if (!binary && is_newer_than_recordings(files->profile, file->mtime_s))
@@ -198,7 +274,18 @@ void source_files_add_notes(const struct source_files *files)
 	autofree char *missing = list_some(&files->missing.strings);
 	autofree char *newer = list_some(&files->newer.strings);
 	autofree char *edited = list_some(&files->edited.strings);
+	autofree char *replaced = list_some(&files->replaced.strings);
+	autofree char *ambiguous = list_some(&files->ambiguous.strings);
 
+	if (*replaced)
+		note_add(files->notes, "%s changed after the recording; the recorded text is shown",
+			 replaced);
+	if (*ambiguous)
+		note_add(
+			files->notes,
+			"the builds in this profile differ in %s, so some samples are on the wrong "
+			"lines",
+			ambiguous);
 	if (*edited)
 		note_add(files->notes,
 			 "%s changed after the recording began, so samples may be on the wrong "

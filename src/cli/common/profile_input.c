@@ -258,6 +258,7 @@ struct analysis *profile_input_analysis(const struct profile_input *input,
 	struct file_search with_archive = *search;
 
 	with_archive.archive = input->selection.archive ?: search->archive;
+	with_archive.kept_builds = !input->as_oprofile;
 	if (!input->as_oprofile)
 		spins_mark(input->profile, &with_archive);
 	frame_view_apply(input->profile, input->frames);

@@ -151,6 +151,7 @@ int record_job_run(const struct record_request *request, struct string_list *not
 	if (!err && request->daemon && it.ready_fd < 0)
 		return status;
 	it.request.job.needs_control = request->daemon;
+	it.request.job.recorder.keeps_builds = !request->as_operf;
 	err = err ?: join_parallel_job(&it) ?: job_new(&it.request.job, &listener, notes, &job);
 	if (err)
 		return fail_once(&it, err,

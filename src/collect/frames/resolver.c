@@ -1,6 +1,7 @@
 #include "xperf/collect/frames/resolver.h"
 
 #include "xperf/base/sort.h"
+#include "xperf/collect/track/build_keeper.h"
 
 struct frame_resolver *frame_resolver_new(struct tracker *tracker, const char *vmlinux,
 					  struct string_list *notes)
@@ -45,6 +46,7 @@ uint32_t frame_resolver_image(struct frame_resolver *resolver, struct code_image
 		image->profile_index = profile_image(resolver->profile, image->kind, image->path,
 						     code_image_id(image));
 		image->profile_epoch = resolver->epoch;
+		build_keeper_offer(resolver->keeper, image);
 	}
 	return image->profile_index;
 }

@@ -5,7 +5,9 @@
 #include "xperf/base/text.h"
 #include "xperf/collect/recorder/disk_sink.h"
 #include "xperf/collect/recorder/driver.h"
+#include "xperf/collect/track/build_keeper.h"
 #include "xperf/collect/wall/event.h"
+#include "xperf/host/cache.h"
 #include "xperf/host/pseudo.h"
 
 #define CHECKPOINT_NS NS_PER_SECOND
@@ -17,6 +19,7 @@ struct recorder {
 	struct source *source;
 	struct disk_sink *disk;
 	struct driver *driver;
+	struct build_keeper *keeper; /* may be NULL */
 	bool is_monotonic; /* the source's times are ours */
 	bool has_paused;
 
@@ -106,6 +109,10 @@ struct error *recorder_new(const struct recorder_options *options, struct string
 
 	made->is_monotonic = folding.monotonic;
 	made->driver = driver_new(disk_sink_base(made->disk), &folding, &made->findings, notes);
+	/* The ranks of a job mostly run the same binaries, and share a home directory. */
+	if (options->keeps_builds && cache_is_wanted() && !(options->rank && options->rank->rank))
+		made->keeper = build_keeper_new();
+	aggregator_resolver(driver_aggregator(made->driver))->keeper = made->keeper;
 	TRY(begin_session(made, &recording));
 	TRY(made->source->type->connect(made->source, driver_aggregator(made->driver),
 					&made->findings));
@@ -120,6 +127,7 @@ void recorder_free(struct recorder *recorder)
 	if (recorder->source)
 		recorder->source->type->free(recorder->source);
 	driver_free(recorder->driver);
+	build_keeper_free(recorder->keeper);
 	disk_sink_free(recorder->disk);
 	if (recorder->options.place && !recorder->started_ns)
 		rank_place_abandon(recorder->options.place);
@@ -264,7 +272,9 @@ void recorder_end_run(struct recorder *recorder, const struct command_end *end)
 
 struct error *recorder_finish(struct recorder *recorder)
 {
-	return driver_finish_recording(recorder->driver);
+	TRY(driver_finish_recording(recorder->driver));
+	build_keeper_store(recorder->keeper);
+	return NULL;
 }
 
 struct profile *recorder_whole_profile(const struct recorder *recorder)
@@ -277,7 +287,10 @@ static struct error *rotate(struct recorder *recorder)
 	fold(recorder, FOLD_ALL_SO_FAR, false);
 	close_run(recorder);
 	stretch_run_to_now(recorder);
-	TRY(recorder_finish(recorder));
+	TRY(driver_finish_recording(recorder->driver));
+	/* The ptrace source would take a child of ours for part of a running command. */
+	if (recorder->options.target)
+		build_keeper_store(recorder->keeper);
 	TRY(disk_sink_next_session(recorder->disk));
 
 	struct recording recording = describe(recorder, &(struct aggregator_options){ 0 });

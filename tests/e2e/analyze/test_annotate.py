@@ -155,6 +155,7 @@ def test_odd_sources_behave(recorded: Path, scratch: Path) -> None:
 
 
 def test_a_missing_source_or_another_build(xperf: Xperf, scratch: Path) -> None:
+    xperf.env["XPERF_CACHE_DIR"] = ""
     app = record_own(xperf, "-fdebug-prefix-map=/=/../../\033gone/")
     result = xperf("annotate")
     assert re.search(r"inlined.c:9 \(inlined step\)\n", result.stdout)
@@ -176,6 +177,7 @@ def strip(app: Path, debug: Path) -> None:
 
 @pytest.mark.parametrize("kind", ["dwz", "dwo"])
 def test_an_archive_needs_no_original(xperf: Xperf, scratch: Path, kind: str) -> None:
+    xperf.env["XPERF_CACHE_DIR"] = ""
     app = record_own(xperf, *(["-gsplit-dwarf"] if kind == "dwo" else []))
     if kind == "dwz":
         twin = shutil.copy(app, app.with_name("twin"))
@@ -259,6 +261,7 @@ def debuginfod(files: dict[str, Path], asked: list[str]) -> Iterator[str]:
 
 
 def test_debuginfod_is_asked_only_on_request(xperf: Xperf, scratch: Path) -> None:
+    xperf.env["XPERF_CACHE_DIR"] = ""
     app = record_own(xperf)
     strip(app, scratch / "served/debug")
     files = {"debuginfo": scratch / "served/debug",

@@ -210,6 +210,7 @@ def test_inlined_functions(xperf: Xperf, scratch: Path) -> None:
 
 
 def test_lines_come_only_from_the_recorded_build(xperf: Xperf, scratch: Path) -> None:
+    xperf.env["XPERF_CACHE_DIR"] = ""
     app = compile_program("inlined.c", scratch / "app", "-g", "-Wl,--build-id=0x12345678")
     xperf("record", app)
     names, lines = xperf.rows("-l"), xperf.rows("-dgx")

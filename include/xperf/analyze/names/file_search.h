@@ -12,6 +12,7 @@ struct file_search {
 	const char *vmlinux; /* the kernel's file */
 	struct string_list source_directories;
 	struct string_list source_prefixes; /* dropped before a source is sought in those */
+	bool kept_builds; /* the copies that `record` keeps serve for what has changed */
 	bool debuginfod; /* ask the servers of $DEBUGINFOD_URLS for what is missing */
 	fetch_progress *show_progress; /* may be NULL */
 	bool show_search; /* note each place tried, and why it was rejected */

@@ -14,6 +14,7 @@ struct unnamed_frame {
 
 struct sample;
 struct python_processes;
+struct build_keeper;
 
 /* How a walker gets the language runtimes' rules for generated code, without knowing of them. */
 struct generated_rules {
@@ -32,6 +33,7 @@ struct frame_resolver {
 
 	struct generated_rules generated_rules; /* set by the runtimes */
 	struct python_processes *python_processes; /* set by a source that can read their frames */
+	struct build_keeper *keeper; /* set by the recorder, or NULL */
 	struct profile *profile;
 	uint64_t epoch; /* changes whenever the profile's tables start afresh */
 	struct id_map named; /* the functions that the profile has */

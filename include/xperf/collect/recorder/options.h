@@ -48,4 +48,5 @@ struct recorder_options {
 	bool separate_cpus;
 	bool start_paused;
 	bool native_frames_only;
+	bool keeps_builds; /* of the user's own binaries, in the cache */
 };
