@@ -124,15 +124,17 @@ static uint64_t build_key(const struct image *image)
  * rebuilt. So that they still match, what either side can decode serves for both. */
 static void decode_names(struct matcher *matcher, const struct query *query)
 {
-	for (uint32_t i = 0; i < query->profile->images.count; i++) {
-		vector_for_each(function, &query->profile->images.items[i].functions) {
+	vector_for_each(image, &query->profile->images) {
+		uint32_t number = (uint32_t)(image - query->profile->images.items);
+
+		vector_for_each(function, &image->functions) {
 			if (!function->name || !demangle_needs_marks(function->name))
 				continue;
 
 			autofree char *bare =
 				xstrndup(function->name, length_without_marks(function->name));
 			autofree char *plain = demangle(bare, query->options->demangle);
-			const char *decoded = symbolizer_demangle(query->symbolizer, i, bare);
+			const char *decoded = symbolizer_demangle(query->symbolizer, number, bare);
 
 			if (strcmp(decoded, plain) != 0 && strcmp(decoded, bare) != 0)
 				id_map_put(&matcher->decoded, hash_text(bare))->pointer =
