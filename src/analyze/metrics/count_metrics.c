@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#define TOLERATED_POINTS 10
+
 static struct counted_metric evaluate(const struct count_table *table, const struct count_row *rows,
 				      const struct metric *metric)
 {
@@ -32,6 +34,13 @@ static struct counted_metric evaluate(const struct count_table *table, const str
 	return result;
 }
 
+/* A formula's corrections can take a part slightly out of range. Far out, the counts contradict
+ * each other, and no advice can rest on them. */
+static double plausible_part(double percent)
+{
+	return percent >= -TOLERATED_POINTS && percent <= 100 + TOLERATED_POINTS ? percent : NAN;
+}
+
 /* Each type of core divides its own slots, so each has its own largest part. */
 static void mark_bottlenecks(const struct metric_list *metrics, struct counted_metric *results)
 {
@@ -39,7 +48,9 @@ static void mark_bottlenecks(const struct metric_list *metrics, struct counted_m
 		double values[METRIC_LIMIT];
 
 		for (size_t j = 0; j < metrics->count; j++)
-			values[j] = strcmp(results[j].pmu, results[i].pmu) ? 0 : results[j].value;
+			values[j] = strcmp(results[j].pmu, results[i].pmu)
+					    ? 0
+					    : plausible_part(results[j].value);
 		results[i].is_bottleneck =
 			metrics_bottleneck(metrics, values) == &metrics->items[i];
 	}

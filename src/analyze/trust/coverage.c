@@ -65,7 +65,6 @@ static void add_tally(struct view *view, const struct profile_event *event, cons
 	view->covered_ns += covered_ns;
 	view->missed_ns += tally->throttled_ns + tally->lost_samples * interval_ns;
 	view->interval_ns = MAX(view->interval_ns, event->period ? interval_ns : 0);
-	view->is_time = event_is_time(event) || event->is_cycles;
 	view->sees_user |= !event->exclude_user;
 	view->sees_kernel |= !event->exclude_kernel;
 }
@@ -76,6 +75,22 @@ static bool are_halves_of_a_clock(const struct profile_event *a, const struct pr
 	       b->exclude_user;
 }
 
+/* Whether `other` ran longest on a type of core that `event` is not for, as with top-down. */
+static bool fills_in_for(const struct profile_event *events, const struct run *run,
+			 const struct profile_event *event, const struct tally *other)
+{
+	const char *pmu = events[other->event].pmu;
+
+	if (!*event->pmu || !*pmu)
+		return false;
+	vector_for_each(rival, &run->tallies)
+		if (events[rival->event].pmu == pmu &&
+		    (events_are_siblings(event, &events[rival->event]) ||
+		     (COMPARE(rival->running_ns, other->running_ns) ?: COMPARE(rival, other)) > 0))
+			return false;
+	return true;
+}
+
 /* That of the event that covers most, and if possible of one that measures time. */
 static struct view best_view(const struct description *description, const struct run *run,
 			     const uint64_t *weights, const uint64_t *samples)
@@ -84,16 +99,18 @@ static struct view best_view(const struct description *description, const struct
 	struct view best = { 0 };
 
 	vector_for_each(tally, &run->tallies) {
-		struct view view = { 0 };
+		const struct profile_event *event = &events[tally->event];
+		struct view view = { .is_time = event_is_time(event) || event->is_cycles };
 
 		for (size_t i = 0; i < run->tallies.count; i++) {
 			const struct tally *other = &run->tallies.items[i];
+			bool is_part = events_are_siblings(event, &events[other->event]) ||
+				       fills_in_for(events, run, event, other);
 
-			if (events_are_siblings(&events[tally->event], &events[other->event]) ||
-			    are_halves_of_a_clock(&events[tally->event], &events[other->event]))
+			if (is_part || are_halves_of_a_clock(event, &events[other->event]))
 				add_tally(&view, &events[other->event], run, other, weights[i],
 					  samples[i]);
-			if (events_are_siblings(&events[tally->event], &events[other->event]))
+			if (is_part)
 				view.running_ns += other->running_ns;
 		}
 		if (view.is_time != best.is_time ? view.is_time

@@ -90,10 +90,11 @@ static uint64_t pooled_ns(const struct event_list *events, const struct reading 
 		core_types++;
 	}
 	/* Nothing timed the other cores, but an event with its own counter has missed nothing. */
-	return core_types == 1 && !event->takes_turns ? UINT64_MAX : total_ns;
+	return core_types == 1 ? UINT64_MAX : total_ns;
 }
 
-void readings_credit_other_cores(const struct event_list *events, struct reading *readings)
+/* Time that no type of core accounts for went to another profiler. */
+static void credit_by_siblings(const struct event_list *events, struct reading *readings)
 {
 	uint64_t running_ns[EVENT_LIMIT] = { 0 };
 
@@ -104,10 +105,73 @@ void readings_credit_other_cores(const struct event_list *events, struct reading
 	for (size_t i = 0; i < events->count; i++) {
 		size_t leader = event_list_leader(events, i);
 
-		running_ns[leader] = MAX(running_ns[leader], running_ns[i]);
+		running_ns[leader] = MIN(running_ns[leader], running_ns[i]);
 	}
 	for (size_t i = 0; i < events->count; i++)
 		if (events->items[i].cpus.count)
 			readings[i].running_ns = MIN(running_ns[event_list_leader(events, i)],
 						     readings[i].enabled_ns);
+}
+
+/* The longest that an event ran on this one's type of core. */
+static uint64_t longest_on_type(const struct event_list *events, const struct reading *readings,
+				const struct event_spec *event)
+{
+	uint64_t longest_ns = 0;
+
+	for (size_t i = 0; i < events->count; i++)
+		if (strcmp(events->items[i].pmu, event->pmu) == 0)
+			longest_ns = MAX(longest_ns, readings[i].running_ns);
+	return longest_ns;
+}
+
+static bool is_first_of_type(const struct event_list *events, const struct event_spec *event)
+{
+	for (const struct event_spec *other = events->items; other < event; other++)
+		if (strcmp(other->pmu, event->pmu) == 0)
+			return false;
+	return event->cpus.count;
+}
+
+/* The time on a type of core is known if its events take no turns. The rest is divided among the
+ * other types, in proportion to how long their events ran. */
+static void credit_with_turns(const struct event_list *events, struct reading *readings)
+{
+	uint64_t longest_ns[EVENT_LIMIT] = { 0 };
+	uint64_t known_ns = 0;
+	uint64_t in_turns_ns = 0;
+
+	for (size_t i = 0; i < events->count; i++) {
+		const struct event_spec *event = &events->items[i];
+
+		longest_ns[i] = longest_on_type(events, readings, event);
+		if (is_first_of_type(events, event))
+			*(event->takes_turns ? &in_turns_ns : &known_ns) += longest_ns[i];
+	}
+	for (size_t i = 0; i < events->count; i++) {
+		struct reading *it = &readings[i];
+		double rest_ns = (double)it->enabled_ns - (double)known_ns;
+		double on_type_ns = 0;
+
+		if (!events->items[i].cpus.count)
+			continue;
+		if (events->items[i].takes_turns && in_turns_ns)
+			on_type_ns = rest_ns * (double)longest_ns[i] / (double)in_turns_ns;
+		it->running_ns = on_type_ns > (double)it->running_ns
+					 ? (uint64_t)((double)it->enabled_ns *
+						      (double)it->running_ns / on_type_ns)
+					 : it->enabled_ns;
+	}
+}
+
+void readings_credit_other_cores(const struct event_list *events, struct reading *readings)
+{
+	bool has_turns = false;
+
+	vector_for_each(event, events)
+		has_turns |= event->cpus.count && event->takes_turns;
+	if (has_turns)
+		credit_with_turns(events, readings);
+	else
+		credit_by_siblings(events, readings);
 }

@@ -71,18 +71,23 @@ void accounts_close(struct accounts *accounts, struct run *run)
 uint64_t run_time_on_counters(const struct description *description, const struct run *run)
 {
 	const struct profile_event *events = description->events.items;
+	scoped(id_map) by_core_type = { 0 };
 	uint64_t longest_ns = 0;
+	uint64_t on_core_types_ns = 0;
 
 	vector_for_each(tally, &run->tallies) {
-		const struct profile_event *event = &events[tally->event];
-		uint64_t time_ns = tally->running_ns;
+		const char *pmu = events[tally->event].pmu;
+
+		longest_ns = MAX(longest_ns, tally->running_ns);
+		if (!*pmu)
+			continue;
 
 		/* The strings come from one pool, so equal ones have one address. */
-		vector_for_each(other, &run->tallies)
-			if (events[other->event].requested == event->requested &&
-			    events[other->event].pmu != event->pmu)
-				time_ns += other->running_ns;
-		longest_ns = MAX(longest_ns, time_ns);
+		struct id_entry *type = id_map_put(&by_core_type, (uintptr_t)pmu);
+
+		type->number = MAX(type->number, tally->running_ns);
 	}
-	return longest_ns;
+	id_map_for_each(type, &by_core_type)
+		on_core_types_ns += type->number;
+	return MAX(longest_ns, on_core_types_ns);
 }

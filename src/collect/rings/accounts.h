@@ -27,5 +27,5 @@ void accounts_take_round(struct accounts *accounts, const struct drain_round *ro
  * very end, which no record announces. */
 void accounts_close(struct accounts *accounts, struct run *run);
 
-/* The longest that any event was counted, adding up the core types of a hybrid CPU. */
+/* The longest that any event was counted. On a hybrid CPU, that of each type of core adds up. */
 uint64_t run_time_on_counters(const struct description *description, const struct run *run);

@@ -108,8 +108,10 @@ static bool survives(struct candidate *candidate, const struct record *record)
 		return false;
 	if (record->tid != candidate->id.tid)
 		return true;
+	/* Each event that is sampled reports the same switch. */
 	if (candidate->left_ns)
-		return false;
+		return record->type == PERF_RECORD_SWITCH &&
+		       record->misc & PERF_RECORD_MISC_SWITCH_OUT;
 
 	uint64_t gap_ns = record->time_ns - candidate->time_ns;
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from counting import SPIN, by_name, count, refusal, stored
-from harness import Xperf, await_ready, compile_program, cue, finish, start
+from harness import Xperf, await_ready, compile_program, cue, finish, need, start
 from machines import intel, machine, made_up
 
 PAGES = 2000
@@ -127,6 +127,20 @@ def test_topdown_gives_what_a_sapphire_rapids_gave(xperf: Xperf) -> None:
         f"\n{bottleneck['advice']}\n")
     assert "only in a group that slots leads" in refusal(server, "count", "-e", "topdown-retiring")
     assert "counted but not sampled" in refusal(server, "record", "-e", "{slots,topdown-retiring}")
+
+
+def test_counts_that_contradict_each_other_give_no_advice(xperf: Xperf) -> None:
+    """Here every slot is dropped, and yet a quarter of them retire."""
+    server = made_up(xperf, "pmu=works driver=intel", intel(143), {"cpu/type": "4"})
+    metrics = count(server, "--metric", "topdown", *SPIN)["metrics"]
+    assert by_name(metrics, "value")["frontend_bound"] < -50
+    assert not [metric for metric in metrics if "advice" in metric]
+
+
+def test_python_frames_are_read_for_several_events(xperf: Xperf) -> None:
+    script = "def work(): return [str(i) for i in range(100000)]\nfor _ in range(40): work()"
+    xperf("record", "-g", "--metric", FAULTS, need("/usr/bin/python3"), "-c", script)
+    assert "work" in {row["symbol"] for row in xperf.rows("-l", "--inclusive")}
 
 
 @pytest.mark.parametrize("options", [[], ["-g", "--repeat", "2"]])

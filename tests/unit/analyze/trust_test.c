@@ -284,6 +284,25 @@ static void core_types_are_judged_together(void **state)
 	assert_string_equal(sketch_folded(&sketch), "app;app+0x1100 10\napp;main 990\n");
 }
 
+static void another_event_may_cover_the_other_cores(void **state)
+{
+	scoped(sketch) sketch = sketch_begin();
+	struct profile_event small = { HARDWARE("cycles", 1000), .pmu = "cpu_atom",
+				       .requested = "cpu_atom::cycles" };
+	struct profile_event big = { HARDWARE("slots", 1000), .pmu = "cpu_core",
+				     .requested = "cpu_core::slots" };
+	scoped(summary) summary = { 0 };
+
+	(void)state;
+	sketch.profile->description.runs.items[0].user_ns = 100 * MS;
+	sketch_event(&sketch, small)->running_ns = 10 * MS;
+	sketch_samples(&sketch, "main", 100);
+	sketch_event(&sketch, big)->running_ns = 90 * MS;
+	sketch_samples(&sketch, "main", 900);
+	summary_compute(sketch.profile, &summary);
+	assert_int_equal(summary.covered_ns, 100 * MS);
+}
+
 static void losses_are_not_covered(void **state)
 {
 	scoped(sketch) sketch = sketch_begin();
@@ -310,6 +329,7 @@ int main(void)
 		cmocka_unit_test(unnamed_generated_code_has_a_remedy),
 		cmocka_unit_test(a_jvm_that_was_read_needs_no_flags),
 		cmocka_unit_test(core_types_are_judged_together),
+		cmocka_unit_test(another_event_may_cover_the_other_cores),
 		cmocka_unit_test(losses_are_not_covered),
 	};
 
