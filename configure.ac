@@ -60,6 +60,14 @@ AS_IF([test "$with_capstone" != no], [
 	AS_IF([test "$have_capstone" = yes], [AC_DEFINE([HAVE_CAPSTONE])],
 		[test "$with_capstone" = yes], [missing="$missing libcapstone"],
 		[AC_MSG_WARN([without Capstone, annotate cannot show assembly])])])
+AC_ARG_WITH([ncurses], [AS_HELP_STRING([--without-ncurses], [leave out view and top])])
+AS_IF([test "$with_ncurses" != no], [
+	AC_SEARCH_LIBS([tigetstr], [tinfow tinfo ncursesw])
+	AC_CHECK_HEADER([curses.h],
+		[AC_SEARCH_LIBS([wadd_wch], [ncursesw], [have_ncurses=yes])], [], [AC_INCLUDES_DEFAULT])
+	AS_IF([test "$have_ncurses" = yes], [AC_DEFINE([HAVE_NCURSES])],
+		[test "$with_ncurses" = yes], [missing="$missing libncursesw"],
+		[AC_MSG_WARN([without ncursesw, view and top cannot run])])])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([not found:$missing
 Run 'make deps' to install what is missing.])])
 

@@ -8,7 +8,7 @@
 void die_out_of_memory(void)
 {
 	fputs("xperf: out of memory\n", stderr);
-	_exit(125);
+	quick_exit(125); /* so that a full-screen command gives the terminal back */
 }
 
 static void *checked(void *memory)

@@ -229,24 +229,6 @@ static struct error *read_request(const struct record_options *options,
 	return read_times(options, request);
 }
 
-static char *describe_subject(const struct record_options *options, const struct target *target,
-			      const char *const *command)
-{
-	if (command)
-		return text_command_line(command);
-	if (target->kind == TARGET_CGROUP)
-		return xasprintf("cgroup %s", options->target.cgroup);
-	if (target->kind == TARGET_CPUS)
-		return xstrdup("the whole machine");
-
-	autofree char *pids = string_list_join(&options->target.processes, ",");
-
-	bool are_several = target->pids.count > 1 && !options->descendants;
-
-	return xasprintf("%s %s%s", are_several ? "processes" : "process", pids,
-			 options->descendants ? " and descendants" : "");
-}
-
 static struct error *choose_events(struct record_options *options, bool as_operf,
 				   struct recorder_options *recorder, struct metric_list *metrics,
 				   struct string_list *notes)
@@ -310,7 +292,8 @@ static int run(int argc, const char **argv)
 	if (err)
 		return fail(err, as_operf ? EXIT_FAILURE : EXIT_XPERF_FAILED);
 
-	autofree char *subject = describe_subject(&options, &target, request.job.command);
+	autofree char *subject = describe_subject(&options.target, options.descendants, &target,
+						  request.job.command);
 
 	request.job.recorder.subject = subject;
 	request.job.recorder.vmlinux = vmlinux;

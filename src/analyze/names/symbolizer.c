@@ -1,6 +1,7 @@
 #include "xperf/analyze/names/symbolizer.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
@@ -304,6 +305,40 @@ const char *symbolizer_symbol_name(struct symbolizer *symbolizer, uint32_t symbo
 		entry->name = string_pool_keep(&symbolizer->names, name);
 	}
 	return entry->name;
+}
+
+static const char *path_of(const struct symbolizer *symbolizer, const struct symbol *symbol)
+{
+	return symbol->image == NO_INDEX ? ""
+					 : symbolizer->profile->images.items[symbol->image].path;
+}
+
+/* Of the functions, only a script's have a source here. */
+static uint64_t place_of(const struct symbol *function)
+{
+	return function->source.file ? hash_text(function->source.file) : function->file_offset + 1;
+}
+
+struct function_id symbolizer_function_id(struct symbolizer *symbolizer, uint32_t symbol)
+{
+	const struct entry *entry = &symbolizer->entries.items[symbol];
+	bool has_place = entry->symbol.kind == SYMBOL_FUNCTION &&
+			 (entry->symbol.source.file || !entry->identity.name);
+
+	return (struct function_id){ .name = symbolizer_symbol_name(symbolizer, symbol),
+				     .path = path_of(symbolizer, &entry->symbol),
+				     .kind = entry->symbol.kind,
+				     .place = has_place ? place_of(&entry->symbol) : 0 };
+}
+
+bool symbolizer_symbol_is(struct symbolizer *symbolizer, uint32_t symbol,
+			  const struct function_id *id)
+{
+	const struct symbol *known = symbolizer_symbol(symbolizer, symbol);
+
+	return known->kind == id->kind && (!id->place || id->place == place_of(known)) &&
+	       strcmp(path_of(symbolizer, known), id->path) == 0 &&
+	       strcmp(symbolizer_symbol_name(symbolizer, symbol), id->name) == 0;
 }
 
 bool symbolizer_is_kernel(const struct symbolizer *symbolizer, uint32_t symbol)

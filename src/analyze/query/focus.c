@@ -15,20 +15,24 @@ enum verdict {
 	MATCHES
 };
 
-/* One value of --focus. Each symbol and frame is judged once. */
+/* One value of --focus, or one function. Each symbol and frame is judged once. */
 struct matcher {
 	const struct query *query;
 	struct string_list names;
+	const struct function_id *function; /* may be NULL */
 	struct id_map symbols;
 	uint8_t *frames;
 };
 
-static struct matcher matcher_begin(const struct query *query, const char *pattern)
+static struct matcher matcher_begin(const struct query *query, const char *pattern,
+				    const struct function_id *function)
 {
 	struct matcher matcher = { .query = query,
+				   .function = function,
 				   .frames = xcalloc(query->profile->frames.count, 1) };
 
-	selection_add_symbols(&matcher.names, pattern);
+	if (pattern)
+		selection_add_symbols(&matcher.names, pattern);
 	return matcher;
 }
 
@@ -45,6 +49,9 @@ static bool symbol_matches(struct matcher *matcher, uint32_t symbol)
 
 	if (verdict->number == UNJUDGED) {
 		verdict->number = MISSES;
+		if (matcher->function &&
+		    symbolizer_symbol_is(matcher->query->symbolizer, symbol, matcher->function))
+			verdict->number = MATCHES;
 		vector_for_each(name, &matcher->names)
 			if (symbol_filter_name_means(matcher->query->symbol_filter, *name, symbol))
 				verdict->number = MATCHES;
@@ -72,11 +79,13 @@ static bool marker_matches(struct matcher *matcher, enum stack_quality quality)
 	       symbol_matches(matcher, symbolizer_marker(matcher->query->symbolizer, quality));
 }
 
-/* Takes the counts that miss the pattern out of `is_kept`. Returns whether any count has it. */
-static bool narrow(const struct query *query, const char *pattern, bool *is_kept)
+/* Takes the counts that miss the pattern, or with NULL the function, out of `is_kept`. Returns
+ * whether any count has it. */
+static bool narrow(const struct query *query, const char *pattern,
+		   const struct function_id *function, bool *is_kept)
 {
 	const struct profile *profile = query->profile;
-	scoped(matcher) matcher = matcher_begin(query, pattern);
+	scoped(matcher) matcher = matcher_begin(query, pattern, function);
 	autofree bool *stack_matches = xcalloc(profile->stacks.count, sizeof(bool));
 	bool any = false;
 
@@ -99,13 +108,15 @@ bool *focus_judge_counts(const struct query *query)
 {
 	size_t count = query->profile->counts.count;
 
-	if (!query->selection->focus.count)
+	if (!query->selection->focus.count && !query->selection->focused_count)
 		return NULL;
 
 	bool *is_kept = memset(xcalloc(count, sizeof(bool)), true, count * sizeof(bool));
 
 	vector_for_each(pattern, &query->selection->focus)
-		narrow(query, *pattern, is_kept);
+		narrow(query, *pattern, NULL, is_kept);
+	for (size_t i = 0; i < query->selection->focused_count; i++)
+		narrow(query, NULL, &query->selection->focused_functions[i], is_kept);
 	return is_kept;
 }
 
@@ -158,9 +169,10 @@ struct error *focus_empty_error(const struct query *query)
 	autofree char *patterns = string_list_join(&query->selection->focus, " and ");
 
 	vector_for_each(pattern, &query->selection->focus)
-		if (!narrow(query, *pattern, ignored))
+		if (!narrow(query, *pattern, NULL, ignored))
 			return explain_unknown(query, *pattern);
-	return error_new("none of the chosen samples has a stack through %s", patterns);
+	return error_new("none of the chosen samples has a stack through %s",
+			 query->selection->focused_count ? "the functions in focus" : patterns);
 }
 
 void focus_add_note(const struct query *query, const struct picks *picks, uint64_t left_out)

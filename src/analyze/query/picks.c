@@ -39,7 +39,8 @@ static bool passes_symbol_test(const struct filter *filter, uint32_t frame)
 {
 	const struct query *query = filter->query;
 
-	if (!query->selection->symbols.count && !query->selection->excluded_symbols.count)
+	if (!query->selection->symbols.count && !query->selection->excluded_symbols.count &&
+	    !query->selection->function)
 		return true;
 
 	uint32_t symbol = symbolizer_leaf(query->symbolizer, frame);
@@ -136,6 +137,8 @@ static char *list_candidates(const struct filter *filter, enum test test)
 
 struct error *picks_no_symbol_error(const struct query *query)
 {
+	if (query->selection->function)
+		return error_new("none of the chosen samples fell in this function's own code");
 	vector_for_each(name, &query->selection->symbols) {
 		struct inlined_call call = inlining_find(query, *name);
 

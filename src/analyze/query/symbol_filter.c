@@ -89,7 +89,9 @@ static uint64_t judge_symbol(struct symbol_filter *filter, uint32_t symbol)
 	if (verdict->number)
 		return verdict->number;
 	verdict->number = SYMBOL_JUDGED;
-	if (symbol_is_listed(filter, &selection->symbols, symbol))
+	if (selection->function
+		    ? symbolizer_symbol_is(filter->symbolizer, symbol, selection->function)
+		    : symbol_is_listed(filter, &selection->symbols, symbol))
 		verdict->number |= SYMBOL_INCLUDED;
 	if (symbol_is_listed(filter, &selection->excluded_symbols, symbol))
 		verdict->number |= SYMBOL_EXCLUDED;
@@ -98,7 +100,8 @@ static uint64_t judge_symbol(struct symbol_filter *filter, uint32_t symbol)
 
 bool symbol_filter_includes(struct symbol_filter *filter, uint32_t symbol)
 {
-	return !filter->selection->symbols.count || judge_symbol(filter, symbol) & SYMBOL_INCLUDED;
+	return (!filter->selection->symbols.count && !filter->selection->function) ||
+	       judge_symbol(filter, symbol) & SYMBOL_INCLUDED;
 }
 
 bool symbol_filter_excludes(struct symbol_filter *filter, uint32_t symbol)

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "xperf/base/text.h"
+
 void event_options_clear(struct event_options *options)
 {
 	string_list_clear(&options->events);
@@ -99,4 +101,21 @@ struct error *select_target(const struct target_options *options, bool has_comma
 	if (options->cgroup)
 		return target_from_cgroup(options->cgroup, target);
 	return has_command ? NULL : target_from_cpus(options->cpus, target);
+}
+
+char *describe_subject(const struct target_options *options, bool with_descendants,
+		       const struct target *target, const char *const *command)
+{
+	if (command)
+		return text_command_line(command);
+	if (target->kind == TARGET_CGROUP)
+		return xasprintf("cgroup %s", options->cgroup);
+	if (target->kind == TARGET_CPUS)
+		return xstrdup("the whole machine");
+
+	autofree char *pids = string_list_join(&options->processes, ",");
+	bool are_several = target->pids.count > 1 && !with_descendants;
+
+	return xasprintf("%s %s%s", are_several ? "processes" : "process", pids,
+			 with_descendants ? " and descendants" : "");
 }

@@ -42,3 +42,6 @@ void target_options_clear(struct target_options *options);
 /* Insists on exactly one target. If that is the command, `target` is left alone. */
 struct error *select_target(const struct target_options *options, bool has_command,
 			    struct target *target);
+/* The command line, or with NULL the target in words. The caller frees it. */
+NEVER_NULL char *describe_subject(const struct target_options *options, bool with_descendants,
+				  const struct target *target, const char *const *command);

@@ -5,6 +5,7 @@
 #include "xperf/base/text.h"
 #include "xperf/collect/recorder/disk_sink.h"
 #include "xperf/collect/recorder/driver.h"
+#include "xperf/collect/recorder/live_sink.h"
 #include "xperf/collect/track/build_keeper.h"
 #include "xperf/collect/wall/event.h"
 #include "xperf/host/cache.h"
@@ -17,7 +18,7 @@ struct recorder {
 	struct string_list findings; /* until the driver passes them on */
 	struct string_list departures; /* from what was asked for; every session stores them */
 	struct source *source;
-	struct disk_sink *disk;
+	struct disk_sink *disk; /* NULL if the options have a live sink */
 	struct driver *driver;
 	struct build_keeper *keeper; /* may be NULL */
 	bool is_monotonic; /* the source's times are ours */
@@ -77,7 +78,12 @@ static struct error *begin_session(struct recorder *recorder, const struct recor
 {
 	driver_begin_recording(recorder->driver, recording, &recorder->departures);
 	recorder->session_started_ns = clock_monotonic_ns();
-	return disk_sink_test(recorder->disk);
+	return recorder->disk ? disk_sink_test(recorder->disk) : NULL;
+}
+
+static struct error *publish(struct recorder *recorder)
+{
+	return recorder->disk ? disk_sink_publish(recorder->disk) : NULL;
 }
 
 struct error *recorder_new(const struct recorder_options *options, struct string_list *notes,
@@ -103,12 +109,15 @@ struct error *recorder_new(const struct recorder_options *options, struct string
 		target_note_children(options->target, notes);
 	vector_for_each(note, notes)
 		note_add(&made->departures, "%s", *note);
-	TRY(disk_sink_open(&storing, &made->disk));
+	if (!options->live)
+		TRY(disk_sink_open(&storing, &made->disk));
 
+	struct sink *sink =
+		options->live ? live_sink_base(options->live) : disk_sink_base(made->disk);
 	struct recording recording = describe(made, &folding);
 
 	made->is_monotonic = folding.monotonic;
-	made->driver = driver_new(disk_sink_base(made->disk), &folding, &made->findings, notes);
+	made->driver = driver_new(sink, &folding, &made->findings, notes);
 	/* The ranks of a job mostly run the same binaries, and share a home directory. */
 	if (options->keeps_builds && cache_is_wanted() && !(options->rank && options->rank->rank))
 		made->keeper = build_keeper_new();
@@ -186,7 +195,7 @@ struct error *recorder_start(struct recorder *recorder)
 		return NULL;
 	recorder->started_ns = clock_monotonic_ns();
 	recorder->checkpoint_due_ns = recorder->started_ns + CHECKPOINT_NS;
-	return disk_sink_publish(recorder->disk);
+	return publish(recorder);
 }
 
 static void fold(struct recorder *recorder, enum fold_extent extent, bool is_checkpoint_due)
@@ -279,7 +288,7 @@ struct error *recorder_finish(struct recorder *recorder)
 
 struct profile *recorder_whole_profile(const struct recorder *recorder)
 {
-	return disk_sink_whole_profile(recorder->disk);
+	return recorder->disk ? disk_sink_whole_profile(recorder->disk) : NULL;
 }
 
 static struct error *rotate(struct recorder *recorder)
@@ -291,20 +300,25 @@ static struct error *rotate(struct recorder *recorder)
 	/* The ptrace source would take a child of ours for part of a running command. */
 	if (recorder->options.target)
 		build_keeper_store(recorder->keeper);
-	TRY(disk_sink_next_session(recorder->disk));
+	if (recorder->disk)
+		TRY(disk_sink_next_session(recorder->disk));
+	else
+		live_sink_restart(recorder->options.live);
 
 	struct recording recording = describe(recorder, &(struct aggregator_options){ 0 });
 
 	TRY(begin_session(recorder, &recording));
 	begin_run(recorder, clock_monotonic_ns(), false);
 	tracker_recount_tasks(tracker_of(recorder));
-	TRY(disk_sink_publish(recorder->disk));
+	TRY(publish(recorder));
 	recorder->status.rotations++;
 	return NULL;
 }
 
 static uint64_t rotation_due_ns(const struct recorder *recorder)
 {
+	if (recorder->options.live && live_sink_is_full(recorder->options.live))
+		return 0;
 	return recorder->options.rotate_ns
 		       ? recorder->session_started_ns + recorder->options.rotate_ns
 		       : UINT64_MAX;
@@ -356,5 +370,5 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 
 int recorder_directory(const struct recorder *recorder)
 {
-	return disk_sink_directory(recorder->disk);
+	return recorder->disk ? disk_sink_directory(recorder->disk) : -1;
 }

@@ -286,7 +286,8 @@ static void print_function(struct layout *layout, const struct row *row, bool is
 	line_text(line, "%s", indent);
 	line_text(line, "%s", row->kind == ROW_APPLICATION ? row->application : row->symbol);
 	if (row->kind == ROW_PRUNED)
-		line_text(line, "[%u smaller callees]", branch.pruned);
+		line_text(line, "[%u smaller %s]", branch.pruned,
+			  layout->table->query->selection->from_leaves ? "callers" : "callees");
 	if (row->is_inlined || branch.is_recursive || row->kind == ROW_SELF)
 		line_text(line, "%s%s%s", row->is_inlined ? " [inlined]" : "",
 			  branch.is_recursive ? " [recursive]" : "",

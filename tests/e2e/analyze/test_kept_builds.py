@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, WORKLOADS, Xperf, compile_program, need, run, wait_until
+from harness import (BUILD, WORKLOADS, Xperf, await_ready, compile_program, finish, need, run,
+                     wait_until)
 
 HOT_LINE = "x = (x ^ (x >> 7)) * 31;"
 
@@ -68,11 +69,12 @@ def test_two_builds(xperf: Xperf, scratch: Path, home: Path) -> None:
     (scratch / "app").unlink()
     result = xperf("diff", "--inline", "--format=tsv")
     assert result.stdout.count("step") == 1 and "recorded file" not in result.stderr
-    assert "is not there" in Xperf(scratch, BUILD / "opannotate", xperf.env)("-s", status=1).stderr
+    opannotate = Xperf(scratch, BUILD / "opannotate", xperf.env)
+    assert "is not there" in opannotate("-s", "-i", "work", status=1).stderr
 
     # Whoever else can write there could plant a source.
     os.chmod(home / ".cache/xperf", 0o777)
-    assert "is not there" in xperf("annotate", status=1).stderr
+    assert "is not there" in xperf("annotate", "work", status=1).stderr
 
 
 def test_a_source_that_was_edited_before_the_recording(xperf: Xperf, scratch: Path,
@@ -87,8 +89,12 @@ def test_a_source_that_was_edited_before_the_recording(xperf: Xperf, scratch: Pa
 
 def test_a_binary_that_is_gone_before_the_end(xperf: Xperf, scratch: Path, home: Path) -> None:
     app = build(scratch, 0)
-    script = f'{app}; "$0" ctl flush; rm {app}'
-    record(xperf, home, "sh", "-c", script, xperf.program)
+    with xperf.start("record", "sh", "-c", f"{app} >/dev/null; echo ready; cat") as recorder:
+        await_ready(recorder)
+        xperf("ctl", "flush")
+        app.unlink()
+        finish(recorder)
+    wait_until(lambda: kept(home))
     assert HOT_LINE in xperf("annotate", "work").stdout
 
 

@@ -44,6 +44,15 @@ struct symbol_chain {
 	size_t count;
 };
 
+/* Tells a symbol from all others in a way that holds from one query to the next, as its number does
+ * not. */
+struct function_id {
+	const char *name;
+	const char *path; /* of its image; "" for a marker */
+	enum symbol_kind kind;
+	uint64_t place; /* 0 unless the image may have another of that name */
+};
+
 struct symbolizer;
 
 /* Borrows the profile, which must not grow meanwhile, and the resolver. */
@@ -65,6 +74,10 @@ const struct symbol *symbolizer_symbol(const struct symbolizer *symbolizer, uint
 const char *symbolizer_symbol_name(struct symbolizer *symbolizer, uint32_t symbol);
 /* Any name from that image, as a symbol's would be shown. Lasts as long as the symbolizer. */
 const char *symbolizer_demangle(struct symbolizer *symbolizer, uint32_t image, const char *name);
+/* Its texts last as long as the symbolizer. */
+struct function_id symbolizer_function_id(struct symbolizer *symbolizer, uint32_t symbol);
+bool symbolizer_symbol_is(struct symbolizer *symbolizer, uint32_t symbol,
+			  const struct function_id *id);
 bool symbolizer_is_kernel(const struct symbolizer *symbolizer, uint32_t symbol);
 /* The file is NULL if it is not known. */
 struct source_frame symbolizer_symbol_source(struct symbolizer *symbolizer, uint32_t symbol);

@@ -1,6 +1,7 @@
 /* Which samples a report is about: OProfile's profile specification. */
 #pragma once
 
+#include "xperf/analyze/names/symbolizer.h"
 #include "xperf/analyze/query/dimension.h"
 #include "xperf/base/string_list.h"
 #include "xperf/base/vector.h"
@@ -53,6 +54,11 @@ struct selection {
 	bool from_leaves; /* a tree reads each stack from where it was sampled up to its callers */
 	bool own_image_only;
 	struct time_range time;
+
+	/* For a caller that has its functions from another query's rows. Both are borrowed. */
+	const struct function_id *function; /* stands in place of `symbols`; may be NULL */
+	const struct function_id *focused_functions; /* a stack needs each of them too */
+	size_t focused_count;
 };
 
 /* Takes a word such as "event:cycles,page-faults" or "./app". */

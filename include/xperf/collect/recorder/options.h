@@ -9,6 +9,8 @@
 
 #define DEFAULT_MEMORY_CAP (256 * MIB)
 
+struct live_sink;
+
 enum unwind_choice {
 	UNWIND_NO_STACKS,
 	UNWIND_AUTO,
@@ -32,6 +34,7 @@ struct recorder_options {
 	struct launcher *launcher; /* borrowed; of a command */
 	const struct job_rank *rank; /* borrowed; NULL outside a parallel job */
 	const struct rank_place *place; /* borrowed; NULL to record into "current" */
+	struct live_sink *live; /* borrowed; takes the place of a session; may be NULL */
 	uint64_t frequency;
 	uint64_t runs;
 	uint64_t ring_bytes;
