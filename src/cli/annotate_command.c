@@ -5,6 +5,7 @@
 
 #include "common/focus_flag.h"
 #include "common/option_values.h"
+#include "common/pager.h"
 #include "common/profile_input.h"
 #include "xperf/analyze/names/frame_view.h"
 #include "xperf/analyze/trust/trust.h"
@@ -15,6 +16,7 @@
 #include "xperf/oprofile/annotation.h"
 #include "xperf/oprofile/conventions.h"
 #include "xperf/present/text/annotation.h"
+#include "xperf/present/tty/annotation.h"
 
 extern const struct command annotate_command;
 
@@ -23,6 +25,7 @@ struct annotate_flags {
 	int assembly;
 	int whole_files;
 	int exclude_dependent;
+	int no_pager;
 	const char *syntax;
 	const char *threshold;
 	const char *time;
@@ -109,6 +112,7 @@ static bool parse_flags(int argc, const char **argv, struct annotate_flags *flag
 		{ "demangle", 'D', POPT_ARG_STRING, &flags->demangle, 0,
 		  "none, normal, or smart for short STL names", "MODE" },
 		OPTION_CHOICES(demangle_choices),
+		NO_PAGER_OPTION(&flags->no_pager),
 		{ "objdump-params", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN,
 		  &flags->objdump_params, OPTION_REPEATS, NULL, NULL },
 		POPT_TABLEEND,
@@ -304,10 +308,18 @@ static int write_copies(const struct annotation *annotation, const char *directo
 	return EXIT_SUCCESS;
 }
 
-static int annotate(struct profile_input *input, const struct annotation_options *options,
-		    const struct file_search *search, const char *output_dir,
+static int annotate(struct profile_input *input, struct annotation_options *options,
+		    const struct file_search *search, const struct annotate_flags *flags,
 		    const char *const *argv)
 {
+	scoped(pager) pager = { 0 };
+	bool is_for_tty = !flags->output_dir && pager_open(&pager, NULL);
+
+	options->query.says_kernel = is_for_tty;
+	/* A terminal has no room for a column for each thread. */
+	if (is_for_tty)
+		options->query.merge |= MERGE_CPUS | MERGE_THREADS | MERGE_PROCESSES;
+
 	scoped(string_list) notes = { 0 };
 	owned(analysis) analysis = profile_input_analysis(input, search, &notes);
 	scoped(annotation) annotation = { 0 };
@@ -316,12 +328,18 @@ static int annotate(struct profile_input *input, const struct annotation_options
 
 	frame_view_add_hint(input->profile, input->frames, &notes);
 	trust_notes_from(input->profile, analysis_summary(analysis), &warnings);
+	if (is_for_tty && !err)
+		render_tty_annotation(pager.stream, &pager.display, &annotation,
+				      warnings.count + notes.count);
+
+	int status = is_for_tty && !err ? pager_show(&pager, flags->no_pager) : EXIT_SUCCESS;
+
 	print_notes(&warnings);
 	print_notes(&notes);
-	if (err)
-		return fail(err, EXIT_FAILURE);
-	if (output_dir)
-		return write_copies(&annotation, output_dir, argv, input->as_oprofile);
+	if (err || is_for_tty)
+		return err ? fail(err, EXIT_FAILURE) : status;
+	if (flags->output_dir)
+		return write_copies(&annotation, flags->output_dir, argv, input->as_oprofile);
 	if (input->as_oprofile)
 		render_annotation_as_oprofile(stdout, &annotation, argv);
 	else
@@ -352,8 +370,7 @@ static int run_annotate(int argc, const char **argv)
 	err = err ?: decide_words(&undecided, &input, &options);
 	options.only_hottest = !arguments.as_oprofile && !flags.threshold && !options.names.count &&
 			       !flags.include_symbols.count;
-	return err ? fail(err, EXIT_FAILURE)
-		   : annotate(&input, &options, &search, flags.output_dir, argv);
+	return err ? fail(err, EXIT_FAILURE) : annotate(&input, &options, &search, &flags, argv);
 }
 
 const struct command annotate_command = {

@@ -3,10 +3,11 @@
 
 #include "common/option_values.h"
 #include "common/output_file.h"
+#include "common/pager.h"
 #include "common/profile_input.h"
 #include "xperf/analyze/diff/verdicts.h"
 #include "xperf/base/text.h"
-#include "xperf/present/text/diff.h"
+#include "xperf/present/tty/diff.h"
 
 #define DEFAULT_THRESHOLD 1
 #define MOST_PERCENT 1000000
@@ -32,6 +33,7 @@ struct diff_flags {
 	const char *event;
 	const char *output;
 	const char *session_dir;
+	int no_pager;
 	struct naming_flags naming;
 };
 
@@ -44,6 +46,8 @@ struct comparison {
 	struct diff_options options;
 	double fail_above; /* percent; infinite if nothing fails */
 	int format;
+	bool is_for_tty;
+	struct pager pager;
 };
 
 static const char *const formats[] = { "text", "tsv", "json", NULL };
@@ -59,6 +63,7 @@ static void comparison_clear(struct comparison *comparison)
 	profile_input_clear(&comparison->inputs[NEW]);
 	selection_clear(&comparison->selection);
 	file_search_clear(&comparison->search);
+	pager_clear(&comparison->pager);
 }
 
 static bool parse_flags(int argc, const char **argv, struct diff_flags *flags,
@@ -82,6 +87,7 @@ static bool parse_flags(int argc, const char **argv, struct diff_flags *flags,
 		  "FILE" },
 		{ "session-dir", 'd', POPT_ARG_STRING, &flags->session_dir, 0,
 		  "where the sessions are (./" DEFAULT_SESSION_DIR ")", "DIR" },
+		NO_PAGER_OPTION(&flags->no_pager),
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, naming, 0, NULL, NULL },
 		POPT_TABLEEND,
 	};
@@ -155,6 +161,9 @@ static struct error *read_flags(const struct diff_flags *flags, const struct arg
 	TRY(naming_flags_apply(&flags->naming, &comparison->naming, &comparison->search));
 	TRY(option_frames(flags->naming.frames, &comparison->inputs[NEW].frames));
 	comparison->inputs[OLD].frames = comparison->inputs[NEW].frames;
+	comparison->is_for_tty =
+		comparison->format == FORMAT_TEXT && pager_open(&comparison->pager, flags->output);
+	comparison->naming.says_kernel = comparison->is_for_tty;
 	if (flags->event)
 		string_list_add(&comparison->selection.events, "%s", flags->event);
 	return read_operands(arguments, flags->session_dir, comparison);
@@ -196,13 +205,25 @@ static int refuse_to_pass(const struct diff *diff)
 		    EXIT_FAILURE);
 }
 
-static int compare(struct comparison *comparison, const char *path)
+static int print(struct comparison *comparison, const struct diff_flags *flags,
+		 const struct diff_report *report, struct output_file *output)
 {
 	static void (*const renderers[])(FILE *, const struct diff_report *) = {
 		[FORMAT_TEXT] = render_diff_text,
 		[FORMAT_TSV] = render_diff_tsv,
 		[FORMAT_JSON] = render_diff_json,
 	};
+
+	if (comparison->is_for_tty) {
+		render_tty_diff(comparison->pager.stream, &comparison->pager.display, report);
+		return pager_show(&comparison->pager, flags->no_pager);
+	}
+	renderers[comparison->format](output->stream, report);
+	return output_file_finish(output);
+}
+
+static int compare(struct comparison *comparison, const struct diff_flags *flags)
+{
 	scoped(string_list) notes = { 0 };
 	owned(analysis) older =
 		profile_input_analysis(&comparison->inputs[OLD], &comparison->search, &notes);
@@ -213,7 +234,7 @@ static int compare(struct comparison *comparison, const char *path)
 	scoped(output_file) output = { 0 };
 	struct error *err = query_diff(analyses, &comparison->selection, &comparison->naming,
 				       &comparison->options, &diff)
-				    ?: output_file_open(path, &output);
+				    ?: output_file_open(flags->output, &output);
 
 	if (err) {
 		print_notes(&notes);
@@ -238,9 +259,8 @@ static int compare(struct comparison *comparison, const char *path)
 	if (!regression && diff_has_only_moved(&diff, comparison->fail_above))
 		note_add(&notes, "what is slower does not fail, since other functions are faster "
 				 "by as much");
-	renderers[comparison->format](output.stream, &report);
 
-	int status = output_file_finish(&output);
+	int status = print(comparison, flags, &report, &output);
 
 	print_notes(&notes);
 	if (!status && !regression && isfinite(comparison->fail_above) &&
@@ -267,7 +287,7 @@ static int run_diff(int argc, const char **argv)
 	if (err)
 		return fail_usage(&diff_command, err);
 	err = load(&comparison);
-	return err ? fail(err, EXIT_FAILURE) : compare(&comparison, flags.output);
+	return err ? fail(err, EXIT_FAILURE) : compare(&comparison, &flags);
 }
 
 const struct command diff_command = {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "common/pager.h"
 #include "common/usage.h"
 
 /* Keeps our own files from becoming descriptors 0 to 2. The plugs refuse reads and writes as a
@@ -46,6 +47,12 @@ int main(int argc, const char **argv)
 	if (command)
 		return run_as_oprofile(command, argc, argv);
 	oprofile_tool_set(NULL);
+	/* Git's users type it here. */
+	if (argc > 1 && strcmp(argv[1], "--no-pager") == 0) {
+		pager_refuse();
+		argv++;
+		argc--;
+	}
 	if (argc < 2) {
 		command_print_overview(stderr);
 		return EXIT_USAGE;

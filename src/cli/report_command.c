@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "common/output_file.h"
-#include "common/report_request.h"
+#include "common/report_tty.h"
 #include "xperf/analyze/diff/detail.h"
 #include "xperf/analyze/diff/diff.h"
 #include "xperf/analyze/metrics/ratios.h"
@@ -92,8 +92,12 @@ static struct error *make_table(const struct report_request *request,
 	struct string_list *notes = &results->notes;
 	size_t first = notes->count;
 
+	/* On a terminal, the heading names a single recording. */
+	bool is_named = request->is_for_tty && !request->is_differential &&
+			input->profile->description.recordings.count == 1;
+
 	if (request->format->kind == FORMAT_TEXT && !request->flags.no_header &&
-	    !input->as_oprofile)
+	    !input->as_oprofile && !is_named)
 		name_input(input, role);
 
 	struct error *err = (request->format->kind == FORMAT_XML ? query_owner_table : query_table)(
@@ -178,17 +182,23 @@ static int report(struct report_request *request, const char *title)
 			print_note("%s", *note);
 	if (err)
 		return fail(err, EXIT_FAILURE);
+
+	struct report report = { .table = &results.tables[NEW],
+				 .with_header = !flags->no_header,
+				 .sessions = &request->input.sessions.chosen,
+				 .notes = &results.notes };
+
 	if (request->format->kind == FORMAT_XML)
 		print_xml(out, request, &results.tables[NEW], title);
-	else
-		request->format->render(
-			out, &(struct report){ .table = &results.tables[NEW],
-					       .with_header = !flags->no_header,
-					       .sessions = &request->input.sessions.chosen,
-					       .notes = &results.notes });
+	else if (!request->is_for_tty)
+		request->format->render(out, &report);
+
+	int status = request->is_for_tty ? report_tty_show(request, results.analyses[NEW], &report)
+					 : output_file_finish(&output);
+
 	if (notes_last)
 		print_notes(&results.notes);
-	return output_file_finish(&output);
+	return status;
 }
 
 static int run_report(int argc, const char **argv)

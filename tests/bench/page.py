@@ -11,13 +11,13 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path.append(str(TESTS / "e2e"))
 
-from browser import Page, open_browser  # noqa: E402
+from chromium import ChromiumPage, open_chromium  # noqa: E402
 
 COMMAND = ["g++", "-O2", "-c", str(TESTS / "workloads" / "templates.cpp"), "-o", "/dev/null"]
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
-def cpu_seconds(page: Page) -> float:
+def cpu_seconds(page: ChromiumPage) -> float:
     """Of the process that runs the page."""
     metrics = page.call("Performance.getMetrics")["metrics"]
     return next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
@@ -26,7 +26,7 @@ def cpu_seconds(page: Page) -> float:
 def measure(path: Path, repeats: int) -> None:
     costs: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for _ in range(repeats):
-        with tempfile.TemporaryDirectory() as name, open_browser("chromium", Path(name)) as page:
+        with tempfile.TemporaryDirectory() as name, open_chromium("chromium", Path(name)) as page:
             page.call("Performance.enable")
             steps = {
                 "Open, in a new browser": lambda: page.open(path),

@@ -4,13 +4,13 @@ import base64
 import json
 from pathlib import Path
 
-from browser import Page, open_browser
+from chromium import ChromiumPage, open_chromium
 from harness import BUILD, Xperf, compile_program, need, wait_until
 
 INDEX = BUILD / "speedscope" / "package" / "dist" / "release" / "index.html"
 
 
-def self_shares(page: Page, export: Path) -> dict[str, float]:
+def self_shares(page: ChromiumPage, export: Path) -> dict[str, float]:
     """From the table of the sandwich view, which rounds to two figures."""
     loader = export.with_name(f"{export.name}.js")
     contents = base64.b64encode(export.read_bytes()).decode()
@@ -27,7 +27,7 @@ def test_exports_load(tmp_path: Path) -> None:
     xperf = Xperf(tmp_path)
     xperf("record", "-g", compile_program("split.c", tmp_path / "odd; name 7"), 10)
     reported = {row["symbol"]: float(row["percent"]) for row in xperf.rows("-l")}
-    with open_browser(need("chromium"), tmp_path) as page:
+    with open_chromium(need("chromium"), tmp_path) as page:
         for name in "profile.folded", "profile.pb.gz":
             xperf("export", "-o", name)
             shown = self_shares(page, tmp_path / name)

@@ -65,7 +65,8 @@ CALLER(direct, for (int i = 0; i < 10000; i++)(via_b(), leaf_c()), 12)
 
 static void (*volatile to_a)(void) = leaf_a, (*volatile to_b)(void) = leaf_b;
 
-CALLER(pointer_a, to_a(), 13)
+/* How samples divide among a few instructions depends on the CPU, so one caller has more. */
+CALLER(pointer_a, SPIN(8); to_a(), 13)
 CALLER(pointer_b, to_b(), 14)
 CALLER(pointers, for (int i = 0; i < 10000; i++)(pointer_a(), pointer_b()), 15)
 

@@ -1,6 +1,6 @@
 /* Runs a function from memory that has replaced the file's own mapping of it.
  * Usage: moved_text over|writable|mremap|memfd|changed [wait] */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>

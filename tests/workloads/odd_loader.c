@@ -1,6 +1,6 @@
 /* Runs spin() from a library that is not an ordinary file.
  * Usage: odd_loader memfd|deleted LIBRARY, or odd_loader embedded FILE OFFSET_OF_SPIN */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>

@@ -20,12 +20,14 @@ NEVER_NULL void *vector_grow(void *items, size_t *capacity, size_t needed, size_
 	} while (0)
 
 /* Appends the value and gives a pointer to the new item. */
-#define vector_push(vector, ...)                                \
-	({                                                      \
-		typeof(*(vector)->items) pushed_ = __VA_ARGS__; \
-		vector_reserve(vector, (vector)->count + 1);    \
-		(vector)->items[(vector)->count] = pushed_;     \
-		&(vector)->items[(vector)->count++];            \
+#define vector_push(vector, ...)                                        \
+	({                                                              \
+		typeof(*(vector)->items) pushed_ = __VA_ARGS__;         \
+		vector_reserve(vector, (vector)->count + 1);            \
+		if (!(vector)->items)                                   \
+			__builtin_unreachable(); /* for the analyser */ \
+		(vector)->items[(vector)->count] = pushed_;             \
+		&(vector)->items[(vector)->count++];                    \
 	})
 
 #define vector_last(vector) (&(vector)->items[(vector)->count - 1])

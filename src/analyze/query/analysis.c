@@ -79,6 +79,7 @@ struct query *query_new(struct analysis *analysis, const struct selection *selec
 		.by_address =
 			options->vaddrs || options->sources || options->view == VIEW_ADDRESSES,
 		.full_paths = options->full_paths,
+		.says_kernel = options->says_kernel,
 		.path_for_unnamed = options->conventions.path_for_unnamed,
 		.only_cpp_and_rust = options->conventions.only_cpp_and_rust,
 		.demangle = options->demangle,

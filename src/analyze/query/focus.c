@@ -31,7 +31,7 @@ static struct matcher matcher_begin(const struct query *query, const char *patte
 				   .function = function,
 				   .frames = xcalloc(query->profile->frames.count, 1) };
 
-	if (pattern)
+	if (!function)
 		selection_add_symbols(&matcher.names, pattern);
 	return matcher;
 }

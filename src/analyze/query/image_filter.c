@@ -55,12 +55,14 @@ bool image_filter_names_any(const struct query *query, const char *typed)
 	return path_matches(&patterns, &paths);
 }
 
-struct image_verdict image_filter_judge(const struct query *query, const char *path)
+struct image_verdict image_filter_judge(const struct query *query, const struct image *image)
 {
 	const struct selection *selection = query->selection;
 	scoped(string_list) paths = { 0 };
 
-	list_paths(query, path, &paths);
+	list_paths(query, image->path, &paths);
+	if (image->kind == IMAGE_KERNEL && query->options->says_kernel)
+		string_list_add(&paths, KERNEL_NAME);
 
 	bool allowed = !path_matches(&selection->excluded_files, &paths);
 

@@ -240,7 +240,7 @@ struct error *picks_select(const struct query *query, bool only_included, struct
 		slices[i] = time_filter_slices(&query->selection->time,
 					       &profile->description.runs.items[i]);
 	for (size_t i = 0; i < profile->images.count; i++)
-		images[i] = image_filter_judge(query, profile->images.items[i].path);
+		images[i] = image_filter_judge(query, &profile->images.items[i]);
 	for (size_t i = 0; i < profile->contexts.count; i++)
 		contexts[i] = test_context(&filter, picks->event_is_selected,
 					   &profile->contexts.items[i]);

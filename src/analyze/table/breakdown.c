@@ -9,6 +9,7 @@ void breakdown_clear(struct breakdown *breakdown)
 	vector_for_each(portion, &breakdown->portions)
 		free(portion->text);
 	vector_clear(&breakdown->portions);
+	free(take(breakdown->event));
 }
 
 static int compare_portions(const void *left, const void *right)
@@ -31,6 +32,8 @@ static void divide(const struct table *table, const struct dimension *dimension,
 	vector_for_each(pick, &table->picks.counts) {
 		uint32_t number = groups_number(&groups, pick->count->context);
 
+		if (pick->column)
+			continue;
 		figure_add(&sums[number], pick->count->samples, pick->count->weight);
 		whole += pick->count->weight;
 		/* A thread begins with its parent's name, so a later one says more. */
@@ -43,7 +46,10 @@ static void divide(const struct table *table, const struct dimension *dimension,
 		sums[i].percent = percent_of(sums[i].weight, whole);
 		vector_push(&breakdown->portions, { xstrdup(value.text), value.id, sums[i] });
 	}
+	vector_keep_if(portion, &breakdown->portions, !figure_is_empty(&portion->figure));
 	vector_sort(&breakdown->portions, compare_portions);
+	if (table->columns.count > 1)
+		breakdown->event = xstrdup(table->columns.items->event.label);
 }
 
 struct error *query_breakdown(struct analysis *analysis, const struct selection *selection,

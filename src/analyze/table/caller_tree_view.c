@@ -54,7 +54,7 @@ static void join(struct climb *climb, struct bundles *bundles, struct id_map *nu
 {
 	struct id_entry *number = id_map_put(numbers, symbol);
 
-	if (!number->number) {
+	if (!number->number || !bundles->count) {
 		vector_push(bundles, { .first_pick = NO_INDEX, .symbol = symbol });
 		number->number = bundles->count;
 	}

@@ -12,6 +12,7 @@ struct narrator {
 	struct job_rank rank;
 	struct rank_place place;
 	struct string_list *notes;
+	struct string_list gists; /* held back, since the rate is chosen only as a command runs */
 	bool shows_status;
 	struct status_line line;
 	int ready_fd; /* of a daemon */
@@ -23,6 +24,7 @@ static void narrator_clear(struct narrator *it)
 {
 	cleanup_descriptor(&it->ready_fd);
 	rank_place_clear(&it->place);
+	string_list_clear(&it->gists);
 }
 
 /* Of all the ranks that have the same to say, one says it. */
@@ -47,6 +49,8 @@ static void tell(void *context)
 
 	if (it->notes->count)
 		status_line_erase(&it->line);
+	if (!it->place.job)
+		take_routine_notes(it->notes, &it->gists);
 	vector_for_each(note, it->notes)
 		if (is_news(it, *note))
 			print_note("%s", *note);
@@ -59,6 +63,8 @@ static void started(void *context, const struct recorder *recorder)
 	const struct recorder_options *options = &it->request.job.recorder;
 	autofree char *stop = suggest_command("ctl stop", options->session_dir);
 
+	if (options->target || it->ready_fd >= 0)
+		print_gists(&it->gists);
 	if (it->request.as_operf && is_news(it, "started"))
 		operf_announce_start(options->target && it->ready_fd < 0);
 	if (it->ready_fd >= 0) {
@@ -94,6 +100,7 @@ static void closed(void *context, const struct recorder *recorder, struct error 
 
 	status_line_erase(&it->line);
 	tell(it);
+	print_gists(&it->gists);
 	if (err) {
 		it->has_failed = true;
 		fail_once(it, err, EXIT_XPERF_FAILED);

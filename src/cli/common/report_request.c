@@ -106,6 +106,7 @@ static bool parse_flags(const struct command *command, int argc, const char **ar
 		{ "xml", 'X', POPT_ARG_NONE, &flags->xml, 0, "the same as --format=xml", NULL },
 		{ "output-file", 'o', POPT_ARG_STRING, &flags->output, 0, "write to this file",
 		  "FILE" },
+		NO_PAGER_OPTION(&flags->no_pager),
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, naming, 0, NULL, NULL },
 		POPT_TABLEEND,
 	};
@@ -257,6 +258,17 @@ static void fit_to_format(struct report_request *request)
 	}
 }
 
+/* Threads and CPUs get rows of their own there, and a bar must mean the same on every row. */
+static void fit_to_tty(struct report_request *request)
+{
+	struct query_options *options = &request->options;
+
+	options->says_kernel = true;
+	if (!options->by)
+		options->merge |= MERGE_CPUS | MERGE_THREADS | MERGE_PROCESSES;
+	options->global_percent |= options->view == VIEW_IMAGES || options->view == VIEW_ADDRESSES;
+}
+
 static struct error *fit_to_differential(struct report_request *request)
 {
 	struct query_options *options = &request->options;
@@ -299,7 +311,12 @@ static struct error *choose_options(struct report_request *request)
 	/* A section names its state, so a row for the mark would say nothing more. */
 	options->charges_waiters = options->by == DIMENSION(STATE) &&
 				   options->view != VIEW_IMAGES && !query_needs_stacks(options);
+	request->typed_merge = options->merge;
+	request->is_for_tty =
+		request->format->kind == FORMAT_TEXT && pager_open(&request->pager, flags->output);
 	fit_to_format(request);
+	if (request->is_for_tty)
+		fit_to_tty(request);
 	TRY(option_threshold(flags->threshold, &options->threshold));
 	return request->is_differential ? fit_to_differential(request) : NULL;
 }
@@ -415,4 +432,5 @@ void report_request_clear(struct report_request *request)
 	profile_input_clear(&request->input);
 	profile_input_clear(&request->old_input);
 	arguments_clear(&request->arguments);
+	pager_clear(&request->pager);
 }

@@ -1,6 +1,7 @@
 /* From the command line of `xperf report` or opreport to what is to be shown. */
 #pragma once
 
+#include "pager.h"
 #include "profile_input.h"
 #include "xperf/present/report.h"
 
@@ -33,6 +34,7 @@ struct report_flags {
 	int reverse;
 	int no_header;
 	int xml;
+	int no_pager;
 	const char *by;
 	const char *time;
 	const char *threshold;
@@ -55,6 +57,10 @@ struct report_request {
 	struct query_options options;
 	struct file_search search;
 	struct profile_input input;
+
+	bool is_for_tty;
+	struct pager pager;
+	unsigned typed_merge; /* what -m asked for, to which a format may add */
 
 	/* Of `common { old } { new }`, where `input` is the new. */
 	bool is_differential;

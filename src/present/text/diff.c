@@ -24,14 +24,10 @@ static const char *const verdict_names[] = {
 	[VERDICT_FASTER] = "faster",
 };
 
-struct cell {
-	char text[40];
-};
-
 /* In one unit for the whole table, so that its columns can be read down. */
-static struct cell cost_cell(const struct diff *diff, double cost)
+static struct diff_cell cost_cell(const struct diff *diff, double cost)
 {
-	struct cell cell;
+	struct diff_cell cell;
 
 	if (!diff->is_time && diff->total.cost[OLD] < 100 * MILLION)
 		snprintf(cell.text, sizeof(cell.text), "%.0f", cost);
@@ -44,21 +40,21 @@ static struct cell cost_cell(const struct diff *diff, double cost)
 	return cell;
 }
 
-static struct cell change_cell(double change)
+static struct diff_cell change_cell(double change)
 {
-	struct cell cell = { "new" };
+	struct diff_cell cell = { "new" };
 
 	if (change <= -100)
-		return (struct cell){ "gone" };
+		return (struct diff_cell){ "gone" };
 	if (isfinite(change))
 		snprintf(cell.text, sizeof(cell.text), change < 999 ? "%+.1f%%" : "%+.0f%%",
 			 change);
 	return cell;
 }
 
-static struct cell margin_cell(const struct diff_row *row)
+static struct diff_cell margin_cell(const struct diff_row *row)
 {
-	struct cell cell = { "" };
+	struct diff_cell cell = { "" };
 
 	if (row->cost[OLD] && row->cost[NEW])
 		snprintf(cell.text, sizeof(cell.text), row->margin < 99 ? "%.1f%%" : "%.0f%%",
@@ -80,10 +76,11 @@ struct elapsed_phrase diff_elapsed_phrase(const struct diff_elapsed *elapsed)
 	return phrase;
 }
 
-static void print_shift(FILE *out, const struct diff *diff)
+static void add_shift(const struct diff *diff, struct string_list *lines)
 {
 	if (diff->seems_shifted)
-		fprintf(out, "All alike: %s (margin %s); %s\n",
+		string_list_add(
+			lines, "All alike: %s (margin %s); %s",
 			change_cell(diff->shift.change).text, margin_cell(&diff->shift).text,
 			!diff->has_shifted ? "that is within the noise"
 			: diff->is_drift   ? "the machine may have drifted"
@@ -91,36 +88,34 @@ static void print_shift(FILE *out, const struct diff *diff)
 					   : "this event does not depend on the machine's speed");
 }
 
-static void print_answer(FILE *out, const struct diff_report *report)
+void diff_answer(const struct diff_report *report, struct string_list *lines)
 {
 	const struct diff *diff = report->diff;
-	scoped(buffer) line = { 0 };
+	autofree char *event = text_printable(diff->event);
+	autofree char *unsure = xasprintf(", %zu unsure (%s)", diff->verdicts[VERDICT_UNSURE],
+					  diff->has_shifted ? "of a change beyond the common one"
+							    : "more runs may tell");
 
 	if (diff->is_partial)
-		fputs(PARTIAL_WARNING "\n", out);
-	line_text(&line, "Total:     %s, %s: %s -> %s a run of %s",
-		  verdict_names[diff->total.verdict], change_cell(diff->total.change).text,
-		  cost_cell(diff, diff->total.cost[OLD]).text,
-		  cost_cell(diff, diff->total.cost[NEW]).text, diff->event);
-	line_end(&line, out);
-	print_shift(out, diff);
-	fprintf(out, "Functions: %zu slower, %zu faster, %zu the same",
-		diff->verdicts[VERDICT_SLOWER], diff->verdicts[VERDICT_FASTER],
-		diff->verdicts[VERDICT_SAME]);
-	if (diff->verdicts[VERDICT_UNSURE])
-		fprintf(out, ", %zu unsure (%s)", diff->verdicts[VERDICT_UNSURE],
-			diff->has_shifted ? "of a change beyond the common one"
-					  : "more runs may tell");
-	fputc('\n', out);
+		string_list_add(lines, PARTIAL_WARNING);
+	string_list_add(lines, "Total:     %s, %s: %s -> %s a run of %s",
+			verdict_names[diff->total.verdict], change_cell(diff->total.change).text,
+			cost_cell(diff, diff->total.cost[OLD]).text,
+			cost_cell(diff, diff->total.cost[NEW]).text, event);
+	add_shift(diff, lines);
+	string_list_add(lines, "Functions: %zu slower, %zu faster, %zu the same%s",
+			diff->verdicts[VERDICT_SLOWER], diff->verdicts[VERDICT_FASTER],
+			diff->verdicts[VERDICT_SAME], diff->verdicts[VERDICT_UNSURE] ? unsure : "");
 	for (int side = OLD; side < SIDES; side++) {
-		line_text(&line, "%s       %s, %s, %s",
-			  side == OLD ? "Old:" : "New:", report->sessions[side],
-			  phrase_count(diff->runs[side], "run").text,
-			  phrase_count(diff->total.samples[side], "sample").text);
-		line_end(&line, out);
+		autofree char *session = text_printable(report->sessions[side]);
+
+		string_list_add(lines, "%s       %s, %s, %s",
+				side == OLD ? "Old:" : "New:", session,
+				phrase_count(diff->runs[side], "run").text,
+				phrase_count(diff->total.samples[side], "sample").text);
 	}
 	if (diff->elapsed.is_known)
-		fprintf(out, "Elapsed:   %s\n", diff_elapsed_phrase(&diff->elapsed).text);
+		string_list_add(lines, "Elapsed:   %s", diff_elapsed_phrase(&diff->elapsed).text);
 }
 
 struct layout {
@@ -129,17 +124,7 @@ struct layout {
 	bool has_own;
 };
 
-struct text_row {
-	const char *verdict;
-	struct cell costs[SIDES];
-	struct cell change;
-	struct cell own;
-	struct cell margin;
-	const char *image;
-	const char *symbol;
-};
-
-static void print_row(FILE *out, const struct layout *layout, const struct text_row *row)
+static void print_row(FILE *out, const struct layout *layout, const struct diff_cells *row)
 {
 	scoped(buffer) line = { 0 };
 
@@ -153,41 +138,59 @@ static void print_row(FILE *out, const struct layout *layout, const struct text_
 	line_end(&line, out);
 }
 
-static struct text_row text_row_of(const struct diff *diff, const struct diff_row *row)
+struct diff_cells diff_cells_of(const struct diff *diff, const struct diff_row *row)
 {
-	return (struct text_row){ .verdict = verdict_names[row->verdict],
-				  .costs = { cost_cell(diff, row->cost[OLD]),
-					     cost_cell(diff, row->cost[NEW]) },
-				  .change = change_cell(row->change),
-				  .own = change_cell(row->own_change),
-				  .margin = margin_cell(row),
-				  .image = row->image,
-				  .symbol = row->symbol };
+	return (struct diff_cells){ .verdict = verdict_names[row->verdict],
+				    .costs = { cost_cell(diff, row->cost[OLD]),
+					       cost_cell(diff, row->cost[NEW]) },
+				    .change = change_cell(row->change),
+				    .own = change_cell(row->own_change),
+				    .margin = margin_cell(row),
+				    .image = row->image,
+				    .symbol = row->symbol };
+}
+
+struct diff_cells diff_cells_of_minor_rows(const struct diff *diff)
+{
+	struct diff_cells cells = diff_cells_of(diff, &diff->minor);
+
+	cells.verdict = cells.image = cells.symbol = "";
+	cells.own = cells.margin = (struct diff_cell){ "" };
+	return cells;
+}
+
+int diff_cost_width(const struct diff *diff)
+{
+	struct diff_cell widest =
+		cost_cell(diff, fmax(diff->total.cost[OLD], diff->total.cost[NEW]));
+
+	return (int)strlen(widest.text) + 1;
 }
 
 void render_diff_text(FILE *out, const struct diff_report *report)
 {
 	const struct diff *diff = report->diff;
-	struct cell widest = cost_cell(diff, fmax(diff->total.cost[OLD], diff->total.cost[NEW]));
-	struct layout layout = { (int)strlen(widest.text) + 1, strlen("image"),
-				 diff->steady_functions };
+	struct layout layout = { diff_cost_width(diff), strlen("image"), diff->steady_functions };
+	scoped(string_list) answer = { 0 };
 	size_t minor_count = diff->rows.count - diff->major_rows;
 
 	for (size_t i = 0; i < diff->major_rows; i++)
 		layout.image_width = MAX(layout.image_width,
 					 (int)strnlen(diff->rows.items[i].image, WIDEST_IMAGE));
-	print_answer(out, report);
+	diff_answer(report, &answer);
+	vector_for_each(line, &answer)
+		fprintf(out, "%s\n", *line);
 	fputc('\n', out);
 	print_row(out, &layout,
-		  &(struct text_row){ "verdict",
-				      { { "old" }, { "new" } },
-				      { "change" },
-				      { "own" },
-				      { "margin" },
-				      "image",
-				      "symbol" });
+		  &(struct diff_cells){ "verdict",
+					{ { "old" }, { "new" } },
+					{ "change" },
+					{ "own" },
+					{ "margin" },
+					"image",
+					"symbol" });
 	for (size_t i = 0; i < diff->major_rows; i++) {
-		struct text_row row = text_row_of(diff, &diff->rows.items[i]);
+		struct diff_cells row = diff_cells_of(diff, &diff->rows.items[i]);
 
 		print_row(out, &layout, &row);
 	}
@@ -195,10 +198,8 @@ void render_diff_text(FILE *out, const struct diff_report *report)
 		return;
 
 	autofree char *others = xasprintf("(%zu more, under the threshold)", minor_count);
-	struct text_row row = text_row_of(diff, &diff->minor);
+	struct diff_cells row = diff_cells_of_minor_rows(diff);
 
-	row.verdict = row.image = "";
-	row.own = row.margin = (struct cell){ "" };
 	row.symbol = others;
 	print_row(out, &layout, &row);
 }

@@ -190,6 +190,17 @@ static char *drop_middle(const char *name, size_t width)
 			 tail_of(name, room - room / 2));
 }
 
+/* The compiler's " [clone .isra.0]" and " [abi:cxx11]" say little about which function it is. */
+static void drop_marks(char *name)
+{
+	static const char *const openings[] = { " [clone ", "[abi:" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(openings); i++)
+		for (char *mark, *end;
+		     (mark = strstr(name, openings[i])) && (end = strchr(mark, ']'));)
+			memmove(mark, end + 1, strlen(end + 1) + 1);
+}
+
 static char *shorten(const char *name, size_t width)
 {
 	static const size_t levels[] = { ALL_LEVELS, 1, 0 };
@@ -199,6 +210,8 @@ static char *shorten(const char *name, size_t width)
 		free(plain);
 		plain = drop_lists(name, levels[i]);
 	}
+	if (name_columns(plain) > width)
+		drop_marks(plain);
 	if (name_columns(plain) <= width)
 		return take(plain);
 

@@ -14,7 +14,7 @@ enum {
 
 #define LARGEST_PLAIN 1e8
 
-static struct phrase phrase_ratio(double value)
+struct phrase phrase_ratio(double value)
 {
 	int decimals = ratio_decimals(value, DIGITS);
 	struct phrase phrase;

@@ -26,7 +26,7 @@ const char *row_file_name(const struct table *table, const struct row *row)
 
 	enum image_kind kind = table->query->profile->images.items[row->key.image].kind;
 
-	return kind == IMAGE_KERNEL ? "kernel" : kind == IMAGE_MARKS ? "" : row->image;
+	return kind == IMAGE_MARKS ? "" : row->image;
 }
 
 void outline_build(struct outline *outline, const struct table *table, size_t column)

@@ -50,6 +50,7 @@ static void pose(const struct results *results, const struct scope *scope,
 	*question = (struct question){ .scope = *scope,
 				       .selection = *results->input->selection,
 				       .options = *results->input->options };
+	question->options.says_kernel = true;
 	question->options.states = scope->states;
 	question->options.inlines = scope->inlines;
 	question->options.merge = MERGE_CPUS | MERGE_THREADS | MERGE_PROCESSES | MERGE_APPLICATIONS;
@@ -69,10 +70,9 @@ static struct scope with_event(struct results *results)
 	if (!scope.event && !results->first_event &&
 	    analysis_summary(results->analysis)->events.count > 1) {
 		scoped(breakdown) events = { 0 };
-		owned(error) ignored =
-			query_breakdown(results->analysis, results->input->selection,
-					results->input->options, DIMENSION(EVENT), &events);
 
+		error_free(query_breakdown(results->analysis, results->input->selection,
+					   results->input->options, DIMENSION(EVENT), &events));
 		vector_for_each(event, &events.portions)
 			if (!results->first_event && !figure_is_empty(&event->figure))
 				results->first_event = take(event->text);

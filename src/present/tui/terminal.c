@@ -6,8 +6,6 @@
 
 #include <curses.h>
 #include <errno.h>
-#include <langinfo.h>
-#include <locale.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,6 +14,7 @@
 #include "terminal_signals.h"
 #include "terminfo.h"
 #include "xperf/base/buffer.h"
+#include "xperf/present/canvas/display.h"
 #include "xperf/present/tui/keys.h"
 
 #define ESCAPE_DELAY_MS 25
@@ -113,23 +112,9 @@ struct error *terminal_check(void)
 	return name && *name && strcmp(name, "dumb") != 0 ? NULL : explain_dumb();
 }
 
-/* ssh passes on the name of a locale that the machine may not have. */
-static bool choose_utf8(void)
-{
-	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
-	const char *name = "";
-
-	for (size_t i = 0; !*name && i < ARRAY_SIZE(variables); i++)
-		name = getenv(variables[i]) ?: "";
-	if (!setlocale(LC_CTYPE, "") && (strcasestr(name, "UTF-8") || strcasestr(name, "utf8")))
-		setlocale(LC_CTYPE, "C.UTF-8");
-	return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-}
-
 static void choose_looks(struct terminal *terminal)
 {
-	const char *refusal = getenv("NO_COLOR");
-	bool has_colour = !(refusal && *refusal) && has_colors() && start_color() == OK &&
+	bool has_colour = display_allows_colour() && has_colors() && start_color() == OK &&
 			  use_default_colors() == OK && COLOR_PAIRS > STYLE_COUNT;
 
 	for (int style = 0; style < STYLE_COUNT; style++) {
@@ -171,7 +156,7 @@ static struct error *start_curses(struct terminal *terminal)
 	struct termios modes;
 
 	tcgetattr(STDOUT_FILENO, &modes);
-	terminal->canvas.is_ascii = !choose_utf8();
+	terminal->canvas.is_ascii = !display_choose_utf8();
 	terminal->screen = newterm(terminfo_choose(), stdout, terminal->keyboard);
 	if (!terminal->screen || !tigetstr("cup"))
 		return explain_dumb();

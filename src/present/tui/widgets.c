@@ -1,15 +1,10 @@
 #include "widgets.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "xperf/present/text/name_fit.h"
 #include "xperf/present/tui/keys.h"
 
 #define SCROLL_MARGIN 2
-#define WARM_PERCENT 5
-#define HOT_PERCENT 20
 
 bool position_move(struct position *position, int key, size_t count, int page)
 {
@@ -45,28 +40,6 @@ size_t position_scroll(struct position *position, size_t count, int height)
 	return MIN(rows, count - position->top);
 }
 
-int draw_share(struct area row, int x, const struct figure *figure)
-{
-	if (!figure || figure_is_empty(figure))
-		return x + SHARE_WIDTH;
-	if (figure->percent < 0.05)
-		return area_print(row, x, STYLE_DIM, " <0.1%% ");
-	return area_print(row, x, STYLE_PLAIN, "%5.1f%% ", figure->percent);
-}
-
-int draw_bar(struct area row, int x, int width, double percent, double full_percent)
-{
-	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
-	enum style style = percent >= HOT_PERCENT    ? STYLE_HOT
-			   : percent >= WARM_PERCENT ? STYLE_WARM
-						     : STYLE_COOL;
-	int left = percent > 0 ? (int)(MIN(percent / full_percent, 1) * width * 8 + 0.5) : 0;
-
-	for (int i = 0; left > 0; i++, left -= 8)
-		area_print(row, x + i, style, "%s", eighths[MIN(left, 8)]);
-	return x + width + (width > 0);
-}
-
 bool name_matches(const char *name, const char *search)
 {
 	return *search && strcasestr(name, search);
@@ -81,47 +54,6 @@ int draw_matching(struct area row, int x, enum style style, const char *text, co
 	x = area_print(row, x, style, "%.*s", (int)(match - text), text);
 	x = area_print(row, x, STYLE_MATCH, "%.*s", (int)strlen(search), match);
 	return area_print(row, x, style, "%s", match + strlen(search));
-}
-
-void fit_names(const struct canvas *canvas, const struct string_list *names, int width,
-	       struct string_list *fitted)
-{
-	scoped(string_list) shown = { 0 };
-
-	vector_for_each(name, names)
-		vector_push(&shown, canvas_text(canvas, *name));
-	names_fit((const char *const *)shown.items, shown.count, (size_t)MAX(width, 1), fitted);
-}
-
-/* The bytes of the first line of printable text. */
-static size_t line_size(const char *text, size_t width)
-{
-	size_t size = 0;
-	size_t at_space = 0;
-
-	for (size_t columns = 0; text[size]; size++) {
-		columns += name_columns((char[]){ text[size], '\0' });
-		if (text[size] == ' ')
-			at_space = size;
-		if (columns > width)
-			return at_space ?: size;
-	}
-	return size;
-}
-
-void wrap_text(struct area area, const char *lead, const char *text, struct string_list *lines)
-{
-	autofree char *shown = canvas_text(area.canvas, text);
-	int indent = canvas_columns(area.canvas, lead);
-	const char *next = shown;
-
-	do {
-		size_t size = line_size(next, (size_t)MAX(area.width - indent, 2));
-
-		string_list_add(lines, "%*s%.*s", indent, next == shown ? lead : "", (int)size,
-				next);
-		next += size + (next[size] == ' ');
-	} while (*next);
 }
 
 static struct area draw_paragraph(struct area area, enum style style, const char *text)
@@ -172,24 +104,4 @@ struct area draw_box(struct area area, const char *title, int width, int height)
 	area_print(area_row(box, height - 1), 0, STYLE_DIM, "└");
 	area_print_right(area_row(box, height - 1), STYLE_DIM, "┘");
 	return inside;
-}
-
-struct phrase grouped_number(uint64_t number)
-{
-	char digits[24];
-	int left = snprintf(digits, sizeof(digits), "%" PRIu64, number);
-	struct phrase phrase = { 0 };
-	char *end = phrase.text;
-
-	for (const char *digit = digits; *digit; digit++) {
-		*end++ = *digit;
-		if (--left && left % 3 == 0)
-			*end++ = ',';
-	}
-	return phrase;
-}
-
-struct phrase weight_phrase(const struct profile_event *event, uint64_t weight)
-{
-	return event_is_time(event) ? phrase_time(weight) : grouped_number(weight);
 }

@@ -1,7 +1,8 @@
 # The web page's files become C strings, with the hashes that its security policy names. Its
 # modules are joined by dropping their imports, so main.js, the only one that acts, comes last.
+# guard.js is a script of its own.
 PAGE := src/present/web/page
-PAGE_MODULES := $(filter-out %/main.js,$(sort $(wildcard $(PAGE)/*.js))) $(PAGE)/main.js
+PAGE_MODULES := $(filter-out %/main.js %/guard.js,$(sort $(wildcard $(PAGE)/*.js))) $(PAGE)/main.js
 GENERATED += $(BUILD)/generated/page.inc
 
 embed_text = echo 'static const char $(1)[] =' && \
@@ -14,9 +15,12 @@ $(BUILD)/generated/page.js: $(PAGE_MODULES) $(PAGE) src/present/web/embed.mk
 	$(call say,JOIN) sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' \
 		$(PAGE_MODULES) >$@
 
-$(BUILD)/generated/page.inc: $(PAGE)/page.html $(PAGE)/page.css $(BUILD)/generated/page.js
+$(BUILD)/generated/page.inc: $(PAGE)/page.html $(PAGE)/page.css $(PAGE)/guard.js \
+		$(BUILD)/generated/page.js
 	$(call say,EMBED) { $(call embed_text,page_skeleton,$(PAGE)/page.html) && \
 		$(call embed_text,page_style,$(PAGE)/page.css) && \
 		$(call embed_hash,page_style_hash,$(PAGE)/page.css) && \
+		$(call embed_text,page_guard,$(PAGE)/guard.js) && \
+		$(call embed_hash,page_guard_hash,$(PAGE)/guard.js) && \
 		$(call embed_text,page_script,$(@D)/page.js) && \
 		$(call embed_hash,page_script_hash,$(@D)/page.js); } >$@

@@ -278,6 +278,10 @@ static void print_slot(FILE *out, const char *slot, const char *facts, const str
 		fputs(page_style, out);
 	else if (text_starts_with(slot, "{{script}}"))
 		fputs(page_script, out);
+	else if (text_starts_with(slot, "{{guard}}"))
+		fputs(page_guard, out);
+	else if (text_starts_with(slot, "{{guard-hash}}"))
+		print_base64(out, page_guard_hash, sizeof(page_guard_hash));
 	else if (text_starts_with(slot, "{{style-hash}}"))
 		print_base64(out, page_style_hash, sizeof(page_style_hash));
 	else if (text_starts_with(slot, "{{script-hash}}"))

@@ -34,6 +34,7 @@ def compared(xperf: Xperf, *words: str) -> tuple[set[str], str]:
 
 
 def test_inlining_is_compared_only_if_both_builds_are_at_hand(xperf: Xperf, scratch: Path) -> None:
+    xperf.env["XPERF_CACHE_DIR"] = ""
     (scratch / "kept").mkdir()
     shutil.copy(record_build(xperf, 1, "-g"), scratch / "kept")
     record_build(xperf, 2, "-g")

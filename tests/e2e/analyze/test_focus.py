@@ -8,7 +8,7 @@ from harness import Xperf
 def test_every_reader_keeps_the_same_stacks(xperf: Xperf, split: Path) -> None:
     xperf("record", "-g", split, 15)
     (inner,) = xperf.rows("--inclusive", "-i", "inner")
-    for view in [], ["-l"], ["--tree"], ["--tree", "--callers"], ["--by=thread"]:
+    for view in map(str.split, ["", "-l", "--tree", "--tree --callers", "--by=thread"]):
         rows = xperf.rows("--focus", "inner", *view)
         assert sum(int(row["weight"]) for row in rows) == int(inner["inclusive_weight"]), view
     folded = xperf("export", "--format=folded", "--focus", "inner").stdout.splitlines()

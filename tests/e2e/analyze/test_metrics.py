@@ -57,7 +57,7 @@ def test_formulas_on_software_events(xperf: Xperf, split: Path) -> None:
     assert rates["half"] < 1 and rates["third"] is None
 
     exact = "--metric", "n=3*{page-faults}-{minor-faults}"
-    for view in ["-l"], ["-d", "-g"], ["-l", "--by=thread"], ["--by=thread"], []:
+    for view in map(str.split, ["-l", "-d -g", "-l --by=thread", "--by=thread", ""]):
         assert {row["n"] for row in xperf.rows(*view, *exact, "-i", "first")} >= {"1200.00"}, view
     assert re.search(r" 1200 .* first\n", xperf("report", "-l", *exact).stdout)
     assert re.search(r" 600 +\d+ \| TOUCHER\(second", xperf("annotate", "second", *exact).stdout)

@@ -98,6 +98,7 @@ def test_every_way_to_name_a_second_profile(xperf: Xperf, scratch: Path, command
 
 
 def test_annotate_fails_if_it_can_copy_no_source(xperf: Xperf, scratch: Path) -> None:
+    xperf.env["XPERF_CACHE_DIR"] = ""
     source = Path(shutil.copy(ROOT / "tests/workloads/split.c", scratch))
     xperf("record", compile_program(source, scratch / "split", "-g"), 1)
     source.unlink()

@@ -70,12 +70,28 @@ def test_nameless_code_is_split_into_functions(xperf: Xperf, scratch: Path, spli
     assert min(loops) > 0 and sum(loops) > 95, found
 
 
-def test_stubs_and_the_vdso_are_named(xperf: Xperf, scratch: Path) -> None:
+def test_a_stub_is_named(xperf: Xperf, scratch: Path) -> None:
+    """On some CPUs a timer never lands in a stub's one jump, so this one is made to fault."""
+    program = build(scratch, "app.c", """
+        #include <sys/mman.h>
+        #include <time.h>
+        extern char _init[];
+        __attribute__((aligned(65536))) int main(void) {
+            for (int i = 0; i < 100; i++) {
+                madvise((void *)((long)_init & -4096L), 4096, MADV_DONTNEED);
+                time(NULL);
+            }
+        }""")
+    xperf("record", "-e", "page-faults:1", program)
+    found = symbols_of(xperf.rows("-l"), "app")
+    assert found["time@plt"] > 80 and found.get("_init", 0) < 2
+
+
+def test_the_vdso_is_named(xperf: Xperf, scratch: Path) -> None:
     program = build(scratch, "app.c", """
         #include <time.h>
         int main(void) { for (int i = 0; i < 80000000; i++) time(NULL); }""")
     rows = record(xperf, program)
-    assert "time@plt" in symbols_of(rows, "app")
     assert "_init" not in symbols_of(rows, "app")
     if platform.machine() == "x86_64":  # elsewhere, time() is not in the vdso
         assert symbols_of(rows, "[vdso]").get("time", 0) > 90

@@ -34,7 +34,7 @@ def two_packages(xperf: Xperf, script: str = "paranoid=0") -> Xperf:
 @pytest.mark.parametrize("parts", [(0xd03, 0xd08), (0xffe, 0xfff)], ids=["tables", "none"])
 def test_big_little_has_ipc_and_cache_events_before_linux_6_6(xperf: Xperf,
                                                               parts: tuple[int, int]) -> None:
-    pmus = {}
+    pmus: dict[str, str] = {}
     for cpu, name in enumerate(["armv8_little", "armv8_big"]):
         pmus |= {f"{name}/type": str(8 + cpu), f"{name}/cpus": str(cpu),
                  f"{name}/format/event": "config:0-15",

@@ -47,7 +47,7 @@ def test_the_usual_keys_lead_through_reports_figures(terminal: Terminal, session
         (["BSpace", "Escape"], "Self▾"),
         (["/", "fif", "Enter", "a"], r"split\.c"),
         (["a"], "Each instruction's share"),
-        (["BTab", "BTab"], r"▏half \d+\.\d% +▏inner"),
+        (["BTab", "BTab"], r"▏outer .*\n(▏(half|inner) \d+\.\d% *){2}"),
         (["?"], "go back"),
         (["\033[1;5D", "q", "1"], "Self▾"),
     ]:

@@ -1,4 +1,4 @@
-"""The HTML export, used in a real browser. One test, so that there is one browser."""
+"""The HTML export, used in real browsers. One test for each, so that it is started once."""
 
 import json
 import os
@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from browser import SHIFT, Page, open_browser
-from harness import ROOT, WORKLOADS, Row, Word, Xperf, compile_program, need, run
+from browser import Page
+from chromium import ChromiumPage, open_chromium
+from firefox import open_firefox
+from harness import ROOT, WORKLOADS, Row, Word, Xperf, compile_program, need, run, wait_until
 
 # The names that page_scene.c's functions are given, and how the page must show them.
 HOSTILE = {
@@ -66,7 +68,7 @@ def reported(rows: list[Row], key: str, column: str = "samples") -> Counter[str]
 
 def search(page: Page, text: str) -> None:
     page.press("/")
-    page.call("Input.insertText", text=text)
+    page.type(text)
     page.press("Enter")
 
 
@@ -165,7 +167,7 @@ def check_selections(page: Page, xperf: Xperf) -> None:
         xperf.rows("-l", FAULTS, f"--time={since}:"), "symbol")
     page.press("t", "Home")
     assert page.text("#total") != everything
-    page.press("End", modifiers=SHIFT)
+    page.press("End", shift=True)
     assert page.text("#total") == everything
     page.press("Escape")
 
@@ -225,7 +227,7 @@ def check_source(page: Page) -> None:
     assert "#include" not in page.text("#listing")
 
 
-def check_surroundings(page: Page, xperf: Xperf) -> None:
+def check_surroundings(page: ChromiumPage, xperf: Xperf) -> None:
     page.click("#trust button")
     assert all(line.split(":", 1)[1].strip() in page.text("#summary")
                for line in xperf("info").stdout.splitlines())
@@ -275,6 +277,13 @@ def check_difference(page: Page, xperf: Xperf) -> None:
     assert risen[0] > risen[2] + 50 and fallen[2] > fallen[0] + 50, "orange, then blue"
     assert [(row["Function"], row["Δ self"]) for row in table(page, "function")[:2]] == [
         ("first", "+500"), ("newcomer", "+250")]
+    page.click("#function-table th:nth-child(2) button")
+    by_change = [row["Function"] for row in table(page, "function")]
+    assert by_change[:2] == ["first", "newcomer"] and set(by_change[-2:]) == {"second", "third"}
+
+    page.drag(page.point("#timeline", 0.01), page.point("#timeline", 0.5))
+    assert {row["Change"] for row in table(page, "function")} == {"–"}
+    assert "%" not in page.text("#total") + page.text("#function-details .costs")
     assert not page.errors()
 
 
@@ -346,23 +355,149 @@ def check_session_without_task_times(page: Page, xperf: Xperf) -> None:
     assert page.each("#lane-choice, #timeline, #lanes", "it.hidden") == [True, False, True]
 
 
-def test_the_page_in_a_browser(xperf: Xperf) -> None:
+def check_way_back(page: Page, xperf: Xperf) -> None:
+    def seen() -> list[str]:
+        return [page.text(part) for part in ("[aria-selected=true]", "#matched", "#total")] + [
+            page.text("#function-details h2") if "Functions" in page.text("[aria-selected=true]")
+            else current_box(page)]
+
+    path = xperf.directory / "profile.html"
+    page.open(path)
+    views = [seen()]
+    page.click("#flame-canvas", 0.01, 1.5 * ROW)
+    views.append(seen())
+    page.press("/")
+    page.press(*"firs")
+    views.append(seen())
+    page.click("#functions-tab")
+    views.append(seen())
+    page.click("#function-details button.item")
+    last, address = seen(), page.evaluate("location.hash")
+    assert last[-1] == "descend" and len({str(view) for view in views}) == len(views)
+    for view in reversed(views):
+        page.go_back()
+        assert seen() == view
+    page.open(path, address)
+    assert seen() == last
+    page.open(path, "#tab=__proto__&zoom=-9_5_x_99999&func=1e9&event=7&range=5_2&thread=.5")
+    assert page.text("#total") == views[0][2]
+
+
+def match_marks(page: Page) -> int:
+    """The pixels of the flame graph that have the colour of a match."""
+    return page.each("#flame-canvas", """{
+        const copy = new OffscreenCanvas(it.width, it.height).getContext('2d');
+        copy.drawImage(it, 0, 0);
+        return new Uint32Array(copy.getImageData(0, 0, it.width, it.height).data.buffer)
+            .filter((pixel) => pixel === 0xfff979e8).length;
+    }""")[0]
+
+
+def check_zoom_and_escape(page: Page, xperf: Xperf) -> None:
+    page.open(xperf.directory / "profile.html")
+    search(page, "__proto__")
+    page.press("Enter", "/", "Escape")
+    page.press("t", "Home")
+    assert current_box(page) == "__proto__" and page.each("#flame-empty", "it.hidden") == [False]
+    page.drag(page.point("#timeline", 0.2), page.point("#timeline", 0.5))
+    start = page.text("#range").split()[0]
+    page.drag(page.point("#brush", 1), page.point("#timeline", 0.999))
+    assert page.text("#range").split()[0] == start and current_box(page) == "__proto__"
+    assert page.point("#brush", 1)["x"] > page.point("#timeline", 0.99)["x"]
+
+    search(page, "[unknown]")
+    assert float(page.text("#matched")[:-1]) < 20, "as a pattern, it would match every stack"
+    for undone in "#reset", "#matched", "#whole-run":
+        assert page.each(undone, "it.offsetWidth > 0") == [True]
+        page.evaluate("document.querySelector('#event').focus()")
+        page.press("Escape")
+        assert page.each(undone, "it.offsetWidth > 0") == [False]
+
+    page.double_click(page.point("#flame-canvas", 0.5, 1.5 * ROW))
+    page.go_back()
+    assert current_box(page) == "All", "two clicks zoom once"
+    page.click("#flame-canvas", 0.5, 1.5 * ROW)
+    page.click("#reset")
+    page.press("ArrowDown")
+    assert current_box(page) == "<b>scene", "the keys work after a click on a button"
+
+
+def check_details(page: Page, xperf: Xperf) -> None:
+    page.open(xperf.directory / "profile.html")
+    page.press("2")
+    for width in 700, 900, 1000, 1200:
+        page.resize(width, 800)
+        assert page.each("#function-table tbody .function", "it.offsetWidth")[0] > 180, width
+    page.resize(1280, 800)
+    search(page, "^descend$")
+    assert "It recurses" in page.text("#function-details")
+    page.click("#function-details section:nth-of-type(2) button.item:last-of-type")
+    assert page.text("#function-details h2") == "first"
+    assert "It recurses" not in page.text("#function-details")
+    assert page.evaluate("document.activeElement.id") == "function-table"
+    page.click("#function-details section:last-of-type button.item")
+    assert page.text("#listing .chosen .code").startswith("TOUCHER(first")
+    assert "ignores the range" in page.text("#summary")
+
+
+def check_cut_files(page: Page, xperf: Xperf) -> None:
+    whole = (xperf.directory / "profile.html").read_bytes()
+    for size in 3000, len(whole) // 2, whole.index(b'id="numbers"') + 50:
+        (xperf.directory / "cut.html").write_bytes(whole[:size])
+        page.load((xperf.directory / "cut.html").as_uri())
+        wait_until(lambda: "the file is incomplete" in page.text("#loading"))
+
+
+def check_narrow_match(page: Page, xperf: Xperf) -> None:
+    record(xperf, *STACKS, "-e", "page-faults:1", xperf.directory / "old", 6000, 1, 0, 0)
+    show(page, xperf)
+    for _ in "top down", "inverted":
+        assert not match_marks(page)
+        page.press("/")
+        page.type("second")
+        assert match_marks(page)
+        page.press("Enter")
+        assert current_box(page) == "second"
+        page.press("/", "Escape", "i")
+
+
+def check_scene(page: Page, xperf: Xperf) -> None:
     record(xperf, *STACKS, "-t", "-e", "page-faults:1,cpu-clock:200000",
            build_scene(xperf.directory, "<b>scene", **HOSTILE), 400, 300, 200, 100)
     os.renames(xperf.directory / SOURCE, xperf.directory / "moved" / SOURCE)
-    with open_browser(need("chromium"), xperf.directory) as page:
-        show(page, xperf, "--source", "--search-dirs=moved", "--base-dirs", xperf.directory)
-        check_tables(page, xperf)
-        check_flame_graph(page)
-        check_source(page)
-        check_selections(page, xperf)
-        check_lanes(page, xperf)
+    show(page, xperf, "--source", "--search-dirs=moved", "--base-dirs", xperf.directory)
+    check_tables(page, xperf)
+    check_flame_graph(page)
+    check_source(page)
+    check_selections(page, xperf)
+    check_lanes(page, xperf)
+    check_way_back(page, xperf)
+    check_zoom_and_escape(page, xperf)
+    check_details(page, xperf)
+    check_cut_files(page, xperf)
+
+
+def check_other_profiles(page: Page, xperf: Xperf) -> None:
+    check_metrics(page, xperf)
+    check_difference(page, xperf)
+    check_narrow_match(page, xperf)
+    check_flat_and_partial(page, xperf)
+    check_states(page, xperf)
+    check_session_without_task_times(page, xperf)
+
+
+def test_the_page_in_firefox(xperf: Xperf) -> None:
+    with open_firefox(need("firefox-esr"), xperf.directory) as page:
+        check_scene(page, xperf)
+        check_other_profiles(page, xperf)
+
+
+def test_the_page_in_chromium(xperf: Xperf) -> None:
+    with open_chromium(need("chromium"), xperf.directory) as page:
+        check_scene(page, xperf)
+        page.open(xperf.directory / "profile.html")
         check_surroundings(page, xperf)
-        check_metrics(page, xperf)
-        check_difference(page, xperf)
-        check_flat_and_partial(page, xperf)
-        check_states(page, xperf)
-        check_session_without_task_times(page, xperf)
+        check_other_profiles(page, xperf)
 
 
 def test_a_baseline_must_exist_and_share_an_event(xperf: Xperf, split: Path) -> None:

@@ -11,10 +11,13 @@ enum detail {
 	DETAIL_IMAGE, /* all of it is one row */
 };
 
+#define KERNEL_NAME "kernel"
+
 struct naming {
 	bool inlines; /* inlined functions are symbols too */
 	bool by_address; /* a function is not added to its namesake in another build */
 	bool full_paths;
+	bool says_kernel; /* and not "kallsyms" or "vmlinux" */
 	bool path_for_unnamed; /* code in no function is called by its file's path */
 	bool only_cpp_and_rust; /* the names of other languages stay mangled */
 	enum demangle_mode demangle;

@@ -65,6 +65,7 @@ struct query_options {
 	bool accumulated;
 	bool global_percent; /* parts are shares of the column, not of their row */
 	bool full_paths;
+	bool says_kernel; /* as in struct naming */
 	bool reverse;
 	unsigned merge;
 	enum demangle_mode demangle;

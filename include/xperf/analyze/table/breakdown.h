@@ -13,11 +13,12 @@ struct portion {
 /* All zero is empty. */
 struct breakdown {
 	VECTOR(struct portion) portions;
+	char *event; /* the label of the one that was divided, if several were selected */
 	uint64_t slice_ns; /* by time: how long each portion lasts */
 };
 
-/* Largest first; but events stay in order, and have no shares since they do not add up. For the
- * other dimensions, select one event. Clear the result either way. */
+/* Largest first; but events stay in order, and have no shares since they do not add up. The
+ * other dimensions divide the first event. Clear the result either way. */
 struct error *query_breakdown(struct analysis *analysis, const struct selection *selection,
 			      const struct query_options *options,
 			      const struct dimension *dimension, struct breakdown *breakdown);

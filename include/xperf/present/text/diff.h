@@ -16,6 +16,27 @@ void render_diff_text(FILE *out, const struct diff_report *report);
 void render_diff_tsv(FILE *out, const struct diff_report *report);
 void render_diff_json(FILE *out, const struct diff_report *report);
 
+/* The pieces of the text, which a terminal lays out in its own way. */
+struct diff_cell {
+	char text[40];
+};
+
+struct diff_cells {
+	const char *verdict;
+	struct diff_cell costs[SIDES];
+	struct diff_cell change;
+	struct diff_cell own;
+	struct diff_cell margin;
+	const char *image;
+	const char *symbol;
+};
+
+/* Adds the printable lines above the table. */
+void diff_answer(const struct diff_report *report, struct string_list *lines);
+struct diff_cells diff_cells_of(const struct diff *diff, const struct diff_row *row);
+struct diff_cells diff_cells_of_minor_rows(const struct diff *diff); /* with no name */
+int diff_cost_width(const struct diff *diff);
+
 struct elapsed_phrase {
 	char text[160];
 };

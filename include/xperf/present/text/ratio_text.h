@@ -3,6 +3,7 @@
 
 #include "xperf/present/text/text_line.h"
 
+struct phrase phrase_ratio(double value);
 void line_ratio_titles(struct buffer *line, const struct table *table);
 /* `figures` has one for each of the table's columns; NULL gives blanks. */
 void line_ratios(struct buffer *line, const struct table *table, const struct figure *figures);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "xperf/analyze/query/analysis.h"
-#include "xperf/present/tui/canvas.h"
+#include "xperf/present/canvas/canvas.h"
 
 /* How a recording that is being watched stands. */
 struct live_view {

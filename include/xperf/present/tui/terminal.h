@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "xperf/base/error.h"
-#include "xperf/present/tui/canvas.h"
+#include "xperf/present/canvas/canvas.h"
 
 struct terminal;
 

@@ -4,6 +4,15 @@ import { NARROW_CALLS } from "./model.js";
 /** @import { Cost } from "./costs.js" */
 /** @import { Figures } from "./figures.js" */
 
+/**
+ * @typedef {object} Sequel What lies beyond a box: its callees or, inverted, its callers.
+ * @property {(box: Box) => Box[]} expand
+ * @property {(matches: boolean[]) => number} matchedWidth Of the stacks that have a match there.
+ */
+
+/** @type {Sequel} */
+const NO_SEQUEL = { expand: () => [], matchedWidth: () => 0 };
+
 export class Box {
 	/** @type {Box[] | null} */
 	#children = null;
@@ -12,23 +21,25 @@ export class Box {
 	/** Where it was last laid out, in pixels. */
 	left = 0;
 	right = 0;
+	/** Of a bundle: its first member's place among the children of its parent. */
+	first = 0;
 
 	/**
 	 * @param {number} func @param {Cost} cost @param {Box | null} parent
-	 * @param {(box: Box) => Box[]} expand
+	 * @param {Sequel} sequel
 	 */
-	constructor(func, cost, parent, expand) {
+	constructor(func, cost, parent, sequel) {
 		this.func = func;
 		this.cost = cost;
 		this.parent = parent;
-		this.expand = expand;
+		this.sequel = sequel;
 		/** @type {number} */
 		this.depth = parent ? parent.depth + 1 : 0;
 	}
 
 	/** The widest first. */
 	get children() {
-		this.#children ??= this.expand(this).filter((child) => child.cost.width > 0)
+		this.#children ??= this.sequel.expand(this).filter((child) => child.cost.width > 0)
 			.sort((a, b) => b.cost.width - a.cost.width || a.func - b.func);
 		return this.#children;
 	}
@@ -37,9 +48,12 @@ export class Box {
 	bundle(first) {
 		const members = this.children.slice(first);
 		const bundle = this.#bundles?.get(first)
-			?? new Box(NARROW_CALLS, addCosts(members.map(({ cost }) => cost)), this,
-				(box) => members.map(({ func, cost, expand }) => new Box(func, cost, box, expand)));
+			?? new Box(NARROW_CALLS, addCosts(members.map(({ cost }) => cost)), this, {
+				expand: (box) => members.map(({ func, cost, sequel }) => new Box(func, cost, box, sequel)),
+				matchedWidth: (matches) => members.reduce((sum, box) => sum + box.matchedWidth(matches), 0),
+			});
 
+		bundle.first = first;
 		(this.#bundles ??= new Map()).set(first, bundle);
 		return bundle;
 	}
@@ -53,17 +67,38 @@ export class Box {
 		return path.reverse();
 	}
 
-	/** The box under this root that is most like one from another. @param {Box} other */
-	counterpart(other) {
+	/** The way to it, which holds for any choice of samples: functions, and for a bundle -1 - first. */
+	get steps() {
+		return this.path.slice(1).map(({ func, first }) => func === NARROW_CALLS ? -1 - first : func);
+	}
+
+	/** The box at the end of the steps. It is empty if no sample took them. @param {number[]} steps */
+	follow(steps) {
+		const lastCall = steps.findLastIndex((step) => step >= 0);
+
+		// With other samples, a function may be in another bundle, or in none.
+		return steps.filter((step, i) => step >= 0 || i > lastCall).reduce((box, step) => step < 0
+			? box.bundle(-1 - step)
+			: box.children.find(({ func }) => func === step) ?? new Box(step, addCosts([]), box, NO_SEQUEL),
+		/** @type {Box} */ (this));
+	}
+
+	/** Of the stacks with a match here or beyond. @param {boolean[]} matches */
+	matchedWidth(matches) {
+		return matches[this.func] ? this.cost.width : this.sequel.matchedWidth(matches);
+	}
+
+	/** The first match on the way that has most of them, if there is one. @param {boolean[]} matches */
+	heaviestMatch(matches) {
 		let box = /** @type {Box} */ (this);
 
-		for (const { func } of other.path.filter((step) => step.func > NARROW_CALLS)) {
-			const child = box.children.find((candidate) => candidate.func === func);
+		if (!box.sequel.matchedWidth(matches))
+			return null;
+		do {
+			const widths = box.children.map((child) => child.matchedWidth(matches));
 
-			if (!child)
-				break;
-			box = child;
-		}
+			box = box.children[widths.reduce((best, width, i) => width > widths[best] ? i : best, 0)];
+		} while (!matches[box.func]);
 		return box;
 	}
 }
@@ -72,19 +107,37 @@ export class Box {
 function calleeBox(figures, node, parent) {
 	const { tree } = figures.model;
 
-	return new Box(tree.functions[node], figures.inclusive.at(node), parent, (box) => {
-		const children = [];
+	return new Box(tree.functions[node], figures.inclusive.at(node), parent, {
+		expand: (box) => {
+			const children = [];
 
-		for (let child = node + 1; child < tree.ends[node]; child = tree.ends[child])
-			children.push(calleeBox(figures, child, box));
-		return children;
+			for (let child = node + 1; child < tree.ends[node]; child = tree.ends[child])
+				children.push(calleeBox(figures, child, box));
+			return children;
+		},
+		matchedWidth: (matches) => figures.matchedNodes(matches).widthBelow[node],
 	});
 }
 
 /**
- * @param {Figures} figures @param {Box} parent
+ * @param {Figures} figures
  * @param {number[]} leaves Where samples fell.
  * @param {number[]} nodes How far up each of those stacks has been followed.
+ * @returns {Sequel}
+ */
+function callersOf(figures, leaves, nodes) {
+	return {
+		expand: (box) => callerBoxes(figures, box, leaves, nodes),
+		matchedWidth: (matches) => {
+			const { isAtOrAbove } = figures.matchedNodes(matches);
+
+			return leaves.reduce((sum, leaf, i) => sum + isAtOrAbove[nodes[i]] * figures.self.width(leaf), 0);
+		},
+	};
+}
+
+/**
+ * @param {Figures} figures @param {Box} parent @param {number[]} leaves @param {number[]} nodes
  * @returns {Box[]}
  */
 function callerBoxes(figures, parent, leaves, nodes) {
@@ -104,7 +157,7 @@ function callerBoxes(figures, parent, leaves, nodes) {
 	});
 	return Array.from(groups, ([func, group]) => new Box(func,
 		addCosts(group.leaves.map((leaf) => figures.self.at(leaf))), parent,
-		(box) => callerBoxes(figures, box, group.leaves, group.callers)));
+		callersOf(figures, group.leaves, group.callers)));
 }
 
 /** @param {Figures} figures @param {boolean} inverted */
@@ -115,7 +168,7 @@ export function rootBox(figures, inverted) {
 	const leaves = Array.from(figures.model.tree.parents.keys())
 		.filter((node) => figures.self.has(node));
 
-	return new Box(0, figures.total, null, (box) => callerBoxes(figures, box, leaves, leaves));
+	return new Box(0, figures.total, null, callersOf(figures, leaves, leaves));
 }
 
 const NARROWEST_PIXELS = 1.5;

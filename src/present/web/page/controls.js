@@ -7,7 +7,7 @@ import { switchTheme } from "./theme.js";
 /** @import { FlameGraph } from "./flame.js" */
 /** @import { View } from "./view.js" */
 
-const TABS = ["flame", "functions", "images", "source", "summary"];
+export const TABS = ["flame", "functions", "images", "source", "summary"];
 
 /** @param {string} id */
 function selectById(id) {
@@ -18,6 +18,7 @@ export class Controls {
 	searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 	listedEvent = -1;
 	shownTab = "";
+	usesPointer = false;
 
 	/** @param {View} view @param {FlameGraph} flame @param {Record<string, () => void>} moreKeys */
 	constructor(view, flame, moreKeys) {
@@ -27,7 +28,6 @@ export class Controls {
 		this.flame = flame;
 		this.moreKeys = moreKeys;
 		fill(byId("event"), events.map(({ label }, index) => new Option(label, String(index))));
-		selectById("event").value = String(view.figures.filter.event);
 		selectById("event").disabled = events.length < 2;
 		selectById("thread").disabled = threads.length < 2;
 		byId("widths-choice").hidden = byId("timeline-key").hidden = !isComparison;
@@ -43,8 +43,31 @@ export class Controls {
 		byId("theme").addEventListener("click", () => this.switchTheme());
 		byId("show-help").addEventListener("click", () => this.showHelp());
 		byId("help").addEventListener("click", () => /** @type {HTMLDialogElement} */ (byId("help")).close());
-		this.searchBox.addEventListener("input", () => view.search(this.searchBox.value));
+		this.searchBox.addEventListener("input",
+			() => view.choose({ search: this.searchBox.value }, "search"));
 		document.addEventListener("keydown", (event) => this.onKey(event));
+		for (const type of ["pointerdown", "keydown"])
+			document.addEventListener(type, () => this.usesPointer = type === "pointerdown", true);
+		document.addEventListener("change", ({ target }) => this.afterUsing(target, "select"));
+		document.addEventListener("click", ({ target }) => this.afterUsing(target, "button"));
+	}
+
+	/**
+	 * Someone who has clicked a control goes on in the panel; someone with the keys stays on it.
+	 * @param {EventTarget | null} target @param {string} selector
+	 */
+	afterUsing(target, selector) {
+		if (this.usesPointer && target instanceof Element && target.closest(selector))
+			this.focusPanel();
+		this.keepFocus();
+	}
+
+	/** What had the focus may have been hidden, or drawn anew. */
+	keepFocus() {
+		const { activeElement } = document;
+
+		if (activeElement === document.body || !activeElement?.checkVisibility())
+			this.focusPanel();
 	}
 
 	/** @param {KeyboardEvent} event */
@@ -52,8 +75,9 @@ export class Controls {
 		const { view } = this;
 
 		if (event.target === this.searchBox)
-			dispatchKey(event, { Enter: () => this.acceptSearch(), Escape: () => this.endSearch() });
-		else if (!(event.target instanceof HTMLSelectElement) && !byId("help").hasAttribute("open"))
+			dispatchKey(event, { Enter: () => this.acceptSearch(),
+				Escape: () => view.search ? this.endSearch() : this.undo() });
+		else if (!byId("help").hasAttribute("open"))
 			dispatchKey(event, {
 				...Object.fromEntries(TABS.map((tab, i) => [i + 1, () => this.goTo({ tab })])),
 				"/": () => {
@@ -64,8 +88,20 @@ export class Controls {
 				i: () => this.goTo({ tab: "flame", inverted: !view.inverted }),
 				t: () => byId("timeline").focus(),
 				...this.moreKeys,
-				Escape: () => this.endSearch(),
+				Escape: () => this.undo(),
 			});
+	}
+
+	undo() {
+		const { view } = this;
+
+		if (view.zoom.length && (view.tab === "flame" || (!view.search && !view.figures.filter.range)))
+			view.choose({ zoom: [] });
+		else if (view.search)
+			view.choose({ search: "" });
+		else
+			view.filter({ range: null });
+		this.focusPanel();
 	}
 
 	/** @param {{tab: string, inverted?: boolean}} changes */
@@ -81,14 +117,15 @@ export class Controls {
 	}
 
 	endSearch() {
-		this.view.search(this.searchBox.value = "");
+		this.view.choose({ search: "" });
 		this.focusPanel();
 	}
 
 	focusPanel() {
 		const main = byId(`${this.view.tab}-panel`).querySelector("[tabindex]");
 
-		/** @type {HTMLElement} */ (main).focus();
+		if (!byId("help").hasAttribute("open"))
+			/** @type {HTMLElement} */ (main).focus({ preventScroll: true });
 	}
 
 	showHelp() {
@@ -116,8 +153,7 @@ export class Controls {
 				const share = formatShare(cost.weight, whole);
 				const id = recording ? `${tid}#${recording}` : tid;
 
-				return new Option(`${name}${tid < 0 ? rest : ` [${id}]`} · ${share}`,
-					String(index), false, index === thread);
+				return new Option(`${name}${tid < 0 ? rest : ` [${id}]`} · ${share}`, String(index));
 			})]);
 		this.listedEvent = figures.filter.event;
 	}
@@ -129,6 +165,10 @@ export class Controls {
 
 		if (this.listedEvent !== figures.filter.event)
 			this.listThreads();
+		for (const name of /** @type {const} */ (["event", "thread", "widths"]))
+			selectById(name).value = String(figures.filter[name]);
+		if (this.searchBox.value !== view.search)
+			this.searchBox.value = view.search;
 		for (const tab of TABS) {
 			byId(`${tab}-tab`).ariaSelected = String(tab === view.tab);
 			byId(`${tab}-panel`).hidden = tab !== view.tab;

@@ -1,8 +1,7 @@
 // What the tables of functions and of images share.
-import { changeStep } from "./costs.js";
 import { changeLabel } from "./describe.js";
 import { button, make, withBar } from "./dom.js";
-import { formatChange, formatCount, formatDifference, formatShare } from "./format.js";
+import { formatChange, formatCount, formatShare } from "./format.js";
 import { ratioColumns } from "./ratios.js";
 /** @import { Cost, Costs } from "./costs.js" */
 /** @import { Child } from "./dom.js" */
@@ -37,16 +36,19 @@ function profileColumns(view) {
 
 /** @param {View} view @returns {Column<CostRow>[]} */
 function comparisonColumns(view) {
+	/** Whatever is a clear change comes before all that is not. @param {Cost} cost */
+	const size = (cost) => !view.compares ? cost.weight : Math.abs(cost.weight - cost.oldWeight)
+		+ (view.verdict(cost) ? view.figures.total.weight + view.figures.total.oldWeight : 0);
 	/** @param {string} title @param {"self" | "inclusive"} field @returns {Column<CostRow>} */
 	const difference = (title, field) => ({ title, className: "number share",
-		key: (row) => Math.abs(row[field].weight - row[field].oldWeight),
-		cell: (row) => changeLabel(view, row[field], formatDifference(row[field], view.event)) });
+		key: (row) => size(row[field]), cell: (row) => changeLabel(view, row[field]) });
 
 	return [
 		difference("Δ self", "self"),
 		{ title: "Change", className: "number optional",
-			key: ({ self }) => self.samples + self.oldSamples ? self.weight / self.oldWeight : 1,
-			cell: ({ self }) => make("span", changeStep(self) ? "" : "muted", formatChange(self)) },
+			key: ({ self }) => Math.sign(self.weight - self.oldWeight) * size(self),
+			cell: ({ self }) => make("span", view.verdict(self) ? "" : "muted",
+				view.compares ? formatChange(self) : "–") },
 		{ title: "Baseline", className: "number optional", key: (row) => row.self.oldWeight,
 			cell: (row) => view.amount(row.self.oldWeight) },
 		{ title: "Now", className: "number optional", key: (row) => row.self.weight,
@@ -78,15 +80,16 @@ export function costList(view, title, entries, whole, link) {
 	/** @param {{index: number, cost: Cost}} entry */
 	const item = ({ index, cost }) => {
 		const [label, act] = link(index);
-		const figure = whole === null
-			? changeLabel(view, cost, formatDifference(cost, view.event))
-			: shareBar(view, cost.weight, whole);
+		const figure = whole === null ? changeLabel(view, cost) : shareBar(view, cost.weight, whole);
 
 		return act ? button("item", act, figure, label) : make("div", "item", figure, label);
 	};
 	const rest = entries.slice(LISTED_AT_FIRST);
 	const more = button("plain", () => more.replaceWith(...rest.map(item)), `${rest.length} more`);
+	// Weights are whole numbers here, so the sum is exact.
+	const overlap = whole !== null && entries.reduce((sum, { cost }) => sum + cost.weight, 0) > whole;
 
 	return entries.length > 0 && make("section", "", make("h3", "", title),
+		overlap && make("p", "muted", "It recurses, so a sample can pass through several of these calls."),
 		...entries.slice(0, LISTED_AT_FIRST).map(item), rest.length > 0 && more);
 }

@@ -42,6 +42,11 @@ export class Costs {
 		return this.values[index * FIELDS + 1] + this.values[index * FIELDS + 3] > 0;
 	}
 
+	/** @param {number} index */
+	width(index) {
+		return this.values[index * FIELDS + 4];
+	}
+
 	/** @param {number} index @returns {Cost} */
 	at(index) {
 		const { values } = this;

@@ -1,5 +1,4 @@
 // Costs and functions in words, for tooltips, the status line and the side pane.
-import { changeStep } from "./costs.js";
 import { clipped, make, swatch } from "./dom.js";
 import { formatChange, formatCounted, formatDifference, formatShare } from "./format.js";
 /** @import { Cost } from "./costs.js" */
@@ -10,6 +9,8 @@ export function describeCost(view, cost) {
 	if (!view.model.isComparison)
 		return [formatShare(cost.weight, view.figures.total.weight), view.amount(cost.weight),
 			formatCounted(cost.samples, "sample")];
+	if (!view.compares)
+		return [view.amount(cost.weight), "a run", `baseline: ${view.amount(cost.oldWeight)}`];
 	return [formatChange(cost) || "0", formatDifference(cost, view.event),
 		`${view.amount(cost.oldWeight)} → ${view.amount(cost.weight)} a run`];
 }
@@ -39,10 +40,10 @@ export function functionLabel(view, func) {
 		(kind === "inlined" || kind === "application") && make("span", "tag", kind));
 }
 
-/** @param {View} view @param {Cost} cost @param {string} text */
-export function changeLabel(view, cost, text) {
-	const label = make("span", "change", text);
-	const step = changeStep(cost);
+/** @param {View} view @param {Cost} cost */
+export function changeLabel(view, cost) {
+	const label = make("span", "change", view.compares ? formatDifference(cost, view.event) : "–");
+	const step = view.verdict(cost);
 
 	if (step)
 		label.style.backgroundColor = view.palette.ofChange(step);

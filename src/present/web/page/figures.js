@@ -19,6 +19,8 @@ export class Figures {
 	#images;
 	/** @type {{matches: boolean[] | null, costs: Costs} | undefined} */
 	#matchedLines;
+	/** @type {{matches: boolean[], widthBelow: Float64Array, isAtOrAbove: Uint8Array} | undefined} */
+	#matchedNodes;
 	/** By event. @type {Figures[]} */
 	#others = [];
 
@@ -133,6 +135,27 @@ export class Figures {
 	/** Of the stacks that hold any of the functions. @param {boolean[]} matches */
 	matched(matches) {
 		return this.sumInclusive(1, (func) => matches[func] ? 0 : -1).at(0);
+	}
+
+	/**
+	 * For each node: the width of the stacks with a match below it, and whether it or a caller is one.
+	 * @param {boolean[]} matches
+	 */
+	matchedNodes(matches) {
+		if (this.#matchedNodes?.matches === matches)
+			return this.#matchedNodes;
+
+		const { count, parents, functions } = this.model.tree;
+		const widthBelow = new Float64Array(count);
+		const isAtOrAbove = new Uint8Array(count);
+
+		for (let node = count - 1; node > 0; node--)
+			widthBelow[parents[node]] += matches[functions[node]]
+				? this.inclusive.width(node) : widthBelow[node];
+		for (let node = 1; node < count; node++)
+			isAtOrAbove[node] = matches[functions[node]] ? 1 : isAtOrAbove[parents[node]];
+		this.#matchedNodes = { matches, widthBelow, isAtOrAbove };
+		return this.#matchedNodes;
 	}
 
 	/** The profile's own, not the baseline's. @param {(func: number) => boolean} wanted */

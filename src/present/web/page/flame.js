@@ -1,6 +1,6 @@
 // The flame graph: zooming, pointing and walking.
 import { layOut, rootBox } from "./boxes.js";
-import { ONE_SIDED, changeStep } from "./costs.js";
+import { ONE_SIDED } from "./costs.js";
 import { costGrid, describeCost, functionLabel, imageLabel } from "./describe.js";
 import { button, byId, clamp, dispatchKey, fill, hideTooltip, make, showTooltip,
 	swatch } from "./dom.js";
@@ -9,6 +9,9 @@ import { isCode } from "./model.js";
 /** @import { Box } from "./boxes.js" */
 /** @import { View } from "./view.js" */
 
+/** To show a match that was too narrow, the zoom makes it this share of the width at least. */
+const LEAST_FOUND = 0.05;
+
 export class FlameGraph {
 	scroller = byId("flame-scroller");
 	/** @type {Box[][]} */
@@ -16,6 +19,7 @@ export class FlameGraph {
 	/** @type {Box | null} */
 	hovered = null;
 	usesKeys = false;
+	shownZoom = "";
 
 	/** @param {View} view */
 	constructor(view) {
@@ -29,7 +33,8 @@ export class FlameGraph {
 
 		canvas.addEventListener("pointermove", (event) => this.hover(event));
 		canvas.addEventListener("pointerleave", () => this.hover(null));
-		canvas.addEventListener("click", (event) => this.zoom(this.boxAt(event)));
+		// After the first click of two, another box may lie under the pointer.
+		canvas.addEventListener("click", (event) => event.detail < 2 && this.zoom(this.boxAt(event)));
 		this.scroller.addEventListener("scroll", () => this.hover(null));
 		for (const type of ["keyup", "blur"])
 			this.scroller.addEventListener(type, () => {
@@ -58,24 +63,29 @@ export class FlameGraph {
 			n: () => this.findMatch(1),
 			N: () => this.findMatch(-1),
 			c: () => this.showCalls(),
-			...this.zoomed === this.root ? {} : { Escape: () => this.zoom(this.root) },
 		});
 	}
 
 	draw() {
-		const { figures, inverted } = this.view;
+		const { figures, inverted, zoom } = this.view;
+		const [before, now] = [this.figures.filter, figures.filter];
+		const isStale = figures !== this.figures || inverted !== this.inverted;
+		const hasMoved = String(zoom) !== this.shownZoom || inverted !== this.inverted
+			|| before.thread !== now.thread || before.event !== now.event;
 
-		if (figures !== this.figures || inverted !== this.inverted) {
+		if (isStale)
 			this.root = rootBox(figures, inverted);
-			this.zoomed = inverted === this.inverted ? this.root.counterpart(this.zoomed) : this.root;
-			this.cursor = this.zoomed;
+		if (isStale || String(zoom) !== String(this.zoomed.steps)) {
+			this.zoomed = this.cursor = this.root.follow(zoom);
 			this.hovered = null;
-			Object.assign(this, { figures, inverted });
 		}
+		Object.assign(this, { figures, inverted, shownZoom: String(zoom) });
 		byId("top-down").ariaPressed = String(!inverted);
 		byId("inverted").ariaPressed = String(inverted);
 		fill(byId("legend"), this.view.model.isComparison ? this.changeLegend() : this.imageLegend());
 		this.arrange();
+		if (hasMoved)
+			this.revealZoom();
 	}
 
 	imageLegend() {
@@ -88,6 +98,9 @@ export class FlameGraph {
 	changeLegend() {
 		const titles = ["gone", "−50%", "−20%", "−5%", "no clear change", "+5%", "+25%", "+100%", "new"];
 
+		if (!this.view.compares)
+			return [make("span", "doubtful",
+				"No verdicts in a range: the same seconds of two runs hold different work")];
 		return [make("span", "scale", "Cost a run", ...titles.map((title, i) => {
 			const step = make("span", title === "gone" || title === "new" ? title : "", title);
 
@@ -102,7 +115,7 @@ export class FlameGraph {
 			this.cursor = this.zoomed;
 		byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
 		byId("reset").hidden = this.zoomed === this.root;
-		byId("flame-empty").hidden = this.root.cost.width > 0;
+		byId("flame-empty").hidden = this.zoomed.cost.width > 0;
 		this.showStatus();
 		this.paint();
 	}
@@ -165,7 +178,7 @@ export class FlameGraph {
 				? [["This box", box.cost], ["Self, anywhere", self]]
 				: [["This box", box.cost]]),
 			view.model.isComparison && make("div", "muted", `${oldSamples} → ${samples} samples${
-				changeStep(box.cost) ? "" : ": under 5%, or within sampling error"}`)];
+				view.verdict(box.cost) || !view.compares ? "" : ": small, or within sampling error"}`)];
 	}
 
 	/** @param {Box | null} box */
@@ -173,11 +186,17 @@ export class FlameGraph {
 		if (!box)
 			return;
 		this.zoomed = this.cursor = box;
-		this.arrange();
+		this.view.choose({ zoom: box.steps });
 		this.hover(null);
-		if (box.depth * ROW_HEIGHT > this.scroller.scrollTop + 0.6 * this.scroller.clientHeight)
-			this.scroller.scrollTop = (box.depth - 4) * ROW_HEIGHT;
-		this.walk(box);
+	}
+
+	/** Scrolls to the top, or if the zoomed box is far down, to just above it. */
+	revealZoom() {
+		const { depth } = this.zoomed;
+
+		this.scroller.scrollTop = depth * ROW_HEIGHT > 0.6 * this.scroller.clientHeight
+			? (depth - 4) * ROW_HEIGHT : 0;
+		this.paint();
 	}
 
 	/** @param {Box | null | undefined} box */
@@ -194,13 +213,19 @@ export class FlameGraph {
 		this.paint();
 	}
 
-	/** Goes through the matches that are drawn, the widest first. @param {1 | -1} direction */
+	/**
+	 * Goes through the matches that are drawn, the widest first. If none is, zooms to one.
+	 * @param {1 | -1} direction
+	 */
 	findMatch(direction) {
 		const found = this.rows.slice(this.zoomed.depth).flat()
 			.filter((box) => this.view.matches?.[box.func])
 			.sort((a, b) => direction
 				* (b.cost.width - a.cost.width || a.depth - b.depth || a.left - b.left));
+		const hidden = !found.length && this.view.matches && this.zoomed.heaviestMatch(this.view.matches);
 
-		this.walk(found[(found.indexOf(this.cursor) + 1) % found.length]);
+		if (hidden)
+			this.zoom(hidden.path.find(({ cost }) => hidden.cost.width >= LEAST_FOUND * cost.width) ?? null);
+		this.walk(hidden || found[(found.indexOf(this.cursor) + 1) % found.length]);
 	}
 }

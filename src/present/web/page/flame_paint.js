@@ -1,5 +1,5 @@
 // Paints the rows of the flame graph that are in sight.
-import { ONE_SIDED, changeStep } from "./costs.js";
+import { ONE_SIDED } from "./costs.js";
 import { formatChange, formatShare, shortName } from "./format.js";
 import { NARROW_CALLS, isCode } from "./model.js";
 import { MATCH_COLOUR } from "./palette.js";
@@ -8,6 +8,7 @@ import { MATCH_COLOUR } from "./palette.js";
 
 export const ROW_HEIGHT = 21;
 const LABEL_MARGIN = 5;
+const MARK_HEIGHT = 4;
 const NARROWEST_LABEL = 34;
 
 export class FlamePainter {
@@ -63,7 +64,7 @@ export class FlamePainter {
 	paintBox(box, isAboveZoom, ink) {
 		const { context, view: { model, palette, matches } } = this;
 		const entry = model.functions[box.func];
-		const step = model.isComparison ? changeStep(box.cost) : 0;
+		const step = this.view.verdict(box.cost);
 		const isTinted = !model.isComparison && (isCode(entry) || entry.kind === "image");
 		const isDimmed = matches ? !matches[box.func] : isAboveZoom;
 
@@ -78,6 +79,22 @@ export class FlamePainter {
 		context.fillStyle = isTinted && !isDimmed ? "#17130e" : ink;
 		if (box.right - box.left >= NARROWEST_LABEL * (box.func === NARROW_CALLS ? 4 : 1))
 			this.label(box);
+		if (matches && !matches[box.func] && !isAboveZoom)
+			this.markMatches(box, box.matchedWidth(matches) / box.cost.width);
+	}
+
+	/**
+	 * A strip along its foot stands for the matches beyond it, which may be too narrow to be drawn.
+	 * @param {Box} box @param {number} fraction
+	 */
+	markMatches({ left, right, depth }, fraction) {
+		const { context } = this;
+
+		context.globalAlpha = 1;
+		context.fillStyle = MATCH_COLOUR;
+		if (fraction > 0)
+			context.fillRect(Math.round(left), (depth + 1) * ROW_HEIGHT - 1 - MARK_HEIGHT,
+				Math.min(Math.max((right - left) * fraction, MARK_HEIGHT), right - left), MARK_HEIGHT);
 	}
 
 	/** New code is hatched one way, and vanished code the other. @param {Box} box @param {number} step */
@@ -123,8 +140,8 @@ export class FlamePainter {
 		const middle = (box.depth + 0.5) * ROW_HEIGHT;
 		const short = shortName(name) + (kind === "inlined" ? " (inlined)" : "");
 		const text = this.fit(short, room);
-		const figure = model.isComparison ? formatChange(box.cost)
-			: formatShare(box.cost.weight, figures.total.weight);
+		const figure = !model.isComparison ? formatShare(box.cost.weight, figures.total.weight)
+			: this.view.compares ? formatChange(box.cost) : "";
 
 		context.fillText(text, box.left + LABEL_MARGIN, middle);
 		if (text === short && context.measureText(`${text}    ${figure}`).width < room) {

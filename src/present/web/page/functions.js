@@ -16,7 +16,10 @@ export function functionLink(view, func) {
 }
 
 export class FunctionPanel {
-	/** What the table shows. @type {{figures?: Figures, matches?: View["matches"], isDark?: boolean}} */
+	/**
+	 * What the panel shows.
+	 * @type {{figures?: Figures, matches?: View["matches"], isDark?: boolean, func?: number}}
+	 */
 	shown = {};
 
 	/** @param {View} view */
@@ -31,7 +34,7 @@ export class FunctionPanel {
 			{ title: "Image", className: "origin optional",
 				key: ({ index }) => images[functions[index].image].name,
 				cell: ({ index }) => imageLabel(view, functions[index].image) },
-		], (func) => view.choose({ func }));
+		], (func) => view.choose({ func }, "function"));
 	}
 
 	draw() {
@@ -41,15 +44,17 @@ export class FunctionPanel {
 
 		if (shown.figures !== figures || shown.matches !== matches || shown.isDark !== isDark) {
 			table.show(costRows(costs).filter(({ index }) => !matches || matches[index]));
-			if (table.place < 0 && view.func === table.chosen)
+			if (table.place < 0 && view.func === table.chosen && shown.figures)
 				view.func = -1;
 		}
-		this.shown = { figures, matches, isDark };
 
 		const func = view.func >= 0 ? view.func : table.rows[0]?.index ?? -1;
 
 		table.choose(func);
 		fill(byId("function-details"), func < 0 ? [] : this.details(func, costs));
+		if (shown.func !== func || shown.figures !== figures)
+			byId("function-details").scrollTop = 0;
+		this.shown = { figures, matches, isDark, func };
 	}
 
 	/** @param {number} func @param {ReturnType<Figures["functions"]>} costs @returns {Child[]} */
@@ -60,6 +65,8 @@ export class FunctionPanel {
 		const whole = model.isComparison ? null : inclusive.weight;
 		/** @param {number} index */
 		const link = (index) => functionLink(view, index);
+		// The Source tab lists only the lines of what a search has found.
+		const search = view.matches?.[func] ? view.search : "";
 		const callees = figures.callees(func).ranked();
 
 		if (callees.length && costs.self.has(func))
@@ -72,7 +79,7 @@ export class FunctionPanel {
 			model.hasStacks && costList(view, "Callees", callees, whole,
 				(index) => index < 0 ? [make("span", "muted", "its own code"), null] : link(index)),
 			costList(view, "Hot lines", figures.lines((own) => own === func).ranked(), self.weight,
-				(line) => [lineLabel(view, line), () => view.choose({ tab: "source", line })]),
+				(line) => [lineLabel(view, line), () => view.choose({ tab: "source", line, search })]),
 			!model.hasStacks && make("p", "muted", "Record with ", make("code", "", "-g"),
 				" to see callers and callees.")];
 	}

@@ -18,7 +18,7 @@ export class ImagePanel {
 				cell: ({ index }) => imageLabel(view, index) },
 			{ title: "Path", className: "optional", key: ({ index }) => images[index].path,
 				cell: ({ index }) => clipped("muted", images[index].path) },
-		], (image) => view.choose({ image }));
+		], (image) => view.choose({ image }, "image"));
 	}
 
 	draw() {
@@ -32,6 +32,7 @@ export class ImagePanel {
 			model.functions[index].image === row?.index && (!matches || matches[index]));
 
 		table.choose(row?.index ?? -1);
+		byId("image-details").scrollTop = 0;
 		fill(byId("image-details"), !row ? [] : [
 			make("h2", "name", model.images[row.index].name),
 			make("div", "muted name", model.images[row.index].path),

@@ -1,3 +1,4 @@
+import { Address } from "./address.js";
 import { Controls } from "./controls.js";
 import { byId } from "./dom.js";
 import { FlameGraph } from "./flame.js";
@@ -15,7 +16,9 @@ import { View } from "./view.js";
 
 async function start() {
 	const { sides, notes } = await load();
-	const view = new View(buildModel(sides), redraw);
+	const view = new View(buildModel(sides), redraw, (gesture) => address.write(gesture));
+	/** @type {Address} */
+	const address = new Address(view);
 	const flame = new FlameGraph(view);
 	const timeline = new Timeline(view);
 	const lanes = new Lanes(view, timeline);
@@ -32,6 +35,7 @@ async function start() {
 		states.draw();
 		lanes.draw();
 		panels[view.tab]?.draw();
+		controls.keepFocus();
 	}
 
 	document.title = `${sides[0].command || "Profile"} · xperf`;

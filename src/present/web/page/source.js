@@ -45,7 +45,7 @@ export class SourcePanel {
 				cell: ({ index }) => clipped("", placeOf(view, index)) },
 			{ title: "Text", className: "", key: ({ index }) => textOf(view, index),
 				cell: ({ index }) => clipped("code", textOf(view, index)) },
-		], (line) => view.choose({ line }));
+		], (line) => view.choose({ line }, "line"));
 		byId("no-source").hidden = view.model.sides[0].lines.length > 0;
 		byId("source-split").hidden = !byId("no-source").hidden;
 	}

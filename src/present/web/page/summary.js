@@ -43,6 +43,8 @@ export function showSummary(view, notes) {
 	const partial = sides.findIndex((side) => side.isPartial);
 
 	fill(byId("summary"), [
+		make("p", "muted", "This is about the whole profile. "
+			+ "It ignores the range, the thread and the rest of the selection."),
 		...sides.map((side, index) => describeSide(side, isComparison && ["Profile", "Baseline"][index])),
 		notes.length > 0 && make("section", "", make("h2", "", "Notes on this page"),
 			...notes.map((note) => make("p", "", note))),

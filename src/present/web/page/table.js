@@ -36,6 +36,9 @@ export class Table {
 		fill(this.head, columns.map((column) =>
 			make("th", column.className, button("", () => this.sortBy(column), column.title))));
 		fill(scroller, [make("table", "", make("thead", "", this.head), this.body), this.empty]);
+		scroller.style.setProperty("--columns", String(columns.length));
+		scroller.style.setProperty("--required",
+			String(columns.filter(({ className }) => !className.includes("optional")).length));
 		scroller.addEventListener("scroll", () => {
 			if (scroller.scrollTop + 2 * scroller.clientHeight > scroller.scrollHeight)
 				this.extend(this.body.rows.length + ROWS_AT_ONCE);

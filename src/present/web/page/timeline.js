@@ -5,12 +5,15 @@ import { formatCounted, formatInstant } from "./format.js";
 /** @import { View } from "./view.js" */
 
 const TICK_PIXELS = 90;
+const GRIP_PIXELS = 6;
 
 export class Timeline {
 	track = byId("timeline");
 	/** The ends of the range: the one that stays, and the one that moves. */
 	anchor = 0;
 	head = 0;
+	/** Counts the drags, each of which is one step for Back. */
+	drags = 0;
 	/** @type {{weight: number, samples: number, oldWeight: number, parts: number[]}[]} */
 	slices = [];
 
@@ -31,12 +34,20 @@ export class Timeline {
 	/** @param {HTMLElement} element As wide as the timeline. */
 	selectByDragging(element) {
 		element.addEventListener("pointerdown", (event) => {
-			if (event.button === 0) {
-				element.setPointerCapture(event.pointerId);
+			if (event.button !== 0)
+				return;
+
+			const edges = this.edgesAt(event);
+
+			element.setPointerCapture(event.pointerId);
+			this.drags++;
+			if (edges)
+				[this.head, this.anchor] = edges;
+			else
 				this.select(this.sliceAt(event), event.shiftKey);
-			}
 		});
 		element.addEventListener("pointermove", (event) => {
+			element.classList.toggle("on-edge", Boolean(this.edgesAt(event)));
 			if (element.hasPointerCapture(event.pointerId) && this.sliceAt(event) !== this.head)
 				this.select(this.sliceAt(event), true);
 		});
@@ -53,7 +64,7 @@ export class Timeline {
 			ArrowRight: () => this.select(range ? this.head + 1 : 0, event.shiftKey),
 			Home: () => this.select(0, event.shiftKey),
 			End: () => this.select(last, event.shiftKey),
-			Escape: () => this.view.filter({ range: null }),
+			...range && { Escape: () => this.view.filter({ range: null }) },
 		});
 	}
 
@@ -65,12 +76,27 @@ export class Timeline {
 		return clamp(Math.floor((event.clientX - left) / width * count), 0, count - 1);
 	}
 
+	/**
+	 * If the pointer is on an edge of the range: that one's slice, and the other's.
+	 * @param {MouseEvent} event
+	 */
+	edgesAt({ clientX }) {
+		const { range } = this.view.figures.filter;
+		const { left, right } = byId("brush").getBoundingClientRect();
+		const [toLeft, toRight] = [Math.abs(clientX - left), Math.abs(clientX - right)];
+
+		if (!range || Math.min(toLeft, toRight) > GRIP_PIXELS)
+			return null;
+		return toLeft < toRight ? range : [range[1], range[0]];
+	}
+
 	/** @param {number} slice @param {boolean} extend */
 	select(slice, extend) {
 		this.head = clamp(slice, 0, this.view.model.sliceCount - 1);
 		if (!extend || !this.view.figures.filter.range)
 			this.anchor = this.head;
-		this.view.filter({ range: [Math.min(this.anchor, this.head), Math.max(this.anchor, this.head)] });
+		this.view.filter({ range: [Math.min(this.anchor, this.head), Math.max(this.anchor, this.head)] },
+			`range ${this.drags}`);
 	}
 
 	/** @param {number} first @param {number} last */
@@ -133,6 +159,9 @@ export class Timeline {
 				...model.isComparison
 					? [piece("current", slice.weight, ""), piece("old", slice.oldWeight, "")]
 					: slice.parts.map((weight, group) => piece("", weight, division.colours[group])))));
+		// Back, or a link, may have brought another range.
+		if (range && String(range) !== String([this.anchor, this.head].sort((a, b) => a - b)))
+			[this.anchor, this.head] = range;
 		byId("brush").hidden = byId("whole-run").hidden = !range;
 		byId("range").textContent = range ? this.span(...range) : "Drag to select a time range";
 		if (range)

@@ -1,4 +1,4 @@
-#include "xperf/present/tui/canvas.h"
+#include "xperf/present/canvas/canvas.h"
 
 #include <inttypes.h>
 #include <string.h>
