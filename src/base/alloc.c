@@ -5,9 +5,18 @@
 #include <string.h>
 #include <unistd.h>
 
+static const char *memory_remedy;
+
+void set_out_of_memory_remedy(const char *remedy)
+{
+	memory_remedy = remedy;
+}
+
 void die_out_of_memory(void)
 {
 	fputs("xperf: out of memory\n", stderr);
+	if (memory_remedy)
+		fprintf(stderr, "  remedy: %s\n", memory_remedy);
 	quick_exit(125); /* so that a full-screen command gives the terminal back */
 }
 

@@ -14,7 +14,8 @@ static inline void decode_at(const struct unwind_arch *arch, struct code *code, 
 {
 	memset(instruction, 0, offsetof(struct instruction, effects));
 	instruction->condition = CONDITION_ALWAYS;
-	(at.is_thumb ? arch->decode_thumb : arch->decode)(code, at.offset, instruction);
+	(at.is_thumb && arch->decode_thumb ? arch->decode_thumb : arch->decode)(code, at.offset,
+										instruction);
 }
 
 static inline struct position target_of(const struct instruction *instruction, struct position at)

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
-from rig import COMMANDS, Word, build_workloads, figure, median, output, row, table, tool
+from rig import COMMANDS, Word, build_workloads, median, output, read_cost, row, table, tool
 
 QUIET_SECONDS = 0.3
 KEYS = {"move": "j", "sort": "s", "tree": "2", "bottom-up": "3", "flame graph": "4", "zoom": "\n",
@@ -77,9 +77,9 @@ def show_top(xperf: Path, repeats: int) -> None:
                 with on_terminal(tool(xperf, "measure"), "cost", xperf, "top", *flags,
                                  *command) as terminal:
                     await_text(terminal, b"ended")
-                costs.append(list(map(float, Path("cost").read_text().split())))
-            row(f"{name}, {flags[0]}", median(100 * cpu / seconds for seconds, cpu, _ in costs),
-                figure(max(peak for *_, peak in costs) / 1e6))
+                costs.append(read_cost())
+            row(f"{name}, {flags[0]}", median(100 * it.cpu_seconds / it.seconds for it in costs),
+                median(it.megabytes for it in costs))
 
 
 def run(xperf: Path, repeats: int) -> None:

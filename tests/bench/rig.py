@@ -48,10 +48,14 @@ def output(*words: Word) -> str:
     return result.stdout
 
 
-def measure(xperf: Path, *words: Word) -> Cost:
-    output("sh", "-c", 'exec "$@" >/dev/null', "-", tool(xperf, "measure"), "cost", *words)
+def read_cost() -> Cost:
     seconds, cpu_seconds, peak_bytes = map(float, Path("cost").read_text().split())
     return Cost(seconds, cpu_seconds, peak_bytes / MB)
+
+
+def measure(xperf: Path, *words: Word) -> Cost:
+    output("sh", "-c", 'exec "$@" >/dev/null', "-", tool(xperf, "measure"), "cost", *words)
+    return read_cost()
 
 
 def build_workloads() -> None:

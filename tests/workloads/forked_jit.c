@@ -30,7 +30,7 @@ int main(void)
 	if (pipe(ends) != 0)
 		return 1;
 	if (fork() == 0) {
-		if (fork() == 0 && fork() == 0)
+		if (fork() == 0 && !fork())
 			((void (*)(long))code)(400000000);
 		return 0;
 	}

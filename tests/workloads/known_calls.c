@@ -36,7 +36,7 @@ KEPT void with_buffer(void (*callee)(void), int size)
 	for (int i = 0; i < size; i += 1024)
 		buffer[i] = 1;
 	callee();
-	sink = buffer[0];
+	sink = (unsigned char)buffer[0];
 }
 
 KEPT void with_huge_buffer(void (*callee)(void))
@@ -45,7 +45,7 @@ KEPT void with_huge_buffer(void (*callee)(void))
 
 	buffer[0] = 1;
 	callee();
-	sink = buffer[0];
+	sink = (unsigned char)buffer[0];
 }
 
 static volatile int buffer_size = 40000;

@@ -45,7 +45,7 @@ static void take_turn(const char *library, const char *how, clock_t microseconds
 
 int main(int argc, char **argv)
 {
-	for (int i = 0; argc == 3 && i < atoi(argv[2]); i++) {
+	for (int i = 0; argc == 3 && i < strtol(argv[2], NULL, 10); i++) {
 		take_turn("a.so", argv[1], 2000);
 		take_turn("b.so", argv[1], 0);
 		usleep(5000);

@@ -102,7 +102,7 @@ static volatile unsigned size = 256, choice = 3;
 		getgid();  \
 		break;     \
 	case 3:            \
-		third;     \
+		(third);   \
 		break;     \
 	case 4:            \
 		geteuid(); \

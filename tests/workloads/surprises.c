@@ -168,8 +168,9 @@ static void jobs(void)
 	pid_t child = fork();
 	int status;
 
-	while (!child)
-		spin(1000);
+	if (!child)
+		for (;;)
+			spin(1000);
 	usleep(2000);
 	EXPECT(waitpid(child, &status, WNOHANG | WUNTRACED | WCONTINUED) == 0);
 	kill(child, SIGSTOP);

@@ -9,6 +9,8 @@
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
 _Noreturn void die_out_of_memory(void);
+/* What that then advises. The text is borrowed for good. */
+void set_out_of_memory_remedy(const char *remedy);
 
 NEVER_NULL void *xmalloc(size_t size);
 NEVER_NULL void *xcalloc(size_t count, size_t size);

@@ -13,3 +13,11 @@ static inline void index_list_clear(struct index_list *list)
 {
 	vector_clear(list);
 }
+
+/* For a list that is looked up by a dense number. It grows to hold the entry, with NO_INDEX. */
+static inline uint32_t *index_list_entry(struct index_list *list, uint32_t number)
+{
+	while (list->count <= number)
+		vector_push(list, NO_INDEX);
+	return &list->items[number];
+}

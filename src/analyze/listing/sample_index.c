@@ -75,7 +75,7 @@ void sample_index_clear(struct sample_index *index)
 	vector_clear(&index->images);
 	vector_clear(&index->functions);
 	id_map_clear(&index->image_numbers);
-	id_map_clear(&index->function_numbers);
+	index_list_clear(&index->function_numbers);
 	query_free(take(index->query));
 }
 
@@ -122,9 +122,9 @@ static uint32_t find_image(struct sample_index *index, uint32_t image)
 uint32_t sample_index_function(struct sample_index *index, uint32_t symbol)
 {
 	struct symbolizer *symbolizer = index->query->symbolizer;
-	struct id_entry *known = id_map_put(&index->function_numbers, symbol);
+	uint32_t *known = index_list_entry(&index->function_numbers, symbol);
 
-	if (!known->number) {
+	if (*known == NO_INDEX) {
 		struct indexed_function function = {
 			.name = symbolizer_symbol_name(symbolizer, symbol),
 			.image = find_image(index, symbolizer_symbol(symbolizer, symbol)->image),
@@ -133,8 +133,8 @@ uint32_t sample_index_function(struct sample_index *index, uint32_t symbol)
 			.symbol = symbol,
 		};
 
+		*known = index->functions.count;
 		vector_push(&index->functions, function);
-		known->number = index->functions.count;
 	}
-	return known->number - 1;
+	return *known;
 }

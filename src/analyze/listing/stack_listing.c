@@ -32,86 +32,52 @@ static void note_lack_of_stacks(const struct sample_index *index)
 			 "with -g to get them");
 }
 
-struct visit {
-	uint32_t node;
-	uint32_t depth;
-	uint32_t function;
-};
-
-struct walk {
+struct lister {
 	struct stack_listing *listing;
 	struct call_tree tree;
-	VECTOR(struct visit) pending;
+	bool by_samples;
 };
 
-static void walk_clear(struct walk *walk)
+static uint32_t function_of(struct lister *lister, uint32_t node)
 {
-	call_tree_clear(&walk->tree);
-	vector_clear(&walk->pending);
+	return sample_index_function(&lister->listing->index,
+				     lister->tree.nodes.items[node].symbol);
 }
 
-static void push(struct walk *walk, uint32_t node, uint32_t depth)
+static int compare_names(void *context, uint32_t left, uint32_t right)
 {
-	uint32_t function =
-		sample_index_function(&walk->listing->index, walk->tree.nodes.items[node].symbol);
+	struct lister *lister = context;
+	uint32_t numbers[] = { function_of(lister, left), function_of(lister, right) };
+	const struct indexed_function *a = &lister->listing->index.functions.items[numbers[0]];
+	const struct indexed_function *b = &lister->listing->index.functions.items[numbers[1]];
 
-	vector_push(&walk->pending, (struct visit){ node, depth, function });
+	return strcmp(a->name, b->name) ?: COMPARE(a->is_kernel, b->is_kernel);
 }
 
-static int compare_descending(const void *left, const void *right, void *functions)
+static void add_step(void *context, uint32_t node, uint32_t depth, const struct figure *self)
 {
-	const struct indexed_function *a =
-		(struct indexed_function *)functions + ((const struct visit *)left)->function;
-	const struct indexed_function *b =
-		(struct indexed_function *)functions + ((const struct visit *)right)->function;
+	struct lister *lister = context;
+	uint64_t value = lister->by_samples ? self->samples : self->weight;
 
-	return strcmp(b->name, a->name) ?: COMPARE(b->is_kernel, a->is_kernel);
-}
-
-/* So that they are taken off in ascending order. */
-static void sort_pushed(struct walk *walk, size_t first)
-{
-	if (walk->pending.count > first + 1)
-		qsort_r(walk->pending.items + first, walk->pending.count - first,
-			sizeof(struct visit), compare_descending,
-			walk->listing->index.functions.items);
+	vector_push(&lister->listing->steps, { depth, value > 0, function_of(lister, node) });
+	if (value)
+		vector_push(&lister->listing->values, value);
 }
 
 static void list_stacks(struct stack_listing *listing)
 {
 	const struct sample_index *index = &listing->index;
-	scoped(walk) walk = { .listing = listing };
-	bool by_samples = period_was_fixed(index);
+	struct lister lister = { .listing = listing, .by_samples = period_was_fixed(index) };
 
 	/* Scripts read these lines, so a profile must keep giving those that it once gave. */
 	call_tree_build(
 		index->query, &index->picks,
 		(struct call_tree_shape){ .by_name = true, .omits_marker_in_old_recordings = true },
-		&walk.tree);
-
-	const struct call_node *nodes = walk.tree.nodes.items;
-	autofree uint64_t *values = xcalloc(walk.tree.nodes.count, sizeof(*values));
-
-	for (size_t i = 0; i < index->picks.counts.count; i++) {
-		const struct count *count = index->picks.counts.items[i].count;
-
-		values[walk.tree.node_of_pick[i]] += by_samples ? count->samples : count->weight;
-	}
-	for (size_t i = 0; i < walk.tree.nodes.count; i++)
-		if (nodes[i].parent == NO_INDEX)
-			push(&walk, i, 0);
-	sort_pushed(&walk, 0);
-	while (walk.pending.count) {
-		struct visit visit = walk.pending.items[--walk.pending.count];
-		size_t first = walk.pending.count;
-
-		vector_push(&listing->steps,
-			    (struct stack_step){ visit.depth, visit.function, values[visit.node] });
-		for (uint32_t child = nodes[visit.node].first_child; child != NO_INDEX;
-		     child = nodes[child].next_sibling)
-			push(&walk, child, visit.depth + 1);
-		sort_pushed(&walk, first);
-	}
+		&lister.tree);
+	vector_reserve(&listing->steps, lister.tree.nodes.count);
+	call_tree_walk(&lister.tree, &index->picks, 0,
+		       &(struct call_visitor){ &lister, add_step, NULL, compare_names });
+	call_tree_clear(&lister.tree);
 }
 
 struct error *query_stacks(struct analysis *analysis, const struct selection *selection,
@@ -129,5 +95,6 @@ struct error *query_stacks(struct analysis *analysis, const struct selection *se
 void stack_listing_clear(struct stack_listing *listing)
 {
 	vector_clear(&listing->steps);
+	vector_clear(&listing->values);
 	sample_index_clear(&listing->index);
 }

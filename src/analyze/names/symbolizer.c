@@ -74,7 +74,7 @@ const char *symbolizer_image_name(const struct symbolizer *symbolizer, uint32_t 
 
 	if (symbolizer->naming.says_kernel && !symbolizer->naming.full_paths &&
 	    symbolizer->profile->images.items[image].kind == IMAGE_KERNEL)
-		return KERNEL_NAME;
+		return PLAIN_KERNEL_NAME;
 	/* The slash in "[kworker/0:1]" is not that of a directory. */
 	return symbolizer->naming.full_paths || *path == '[' ? path : path_base_name(path);
 }

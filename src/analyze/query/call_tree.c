@@ -1,19 +1,19 @@
 #include "xperf/analyze/query/call_tree.h"
 
-#include <string.h>
-
 #include "xperf/analyze/query/symbol_filter.h"
 #include "xperf/base/id_map.h"
+#include "xperf/base/index_list.h"
+#include "xperf/base/sort.h"
 
 /* With fewer picks than one for so many stacks, as in one thread of thousands, clearing an entry
  * for every stack would take longer than all the rest. */
 #define SPARSE_STACKS 256
 
-/* The node for a stack of the profile, when followed from the node `start`. */
+/* The node for a stack of the profile, when followed from some application or marker. */
 struct shortcut {
-	uint32_t start_plus_one; /* 0: none yet */
 	uint32_t node;
-};
+	uint16_t start; /* its number among those, from 1; 0 if there is no shortcut yet */
+} __attribute__((packed));
 
 struct builder {
 	const struct query *query;
@@ -22,10 +22,12 @@ struct builder {
 	struct hash_index node_index;
 	struct shortcut *shortcuts; /* by stack, or NULL; most are reached from one start only */
 	struct id_map other_shortcuts; /* by start and stack */
+	struct id_map start_numbers;
+	uint64_t start; /* the number of the current one */
 	VECTOR(uint32_t) pending;
 	struct string_pool names;
 	struct id_map first_with_name;
-	struct id_map namesakes;
+	struct index_list namesakes; /* by symbol; NO_INDEX if not yet known */
 };
 
 static void builder_clear(struct builder *builder)
@@ -36,14 +38,15 @@ static void builder_clear(struct builder *builder)
 	vector_clear(&builder->pending);
 	string_pool_clear(&builder->names);
 	id_map_clear(&builder->first_with_name);
-	id_map_clear(&builder->namesakes);
+	index_list_clear(&builder->namesakes);
+	id_map_clear(&builder->start_numbers);
 }
 
 static uint32_t first_namesake(struct builder *builder, uint32_t symbol)
 {
-	struct id_entry *namesake = id_map_put(&builder->namesakes, symbol);
+	uint32_t *namesake = index_list_entry(&builder->namesakes, symbol);
 
-	if (!namesake->number) {
+	if (*namesake == NO_INDEX) {
 		const char *text = symbolizer_symbol_name(builder->query->symbolizer, symbol);
 		uint64_t name = string_pool_number(&builder->names, text);
 		struct id_entry *first = id_map_put(
@@ -52,40 +55,39 @@ static uint32_t first_namesake(struct builder *builder, uint32_t symbol)
 
 		if (!first->number)
 			first->number = symbol + 1;
-		namesake->number = first->number;
+		*namesake = first->number - 1;
 	}
-	return namesake->number - 1;
+	return *namesake;
 }
 
+static bool is_node(const struct call_tree *tree, uint32_t index, uint32_t parent, uint32_t symbol)
+{
+	return tree->nodes.items[index].parent == parent &&
+	       tree->nodes.items[index].symbol == symbol;
+}
+
+/* A child that directly follows its parent is found there, and stays out of the index. */
 static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t symbol)
 {
 	struct call_tree *tree = builder->tree;
+	uint32_t index = tree->nodes.count;
 
 	if (builder->shape.by_name)
 		symbol = first_namesake(builder, symbol);
+	if (parent == NO_INDEX || parent + 1 < index) {
+		uint64_t hash = hash_mix(0, (uint64_t)parent << 32 | symbol);
 
-	uint64_t hash = hash_mix(0, (uint64_t)parent << 32 | symbol);
-
-	hash_index_for_each(node, &builder->node_index, hash)
-		if (tree->nodes.items[node].parent == parent &&
-		    tree->nodes.items[node].symbol == symbol)
-			return node;
-
-	uint32_t index = tree->nodes.count;
-	struct call_node node = { .parent = parent,
-				  .symbol = symbol,
-				  .first_child = NO_INDEX,
-				  .next_sibling = NO_INDEX };
-
-	if (parent == NO_INDEX) {
-		node.application = symbolizer_symbol(builder->query->symbolizer, symbol)->image;
-	} else {
-		node.application = tree->nodes.items[parent].application;
-		node.next_sibling = tree->nodes.items[parent].first_child;
-		tree->nodes.items[parent].first_child = index;
+		if (parent != NO_INDEX && is_node(tree, parent + 1, parent, symbol))
+			return parent + 1;
+		hash_index_for_each(node, &builder->node_index, hash)
+			if (is_node(tree, node, parent, symbol))
+				return node;
+		hash_index_add(&builder->node_index, hash, index);
+		vector_push(&tree->branches, (uint64_t)parent << 32 | index);
+		if (parent != NO_INDEX)
+			tree->nodes.items[parent].has_branches = true;
 	}
-	vector_push(&tree->nodes, node);
-	hash_index_add(&builder->node_index, hash, index);
+	vector_push(&tree->nodes, { .parent = parent, .symbol = symbol });
 	return index;
 }
 
@@ -118,7 +120,7 @@ static uint32_t recall(const struct builder *builder, uint32_t start, uint32_t s
 {
 	if (stack == STACK_ROOT)
 		return start;
-	if (builder->shortcuts && builder->shortcuts[stack].start_plus_one == start + 1)
+	if (builder->shortcuts && builder->shortcuts[stack].start == builder->start)
 		return builder->shortcuts[stack].node;
 
 	const struct id_entry *found =
@@ -129,17 +131,20 @@ static uint32_t recall(const struct builder *builder, uint32_t start, uint32_t s
 
 static void remember(struct builder *builder, uint32_t start, uint32_t stack, uint32_t node)
 {
-	if (!builder->shortcuts || builder->shortcuts[stack].start_plus_one)
+	if (!builder->shortcuts || builder->shortcuts[stack].start || builder->start > UINT16_MAX)
 		id_map_put(&builder->other_shortcuts, (uint64_t)start << 32 | stack)->number = node;
 	else
-		builder->shortcuts[stack] = (struct shortcut){ start + 1, node };
+		builder->shortcuts[stack] = (struct shortcut){ node, (uint16_t)builder->start };
 }
 
 static uint32_t enter_stack(struct builder *builder, uint32_t start, uint32_t stack)
 {
 	const struct stack_node *stacks = builder->query->profile->stacks.items;
+	struct id_entry *number = id_map_put(&builder->start_numbers, start);
 	uint32_t node;
 
+	number->number = number->number ?: builder->start_numbers.entries.count;
+	builder->start = number->number;
 	for (; (node = recall(builder, start, stack)) == NO_INDEX; stack = stacks[stack].caller)
 		vector_push(&builder->pending, stack);
 	while (builder->pending.count) {
@@ -181,57 +186,23 @@ void call_tree_build(const struct query *query, const struct picks *picks,
 	if (picks->counts.count >= stacks / SPARSE_STACKS)
 		builder.shortcuts = xcalloc(stacks, sizeof(struct shortcut));
 	tree->node_of_pick = xcalloc(picks->counts.count, sizeof(uint32_t));
-	for (size_t i = 0; i < picks->counts.count; i++)
-		tree->node_of_pick[i] = enter_pick(&builder, &picks->counts.items[i]);
+	for (size_t i = 0; i < picks->counts.count; i++) {
+		uint32_t node = tree->node_of_pick[i] =
+			enter_pick(&builder, &picks->counts.items[i]);
+
+		if (node != NO_INDEX) {
+			tree->nodes.items[node].has_picks = true;
+			vector_push(&tree->picks, (uint64_t)node << 32 | i);
+		}
+	}
+	sort_by_leading_key(tree->branches.items, tree->branches.count, sizeof(uint64_t));
+	sort_by_leading_key(tree->picks.items, tree->picks.count, sizeof(uint64_t));
 }
 
 void call_tree_clear(struct call_tree *tree)
 {
 	vector_clear(&tree->nodes);
+	vector_clear(&tree->branches);
+	vector_clear(&tree->picks);
 	free(take(tree->node_of_pick));
-}
-
-void call_tree_weigh(const struct call_tree *tree, const struct picks *picks, size_t column,
-		     struct node_figures *figures)
-{
-	memset(figures, 0, tree->nodes.count * sizeof(*figures));
-	for (size_t i = 0; i < picks->counts.count; i++) {
-		const struct pick *pick = &picks->counts.items[i];
-
-		if (pick->column == column && tree->node_of_pick[i] != NO_INDEX)
-			figure_add(&figures[tree->node_of_pick[i]].self, pick->count->samples,
-				   pick->count->weight);
-	}
-	for (size_t i = tree->nodes.count; i-- > 0;) {
-		struct figure *inclusive = &figures[i].inclusive;
-		uint32_t parent = tree->nodes.items[i].parent;
-
-		figure_add(inclusive, figures[i].self.samples, figures[i].self.weight);
-		if (parent != NO_INDEX)
-			figure_add(&figures[parent].inclusive, inclusive->samples,
-				   inclusive->weight);
-	}
-}
-
-bool *call_tree_find_outermost(const struct call_tree *tree, const uint32_t *keys, size_t key_count)
-{
-	const struct call_node *nodes = tree->nodes.items;
-	autofree uint32_t *on_stack = xcalloc(key_count, sizeof(*on_stack));
-	bool *outermost = xcalloc(tree->nodes.count, sizeof(*outermost));
-
-	for (uint32_t root = 0; root < tree->nodes.count; root++) {
-		uint32_t node = nodes[root].parent == NO_INDEX ? nodes[root].first_child : NO_INDEX;
-
-		while (node != NO_INDEX) {
-			uint32_t next = nodes[node].first_child;
-
-			outermost[node] = on_stack[keys[node]]++ == 0;
-			for (; next == NO_INDEX && node != root; node = nodes[node].parent) {
-				on_stack[keys[node]]--;
-				next = nodes[node].next_sibling;
-			}
-			node = next;
-		}
-	}
-	return outermost;
 }

@@ -62,7 +62,7 @@ struct image_verdict image_filter_judge(const struct query *query, const struct 
 
 	list_paths(query, image->path, &paths);
 	if (image->kind == IMAGE_KERNEL && query->options->says_kernel)
-		string_list_add(&paths, KERNEL_NAME);
+		string_list_add(&paths, PLAIN_KERNEL_NAME);
 
 	bool allowed = !path_matches(&selection->excluded_files, &paths);
 

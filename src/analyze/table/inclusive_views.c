@@ -5,25 +5,49 @@
 #include "xperf/analyze/query/call_tree.h"
 #include "xperf/analyze/query/symbol_filter.h"
 #include "xperf/analyze/table/rows.h"
-#include "xperf/base/id_map.h"
 
-/* One call, as it appears under the callee and under the caller. */
+/* Calls are many, so they get their rows only once the tree is gone. */
 struct call {
-	struct row *as_caller;
-	struct row *as_callee;
+	uint32_t caller; /* NO_INDEX at the root of a stack */
+	uint32_t callee;
+	uint32_t root; /* the symbol of the application that it was first seen in */
+	uint32_t on_stack;
 };
 
-/* The arrays have an entry for each node; those of applications are unused. */
+struct call_figures {
+	uint64_t self_samples;
+	uint64_t self_weight;
+	uint64_t samples;
+	uint64_t weight;
+};
+
+/* What a symbol stands for under the application that was entered last. */
+struct known_symbol {
+	uint32_t root_plus_one;
+	uint32_t function;
+};
+
+struct open_call {
+	uint32_t function;
+	uint32_t call;
+};
+
 struct graph {
 	struct table *table;
 	const struct picks *picks;
 	struct row_list *rows;
 	struct call_tree tree;
 	struct row_set functions;
-	uint32_t *function_of_node;
 	VECTOR(struct call) calls;
-	struct id_map call_numbers; /* by caller and callee; from 1 */
-	uint32_t *call_of_node;
+	VECTOR(struct call_figures) call_figures; /* by call, then by column */
+	struct hash_index call_index;
+
+	/* Of the walk. */
+	size_t column;
+	uint32_t root; /* an application's symbol */
+	VECTOR(struct known_symbol) symbols;
+	VECTOR(uint32_t) on_stack; /* by function */
+	VECTOR(struct open_call) stack;
 };
 
 static void graph_clear(struct graph *graph)
@@ -31,61 +55,106 @@ static void graph_clear(struct graph *graph)
 	call_tree_clear(&graph->tree);
 	row_set_clear(&graph->functions);
 	vector_clear(&graph->calls);
-	id_map_clear(&graph->call_numbers);
-	free(graph->function_of_node);
-	free(graph->call_of_node);
+	vector_clear(&graph->call_figures);
+	hash_index_clear(&graph->call_index);
+	vector_clear(&graph->symbols);
+	vector_clear(&graph->on_stack);
+	vector_clear(&graph->stack);
 }
 
-static struct row_key node_key(const struct graph *graph, uint32_t index)
+static struct row_key key_under(const struct graph *graph, uint32_t root, uint32_t symbol)
 {
-	const struct call_node *node = &graph->tree.nodes.items[index];
+	const struct table *table = graph->table;
 
-	return row_key_for_symbol(graph->table, node->application, node->symbol);
+	return row_key_for_symbol(table, symbolizer_symbol(table->query->symbolizer, root)->image,
+				  symbol);
 }
 
-static void find_functions(struct graph *graph)
+static uint32_t find_function(struct graph *graph, uint32_t symbol)
 {
-	graph->function_of_node = xcalloc(graph->tree.nodes.count, sizeof(uint32_t));
-	for (size_t i = 0; i < graph->tree.nodes.count; i++)
-		graph->function_of_node[i] =
-			graph->tree.nodes.items[i].parent == NO_INDEX
-				? NO_INDEX
-				: row_set_find(&graph->functions, graph->table, node_key(graph, i),
-					       graph->rows);
-}
+	while (graph->symbols.count <= symbol)
+		vector_push(&graph->symbols, { 0 });
 
-/* `caller` is NO_INDEX at the root of a stack, where `caller_key` is that of the application. */
-static uint32_t find_call(struct graph *graph, uint32_t caller, struct row_key caller_key,
-			  uint32_t callee)
-{
-	struct row *const *functions = graph->functions.rows.items;
-	struct id_entry *entry = id_map_put(&graph->call_numbers, (uint64_t)caller << 32 | callee);
+	struct known_symbol *known = &graph->symbols.items[symbol];
 
-	if (!entry->number) {
-		struct call call = { .as_caller = row_new(graph->table, caller_key),
-				     .as_callee = row_new(graph->table, functions[callee]->key) };
-
-		if (caller == NO_INDEX)
-			call.as_caller->kind = ROW_APPLICATION;
-		else
-			vector_push(&functions[caller]->parts, call.as_callee);
-		vector_push(&functions[callee]->callers, call.as_caller);
-		vector_push(&graph->calls, call);
-		entry->number = graph->calls.count;
+	if (known->root_plus_one != graph->root + 1) {
+		known->root_plus_one = graph->root + 1;
+		known->function = row_set_find(&graph->functions, graph->table,
+					       key_under(graph, graph->root, symbol), graph->rows);
+		if (known->function == graph->on_stack.count)
+			vector_push(&graph->on_stack, 0);
 	}
-	return entry->number - 1;
+	return known->function;
 }
 
-static void find_calls(struct graph *graph)
+static uint32_t find_call(struct graph *graph, uint32_t caller, uint32_t callee)
 {
-	graph->call_of_node = xcalloc(graph->tree.nodes.count, sizeof(uint32_t));
-	for (size_t i = 0; i < graph->tree.nodes.count; i++) {
-		uint32_t parent = graph->tree.nodes.items[i].parent;
+	uint64_t hash = hash_mix(0, (uint64_t)caller << 32 | callee);
 
-		if (parent != NO_INDEX)
-			graph->call_of_node[i] =
-				find_call(graph, graph->function_of_node[parent],
-					  node_key(graph, parent), graph->function_of_node[i]);
+	hash_index_for_each(call, &graph->call_index, hash)
+		if (graph->calls.items[call].caller == caller &&
+		    graph->calls.items[call].callee == callee)
+			return call;
+	hash_index_add(&graph->call_index, hash, graph->calls.count);
+	vector_push(&graph->calls, { caller, callee, graph->root, 0 });
+	for (size_t i = 0; i < graph->table->columns.count; i++)
+		vector_push(&graph->call_figures, { 0 });
+	return graph->calls.count - 1;
+}
+
+static struct call_figures *figures_of(const struct graph *graph, uint32_t call, size_t column)
+{
+	return &graph->call_figures.items[call * graph->table->columns.count + column];
+}
+
+static void enter_node(void *context, uint32_t node, uint32_t depth, const struct figure *self)
+{
+	struct graph *graph = context;
+	uint32_t symbol = graph->tree.nodes.items[node].symbol;
+	struct open_call entered = { NO_INDEX, NO_INDEX };
+
+	(void)self;
+	if (!depth) {
+		graph->root = symbol;
+	} else {
+		entered.function = find_function(graph, symbol);
+		graph->on_stack.items[entered.function]++;
+	}
+	if (depth && graph->table->options->view == VIEW_CALLS) {
+		entered.call =
+			find_call(graph, vector_last(&graph->stack)->function, entered.function);
+		graph->calls.items[entered.call].on_stack++;
+	}
+	vector_push(&graph->stack, entered);
+}
+
+/* Only the outermost node of a function or a call is charged with what lies below it, so a sample
+ * counts once however it recursed. */
+static void leave_node(void *context, uint32_t node, const struct node_figures *figures)
+{
+	struct graph *graph = context;
+	struct open_call left = graph->stack.items[--graph->stack.count];
+
+	(void)node;
+	if (left.function == NO_INDEX)
+		return;
+
+	struct row *row = graph->functions.rows.items[left.function];
+
+	figure_add(&row->self[graph->column], figures->self.samples, figures->self.weight);
+	if (--graph->on_stack.items[left.function] == 0)
+		figure_add(&row->inclusive[graph->column], figures->inclusive.samples,
+			   figures->inclusive.weight);
+	if (left.call == NO_INDEX)
+		return;
+
+	struct call_figures *call = figures_of(graph, left.call, graph->column);
+
+	call->self_samples += figures->self.samples;
+	call->self_weight += figures->self.weight;
+	if (--graph->calls.items[left.call].on_stack == 0) {
+		call->samples += figures->inclusive.samples;
+		call->weight += figures->inclusive.weight;
 	}
 }
 
@@ -105,11 +174,6 @@ static uint32_t function_at(struct graph *graph, const struct arc_pick *pick, bo
 /* An arc does not tell where its samples fell, so only inclusive figures gain from it. */
 static void add_arcs(struct graph *graph)
 {
-	/* Beside arcs, a sample without a caller is not the root of a stack. */
-	vector_for_each(call, &graph->calls)
-		if (graph->picks->arcs.count && call->as_caller->kind == ROW_APPLICATION)
-			memset(call->as_caller->inclusive, 0,
-			       graph->table->columns.count * sizeof(struct figure));
 	vector_for_each(pick, &graph->picks->arcs) {
 		if (pick->column == NO_INDEX)
 			continue;
@@ -117,51 +181,53 @@ static void add_arcs(struct graph *graph)
 		uint32_t caller = function_at(graph, pick, true);
 		uint32_t callee = function_at(graph, pick, false);
 		struct row *calling = graph->functions.rows.items[caller];
-		uint32_t number = find_call(graph, caller, calling->key, callee);
-		const struct call *call = &graph->calls.items[number];
+		struct call_figures *call =
+			figures_of(graph, find_call(graph, caller, callee), pick->column);
 		const struct arc *arc = pick->arc;
 
-		figure_add(&call->as_caller->inclusive[pick->column], arc->samples, arc->weight);
-		figure_add(&call->as_callee->inclusive[pick->column], arc->samples, arc->weight);
+		call->samples += arc->samples;
+		call->weight += arc->weight;
 		if (caller != callee)
 			figure_add(&calling->inclusive[pick->column], arc->samples, arc->weight);
 	}
 }
 
-static void charge(struct row *row, size_t column, const struct node_figures *node, bool outermost)
+static struct row *call_row(struct graph *graph, uint32_t call, struct row_key key)
 {
-	figure_add(&row->self[column], node->self.samples, node->self.weight);
-	if (outermost)
-		figure_add(&row->inclusive[column], node->inclusive.samples,
-			   node->inclusive.weight);
+	struct row *row = row_new(graph->table, key);
+	/* Beside arcs, a sample without a caller is not the root of a stack. */
+	bool is_false_root =
+		graph->picks->arcs.count && graph->calls.items[call].caller == NO_INDEX;
+
+	for (size_t i = 0; i < graph->table->columns.count; i++) {
+		const struct call_figures *figures = figures_of(graph, call, i);
+
+		figure_add(&row->self[i], figures->self_samples, figures->self_weight);
+		if (!is_false_root)
+			figure_add(&row->inclusive[i], figures->samples, figures->weight);
+	}
+	return row;
 }
 
-static void weigh(struct graph *graph)
+/* Each call appears under the callee and under the caller. */
+static void add_call_rows(struct graph *graph)
 {
-	const struct call_tree *tree = &graph->tree;
-	autofree struct node_figures *figures = xcalloc(tree->nodes.count, sizeof(*figures));
-	autofree bool *outermost_function = call_tree_find_outermost(tree, graph->function_of_node,
-								     graph->functions.rows.count);
-	autofree bool *outermost_call =
-		graph->calls.count
-			? call_tree_find_outermost(tree, graph->call_of_node, graph->calls.count)
-			: NULL;
+	struct row *const *functions = graph->functions.rows.items;
 
-	for (size_t column = 0; column < graph->table->columns.count; column++) {
-		call_tree_weigh(tree, graph->picks, column, figures);
-		for (size_t i = 0; i < tree->nodes.count; i++) {
-			if (graph->function_of_node[i] == NO_INDEX)
-				continue;
-			charge(graph->functions.rows.items[graph->function_of_node[i]], column,
-			       &figures[i], outermost_function[i]);
-			if (!outermost_call)
-				continue;
+	for (uint32_t i = 0; i < graph->calls.count; i++) {
+		const struct call *call = &graph->calls.items[i];
+		struct row *callee = functions[call->callee];
 
-			const struct call *call = &graph->calls.items[graph->call_of_node[i]];
+		if (call->caller == NO_INDEX) {
+			struct row *root =
+				call_row(graph, i, key_under(graph, call->root, call->root));
 
-			charge(call->as_caller, column, &figures[i], outermost_call[i]);
-			charge(call->as_callee, column, &figures[i], outermost_call[i]);
+			root->kind = ROW_APPLICATION;
+			vector_push(&callee->callers, root);
+			continue;
 		}
+		vector_push(&callee->callers, call_row(graph, i, functions[call->caller]->key));
+		vector_push(&functions[call->caller]->parts, call_row(graph, i, callee->key));
 	}
 }
 
@@ -215,12 +281,14 @@ void gather_inclusive(struct table *table, const struct picks *picks, struct row
 	scoped(graph) graph = { .table = table, .picks = picks, .rows = rows };
 
 	call_tree_build(table->query, picks, (struct call_tree_shape){ 0 }, &graph.tree);
-	find_functions(&graph);
-	if (table->options->view == VIEW_CALLS)
-		find_calls(&graph);
-	weigh(&graph);
-	if (table->options->view == VIEW_CALLS)
+	for (; graph.column < table->columns.count; graph.column++)
+		call_tree_walk(&graph.tree, picks, graph.column,
+			       &(struct call_visitor){ &graph, enter_node, leave_node, NULL });
+	call_tree_clear(&graph.tree);
+	if (table->options->view == VIEW_CALLS) {
 		add_arcs(&graph);
+		add_call_rows(&graph);
+	}
 }
 
 struct error *view_inclusive(struct table *table, const struct picks *picks, struct row_list *rows)

@@ -113,9 +113,14 @@ static void take_census(struct census *census)
 			string_list_add(&census->recorded, "%s", note->text);
 	vector_for_each(count, &profile->counts)
 		of_frame[count->frame] += count->samples;
-	for (size_t i = 0; i < profile->frames.count; i++)
-		if (of_frame[i] && !is_named(profile, &profile->frames.items[i]))
-			census->unnamed[profile->frames.items[i].image] += of_frame[i];
+	/* In the order of the counts, as in the summary. */
+	vector_for_each(count, &profile->counts) {
+		const struct frame *frame = &profile->frames.items[count->frame];
+
+		if (of_frame[count->frame] && !is_named(profile, frame))
+			census->unnamed[frame->image] += of_frame[count->frame];
+		of_frame[count->frame] = 0;
+	}
 	for (size_t i = 0; i < profile->images.count; i++) {
 		const struct image *image = &profile->images.items[i];
 

@@ -98,24 +98,28 @@ static void add_counts(struct profile *profile, struct summary *summary, struct 
 	}
 	for (size_t i = 0; i < profile->contexts.count; i++)
 		add_context(&profile->contexts.items[i], totals[i], summary, runs);
-	for (size_t i = 0; i < profile->frames.count; i++) {
-		const struct frame *frame = &profile->frames.items[i];
+	/* Unlike the frames, the counts are mostly in order of offset, which makes each search
+	 * short. */
+	vector_for_each(count, &profile->counts) {
+		const struct frame *frame = &profile->frames.items[count->frame];
+		uint64_t samples = frame_samples[count->frame];
 
-		if (!frame_samples[i])
+		if (!samples)
 			continue;
+		frame_samples[count->frame] = 0;
 
 		const struct function *function =
 			profile_function_at(profile, frame->image, frame->file_offset);
 		enum image_kind kind = profile->images.items[frame->image].kind;
 
 		if (function && function->name)
-			summary->named_samples += frame_samples[i];
+			summary->named_samples += samples;
 		else if (kind == IMAGE_GENERATED)
-			summary->unnamed_generated_samples += frame_samples[i];
+			summary->unnamed_generated_samples += samples;
 		if (kind == IMAGE_GENERATED)
-			summary->generated_samples += frame_samples[i];
+			summary->generated_samples += samples;
 		if (kind == IMAGE_UNKNOWN)
-			summary->imageless_samples += frame_samples[i];
+			summary->imageless_samples += samples;
 	}
 }
 

@@ -196,6 +196,15 @@ struct error *profile_input_read(const struct profile_input *input, const char *
 	return err;
 }
 
+/* What would need less memory, while the sessions are read and afterwards. */
+#define WITHOUT_STACKS \
+	"'xperf report -l' reads no stacks; for those, record for less time or with a lower -F"
+#define FEWER_SESSIONS "name fewer sessions, or record without -t and -c"
+#define FEWER_STACKS                                                                             \
+	"choose fewer stacks with --time or --focus, give --tree a threshold with -t 1, or use " \
+	"'xperf report -l'"
+#define FEWER_ROWS "choose fewer samples with --time, or leave out -d, -g and --inline"
+
 static struct error *read_sessions(struct profile_input *input, enum session_detail detail,
 				   struct string_list *notes)
 {
@@ -203,7 +212,10 @@ static struct error *read_sessions(struct profile_input *input, enum session_det
 
 	profile_free(input->profile);
 	input->profile = profile_new();
-	return session_search_read(&search, &input->sessions, detail, input->profile);
+	set_out_of_memory_remedy(detail == SESSION_STACKS ? WITHOUT_STACKS : FEWER_SESSIONS);
+	TRY(session_search_read(&search, &input->sessions, detail, input->profile));
+	set_out_of_memory_remedy(detail == SESSION_STACKS ? FEWER_STACKS : FEWER_ROWS);
+	return NULL;
 }
 
 static bool has_waits(const struct profile *profile)

@@ -157,6 +157,7 @@ int record_job_run(const struct record_request *request, struct string_list *not
 
 	if (!err && request->daemon && it.ready_fd < 0)
 		return status;
+	set_out_of_memory_remedy("record with a smaller --memory-cap or --buffer-size");
 	it.request.job.needs_control = request->daemon;
 	it.request.job.recorder.keeps_builds = !request->as_operf;
 	err = err ?: join_parallel_job(&it) ?: job_new(&it.request.job, &listener, notes, &job);

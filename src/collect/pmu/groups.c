@@ -119,7 +119,7 @@ static struct error *fit_group(const struct host_facts *host, struct event_list 
 
 	for (;;) {
 		gather(events, attrs, leader, &group);
-		if (group.count == 1)
+		if (group.count <= 1)
 			return NULL;
 		for (size_t i = 0; i < group.count; i++)
 			if (group.members[i]->cpumask.count)

@@ -121,6 +121,11 @@ static enum wait_kind identify(const struct blocked_call *call, struct socket_na
 	case CALL_FILE_LOCK:
 		name_descriptor(call->id.tid, (uint32_t)arguments[0], sockets, snapshot);
 		return WAIT_LOCK;
+	case CALL_RESTART:
+		/* Of the calls that poll, only poll() itself is restarted in this way. */
+		if (kind_by_channel(call->id) != WAIT_POLL)
+			return kind_by_channel(call->id);
+		__attribute__((fallthrough));
 	case CALL_POLL_LIST:
 		if (arguments[1] == 1)
 			name_descriptor_at(call, arguments[0], sockets, snapshot);

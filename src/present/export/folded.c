@@ -21,6 +21,7 @@ static char *frame_text(const struct indexed_function *function)
 void render_folded(FILE *out, const struct stack_listing *listing)
 {
 	autofree char **texts = xcalloc(listing->index.functions.count, sizeof(*texts));
+	const uint64_t *value = listing->values.items;
 	scoped(buffer) line = { 0 };
 	autofree size_t *size_before_depth = xcalloc(listing->steps.count + 1, sizeof(size_t));
 
@@ -34,8 +35,8 @@ void render_folded(FILE *out, const struct stack_listing *listing)
 			buffer_put_u8(&line, ';');
 		buffer_put(&line, text, strlen(text));
 		size_before_depth[step->depth + 1] = line.size;
-		if (step->value) {
-			buffer_printf(&line, " %" PRIu64 "\n", step->value);
+		if (step->has_value) {
+			buffer_printf(&line, " %" PRIu64 "\n", *value++);
 			fwrite(line.bytes, 1, line.size, out);
 		}
 	}

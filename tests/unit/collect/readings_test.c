@@ -63,7 +63,7 @@ static void time_on_other_cores_is_not_time_missed(void **state)
 			specs[j] = (struct event_spec){
 				.requested = (char *)cases[i].requested[j],
 				.pmu = is_big ? "big" : "small",
-				.cpus = { &cpu, 1 },
+				.cpus = { .items = &cpu, .count = 1 },
 				.group = is_big ? 1 : 2,
 				.leads_group = j % 2 == 0,
 				.takes_turns = is_big ? cases[i].big_turns : cases[i].small_turns,

@@ -5,6 +5,7 @@
 #include "xperf/analyze/query/groups.h"
 #include "xperf/analyze/table/table.h"
 #include "xperf/base/id_map.h"
+#include "xperf/base/index_list.h"
 
 struct indexed_event {
 	const struct profile_event *event; /* the first, if several are added up */
@@ -38,8 +39,8 @@ struct sample_index {
 	VECTOR(struct indexed_image) images;
 	VECTOR(struct indexed_function) functions;
 
-	struct id_map image_numbers; /* these two hold a number plus one */
-	struct id_map function_numbers;
+	struct id_map image_numbers; /* plus one */
+	struct index_list function_numbers; /* by symbol */
 };
 
 enum event_numbering {

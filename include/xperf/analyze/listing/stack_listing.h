@@ -5,15 +5,16 @@
 
 /* The step from its caller's stack to a longer one; depth 0 is an application. */
 struct stack_step {
-	uint32_t depth;
+	uint32_t depth : 31;
+	uint32_t has_value : 1; /* some samples have just this stack */
 	uint32_t function;
-	uint64_t value; /* of the samples with just this stack */
 };
 
 /* All zero is empty. */
 struct stack_listing {
 	struct sample_index index; /* has the functions */
 	VECTOR(struct stack_step) steps; /* depth first, and sorted by name */
+	VECTOR(uint64_t) values; /* for each step that has one, in order */
 };
 
 /* For the first selected event that has samples. Values are samples if all had one period, else

@@ -11,7 +11,7 @@ enum detail {
 	DETAIL_IMAGE, /* all of it is one row */
 };
 
-#define KERNEL_NAME "kernel"
+#define PLAIN_KERNEL_NAME "kernel"
 
 struct naming {
 	bool inlines; /* inlined functions are symbols too */

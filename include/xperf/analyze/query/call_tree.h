@@ -1,17 +1,24 @@
 /* The selected stacks as a tree of symbols under each application. Everything here takes time in
- * proportion to the number of nodes, however deep they lie. */
+ * proportion to the number of nodes, however deep they lie. There may be a hundred nodes to a pick,
+ * so a node is kept small, and figures exist only during a walk. */
 #pragma once
 
 #include "xperf/analyze/query/picks.h"
 
-/* A node's index exceeds its parent's. Absent links are NO_INDEX. */
+/* A node's index exceeds its parent's, and mostly by one. */
 struct call_node {
-	uint32_t parent;
-	uint32_t symbol;
-	uint32_t application;
-	uint32_t first_child;
-	uint32_t next_sibling;
-	bool is_recursive;
+	uint32_t parent; /* NO_INDEX for an application */
+	uint32_t symbol : 29;
+	uint32_t is_recursive : 1;
+	uint32_t has_branches : 1;
+	uint32_t has_picks : 1;
+};
+
+/* Pairs of a node, in the high half, and another index; sorted. */
+struct call_links {
+	uint64_t *items;
+	size_t count;
+	size_t capacity;
 };
 
 struct call_tree_shape {
@@ -28,6 +35,8 @@ struct call_tree_shape {
 struct call_tree {
 	VECTOR(struct call_node) nodes;
 	uint32_t *node_of_pick; /* NO_INDEX if it was dropped */
+	struct call_links branches; /* to each child that does not directly follow its parent */
+	struct call_links picks;
 };
 
 void call_tree_build(const struct query *query, const struct picks *picks,
@@ -39,11 +48,15 @@ struct node_figures {
 	struct figure inclusive;
 };
 
-/* Fills an entry for each node. */
-void call_tree_weigh(const struct call_tree *tree, const struct picks *picks, size_t column,
-		     struct node_figures *figures);
+/* Any of the functions may be NULL. An application has the depth 0. */
+struct call_visitor {
+	void *context;
+	void (*enter)(void *context, uint32_t node, uint32_t depth, const struct figure *self);
+	void (*leave)(void *context, uint32_t node, const struct node_figures *figures);
+	int (*compare)(void *context, uint32_t a,
+		       uint32_t b); /* siblings are entered in this order */
+};
 
-/* Whether each node is the outermost on its stack with its key. Counting only those counts a
- * sample once, however it recursed. Keys are below `key_count`. The caller frees the result. */
-NEVER_NULL bool *call_tree_find_outermost(const struct call_tree *tree, const uint32_t *keys,
-					  size_t key_count);
+/* Depth first, with the figures of one column. */
+void call_tree_walk(const struct call_tree *tree, const struct picks *picks, size_t column,
+		    const struct call_visitor *visitor);
