@@ -56,7 +56,8 @@ run-fuzzers: $(FUZZ:%=$(BUILD)/tests/fuzz/%_fuzz)
 # Only the stages whose data the recorder's threads share are compiled again, for ThreadSanitizer.
 THREADED_SOURCES := $(filter $(addprefix src/,base/% host/% collect/recorder/% collect/rings/% \
 	collect/ptrace/% collect/frames/stack_ends.c collect/stream/% collect/target/% cli/record_% cli/common/record_% \
-	collect/runtime/python/% collect/wall/look.c profile/store/background_sync.c profile/store/writer.c),$(SOURCES))
+	collect/runtime/python/% collect/wall/look.c profile/store/background_sync.c \
+	profile/store/commit.c profile/store/compact.c profile/store/writer.c),$(SOURCES))
 THREADED_OBJECTS := $(THREADED_SOURCES:%.c=$(BUILD)/threads/%.o)
 
 $(BUILD)/threads/%.o: %.c $(BUILD)/%.o

@@ -61,6 +61,9 @@ def show_view(xperf: Path, repeats: int) -> None:
         with on_terminal(xperf, "view") as terminal:
             await_text(terminal, b"quit")
             times["open"].append(time.monotonic() - start)
+            # In a pause, the other panes are prepared. This key comes before any.
+            times["calls, at once"].append(seconds_to_answer(terminal, "c"))
+            seconds_to_answer(terminal, "1")
             for name, keys in KEYS.items():
                 times[name].append(seconds_to_answer(terminal, keys))
     table("`view` of g++", "ms")

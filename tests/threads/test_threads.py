@@ -1,6 +1,7 @@
 """The recorder's threads under ThreadSanitizer, whose reports make the harness fail."""
 
 import ctypes
+import json
 import signal
 from pathlib import Path
 
@@ -74,6 +75,12 @@ def test_sampling_with_ptrace(xperf: Xperf, scenes: Path) -> None:
 def test_input_that_is_replayed_to_each_run(xperf: Xperf) -> None:
     text = "line\n" * 50000
     assert xperf("record", *CLOCK, "--repeat", 3, "wc", "-l", input=text).stdout == "50000\n" * 3
+
+
+def test_compactions_beside_the_folding(xperf: Xperf, scenes: Path) -> None:
+    xperf("record", *CLOCK, "-g", "--memory-cap", "4M", scenes, "maze", 3000)
+    manifest = xperf.directory / "oprofile_data/samples/current/manifest.json"
+    assert json.loads(manifest.read_text())["generation"] > 1 and not xperf.info()["partial"]
 
 
 def test_a_sync_beside_the_checkpoints(xperf: Xperf) -> None:

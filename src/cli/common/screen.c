@@ -22,6 +22,7 @@ static void compose(struct screen *screen)
 	}
 	screen->previews_due_ns =
 		wanted == EFFORT_ALL ? clock_monotonic_ns() + PREVIEW_DELAY_NS : 0;
+	screen->idle_from_ns = clock_monotonic_ns() + PREVIEW_DELAY_NS;
 }
 
 struct error *screen_open(struct screen *screen, struct browser *browser)
@@ -88,6 +89,8 @@ enum screen_event screen_wait(struct screen *screen, const struct pollfd *others
 		fds[TERMINAL_FDS + i] = others[i];
 	if (screen->previews_due_ns)
 		due_ns = MIN(due_ns, screen->previews_due_ns);
+	if (screen->idle_from_ns)
+		due_ns = MIN(due_ns, screen->idle_from_ns);
 
 	int timeout_ms = due_ns > now_ns ? (int)MIN((due_ns - now_ns) / NS_PER_MS + 1, INT_MAX) : 0;
 
@@ -95,6 +98,9 @@ enum screen_event screen_wait(struct screen *screen, const struct pollfd *others
 		return take_input(screen);
 	if (screen->previews_due_ns && clock_monotonic_ns() >= screen->previews_due_ns)
 		screen_draw(screen);
+	else if (screen->idle_from_ns && clock_monotonic_ns() >= screen->idle_from_ns &&
+		 !browser_prepare(screen->browser))
+		screen->idle_from_ns = 0;
 	return SCREEN_IDLE;
 }
 

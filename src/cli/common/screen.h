@@ -9,6 +9,7 @@ struct screen {
 	struct terminal *terminal;
 	struct browser *browser; /* borrowed */
 	uint64_t previews_due_ns; /* 0 if none are missing */
+	uint64_t idle_from_ns; /* when to prepare another pane; 0 if all are ready */
 	int end_signal; /* that asked us to quit, or 0 */
 };
 

@@ -28,10 +28,15 @@ static struct error *checkpoint(struct sink *sink, bool durable)
 	struct disk_sink *disk = (struct disk_sink *)sink;
 	uint64_t now_ns = clock_monotonic_ns();
 	bool is_finished = vector_last(&sink->profile->description.recordings)->finished;
-	bool is_sync_due = now_ns >= disk->sync_due_ns && !is_finished;
+	/* A compaction follows the last checkpoint, and one that finds the tables full. */
+	bool is_routine = !is_finished && !is_full(sink);
+	bool is_sync_due = now_ns >= disk->sync_due_ns && is_routine;
 
 	if (disk->options.is_repeatable)
 		return session_writer_checkpoint(disk->writer, false);
+	/* Folding must not wait for a slow disk. The counts stay for the next checkpoint. */
+	if (is_routine && !durable && session_writer_is_compacting(disk->writer))
+		return NULL;
 	if (durable || is_sync_due)
 		disk->sync_due_ns = now_ns + SYNC_NS;
 	if (durable && disk->store)
@@ -44,7 +49,10 @@ static struct error *checkpoint(struct sink *sink, bool durable)
 
 static struct error *make_room(struct sink *sink)
 {
-	return session_writer_compact(((struct disk_sink *)sink)->writer);
+	struct disk_sink *disk = (struct disk_sink *)sink;
+
+	return disk->options.is_repeatable ? session_writer_compact(disk->writer)
+					   : session_writer_start_compaction(disk->writer, true);
 }
 
 static struct error *finish(struct sink *sink)

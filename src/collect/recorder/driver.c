@@ -91,7 +91,7 @@ struct error *driver_checkpoint(struct driver *driver, bool durable)
 {
 	struct sink *sink = driver->sink;
 
-	TRY(sink->type->checkpoint(sink, durable || driver->must_make_room));
+	TRY(sink->type->checkpoint(sink, durable));
 	if (!driver->must_make_room)
 		return NULL;
 	aggregator_forget_tables(driver->aggregator);

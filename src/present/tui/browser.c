@@ -10,6 +10,8 @@
 
 /* From this width on, there is room for previews beside a list. */
 #define WIDE_SCREEN 140
+/* With more, a key that came during the work would have to wait too long. */
+#define MOST_STACKS_TO_PREPARE 1500000
 
 static const struct pane_type *const panes[PANE_COUNT] = {
 	&functions_pane, &top_down_pane, &bottom_up_pane, &flame_pane,
@@ -137,6 +139,24 @@ enum browser_effort browser_draw(struct browser *browser, struct canvas *canvas,
 	else if (browser->dialog.kind == DIALOG_TIME)
 		time_picker_draw(browser, body);
 	return browser->wanted_effort;
+}
+
+bool browser_prepare(struct browser *browser)
+{
+	struct results *results = &browser->results;
+	const struct result *functions = &results->tables[RESULT_FUNCTIONS];
+
+	if (browser->input.live || results->scope.inlines || !functions->is_known ||
+	    functions->err ||
+	    functions->table.query->profile->stacks.count > MOST_STACKS_TO_PREPARE)
+		return false;
+	for (enum result_kind kind = 0; kind < RESULT_KINDS; kind++) {
+		if (!results->tables[kind].is_known && has_stacks(browser)) {
+			results_table(results, kind);
+			return true;
+		}
+	}
+	return false;
 }
 
 static bool has_something_to_show(const struct browser *browser)

@@ -5,10 +5,8 @@
 
 #include "disk.h"
 #include "encode.h"
-#include "manifest_file.h"
 #include "snapshot.h"
 #include "xperf/base/bisect.h"
-#include "xperf/base/file.h"
 #include "xperf/base/id_map.h"
 #include "xperf/base/text.h"
 #include "xperf/profile/model/lines.h"
@@ -27,7 +25,6 @@ struct binary {
 
 struct segment_writer {
 	int dir_fd;
-	bool durable;
 	uint64_t generation;
 	struct profile *profile;
 	struct segment *segment;
@@ -81,7 +78,7 @@ static struct error *store(struct segment_writer *writer, char *name)
 
 	vector_push(&writer->segment->files,
 		    (struct stored_file){ .name = name, .size = bytes->size });
-	return disk_store(writer->dir_fd, name, bytes->bytes, bytes->size, writer->durable);
+	return disk_store(writer->dir_fd, name, bytes->bytes, bytes->size, false);
 }
 
 static void add_once(struct index_list *rows, struct id_map *seen, uint32_t row)
@@ -196,12 +193,10 @@ static void combine_counts(struct profile *profile, struct count_list *earlier)
 	count_list_clear(earlier);
 }
 
-static struct error *write_segment(int dir_fd, bool durable, struct profile *profile,
-				   struct manifest *manifest)
+static struct error *write_segment(int dir_fd, struct profile *profile, struct manifest *manifest)
 {
 	scoped(segment_writer) writer = {
 		.dir_fd = dir_fd,
-		.durable = durable,
 		.generation = manifest->generation,
 		.profile = profile,
 		.segment = vector_push(
@@ -220,36 +215,15 @@ static struct error *write_segment(int dir_fd, bool durable, struct profile *pro
 	return NULL;
 }
 
-static struct error *publish(int dir_fd, bool durable, struct profile *profile,
-			     struct manifest *manifest)
+static struct error *prepare(struct profile *profile, struct commit *commit)
 {
-	TRY(write_segment(dir_fd, durable, profile, manifest));
-	return manifest_store(dir_fd, durable, manifest, &profile->description);
-}
+	struct error *err = write_segment(commit->dir_fd, profile, &commit->manifest);
 
-/* Removes those of our files that the manifest does not name, a crash's leftovers among them. */
-static void sweep(int dir_fd, const struct manifest *manifest)
-{
-	scoped(string_list) entries = { 0 };
-	scoped(string_pool) named = { 0 };
-	autofree char *copy = manifest_copy_name(manifest->generation);
-
-	string_pool_number(&named, copy);
-	vector_for_each(segment, &manifest->segments)
-		vector_for_each(file, &segment->files)
-			string_pool_number(&named, file->name);
-
-	size_t named_count = named.strings.count;
-
-	file_list_directory(dir_fd, &entries);
-	vector_for_each(entry, &entries)
-		if ((text_starts_with(*entry, JOURNAL_PREFIX) ||
-		     text_ends_with(*entry, STACKS_SUFFIX) ||
-		     text_ends_with(*entry, TASKS_SUFFIX) ||
-		     text_ends_with(*entry, MANIFEST_COPY_SUFFIX) ||
-		     text_ends_with(*entry, SAMPLES_SUFFIX)) &&
-		    string_pool_number(&named, *entry) >= named_count)
-			file_remove_tree(dir_fd, *entry);
+	if (err)
+		commit_abandon(commit);
+	else
+		commit->text = manifest_format(&commit->manifest, &profile->description);
+	return err;
 }
 
 /* The writer's description is the snapshot's already, and others hold pointers into it. */
@@ -296,7 +270,7 @@ static struct error *load(int dir_fd, const struct compaction *how, struct snaps
 }
 
 struct error *compact_session(int dir_fd, struct compaction how, struct profile *profile,
-			      struct compacted *result)
+			      struct commit *commit)
 {
 	scoped(snapshot) snapshot = { 0 };
 
@@ -305,30 +279,18 @@ struct error *compact_session(int dir_fd, struct compaction how, struct profile 
 
 	/* A recording too short to have been synced has nothing to lose, and ends sooner unsynced.
 	 */
-	bool durable = how.durable || snapshot.manifest.generation;
-
-	snapshot.manifest.generation++;
-	struct error *err = publish(dir_fd, durable, profile, &snapshot.manifest);
-
-	/* What was written is of no use, and the disk is probably full. */
-	if (err) {
-		vector_for_each(file, &vector_last(&snapshot.manifest.segments)->files)
-			file_remove_tree(dir_fd, file->name);
-		return err;
-	}
-	if (durable)
-		TRY(disk_sync(dir_fd, "directory"));
-	sweep(dir_fd, &snapshot.manifest);
-	*result = (struct compacted){ snapshot.manifest.generation,
-				      snapshot.manifest.segments.count };
-	return NULL;
+	*commit = (struct commit){ .dir_fd = dir_fd,
+				   .durable = how.durable || snapshot.manifest.generation,
+				   .manifest = snapshot.manifest };
+	snapshot.manifest = (struct manifest){ 0 };
+	commit->manifest.generation++;
+	return prepare(profile, commit);
 }
 
 struct error *session_write(int dir_fd, struct profile *profile)
 {
-	scoped(manifest) manifest = { .generation = 1 };
+	scoped(commit) commit = { .dir_fd = dir_fd, .durable = true, .manifest.generation = 1 };
 
 	combine_counts(profile, &(struct count_list){ 0 });
-	TRY(publish(dir_fd, true, profile, &manifest));
-	return disk_sync(dir_fd, "directory");
+	return prepare(profile, &commit) ?: commit_run(&commit);
 }

@@ -1,6 +1,7 @@
 /* Turns a session's journal into one sample file per binary and a stack table. */
 #pragma once
 
+#include "commit.h"
 #include "count_order.h"
 
 struct compaction {
@@ -12,13 +13,8 @@ struct compaction {
 	struct count_list *journaled;
 };
 
-struct compacted {
-	uint64_t generation;
-	size_t segments;
-};
-
-/* Renaming the manifest is the one step that changes what readers see, so a failure or a crash at
- * any point loses nothing. The caller holds the lock. `profile` is empty or, with `journaled`,
- * has the journal's other tables. It ends as the new segment, and takes no more counts. */
+/* Writes the new segment, which readers see only after the commit. The caller holds the lock.
+ * `profile` is empty or, with `journaled`, has the journal's other tables. It ends as the new
+ * segment, and takes no more counts. Clear the commit either way. */
 struct error *compact_session(int dir_fd, struct compaction how, struct profile *profile,
-			      struct compacted *result);
+			      struct commit *commit);

@@ -80,6 +80,13 @@ struct error *disk_sync(int fd, const char *name)
 	return system_sync(fd) == 0 || errno == EINVAL ? NULL : explain_write_failure(errno, name);
 }
 
+struct error *disk_sync_named(int dir_fd, const char *name)
+{
+	autoclose int fd = file_open_regular(dir_fd, name, 0);
+
+	return fd < 0 ? explain_write_failure(errno, name) : disk_sync(fd, name);
+}
+
 struct error *disk_rename(int dir_fd, const char *from, const char *to)
 {
 	return system_rename(dir_fd, from, dir_fd, to) == 0 ? NULL

@@ -15,6 +15,7 @@ struct error *disk_make_top(const char *path, int *fd, bool *made);
 struct error *disk_create(int dir_fd, const char *name, int *fd);
 struct error *disk_write(int fd, const char *name, const void *bytes, size_t size);
 struct error *disk_sync(int fd, const char *name);
+struct error *disk_sync_named(int dir_fd, const char *name);
 struct error *disk_rename(int dir_fd, const char *from, const char *to);
 
 /* Makes a whole file. */

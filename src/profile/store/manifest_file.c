@@ -36,11 +36,9 @@ static struct error *store_both(int dir_fd, bool durable, const char *copy_name,
 	return disk_rename(dir_fd, STAGED_MANIFEST, MANIFEST_NAME);
 }
 
-struct error *manifest_store(int dir_fd, bool durable, const struct manifest *manifest,
-			     const struct description *description)
+struct error *manifest_store(int dir_fd, bool durable, uint64_t generation, const char *text)
 {
-	autofree char *text = manifest_format(manifest, description);
-	autofree char *copy_name = manifest_copy_name(manifest->generation);
+	autofree char *copy_name = manifest_copy_name(generation);
 	struct error *err = store_both(dir_fd, durable, copy_name, text);
 
 	if (err) {

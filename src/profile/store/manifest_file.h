@@ -7,9 +7,9 @@
 /* The caller frees it. */
 char *manifest_copy_name(uint64_t generation);
 
-/* Its last step, a rename, is what readers see. A failure leaves nothing behind. */
-struct error *manifest_store(int dir_fd, bool durable, const struct manifest *manifest,
-			     const struct description *description);
+/* `text` is from manifest_format(). Its last step, a rename, is what readers see. A failure leaves
+ * nothing behind. */
+struct error *manifest_store(int dir_fd, bool durable, uint64_t generation, const char *text);
 
 /* Fills an empty manifest and description, unless the session has never been compacted. */
 struct error *manifest_load(int dir_fd, struct manifest *manifest, struct description *description,

@@ -33,7 +33,8 @@ struct written {
 struct session_writer {
 	int dir_fd;
 	int journal_fd;
-	struct compacted stored;
+	uint64_t generation; /* of the manifest that the journal adds to */
+	struct commit commit; /* the last; `sync` may be at work on it */
 	uint64_t memory_cap;
 	struct profile *profile;
 	struct chunk_writer chunks;
@@ -56,7 +57,10 @@ static struct error *compact(struct session_writer *writer, bool durable, struct
 				  .durable = durable,
 				  .journaled = journaled };
 
-	return compact_session(writer->dir_fd, how, profile, &writer->stored);
+	commit_clear(&writer->commit);
+	TRY(compact_session(writer->dir_fd, how, profile, &writer->commit));
+	writer->generation = writer->commit.manifest.generation;
+	return NULL;
 }
 
 static struct error *resume(struct session_writer *writer)
@@ -66,12 +70,13 @@ static struct error *resume(struct session_writer *writer)
 
 	if (err)
 		return error_errno(err) == ENOENT ? NULL : take(err);
-	writer->stored.generation = snapshot.manifest.generation;
+	writer->generation = snapshot.manifest.generation;
 	/* A journal has a numbering of its own, so one left by a crash cannot be continued. */
 	if (snapshot.has_journal || snapshot.damage.count) {
 		owned(profile) left = profile_new();
 
 		TRY(compact(writer, true, left, NULL));
+		TRY(commit_run(&writer->commit));
 	}
 	writer->profile->description = snapshot.description;
 	snapshot.description = (struct description){ 0 };
@@ -112,6 +117,7 @@ void session_writer_free(struct session_writer *writer)
 	if (!writer)
 		return;
 	error_free(background_sync_wait(&writer->sync));
+	commit_clear(&writer->commit);
 	close_journal(writer);
 	profile_free(writer->profile);
 	close(writer->dir_fd);
@@ -206,8 +212,10 @@ struct error *session_writer_checkpoint(struct session_writer *writer, bool dura
 	bytes->size = 0;
 	if (writer->journal_fd < 0) {
 		autofree char *name = manifest_journal_name(
-			&(struct manifest){ .generation = writer->stored.generation });
+			&(struct manifest){ .generation = writer->generation });
 
+		/* A commit that is under way would remove the new journal. */
+		TRY(background_sync_wait(&writer->sync));
 		TRY(disk_create(writer->dir_fd, name, &writer->journal_fd));
 		chunk_writer_start_file(&writer->chunks);
 	}
@@ -247,27 +255,45 @@ bool session_writer_is_full(const struct session_writer *writer)
 	return writer->written.bytes >= FULL_JOURNAL || loaded_bytes >= table_budget(writer);
 }
 
-struct error *session_writer_finish(struct session_writer *writer)
+static struct error *write_segment(struct session_writer *writer, bool durable)
 {
 	TRY(background_sync_wait(&writer->sync));
 
-	bool durable = writer->written.synced;
 	scoped(count_list) journaled = writer->written.counts;
 
+	durable |= writer->written.synced;
 	writer->written.counts = (struct count_list){ 0 };
 	close_journal(writer);
 	return compact(writer, durable, writer->profile, &journaled);
 }
 
+struct error *session_writer_finish(struct session_writer *writer)
+{
+	return write_segment(writer, false) ?: commit_run(&writer->commit);
+}
+
 struct profile *session_writer_whole(struct session_writer *writer)
 {
-	return writer->stored.segments == 1 ? writer->profile : NULL;
+	return writer->commit.manifest.segments.count == 1 ? writer->profile : NULL;
+}
+
+struct error *session_writer_start_compaction(struct session_writer *writer, bool durable)
+{
+	struct error *err = write_segment(writer, durable);
+
+	profile_clear_tables(writer->profile);
+	if (!err)
+		background_sync_commit(&writer->sync, &writer->commit);
+	return err;
+}
+
+bool session_writer_is_compacting(const struct session_writer *writer)
+{
+	return writer->journal_fd < 0 && background_sync_is_busy(&writer->sync);
 }
 
 struct error *session_writer_compact(struct session_writer *writer)
 {
-	struct error *err = session_writer_finish(writer);
-
-	profile_clear_tables(writer->profile);
-	return err;
+	return session_writer_start_compaction(writer, false)
+		       ?: background_sync_wait(&writer->sync);
 }

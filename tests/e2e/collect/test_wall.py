@@ -100,6 +100,20 @@ def record_kinds(xperf: Xperf, waiting: Path) -> dict[tuple[str, str], float]:
             for row in xperf.rows("--by=state")}
 
 
+def test_a_poll_that_was_stopped_before_the_recording(xperf: Xperf, waiting: Path) -> None:
+    """It goes on as restart_syscall."""
+    with start(waiting, "kinds", cwd=xperf.directory) as target:
+        await_ready(target)
+        wait_until(lambda: is_asleep(target.pid, 8))
+        target.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, target.pid, os.WSTOPPED)
+        target.send_signal(signal.SIGCONT)
+        wait_until(lambda: is_asleep(target.pid, 8))
+        xperf("record", "--wall", "--duration", "100ms", "-p", target.pid)
+        finish(target)
+    assert [row["waits_on"][:5] for row in xperf.rows("--by=state", "--state=poll")] == ["pipe:"]
+
+
 def test_what_each_thread_waits_on(xperf: Xperf, waiting: Path) -> None:
     found = record_kinds(xperf.unprivileged(), waiting)
     assert set(found) == {

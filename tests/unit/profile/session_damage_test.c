@@ -267,7 +267,10 @@ static void a_manifest_cannot_ask_for_too_much(void **state)
 				    (struct stored_file){
 					    .name = xasprintf("%u", file % cases[i].names),
 					    .size = cases[i].size });
-		assert_ok(manifest_store(fd, false, &manifest, &profile->description));
+
+		autofree char *formatted = manifest_format(&manifest, &profile->description);
+
+		assert_ok(manifest_store(fd, false, manifest.generation, formatted));
 		assert_fails(session_read("s", SESSION_LEAVES, profile), cases[i].refusal);
 	}
 }

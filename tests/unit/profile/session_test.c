@@ -234,6 +234,32 @@ static void make_finished(const char *path)
 	assert_ok(session_writer_compact(writer));
 }
 
+/* On the scripted kernel, no sync ends before the gate exists. */
+static void a_compaction_syncs_on_another_thread(void **state)
+{
+	owned(session_writer) writer = begin_recording("slow", LARGE_CAP, "cycles");
+	scoped(ledger) ledger = { 0 };
+	size_t damage;
+
+	(void)state;
+	add_random_counts(session_writer_profile(writer), &(uint64_t){ 5 }, &ledger);
+	assert_ok(session_writer_checkpoint(writer, false));
+
+	uint64_t before = samples_in("slow", &damage);
+
+	setenv("XPERF_SCRIPT", "sync-gate=gate", true);
+	assert_ok(session_writer_start_compaction(writer, true));
+	assert_true(session_writer_is_compacting(writer));
+	add_random_counts(session_writer_profile(writer), &(uint64_t){ 5 }, &ledger);
+	assert_int_equal(samples_in("slow", &damage), before);
+	assert_int_equal(damage, 0);
+	assert_int_equal(mkdir("gate", 0700), 0);
+	assert_ok(session_writer_checkpoint(writer, false));
+	unsetenv("XPERF_SCRIPT");
+	assert_int_equal(samples_in("slow", &damage), 2 * before);
+	assert_int_equal(damage, 0);
+}
+
 static void damage_is_named_and_the_rest_is_read(void **state)
 {
 	struct session_writer *writer = NULL;
@@ -272,6 +298,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_checkpoint_and_compaction_reads_back),
 		cmocka_unit_test(appending_keeps_what_a_killed_recorder_committed),
+		cmocka_unit_test(a_compaction_syncs_on_another_thread),
 		cmocka_unit_test(damage_is_named_and_the_rest_is_read),
 		cmocka_unit_test(a_run_never_has_more_than_64_slices),
 	};

@@ -58,5 +58,9 @@ enum browser_effort {
 enum browser_effort browser_draw(struct browser *browser, struct canvas *canvas,
 				 enum browser_effort effort);
 
+/* For when the user pauses: works out one more of the panes that they may go to. Returns false if
+ * there was none. */
+bool browser_prepare(struct browser *browser);
+
 /* For the bottom row, until the next key. */
 void browser_say(struct browser *browser, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -30,6 +30,10 @@ bool session_writer_is_full(const struct session_writer *writer);
 
 /* Call it straight after a checkpoint. Empties the profile's tables. */
 struct error *session_writer_compact(struct session_writer *writer);
+/* The same, but another thread syncs the files and publishes them. The next checkpoint waits for
+ * that, and reports a failure. */
+struct error *session_writer_start_compaction(struct session_writer *writer, bool durable);
+bool session_writer_is_compacting(const struct session_writer *writer);
 
 /* The last compaction, after which nothing may be added. */
 struct error *session_writer_finish(struct session_writer *writer);
