@@ -9,7 +9,6 @@
 #include "xperf/analyze/trust/trust.h"
 #include "xperf/base/phrases.h"
 #include "xperf/base/text.h"
-#include "xperf/present/tui/terminal.h"
 #include "xperf/profile/store/reader.h"
 
 void draw_recorder_status(struct status_line *line, const char *subject,
@@ -98,13 +97,12 @@ static void print_findings(struct profile *profile, const char *session_dir, con
 
 	struct phrase samples = phrase_count(summary.samples, "sample");
 	autofree char *view = suggest_command("view", session_dir);
-	owned(error) no_view = terminal_check();
 	struct display display;
 	bool is_for_tty = speaks_to_tty(&display);
 
 	if (is_for_tty)
 		report_tty_print_hottest(profile, &display);
-	if (is_for_tty && !no_view)
+	if (is_for_tty && !display.is_dumb)
 		print_note("%s; next, run '%s' or '%s'", samples.text, view, report);
 	else
 		print_note("%s holds %s; to see them, run: %s", session_dir, samples.text, report);

@@ -3,12 +3,14 @@
 #include <string.h>
 
 #include "chains.h"
+#include "command_fit.h"
 #include "fields.h"
 #include "xperf/base/id_map.h"
 
 #define ROOMY_WIDTH 100
 #define NARROWEST_NAME 16
 #define COMFORTABLE_NAME 28 /* the bar and the files give way to this */
+#define RIVAL_PERCENT 5
 #define LONGEST_PROGRAM 20
 #define INLINED " [inlined]"
 #define RECURSIVE " ↻"
@@ -24,7 +26,7 @@ struct grid {
 	int name_width; /* with its lead */
 	int file_width;
 	int program_width;
-	const char *main_program; /* that of the first function */
+	const char *main_program; /* that of the first function, or "" if another rivals it */
 };
 
 static void grid_clear(struct grid *grid)
@@ -43,17 +45,11 @@ static int columns_of(const struct grid *grid, const char *text)
 	return canvas_columns(&grid->printer->canvas, text);
 }
 
-static const char *program_of(const struct line *line)
-{
-	return line->row && line->row->kind == ROW_PLAIN && *line->file && !line->is_call
-		       ? line->row->application
-		       : "";
-}
-
 /* Finds what the bars, the files and the programs would need. */
 static void measure(struct grid *grid)
 {
 	bool has_programs = false;
+	bool has_rival = false;
 
 	vector_for_each(line, &grid->lines) {
 		line->lead_width = (size_t)columns_of(grid, line->lead);
@@ -65,14 +61,18 @@ static void measure(struct grid *grid)
 			continue;
 
 		int file = columns_of(grid, line->file);
-		int own = columns_of(grid, program_of(line));
+		int own = columns_of(grid, line->program);
 
 		grid->file_width = MAX(grid->file_width, file);
 		grid->program_width = MAX(grid->program_width, own);
 		if (own && !grid->main_program)
-			grid->main_program = program_of(line);
-		has_programs |= own && strcmp(grid->main_program, program_of(line)) != 0;
+			grid->main_program = line->program;
+		if (own && strcmp(grid->main_program, line->program) != 0) {
+			has_programs = true;
+			has_rival |= line_share(grid->table, line, 0)->percent >= RIVAL_PERCENT;
+		}
 	}
+	grid->main_program = has_rival || !grid->main_program ? "" : grid->main_program;
 	grid->program_width = has_programs ? MAX(grid->program_width, (int)strlen("Program")) : 0;
 	grid->file_width = grid->file_width ? MAX(grid->file_width, (int)strlen("File")) : 0;
 }
@@ -126,15 +126,15 @@ static const char *mark_of(struct grid *grid, const struct line *line)
 
 	if (is_tree(grid))
 		return grid->table->branches.items[row->slot].is_recursive ? RECURSIVE : mark;
-	if (grid->program_width || !row->is_foreign || !*program_of(line) ||
-	    strcmp(program_of(line), grid->main_program) == 0)
+	if (grid->program_width || !row->is_foreign || !*line->program ||
+	    strcmp(line->program, grid->main_program) == 0)
 		return mark;
-	return lines_keep(&grid->lines, "%s in %.*s", mark, LONGEST_PROGRAM, program_of(line));
+	return lines_keep(&grid->lines, "%s in %.*s", mark, LONGEST_PROGRAM, line->program);
 }
 
-static int room_for_name(struct grid *grid, const struct line *line)
+static int room_for_name(const struct grid *grid, const struct line *line)
 {
-	int room = grid->name_width - (int)line->lead_width - columns_of(grid, mark_of(grid, line));
+	int room = grid->name_width - (int)line->lead_width - columns_of(grid, line->mark);
 
 	return MAX(room, 1);
 }
@@ -151,9 +151,18 @@ static void fit(struct grid *grid)
 	scoped(id_map) distinct = { 0 };
 
 	for (size_t i = 0; i < grid->lines.count; i++) {
-		if (names_function(&grid->lines.items[i])) {
-			rooms[i] = room_for_name(grid, &grid->lines.items[i]);
+		struct line *line = &grid->lines.items[i];
+
+		line->mark = mark_of(grid, line);
+		if (names_function(line)) {
+			rooms[i] = room_for_name(grid, line);
 			id_map_put(&distinct, (uint64_t)rooms[i]);
+		} else if (line->row && line->row->kind == ROW_GROUP &&
+			   grid->table->options->by == DIMENSION(PROCESS)) {
+			autofree char *command =
+				command_fit(&grid->printer->canvas, line->name, grid->name_width);
+
+			line->name = lines_keep(&grid->lines, "%s", command);
 		}
 	}
 	id_map_for_each(room, &distinct) {
@@ -202,7 +211,7 @@ static const char *title_of_names(const struct grid *grid)
 	const struct query_options *options = grid->table->options;
 
 	if (options->view == VIEW_IMAGES)
-		return options->by ? options->by->name : "Program, and its files";
+		return options->by ? options->by->section_heading : "Program, and its files";
 	if (options->view == VIEW_CALLS)
 		return "Callers ←, callees →";
 	return is_tree(grid) && grid->table->query->selection->from_leaves
@@ -250,9 +259,9 @@ static void print_line(struct grid *grid, const struct line *line)
 	if (line->row)
 		draw_figures(grid, area, line);
 	x = area_print(names, x, line->style, "%s", line->name);
-	x = area_print(names, x, STYLE_DIM, "%s", mark_of(grid, line));
-	if (has_file)
-		draw_files(grid, area, line->file, program_of(line));
+	x = area_print(names, x, STYLE_DIM, "%s", line->mark);
+	if (has_file || (grid->program_width && *line->program))
+		draw_files(grid, area, line->file, line->program);
 	/* A tree needs its width for names, so it says the file only where there is room. */
 	else if (line->row && (line->row->is_foreign || grid->table->options->sources) &&
 		 x + 2 + columns_of(grid, line->file) <= names.width)

@@ -2,13 +2,15 @@
 
 #include <string.h>
 
+#include "command_fit.h"
 #include "fields.h"
 #include "xperf/present/text/ratio_text.h"
 
 static void print_subject(struct printer *printer, const char *command, const char *session)
 {
 	struct area area = printer_line(printer);
-	int x = area_print(area, 0, STYLE_BOLD, "%s", command);
+	autofree char *fitted = command_fit(area.canvas, command, area.width);
+	int x = area_print(area, 0, STYLE_BOLD, "%s", fitted);
 
 	if (session && x + 2 + canvas_columns(area.canvas, session) <= area.width)
 		area_print_right(area, STYLE_DIM, "%s", session);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "xperf/present/canvas/figures.h"
 #include "xperf/present/text/text_line.h"
 #include "xperf/profile/model/waits.h"
 
@@ -36,6 +37,7 @@ static struct line *add_line(struct lister *lister, const struct row *row, const
 					    .lead = lead,
 					    .name = name,
 					    .file = "",
+					    .program = "",
 					    .style = row ? STYLE_PLAIN : STYLE_DIM });
 }
 
@@ -53,14 +55,17 @@ static void add_rest(struct lister *lister, const struct row_list *rows, const c
 
 	if (rest)
 		add_line(lister, NULL, lead,
-			 lines_keep(lister->lines, "… %zu more; -t 0 shows all", rest));
+			 lines_keep(lister->lines, "… %s more; -t 0 shows all",
+				    grouped_number(rest).text));
 }
 
 static const char *file_of(struct lister *lister, const struct row *row)
 {
 	if (lister->table->options->sources && *row->source_file)
 		return lines_keep(lister->lines, "%s:%u", row->source_file, row->source_line);
-	return strcmp(row->image, WAITING_IMAGE) == 0 ? "" : row->image;
+	return strcmp(row->image, WAITING_IMAGE) == 0 || strcmp(row->image, row->symbol) == 0
+		       ? ""
+		       : row->image;
 }
 
 static struct line *add_function(struct lister *lister, const struct row *row, const char *lead)
@@ -68,6 +73,7 @@ static struct line *add_function(struct lister *lister, const struct row *row, c
 	struct line *line = add_line(lister, row, lead, row->symbol);
 
 	line->file = file_of(lister, row);
+	line->program = row->application;
 	return line;
 }
 
@@ -89,6 +95,7 @@ static void add_call(struct lister *lister, const struct row *call, const char *
 	struct line *line = add_function(lister, call, arrow);
 
 	line->is_call = true;
+	line->program = "";
 	if (call->kind != ROW_PLAIN) {
 		line->name = call->kind == ROW_SELF ? "(its own code)" : "(the start of the stack)";
 		line->file = "";

@@ -9,11 +9,15 @@ struct line {
 	const char *lead; /* arrows or the tree's guides, before the name */
 	const char *name;
 	const char *file; /* beside the name; may be "" */
+	const char *program; /* that a function ran in; may be "" */
 	enum style style;
 	bool is_call; /* its figures are those of one call */
 	bool is_only_child; /* of the line before, in a tree */
 	bool is_chain; /* it has several names */
-	size_t lead_width; /* set by the grid */
+
+	/* Set by the grid. */
+	size_t lead_width;
+	const char *mark; /* after the name */
 };
 
 /* All zero is empty. */

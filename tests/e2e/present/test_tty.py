@@ -167,6 +167,13 @@ def test_record_ends_with_the_answer(xperf: Xperf, split: Path) -> None:
     assert "half" not in machine("record", split, 1).stderr
 
 
+def test_programs_and_command_lines_stay_distinct(xperf: Xperf, split: Path) -> None:
+    options = " ".join(f"-Dname{number}" for number in range(30))
+    xperf("record", "--wall", "sh", "-c", f"sh -c '{split} 5; true' {options} /some/dir/slow.c; true")
+    assert re.search(r"pid \d+: sh .* … slow\.c", on_tty(xperf, "report", "--by=process"))
+    assert "[blocked: child] in " in COLOUR.sub("", on_tty(xperf, "report", "-l"))
+
+
 def test_the_kernel_is_called_kernel(xperf: Xperf) -> None:
     xperf("record", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000")
     if "kallsyms" not in shares(xperf.rows(), "image"):
