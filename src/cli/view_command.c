@@ -11,6 +11,7 @@ static struct error *suggest_reports(struct error *err, const struct profile_inp
 
 	if (!directory && input->directories.count == 1)
 		directory = input->directories.items[0];
+	directory = directory ?: DEFAULT_SESSION_DIR;
 
 	autofree char *flat = suggest_command("report -l", directory);
 	autofree char *tree = suggest_command("report --tree", directory);

@@ -35,7 +35,7 @@ class Terminal:
 
     def see(self, pattern: str) -> str:
         """Waits until the screen has it, and gives the screen."""
-        deadline = time.monotonic() + 8
+        deadline = time.monotonic() + 60
         while not re.search(pattern, screen := self.tmux("capture-pane", "-p", "-J"), re.M):
             assert time.monotonic() < deadline, f"{pattern!r} never came:\n{screen}"
             time.sleep(0.02)

@@ -3,11 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "unmatched.h"
 #include "xperf/analyze/query/inlining.h"
 #include "xperf/analyze/query/symbol_filter.h"
 #include "xperf/base/id_map.h"
-
-#define SUGGESTIONS 5
 
 enum verdict {
 	UNJUDGED,
@@ -141,24 +140,16 @@ static struct error *explain_unknown(const struct query *query, const char *patt
 {
 	struct error *err = error_new("--focus: no function on a stack is called '%s'", pattern);
 	struct inlined_call call = inlining_find(query, pattern);
-	scoped(string_list) close = { 0 };
 
 	if (call.function && !query->options->inlines) {
 		error_set_cause(err, "it was inlined into %.200s", call.host);
 		return error_set_remedy(err, "give --inline --focus '%s'", call.function);
 	}
-	for (uint32_t i = 0; i < query->profile->frames.count && close.count < SUGGESTIONS; i++) {
-		const char *name = symbolizer_symbol_name(query->symbolizer,
-							  symbolizer_leaf(query->symbolizer, i));
 
-		if (strcasestr(name, pattern))
-			note_add(&close, "%.60s", name);
-	}
+	autofree char *close = unmatched_close_names(query, pattern, true);
 
-	autofree char *listed = string_list_join(&close, ", ");
-
-	if (close.count)
-		error_set_cause(err, "these come close: %s", listed);
+	if (close)
+		error_set_cause(err, "these come close: %s", close);
 	return error_set_remedy(err, "give a whole name as 'xperf report --inclusive' lists it, or "
 				     "a part of one as '*PART*'");
 }

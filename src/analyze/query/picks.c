@@ -149,9 +149,19 @@ struct error *picks_no_symbol_error(const struct query *query)
 			return error_set_remedy(err, "give --inline -i '%s'", call.function);
 		}
 	}
+
+	struct error *err = error_new("no function with samples is left by %s",
+				      query->selection->symbols.count ? "-i" : "-e");
+
+	vector_for_each(name, &query->selection->symbols) {
+		autofree char *close =
+			unmatched_close_names(query, *name, query_needs_stacks(query->options));
+
+		if (close)
+			error_set_cause(err, "these come close: %s", close);
+	}
 	return error_set_remedy(
-		error_new("no function with samples is left by %s",
-			  query->selection->symbols.count ? "-i" : "-e"),
+		err,
 		"give a whole name as 'xperf report %s' lists it, or a part of one as "
 		"'*PART*'",
 		query_needs_stacks(query->options) ? "--inclusive" : "-l");

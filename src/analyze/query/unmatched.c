@@ -8,6 +8,8 @@
 #include "xperf/analyze/query/symbol_filter.h"
 #include "xperf/base/id_map.h"
 
+#define SUGGESTIONS 5
+
 static void gather_function(const struct query *query, uint32_t frame, struct id_map *symbols)
 {
 	struct symbol_chain chain = symbolizer_chain(query->symbolizer, frame);
@@ -38,6 +40,21 @@ static bool names_any(const struct query *query, const char *name, const struct 
 	return false;
 }
 
+char *unmatched_close_names(const struct query *query, const char *name, bool with_callers)
+{
+	scoped(id_map) symbols = { 0 };
+	scoped(string_list) close = { 0 };
+
+	gather_functions(query, with_callers, &symbols);
+	id_map_for_each(symbol, &symbols) {
+		const char *known = symbolizer_symbol_name(query->symbolizer, symbol->key);
+
+		if (close.count < SUGGESTIONS && strcasestr(known, name))
+			note_add(&close, "%.100s", known);
+	}
+	return close.count ? string_list_join(&close, ", ") : NULL;
+}
+
 /* Beside its names, `names` has each whole list, in case that is one name. */
 static void note_names(const struct query *query, const char *option,
 		       const struct string_list *names, const struct id_map *symbols)
@@ -59,9 +76,12 @@ static void note_names(const struct query *query, const char *option,
 			continue;
 
 		bool is_inlined = inlining_find(query, *name).function;
+		autofree char *close =
+			unmatched_close_names(query, *name, query_needs_stacks(query->options));
 
-		note_add(query->notes, "%s: no function with samples is called '%s'%s", option,
-			 *name, is_inlined ? ", but an inlined one is; add --inline" : "");
+		note_add(query->notes, "%s: no function with samples is called '%s'%s%s%s", option,
+			 *name, is_inlined ? ", but an inlined one is; add --inline" : "",
+			 close ? "; these come close: " : "", close ?: "");
 	}
 }
 

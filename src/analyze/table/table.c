@@ -171,6 +171,15 @@ struct error *query_table(struct analysis *analysis, const struct selection *sel
 	return NULL;
 }
 
+bool row_calls_overlap(const struct row *function, size_t column)
+{
+	uint64_t weight = 0;
+
+	vector_for_each(call, &function->callers)
+		weight += (*call)->inclusive[column].weight;
+	return weight > function->inclusive[column].weight;
+}
+
 void table_clear(struct table *table)
 {
 	rows_free(table);

@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "xperf/base/buffer.h"
 #include "xperf/base/text.h"
 #include "xperf/base/vector.h"
+#include "xperf/present/canvas/display.h"
 #include "xperf/profile/store/reader.h"
 
 /* The name is kept where the C library keeps the program's, so its messages agree with ours. */
@@ -22,11 +24,43 @@ const char *oprofile_tool(void)
 								   : program_invocation_short_name;
 }
 
+/* Of the next word, or of all that is in quotes, since that may be a command to copy. */
+static int word_length(const char *text)
+{
+	const char *end = *text == '\'' ? strchr(text + 1, '\'') : NULL;
+
+	end = end ?: text;
+	return (int)(end + strcspn(end, " ") - text);
+}
+
+/* A terminal would break the line within a word. */
+static void print_wrapped(const char *prefix, const char *text, int width)
+{
+	scoped(buffer) lines = { 0 };
+	int indent = (int)strlen(prefix);
+	int column = indent;
+
+	buffer_printf(&lines, "%s", prefix);
+	for (int length; *text; text += length + (text[length] == ' ')) {
+		length = word_length(text);
+		if (column > indent && column + 1 + length > width) {
+			buffer_printf(&lines, "\n%*s", indent, "");
+			column = indent;
+		}
+		buffer_printf(&lines, "%s%.*s", column > indent ? " " : "", length, text);
+		column += (column > indent) + length;
+	}
+	fprintf(stderr, "%s\n", buffer_text(&lines));
+}
+
 static void print_line(const char *prefix, const char *text)
 {
 	autofree char *safe = text_printable(text);
+	struct display display;
 
-	if (*safe)
+	if (*safe && !oprofile_tool() && display_measure(STDERR_FILENO, &display))
+		print_wrapped(prefix, safe, display.width);
+	else if (*safe)
 		fprintf(stderr, "%s%s\n", prefix, safe);
 }
 

@@ -42,12 +42,14 @@ int report_tty_show(struct report_request *request, struct analysis *analysis,
 	};
 
 	functions.view = VIEW_SYMBOLS;
+	functions.sort_count = 0;
+	functions.reverse = false;
 	if (report->with_header && request->options.view == VIEW_IMAGES && !functions.by) {
 		owned(error) err =
 			query_table(analysis, &request->input.selection, &functions, &hottest)
 				?: ratios_add_to_table(&hottest, &request->flags.metrics, &ratios);
 
-		shown.hottest = err ? NULL : &hottest;
+		shown.hottest = err || !hottest.rows.count ? NULL : &hottest;
 	}
 	for (size_t i = 0; report->with_header && i < ARRAY_SIZE(shown.divisions); i++)
 		divide(request, analysis, &shown.divisions[i]);

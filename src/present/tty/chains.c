@@ -51,7 +51,7 @@ void chains_join(struct lines *lines, const struct table *table, int width)
 		    used + ARROW_WIDTH + length <= (size_t)width) {
 			chain->name = lines_keep(lines, "%s %s %s", chain->name, arrow, line->name);
 			chain->row = line->row;
-			chain->file = line->file;
+			chain->file = strcmp(chain->file, line->file) == 0 ? line->file : "";
 			chain->is_chain = true;
 			used += ARROW_WIDTH + length;
 			continue;

@@ -139,12 +139,14 @@ static void add_column(struct fields *fields, const struct table *table, struct 
 	add_field(fields, FIELD_GREATEST_ID, column, options->by->name);
 }
 
-/* Of a wait, a process or a state, one asks how long it took. */
+/* Of a wait, a process or a state, one asks how long it took. And where the period varied, numbers
+ * of samples would seem to contradict the shares. */
 static bool shows_time(const struct table *table)
 {
-	const struct profile_event *event = table->columns.items->event.event;
+	const struct table_event *counted = &table->columns.items->event;
 
-	return event_is_wall_timer(event) || (event_is_time(event) && table->options->by);
+	return event_is_time(counted->event) && (event_is_wall_timer(counted->event) ||
+						 table->options->by || counted->period_is_mean);
 }
 
 void fields_choose(struct fields *fields, const struct table *table, struct lines *lines,

@@ -55,8 +55,9 @@ static void measure(struct grid *grid)
 		line->lead_width = (size_t)columns_of(grid, line->lead);
 		if (!line->row)
 			continue;
-		grid->full_percent =
-			MAX(grid->full_percent, line_share(grid->table, line, 0)->percent);
+		if (!line->is_call)
+			grid->full_percent =
+				MAX(grid->full_percent, line_share(grid->table, line, 0)->percent);
 		if (is_tree(grid))
 			continue;
 
@@ -213,7 +214,7 @@ static const char *title_of_names(const struct grid *grid)
 	if (options->view == VIEW_IMAGES)
 		return options->by ? options->by->section_heading : "Program, and its files";
 	if (options->view == VIEW_CALLS)
-		return "Callers ←, callees →";
+		return "Callers ← and callees →, as shares of its total";
 	return is_tree(grid) && grid->table->query->selection->from_leaves
 		       ? "Function, and under it its callers"
 		       : "Function";
@@ -225,14 +226,17 @@ static void draw_figures(const struct grid *grid, struct area area, const struct
 	int x = 0;
 
 	vector_for_each(field, &grid->fields) {
-		bool is_aside = field->kind == FIELD_SAMPLES || field->kind == FIELD_VADDR;
+		bool is_aside = field->kind == FIELD_SAMPLES || field->kind == FIELD_VADDR ||
+				(line && line->is_call);
 
 		x = area_print(area, x, !line || is_aside ? STYLE_DIM : STYLE_PLAIN, "%*s ",
 			       field->width,
 			       line ? field_text(field, grid->table, line).text : field->title);
 		if (field == grid->fields.items)
 			x = draw_bar(area, x, grid->bar_width,
-				     line ? line_share(grid->table, line, 0)->percent : 0,
+				     line && !line->is_call
+					     ? line_share(grid->table, line, 0)->percent
+					     : 0,
 				     grid->full_percent);
 	}
 }

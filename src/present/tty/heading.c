@@ -22,6 +22,7 @@ static void print_event(struct printer *printer, const struct table *table, size
 {
 	const struct column *column = &table->columns.items[index];
 	const struct profile_event *event = column->event.event;
+	const struct summary *summary = table->query->summary;
 	struct phrase title = column_title(table, index);
 	struct area area = printer_line(printer);
 	int x = 0;
@@ -35,6 +36,9 @@ static void print_event(struct printer *printer, const struct table *table, size
 		       weight_phrase(event, column->total.weight).text,
 		       grouped_number(column->total.samples).text,
 		       column->total.samples == 1 ? "" : "s");
+	if (summary->events.count == 1 && column->total.samples < summary->samples)
+		x = area_print(area, x, STYLE_PLAIN, " of %s",
+			       grouped_number(summary->samples).text);
 	if (event->exclude_kernel != event->exclude_user)
 		area_print(area, x, STYLE_PLAIN, ", %s only",
 			   event->exclude_kernel ? "user space" : "kernel");

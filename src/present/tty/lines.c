@@ -120,6 +120,8 @@ static void add_calls(struct lister *lister, const struct row_list *rows, size_t
 		for (size_t j = 0; j < shown_of(lister, callees); j++)
 			add_call(lister, callees->items[j], "→ ");
 		add_rest(lister, callees, "→ ");
+		if (row_calls_overlap(rows->items[i], 0))
+			add_line(lister, NULL, "", "It recurses, so these shares overlap.");
 	}
 }
 
@@ -191,10 +193,12 @@ static const char *name_of_whole(struct lister *lister, const struct row *row)
 
 static bool is_notable(const struct lister *lister, const struct row *image)
 {
-	bool is_notable = lister->longest_list == SIZE_MAX;
+	double least = lister->longest_list == SIZE_MAX ? lister->table->options->threshold
+							: LEAST_IMAGE_PERCENT;
+	bool is_notable = false;
 
 	for (size_t i = 0; i < lister->table->columns.count; i++)
-		is_notable |= image->self[i].percent >= LEAST_IMAGE_PERCENT;
+		is_notable |= image->self[i].percent >= least;
 	return is_notable;
 }
 

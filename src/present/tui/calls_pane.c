@@ -25,16 +25,6 @@ static void lines_clear(struct lines *lines)
 	vector_clear(lines);
 }
 
-/* One sample can pass through several calls of a recursive function. */
-static bool shares_overlap(const struct row *function, const struct row_list *calls, size_t column)
-{
-	uint64_t weight = 0;
-
-	vector_for_each(call, calls)
-		weight += (*call)->inclusive[column].weight;
-	return weight > function->inclusive[column].weight;
-}
-
 static void add_calls(struct lines *lines, const struct row_list *calls, size_t first, size_t end,
 		      size_t column)
 {
@@ -61,7 +51,7 @@ static struct lines list_lines(const struct result *result, const struct row *fu
 
 	vector_push(&lines,
 		    { LINE_HEADING,
-		      shares_overlap(function, callers, result->column)
+		      row_calls_overlap(function, result->column)
 			      ? "Callers ← and callees →; it recurses, so the shares overlap"
 			      : "Callers ← and callees →, as shares of its total",
 		      NULL });

@@ -7,6 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#define STOP_WAIT_US 10000
+#define MOST_STOP_WAITS 500
+
 static const int passed_on[] = { SIGWINCH, SIGTSTP, SIGCONT, SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 static const int fatal[] = { SIGSEGV, SIGBUS,  SIGFPE,	SIGILL, SIGABRT,
 			     SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2 };
@@ -93,11 +96,25 @@ int terminal_signals_take(void)
 	return read(shared.pipe[0], &number, 1) == 1 ? number : 0;
 }
 
+static bool is_stop_pending(void)
+{
+	sigset_t pending;
+
+	return sigpending(&pending) == 0 && sigismember(&pending, SIGTSTP);
+}
+
 void terminal_signals_stop(void)
 {
 	struct sigaction ours;
+	bool is_pending = true;
 
 	sigaction(SIGTSTP, &shared.old[SIGTSTP], &ours);
-	raise(SIGTSTP);
+	kill(getpid(), SIGTSTP);
+	/* The ptrace source keeps it blocked, and lets it in on its own thread once it has let go
+	 * of the target. The stop reaches this thread a moment later. */
+	for (int waits = 0; is_pending && waits < MOST_STOP_WAITS; waits++) {
+		is_pending = is_stop_pending();
+		usleep(STOP_WAIT_US);
+	}
 	sigaction(SIGTSTP, &ours, NULL);
 }

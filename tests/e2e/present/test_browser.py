@@ -30,6 +30,7 @@ def terminal(xperf: Xperf) -> Iterator[Terminal]:
 
 def test_without_a_terminal_both_say_what_to_run(xperf: Xperf, session: Path) -> None:
     assert f"xperf report -l --session-dir {session}" in xperf("view", session, status=1).stderr
+    assert "run 'xperf report -l' or" in xperf("view", status=1).stderr
     assert "'xperf record'" in xperf("top", "touch", "ran", status=125).stderr
     assert not list(xperf.directory.iterdir())
 
@@ -120,6 +121,20 @@ def test_top_shows_the_present_and_leaves_no_files(terminal: Terminal, split: Pa
     assert sorted(os.listdir(terminal.xperf.directory)) == ["go", "pid", "tmux"]
 
 
+@pytest.mark.parametrize("sampler", ["perf", "ptrace"])
+def test_top_can_be_suspended(terminal: Terminal, split: Path, sampler: str) -> None:
+    modes = terminal.modes()
+    terminal.start("top", f"--sampler={sampler}", split, 100000, env="ASAN_OPTIONS=detect_leaks=0")
+    for _ in range(2):
+        terminal.see(r"% .* half (.*\n)*.*q quit")
+        terminal.press("C-z")
+        assert terminal.status() == 128 + signal.SIGTSTP and terminal.modes() == modes
+        terminal.shell("fg")
+    terminal.see(r"% .* half (.*\n)*.*q quit")
+    terminal.press("q")
+    assert terminal.status() == 0 and terminal.modes() == modes
+
+
 def test_top_outlives_its_subject_and_saves(terminal: Terminal, split: Path) -> None:
     terminal.start("top", "-F", 3989, "sh", "-c", f"{split} 20; exit 3")
     samples = re.findall(r"([\d,]+) samples", terminal.see("samples +ended with 3"))[0]
@@ -135,6 +150,6 @@ def test_top_outlives_its_subject_and_saves(terminal: Terminal, split: Path) -> 
         terminal.start("top", "--save", "-d", "watched", "-p", process.pid)
         terminal.see("% .* half ")
         terminal.press("C-c")
-        terminal.see("xperf view --session-dir watched")
+        terminal.see(r"xperf\s+view\s+--session-dir\s+watched")
         assert terminal.status() == 0 and process.poll() is None
     assert "half" in shares(terminal.xperf.rows("-l", "watched"), "symbol")

@@ -59,8 +59,8 @@ def on_tty(xperf: Xperf, *words: Word, width: int = 80, **env: str) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    """Without colours, and without the notes, which the terminal is left to wrap."""
-    return [line for line in COLOUR.sub("", text).splitlines() if not line.startswith("xperf: ")]
+    """Without colours, and without the notes at the end, whose paths cannot be broken."""
+    return re.split("^xperf: ", COLOUR.sub("", text), flags=re.M)[0].splitlines()
 
 
 def columns(line: str) -> int:
@@ -91,7 +91,18 @@ def test_the_first_screen_holds_the_answer(xperf: Xperf, session: Path) -> None:
 
     assert len([line for line in shown if re.search(r"% .* thread \d+ templates", line)]) == 4
     assert "… 17 more" in "".join(shown[:12])
-    assert "touch<double, 450>" in lines_of(on_tty(xperf, "report", session))[4]
+    for order in "--sort=sample", "--sort=symbol", "-r":
+        assert "touch<double, 450>" in lines_of(on_tty(xperf, "report", order, session))[4]
+    assert re.search(r" 450 samples of [\d,]+", on_tty(xperf, "report", "-i", "*double*", session))
+
+
+def test_a_part_of_a_name_is_answered_with_the_names(xperf: Xperf, split: Path) -> None:
+    xperf("record", "-g", split, 3)
+    for words in "report -l", "report --tree", "annotate":
+        assert "close: three_tenths" in xperf(*words.split(), "-i", "Tenth", status=1).stderr
+    assert "close: three_tenths" in xperf("report", "-i", "half,tenth").stderr
+    notes = on_tty(xperf, "report", "-n", "-i", "half,tenth", width=40).partition("xperf: ")[2]
+    assert "\n       " in notes and "close: three_tenths" in " ".join(notes.split())
 
 
 @pytest.mark.parametrize("width", [60, 80, 200])
@@ -102,6 +113,7 @@ def test_every_view_fits_and_shows_names_as_text(xperf: Xperf, session: Path, wi
                   "report --by=thread --spread -n", "report --metric n=2*{page-faults}", "diff",
                   "report -l { session:previous } { }"]:
         text = on_tty(xperf, *words.split(), "--session-dir", session, width=width)
+        text = text[text.index("\033"):]  # a differential report first names its sessions
         assert max(map(columns, lines_of(text))) <= max(width, 80 * ("spread" in words)), words
         assert "%" in text and not re.search("[\033\a]", COLOUR.sub("", text)), words
 
@@ -111,6 +123,12 @@ def test_the_tree_is_narrow_and_joins_chains(xperf: Xperf, session: Path) -> Non
     (chain,) = [line for line in shown if re.search(r" → main\b", line)]
     assert chain.index("→") <= 20 and "__libc_start" in chain
     assert any(line.endswith(r"└ \x1b]2;x\x07名前") for line in shown)
+
+
+def test_a_chain_through_two_files_names_neither(xperf: Xperf, session: Path) -> None:
+    shown = lines_of(on_tty(xperf, "report", "--tree", "--callers", session, width=200))
+    chains = [line for line in shown if "main ← __libc_start_call_main" in line]
+    assert chains and not [line for line in chains if "libc.so" in line]
 
 
 def test_colour_and_glyphs_follow_the_environment(xperf: Xperf, session: Path) -> None:

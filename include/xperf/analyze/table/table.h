@@ -136,6 +136,10 @@ struct table {
 	struct picks picks;
 };
 
+/* In VIEW_CALLS: whether the function recurses, so that a sample is under several of its callers.
+ */
+bool row_calls_overlap(const struct row *function, size_t column);
+
 /* If nothing is selected, the error says what the profile does hold. Clear the table either way. */
 struct error *query_table(struct analysis *analysis, const struct selection *selection,
 			  const struct query_options *options, struct table *table);
