@@ -73,7 +73,8 @@ def show_view(xperf: Path, repeats: int) -> None:
 
 def show_top(xperf: Path, repeats: int) -> None:
     table("`top` of", "% of a core", "MB")
-    for name, command in ("split", ["./split", 600]), ("g++", COMMANDS["g++"]):
+    commands: dict[str, list[Word]] = {"split": ["./split", 600], "g++": COMMANDS["g++"]}
+    for name, command in commands.items():
         for flags in ["--flat"], ["-g"]:
             costs = []
             for _ in range(repeats):

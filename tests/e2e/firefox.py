@@ -53,7 +53,8 @@ class FirefoxPage(Page):
     def load(self, url: str) -> None:
         for address in "about:blank", url:
             self.call("WebDriver:Navigate", url=address)
-        self.evaluate("addEventListener('error', ({ message }) => (window.errors ??= []).push(message))")
+        self.evaluate(
+            "addEventListener('error', ({ message }) => (window.errors ??= []).push(message))")
 
     def evaluate(self, script: str) -> Any:
         return self.call("WebDriver:ExecuteScript", script=f"return {script}", args=[])["value"]
@@ -68,7 +69,8 @@ class FirefoxPage(Page):
         self.await_frame()
 
     def act(self, kind: str, *actions: dict[str, Any]) -> None:
-        self.call("WebDriver:PerformActions", actions=[{"type": kind, "id": kind, "actions": actions}])
+        self.call("WebDriver:PerformActions",
+                  actions=[{"type": kind, "id": kind, "actions": actions}])
 
     def hover(self, point: Point) -> None:
         self.await_frame()

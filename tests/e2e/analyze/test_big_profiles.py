@@ -10,13 +10,14 @@ from harness import Xperf, compile_program
 @pytest.fixture(scope="module")
 def session(programs: Path) -> Path:
     Xperf(programs)("record", "-g", "-d", "many", "-e", "cpu-clock:100000",
-                    compile_program("many_stacks.c", programs / "many_stacks"), 1)
+                    compile_program("many_stacks.c", programs / "many_stacks", "-O0"), 1)
     return programs / "many"
 
 
 def test_the_views_agree_with_the_stacks(xperf: Xperf, session: Path) -> None:
-    stacks = [(frames.split(";"), int(count)) for frames, count in (
-        line.rsplit(" ", 1) for line in xperf("export", "--format=folded", session).stdout.splitlines())]
+    lines = xperf("export", "--format=folded", session).stdout.splitlines()
+    stacks = [(frames.split(";"), int(count))
+              for frames, count in (line.rsplit(" ", 1) for line in lines)]
     assert len(stacks) > 1000
     rows = xperf.rows("-c", "-i", "f123", session)
     callers = {row["caller"]: int(row["inclusive_samples"]) for row in rows}

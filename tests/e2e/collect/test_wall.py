@@ -68,7 +68,8 @@ def test_elapsed_time_goes_to_the_functions_that_took_it(xperf: Xperf, flags: st
 
 @pytest.mark.parametrize("script", ["", "linux=3.14", "linux=2.6.32 no-schedstat"])
 def test_callers_that_look_alike_are_told_apart(xperf: Xperf, waiting: Path, script: str) -> None:
-    done = xperf.scripted(script)("record", "--wall", waiting, "twins", 4, 300000)
+    rounds = 12 if script else 4  # without switches, a late look costs time, and must average out
+    done = xperf.scripted(script)("record", "--wall", waiting, "twins", rounds, 300000)
     assert ("does not report switches" in done.stderr) == bool(script)
     assert_as_printed(stacks_of(xperf), printed(done.stdout), points=5 if script else 2)
 

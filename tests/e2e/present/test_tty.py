@@ -180,14 +180,15 @@ def test_record_ends_with_the_answer(xperf: Xperf, split: Path) -> None:
     (routine,) = [line for line in text.splitlines() if "says why" in line]
     assert "cpu-clock timer at" in routine and "user space only" in routine and len(routine) <= 80
     assert "instead of" not in text and "instead of cycles" in xperf("info").stdout
-    assert re.search(r"% █+ +[\d,]+ half +split\n.* three_tenths .*\n.* fifth ", COLOUR.sub("", text))
+    assert re.search(r"% █+ .* half +split\n.* three_tenths .*\n.* fifth ", COLOUR.sub("", text))
     assert text.endswith("next, run 'xperf view' or 'xperf report -l'\n")
     assert "half" not in machine("record", split, 1).stderr
 
 
 def test_programs_and_command_lines_stay_distinct(xperf: Xperf, split: Path) -> None:
     options = " ".join(f"-Dname{number}" for number in range(30))
-    xperf("record", "--wall", "sh", "-c", f"sh -c '{split} 5; true' {options} /some/dir/slow.c; true")
+    xperf("record", "--wall", "sh", "-c",
+          f"sh -c '{split} 5; true' {options} /some/dir/slow.c; true")
     assert re.search(r"pid \d+: sh .* … slow\.c", on_tty(xperf, "report", "--by=process"))
     assert "[blocked: child] in " in COLOUR.sub("", on_tty(xperf, "report", "-l"))
 

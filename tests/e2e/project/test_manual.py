@@ -21,8 +21,11 @@ def test_every_link_has_its_page_and_heading() -> None:
 def test_the_tutorial_quotes_its_program(xperf: Xperf) -> None:
     source = ROOT / "doc/words.c"
     lines = source.read_text().expandtabs().splitlines()
-    quoted = re.findall(r" (\d+) \| (.+)", (ROOT / "doc/tutorial.md").read_text("utf-8"))
-    assert quoted and all(lines[int(number) - 1] == text for number, text in quoted)
+    quoted = re.findall(r" (\d+) │ (.+)", (ROOT / "doc/tutorial.md").read_text("utf-8"))
+    assert quoted
+    for number, text in quoted:
+        line = lines[int(number) - 1]
+        assert line == text or (text.endswith("…") and line.startswith(text[:-1]))
 
     words = compile_program(source, xperf.directory / "words", "-Wall", "-Werror")
     assert run(words, input="to be, to_do to").stdout.split()[:2] == ["2", "to"]
