@@ -40,11 +40,14 @@ static int move(const char *way)
 	/* As a compiler that reuses the addresses would, it puts other bytes there. */
 	copy[PAGE - 1] ^= strcmp(way, "changed") == 0;
 	if (strcmp(way, "writable") == 0) {
-		mmap(__start_hot, PAGE, all, MAP_FIXED | anonymous, -1, 0);
+		if (mmap(__start_hot, PAGE, all, MAP_FIXED | anonymous, -1, 0) == MAP_FAILED)
+			return 1;
 		usleep(100000);
 		return !memcpy(__start_hot, copy, PAGE);
 	}
-	mmap(__start_hot, PAGE, PROT_READ | PROT_WRITE, MAP_FIXED | anonymous, -1, 0);
+	if (mmap(__start_hot, PAGE, PROT_READ | PROT_WRITE, MAP_FIXED | anonymous, -1, 0) ==
+	    MAP_FAILED)
+		return 1;
 	memcpy(__start_hot, copy, PAGE);
 	return mprotect(__start_hot, PAGE, PROT_READ | PROT_EXEC);
 }

@@ -17,7 +17,7 @@ static void *load(char **argv)
 	char path[64];
 
 	if (strcmp(argv[1], "embedded") == 0) {
-		long offset = atol(argv[3]), within = offset % sysconf(_SC_PAGESIZE);
+		long offset = strtol(argv[3], NULL, 0), within = offset % sysconf(_SC_PAGESIZE);
 
 		return (char *)mmap(NULL, 8192, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd,
 				    offset - within) +

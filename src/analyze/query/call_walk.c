@@ -20,14 +20,16 @@ struct walk {
 	struct figure total;
 };
 
-#define for_each_link(link, links, node)                     \
-	for (const uint64_t *link = first_link(links, node); \
-	     link && link < (links)->items + (links)->count && *link >> 32 == (node); link++)
-
-static const uint64_t *first_link(const struct call_links *links, uint32_t node)
+/* The link's other end, or NO_INDEX once `i` is past the links of `node`. */
+static uint32_t link_at(const struct call_links *links, size_t i, uint32_t node)
 {
-	return links->count ? &links->items[bisect(i, links->count, links->items[i] >> 32 < node)]
-			    : NULL;
+	return i < links->count && links->items[i] >> 32 == node ? (uint32_t)links->items[i]
+								 : NO_INDEX;
+}
+
+static size_t first_link(const struct call_links *links, uint32_t node)
+{
+	return bisect(i, links->count, links->items[i] >> 32 < node);
 }
 
 static int compare_descending(const void *left, const void *right, void *argument)
@@ -49,8 +51,12 @@ static void push_children(struct walk *walk, uint32_t parent, uint32_t depth)
 		vector_push(&walk->steps, { .node = parent + 1, .depth = depth });
 	if (parent != NO_INDEX && !tree->nodes.items[parent].has_branches)
 		return;
-	for_each_link(link, &tree->branches, parent)
-		vector_push(&walk->steps, { .node = (uint32_t)*link, .depth = depth });
+
+	uint32_t child;
+
+	for (size_t i = first_link(&tree->branches, parent);
+	     (child = link_at(&tree->branches, i, parent)) != NO_INDEX; i++)
+		vector_push(&walk->steps, { .node = child, .depth = depth });
 	if (walk->visitor->compare && walk->steps.count > first + 1)
 		qsort_r(walk->steps.items + first, walk->steps.count - first, sizeof(struct step),
 			compare_descending, walk);
@@ -61,9 +67,12 @@ static void enter(struct walk *walk, struct step *step)
 	step->is_entered = true;
 	step->total_before = walk->total;
 	if (walk->tree->nodes.items[step->node].has_picks) {
-		for_each_link(link, &walk->tree->picks, step->node)
-		{
-			const struct pick *pick = &walk->picks->counts.items[(uint32_t)*link];
+		const struct call_links *links = &walk->tree->picks;
+		uint32_t number;
+
+		for (size_t i = first_link(links, step->node);
+		     (number = link_at(links, i, step->node)) != NO_INDEX; i++) {
+			const struct pick *pick = &walk->picks->counts.items[number];
 
 			if (pick->column == walk->column)
 				figure_add(&step->self, pick->count->samples, pick->count->weight);

@@ -23,15 +23,12 @@ static void replace_lost_leaders(struct event_list *events)
 static void gather(struct event_list *events, const struct perf_event_attr *attrs, size_t leader,
 		   struct group *group)
 {
-	group->count = 1;
+	*group = (struct group){ 1, { &events->items[leader] }, { attrs[leader] } };
 	for (size_t i = 0; i < events->count; i++) {
-		if (event_list_leader(events, i) != leader)
+		if (i == leader || event_list_leader(events, i) != leader)
 			continue;
-
-		size_t position = i == leader ? 0 : group->count++;
-
-		group->members[position] = &events->items[i];
-		group->attrs[position] = attrs[i];
+		group->members[group->count] = &events->items[i];
+		group->attrs[group->count++] = attrs[i];
 	}
 }
 

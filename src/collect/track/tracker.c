@@ -467,6 +467,18 @@ void tracker_map(struct tracker *tracker, struct task_id id, const struct mmap_f
 	task_table_set_application(&tracker->table, task->process, image);
 }
 
+/* An exec that is noticed late may have threads behind it that were taken for the old program's. */
+static void gather_threads(struct tracker *tracker, struct process *process)
+{
+	id_map_for_each(entry, &tracker->table.tasks) {
+		struct task *task = entry->pointer;
+
+		if (!task->ended_ns && task->process->pid == process->pid &&
+		    task->process != process)
+			task_table_join(&tracker->table, task, process);
+	}
+}
+
 void tracker_take_maps(struct tracker *tracker, struct task_id id, uint32_t parent_pid,
 		       const struct process_maps *maps, bool is_new_program)
 {
@@ -479,6 +491,8 @@ void tracker_take_maps(struct tracker *tracker, struct task_id id, uint32_t pare
 		task = task_table_add(&tracker->table, id.tid, known);
 	else if (task->process != known)
 		task_table_join(&tracker->table, task, known);
+	if (is_new_program)
+		gather_threads(tracker, known);
 	map_all(tracker, task, maps);
 	if (!known->application)
 		set_unknown_application(tracker, known);

@@ -156,11 +156,11 @@ static void draw(struct browser *browser, struct area area, struct area detail)
 		   tree.is_bottom_up ? "Where the samples fell, and under each its callers"
 				     : "Each function, and under it its callees",
 		   skipped ? " ←" : "");
+	if (!tree.shown.count || !shown)
+		return;
 	for (size_t i = 0; i < shown; i++)
 		draw_node(area_row(area, (int)i + 1), &tree, tree.shown.items[position->top + i],
 			  skipped, browser->place.search);
-	if (!shown)
-		return;
 
 	const struct row *row = tree.outline->items[tree.current].row;
 	autofree char *name = outline_name(tree.outline, tree.current);

@@ -153,10 +153,32 @@ static void forks_execs_exits_and_reused_ids_agree_with_the_model(void **state)
 	}
 }
 
+static void take_maps(struct tracker *tracker, const char *line, bool is_new_program)
+{
+	scoped(process_maps) maps = { 0 };
+
+	process_maps_parse(xstrdup(line), &maps);
+	tracker_take_maps(tracker, (struct task_id){ FIRST_ID, FIRST_ID }, 1, &maps,
+			  is_new_program);
+}
+
+static void a_thread_seen_before_its_exec_is_noticed_joins_the_new_program(void **state)
+{
+	owned(tracker) tracker = tracker_new(&(struct tracker_options){ .marks_exec = true });
+
+	(void)state;
+	take_maps(tracker, "1000-2000 r-xp 00000000 08:01 5 /none/a\n", false);
+	tracker_task(tracker, FIRST_ID, FIRST_ID + 1, 1);
+	take_maps(tracker, "1000-3000 r-xp 00000000 08:01 6 /none/b\n", true);
+	assert_ptr_equal(tracker_task(tracker, FIRST_ID, FIRST_ID + 1, 2)->process,
+			 tracker_task(tracker, FIRST_ID, FIRST_ID, 2)->process);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(forks_execs_exits_and_reused_ids_agree_with_the_model),
+		cmocka_unit_test(a_thread_seen_before_its_exec_is_noticed_joins_the_new_program),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

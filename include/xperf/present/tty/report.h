@@ -19,7 +19,7 @@ struct tty_report {
 	bool shows_all; /* no list is cut short */
 };
 
-void render_tty_report(FILE *out, const struct tty_report *report);
+void render_tty_report(FILE *out, const struct tty_report *shown);
 /* The first rows of a table of functions. */
 void render_tty_hottest(FILE *out, const struct display *display, const struct table *table,
 			size_t count);

@@ -145,7 +145,7 @@ static bool merge(struct runtime_process *in, struct sample *sample)
 	struct python *python = in->state;
 	const struct python_stack *stack = sample->python_stack;
 	const struct python_frame *next = stack->frames.items;
-	const struct python_frame *end = next + stack->frames.count;
+	const struct python_frame *end = next ? next + stack->frames.count : NULL;
 	const struct sample_frame *outermost = vector_last(sample->frames);
 
 	vector_for_each(native, sample->frames) {
