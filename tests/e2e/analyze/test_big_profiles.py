@@ -34,7 +34,7 @@ def test_running_out_of_memory_names_an_option_that_needs_less(xperf: Xperf, ses
     """A tree with no threshold has a row for each frame."""
     def limited(*words: str, status: int = 0) -> str:
         if "sanitized" in str(xperf.program):
-            limit = {"ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=24:"
+            limit = {"ASAN_OPTIONS": "allocator_may_return_null=1:soft_rss_limit_mb=160:"
                                      f"log_path={xperf.directory}/sanitizer"}
             return xperf(*words, session, env={**xperf.env, **limit}, status=status).stderr
         return Xperf(xperf.directory, Path("sh"))("-c", 'ulimit -d 60000; exec "$@"', "-",
