@@ -369,16 +369,8 @@ static void spread_over_earlier_slices(struct aggregator *aggregator, const stru
 static inline void add_task_time(struct aggregator *aggregator, const struct sample *sample,
 				 uint64_t samples)
 {
-	uint64_t end_ns = time_into_run(aggregator, sample->time_ns);
-	uint64_t length_ns = MIN(sample->span_ns, end_ns);
-
-	task_times_add(&aggregator->task_times, aggregator->profile, sample->task,
-		       (struct task_time){ .event = sample->event,
-					   .labels = sample->labels,
-					   .start_ns = end_ns - length_ns,
-					   .length_ns = length_ns,
-					   .samples = samples,
-					   .weight = sample->weight });
+	task_times_add(&aggregator->task_times, aggregator->profile, sample,
+		       time_into_run(aggregator, sample->time_ns), samples);
 }
 
 /* `count` has the callers and the number of samples. */

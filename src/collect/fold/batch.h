@@ -18,14 +18,21 @@ void batch_flush(struct batch *batch, struct frame_resolver *resolver);
 /* Drops them. */
 void batch_clear(struct batch *batch, struct frame_resolver *resolver);
 
+/* Copying a structure whole stalls if it was just written, so the members go one by one. */
 static inline void batch_add(struct batch *batch, struct frame_resolver *resolver,
 			     const struct sample_frame *leaf, const struct count *count)
 {
+	batch->leaves[batch->count] = (struct sample_frame){ .image = leaf->image,
+							     .file_offset = leaf->file_offset,
+							     .in_profile = leaf->in_profile };
+	batch->counts[batch->count++] = (struct count){ .context = count->context,
+							.callers = count->callers,
+							.slice_start_ms = count->slice_start_ms,
+							.samples = count->samples,
+							.weight = count->weight };
 	/* The symbols are read now, while the file is still what was mapped. */
 	if (leaf->image)
 		code_image_read_symbols(code_image_hold(leaf->image));
-	batch->leaves[batch->count] = *leaf;
-	batch->counts[batch->count++] = *count;
 	if (batch->count == BATCH_LIMIT)
 		batch_flush(batch, resolver);
 }

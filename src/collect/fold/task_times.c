@@ -1,15 +1,7 @@
 #include "task_times.h"
 
-#include "xperf/profile/model/tasks.h"
-
-static uint32_t find_task(struct task_times *times, struct profile *profile,
-			  const struct task *task)
+static uint32_t add_task(struct profile *profile, const struct task *task)
 {
-	const struct id_entry *known = id_map_find(&times->tasks, task->identity);
-
-	if (known)
-		return (uint32_t)known->number;
-
 	struct task_info info = { .recording = profile->description.recordings.count - 1,
 				  .pid = task->process->pid,
 				  .tid = task->tid,
@@ -17,46 +9,45 @@ static uint32_t find_task(struct task_times *times, struct profile *profile,
 				  .name = task->name,
 				  .command = task_command(task),
 				  .fork_number = task->process->fork_number };
-	uint32_t index = profile_task(profile, &info);
 
-	id_map_put(&times->tasks, task->identity)->number = index;
-	return index;
+	return profile_task(profile, &info);
 }
 
-static bool are_alike(const struct task_time *a, const struct task_time *b)
+static struct id_entry *step_of(struct task_times *times, const struct task_time *row)
 {
-	return a->start_ns == b->start_ns && a->length_ns == b->length_ns && a->event == b->event &&
-	       a->labels == b->labels;
+	uint64_t key = hash_mix(hash_mix(0, row->start_ns), row->length_ns);
+
+	key = hash_mix(hash_mix(key, row->task), (uint64_t)row->event << 32 | row->labels);
+	return id_map_put(&times->steps, key);
 }
 
-static uint32_t find_row(struct task_times *times, struct task_time row)
+/* A task nearly always moves on to a later step, which has no row yet. So a row is indexed only
+ * when its task leaves it for another event or state, and may come back. */
+void task_times_move(struct task_times *times, struct profile *profile, const struct sample *sample,
+		     uint64_t start_ns, uint64_t length_ns)
 {
-	uint64_t key = hash_mix(hash_mix(0, row.start_ns), row.length_ns);
+	struct id_entry *latest = id_map_put(&times->tasks, sample->task->identity);
+	const struct task_time *left =
+		latest->number ? &times->rows.items[latest->number - 1] : NULL;
+	struct task_time row = { .task = left ? left->task : add_task(profile, sample->task),
+				 .event = sample->event,
+				 .labels = sample->labels,
+				 .start_ns = start_ns,
+				 .length_ns = length_ns };
 
-	key = hash_mix(hash_mix(key, row.task), (uint64_t)row.event << 32 | row.labels);
+	if (!left || !task_time_takes(left, sample, start_ns, length_ns)) {
+		uint64_t known = 0;
 
-	struct id_entry *entry = id_map_put(&times->steps, key);
-
-	if (!entry->number) {
-		row.samples = row.weight = 0;
-		vector_push(&times->rows, row);
-		entry->number = times->rows.count;
+		if (left && start_ns <= left->start_ns) {
+			step_of(times, left)->number = latest->number;
+			known = step_of(times, &row)->number;
+		}
+		if (!known)
+			vector_push(&times->rows, row);
+		latest->number = known ?: times->rows.count;
 	}
-	return (uint32_t)entry->number - 1;
-}
-
-void task_times_add(struct task_times *times, struct profile *profile, const struct task *task,
-		    struct task_time row)
-{
-	task_time_round(&row, task_step_ns(vector_last(&profile->description.runs)->duration_ns));
-	if (times->last_identity != task->identity || !times->rows.count ||
-	    !are_alike(&times->rows.items[times->last_row], &row)) {
-		row.task = find_task(times, profile, task);
-		times->last_row = find_row(times, row);
-		times->last_identity = task->identity;
-	}
-	times->rows.items[times->last_row].samples += row.samples;
-	times->rows.items[times->last_row].weight += row.weight;
+	times->last_row = (uint32_t)latest->number - 1;
+	times->last_identity = sample->task->identity;
 }
 
 void task_times_clear(struct task_times *times)

@@ -47,6 +47,33 @@ static bool continues(const struct task_time *row, const struct task_time *next)
 	       row->weight == row->length_ns && next->weight == next->length_ns;
 }
 
+static void sort_unless_sorted(struct task_time *rows, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (compare_times(&rows[i - 1], &rows[i]) > 0) {
+			qsort(rows, count, sizeof(*rows), compare_times);
+			return;
+		}
+	}
+}
+
+/* Each task's rows nearly always come in order, so it is enough to deal them out by task. */
+static void sort_times(struct profile *profile)
+{
+	size_t count = profile->task_times.count;
+	autofree struct task_time *rows = xmemdup(profile->task_times.items, count * sizeof(*rows));
+	autofree size_t *next = xcalloc(profile->tasks.count + 1, sizeof(*next));
+
+	for (size_t i = 0; i < count; i++)
+		next[rows[i].task + 1]++;
+	for (size_t task = 0; task < profile->tasks.count; task++)
+		next[task + 1] += next[task];
+	for (size_t i = 0; i < count; i++)
+		profile->task_times.items[next[rows[i].task]++] = rows[i];
+	for (size_t task = 0, first = 0; task < profile->tasks.count; first = next[task++])
+		sort_unless_sorted(profile->task_times.items + first, next[task] - first);
+}
+
 /* `steps_ns` has one for each run. */
 static void add_up(struct profile *profile, const uint64_t *steps_ns)
 {
@@ -54,7 +81,7 @@ static void add_up(struct profile *profile, const uint64_t *steps_ns)
 
 	vector_for_each(row, &profile->task_times)
 		task_time_round(row, steps_ns[row->run]);
-	vector_sort(&profile->task_times, compare_times);
+	sort_times(profile);
 	for (size_t i = 1; i < profile->task_times.count; i++) {
 		const struct task_time *row = &profile->task_times.items[i];
 
