@@ -13,7 +13,7 @@ from rig import WORKLOADS, Word, median, output, row, table
 from waits import AS_USER
 
 PYTHON = "/usr/bin/python3"
-HERTZ = 997
+HERTZ = 491
 OPERATORS = {"PyNumber_Remainder": "50", "PyNumber_FloorDivide": "30", "PyNumber_Rshift": "20"}
 
 # It times itself, so that no tool is charged for starting or for writing its result.

@@ -8,8 +8,9 @@
 /* The user's events, a quick or a deeper copy of each, a prompt one, and the side band. */
 #define CHANNEL_LIMIT (3 * EVENT_LIMIT + 1)
 
-/* Reading Python's frames makes a sample cost about three times as much. */
-#define PROMPT_FREQUENCY 997
+/* Each reading of Python's frames holds the thread up, and at this rate they slow it by under 10%.
+ */
+#define PROMPT_FREQUENCY 491
 
 struct sampling_plan {
 	struct host_facts host;
