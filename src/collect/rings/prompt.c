@@ -1,9 +1,13 @@
 #include "prompt.h"
 
+#include <unistd.h>
+
 #include "xperf/base/clock.h"
+#include "xperf/host/system.h"
 
 /* A script may run one short Python program after another. */
 #define LINGER_NS (500 * NS_PER_MS)
+#define MOST_SEPARATORS 256
 
 static void start_readers(struct prompt *prompt)
 {
@@ -15,6 +19,39 @@ static void start_readers(struct prompt *prompt)
 			 "while Python runs, the rate is %d samples a second, since each has its "
 			 "frames read; -F sets another",
 			 PROMPT_FREQUENCY);
+}
+
+static void close_separators(struct prompt *prompt, const struct id_map *except)
+{
+	for (size_t i = prompt->separators.entries.count; i-- > 0;) {
+		struct id_entry entry = prompt->separators.entries.items[i];
+
+		if (id_map_find(except, entry.key))
+			continue;
+		if ((int)entry.number >= 0)
+			close((int)entry.number);
+		id_map_remove(&prompt->separators, entry.key);
+	}
+}
+
+/* Between tasks that inherited the same events, the kernel passes the running period on at a
+ * switch. Our readers make the scheduler choose anew at each sample, so on a crowded CPU one task
+ * could mostly run between the samples of another. A task with an event of its own, even one that
+ * is off, keeps its own period, and so do the threads and processes that it starts. */
+static void keep_apart(struct prompt *prompt)
+{
+	struct perf_event_attr attr = prompt->sampler->channels[0].attr;
+	scoped(id_map) pids = { 0 };
+
+	attr.disabled = true;
+	attr.inherit = attr.enable_on_exec = false;
+	python_processes_list(prompt->catching.processes, &pids);
+	close_separators(prompt, &pids);
+	id_map_for_each(pid, &pids)
+		if (prompt->separators.entries.count < MOST_SEPARATORS &&
+		    !id_map_find(&prompt->separators, pid->key))
+			id_map_put(&prompt->separators, pid->key)->number =
+				(uint64_t)system_event_open(&attr, (pid_t)pid->key, -1, -1, 0);
 }
 
 void prompt_update(struct prompt *prompt)
@@ -31,6 +68,8 @@ void prompt_update(struct prompt *prompt)
 
 	if (is_needed && !prompt->readers)
 		start_readers(prompt);
+	if (prompt->readers && !sampler->cpu_target)
+		keep_apart(prompt);
 	/* A thread that is being created at that moment can inherit the events as they were. */
 	if (is_change || prompt->must_switch_again)
 		sampler_set_prompt(sampler, is_needed);
@@ -42,6 +81,8 @@ void prompt_stop(struct prompt *prompt)
 	if (!prompt->readers)
 		return;
 	readers_free(take(prompt->readers));
+	close_separators(prompt, &(struct id_map){ 0 });
+	id_map_clear(&prompt->separators);
 	drain_leave_wakeups(prompt->drain, false);
 	/* The next run starts afresh. */
 	prompt->sampler->is_prompt = prompt->must_switch_again = false;

@@ -155,3 +155,13 @@ def test_native_frames_alone_on_request(xperf: Xperf) -> None:
 def test_a_flat_profile_hints_at_stacks(xperf: Xperf) -> None:
     said = xperf("record", python(), SCENES, "shares", 100, 2000).stderr
     assert "to see the program's own functions, record with -g" in said
+
+
+def test_a_crowded_cpu_takes_no_samples_from_python(xperf: Xperf) -> None:
+    """Unread samples count for either side, so this holds under any load."""
+    xperf = xperf.unprivileged()  # root's readers disturb the scheduler less
+    xperf("record", "-g", python(), shutil.copy(SCENES, xperf.directory), "crowd", 10)
+    found = stacks(xperf, "--frames=language")
+    crowded, alone, unread = (sum(weight for stack, weight in found if any(
+        name.endswith(end) for name in stack)) for end in ("crowded", "alone", UNREAD))
+    assert crowded + unread > 0.8 * alone > 0 and alone + unread > 0.8 * crowded

@@ -21,7 +21,7 @@ struct python_processes {
 	struct id_map interpreters; /* by pid; NULL if the process has none */
 	struct id_map threads; /* by tid */
 	uint64_t changes;
-	size_t living;
+	struct id_map living; /* by pid, how many more times it was added than removed */
 };
 
 struct python_processes *python_processes_new(void)
@@ -43,6 +43,7 @@ void python_processes_free(struct python_processes *processes)
 		return;
 	forget_all(&processes->interpreters);
 	forget_all(&processes->threads);
+	id_map_clear(&processes->living);
 	free(processes);
 }
 
@@ -176,7 +177,12 @@ static void change(struct python_processes *processes, uint32_t pid, bool is_add
 	if (id_map_find(&processes->interpreters, pid))
 		id_map_remove(&processes->interpreters, pid);
 	processes->changes++;
-	processes->living = is_added ? processes->living + 1 : processes->living - 1;
+
+	struct id_entry *living = id_map_put(&processes->living, pid);
+
+	living->number = is_added ? living->number + 1 : living->number - 1;
+	if (!living->number)
+		id_map_remove(&processes->living, pid);
 	pthread_mutex_unlock(&processes->lock);
 }
 
@@ -196,10 +202,18 @@ bool python_processes_exist(struct python_processes *processes)
 		return false;
 	pthread_mutex_lock(&processes->lock);
 
-	bool exist = processes->living;
+	bool exist = processes->living.entries.count;
 
 	pthread_mutex_unlock(&processes->lock);
 	return exist;
+}
+
+void python_processes_list(struct python_processes *processes, struct id_map *pids)
+{
+	pthread_mutex_lock(&processes->lock);
+	id_map_for_each(living, &processes->living)
+		id_map_put(pids, living->key);
+	pthread_mutex_unlock(&processes->lock);
 }
 
 bool python_may_run_in(uint32_t pid)

@@ -2,6 +2,7 @@
  * it, and the runtime on the main thread tells it what the mappings show. Any thread may call. */
 #pragma once
 
+#include "xperf/base/id_map.h"
 #include "xperf/collect/runtime/python/stack.h"
 #include "xperf/collect/track/tracker.h"
 
@@ -19,6 +20,8 @@ void python_processes_add(struct python_processes *processes, uint32_t pid);
 void python_processes_remove(struct python_processes *processes, uint32_t pid);
 /* Whether more have been added than removed. Accepts NULL. */
 bool python_processes_exist(struct python_processes *processes);
+/* Puts their pids into the map, as its keys. */
+void python_processes_list(struct python_processes *processes, struct id_map *pids);
 
 /* Whether a live process maps a file that is named like an interpreter. */
 bool python_may_run_in(uint32_t pid);
