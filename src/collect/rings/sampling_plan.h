@@ -8,7 +8,7 @@
 /* The user's events, a quick or a deeper copy of each, a prompt one, and the side band. */
 #define CHANNEL_LIMIT (3 * EVENT_LIMIT + 1)
 
-/* Each reading of Python's frames holds the thread up, and at this rate they slow it by under 10%.
+/* Each reading of Python's frames holds the thread up, and at this rate they slow it by 5 to 10%.
  */
 #define PROMPT_FREQUENCY 491
 
