@@ -150,6 +150,8 @@ def test_precise_events(xperf: Xperf, with_frame_pointers: Path, script: str, sc
     assert share(stacks, "[truncated]") > 0.05 and share(stacks, "[inferred]", "main") > 0.05
     assert "record the event without :p" in said
     stacks, said = record(xperf, "-e", "cycles", with_frame_pointers, scene)
+    for in_loader in [stack for stack in stacks if "_dl_start" in stack]:
+        del stacks[in_loader]  # whole too, but its share depends on the machine's load
     assert share(stacks, "_start", "main") > 0.99 and "stacks" not in said
 
 

@@ -68,7 +68,7 @@ def test_elapsed_time_goes_to_the_functions_that_took_it(xperf: Xperf, flags: st
 
 @pytest.mark.parametrize("script", ["", "linux=3.14", "linux=2.6.32 no-schedstat"])
 def test_callers_that_look_alike_are_told_apart(xperf: Xperf, waiting: Path, script: str) -> None:
-    rounds = 12 if script else 4  # without switches, a late look costs time, and must average out
+    rounds = 30 if script else 4  # without switches, a late look costs time, and must average out
     done = xperf.scripted(script)("record", "--wall", waiting, "twins", rounds, 300000)
     assert ("does not report switches" in done.stderr) == bool(script)
     assert_as_printed(stacks_of(xperf), printed(done.stdout), points=5 if script else 2)
@@ -206,12 +206,12 @@ def test_what_cannot_go_together(xperf: Xperf, words: str, cause: str) -> None:
 
 def test_ptrace_serves_too(xperf: Xperf, waiting: Path) -> None:
     user = xperf.scripted("errno=EPERM")
-    done = user("record", "--wall", "sh", "-c", f"sleep 0.1; exec {waiting} split 3 200000")
+    done = user("record", "--wall", "sh", "-c", f"sleep 0.8; exec {waiting} split 3 200000")
     assert "sampling with ptrace" in done.stderr and xperf.info()["sampler"] == "ptrace"
     stacks = stacks_of(xperf)
     assert_as_printed(stacks, printed(done.stdout), points=5)
-    assert time_in(stacks, "sleep", "[blocked: sleep]") > 50
-    assert time_in(stacks, "[blocked: child]") > 50
+    assert time_in(stacks, "sleep", "[blocked: sleep]") > 400
+    assert time_in(stacks, "[blocked: child]") > 400
     assert ("blocked: lock", "contended") in record_kinds(user, waiting)
 
 
