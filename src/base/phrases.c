@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static PRINTF_LIKE(1, 2) struct phrase phrase(const char *format, ...)
+struct phrase phrase_of(const char *format, ...)
 {
 	struct phrase result;
 	va_list args;
@@ -18,27 +18,27 @@ static PRINTF_LIKE(1, 2) struct phrase phrase(const char *format, ...)
 struct phrase phrase_time(uint64_t time_ns)
 {
 	if (time_ns >= NS_PER_SECOND)
-		return phrase("%.1f s", (double)time_ns / NS_PER_SECOND);
-	return phrase("%.*f ms", time_ns < NS_PER_MS ? 2 : 1, (double)time_ns / NS_PER_MS);
+		return phrase_of("%.1f s", (double)time_ns / NS_PER_SECOND);
+	return phrase_of("%.*f ms", time_ns < NS_PER_MS ? 2 : 1, (double)time_ns / NS_PER_MS);
 }
 
 struct phrase phrase_share(uint64_t part, uint64_t whole)
 {
 	double percent = percent_of(part, whole);
 
-	return part && percent < 0.1 ? phrase("under 0.1%%") : phrase("%.1f%%", percent);
+	return part && percent < 0.1 ? phrase_of("under 0.1%%") : phrase_of("%.1f%%", percent);
 }
 
 struct phrase phrase_count(uint64_t count, const char *noun)
 {
-	return phrase("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+	return phrase_of("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
 struct phrase phrase_size(uint64_t bytes)
 {
 	if (bytes % (1024 * MIB) == 0 && bytes)
-		return phrase("%" PRIu64 "G", bytes / (1024 * MIB));
+		return phrase_of("%" PRIu64 "G", bytes / (1024 * MIB));
 	if (bytes % MIB == 0)
-		return phrase("%" PRIu64 "M", bytes / MIB);
-	return phrase("%" PRIu64 "K", (bytes + KIB - 1) / KIB);
+		return phrase_of("%" PRIu64 "M", bytes / MIB);
+	return phrase_of("%" PRIu64 "K", (bytes + KIB - 1) / KIB);
 }

@@ -16,3 +16,6 @@ static inline double percent_of(uint64_t part, uint64_t whole)
 {
 	return whole ? 100 * (double)part / (double)whole : 0;
 }
+
+/* As printf(), cut to fit. */
+PRINTF_LIKE(1, 2) struct phrase phrase_of(const char *format, ...);

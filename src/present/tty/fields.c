@@ -28,17 +28,6 @@ const struct figure *line_share(const struct table *table, const struct line *li
 	return &line_figures(table, line)[column];
 }
 
-static PRINTF_LIKE(1, 2) struct phrase phrase_of(const char *format, ...)
-{
-	struct phrase phrase;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(phrase.text, sizeof(phrase.text), format, args);
-	va_end(args);
-	return phrase;
-}
-
 struct phrase column_title(const struct table *table, size_t column)
 {
 	size_t width = 0;
