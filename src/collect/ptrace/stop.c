@@ -44,14 +44,25 @@ static bool is_exec_trap(pid_t tid)
 	       info.si_code == SI_USER && (info.si_pid == tid || !info.si_pid);
 }
 
+/* The SIGSTOP that comes with attaching names no sender. A thread can take the program's own just
+ * before it, and that one must not be dropped. */
+static bool is_our_signal(const struct stop *stop, int status)
+{
+	bool is_awaited =
+		stop->phase == STOP_REQUESTED || stop->phase == STOP_LEAVING || stop->must_end;
+	siginfo_t info;
+
+	return stop->by_signal && is_awaited && WSTOPSIG(status) == SIGSTOP &&
+	       system_ptrace(TRACE_GET_SIGNAL, stop->tid, 0, (uintptr_t)&info) == 0 &&
+	       (!info.si_pid || (info.si_code == SI_TKILL && info.si_pid == getpid()));
+}
+
 /* The signal that the thread was about to take when it stopped, unless that is of our making. */
 static int program_signal(const struct stop *stop, int status)
 {
 	int number = WSTOPSIG(status);
-	bool awaits_our_signal = stop->by_signal && (stop->phase == STOP_REQUESTED ||
-						     stop->phase == STOP_LEAVING || stop->must_end);
 
-	if (IS_EVENT(status) || number == CALL_TRAP || (number == SIGSTOP && awaits_our_signal))
+	if (IS_EVENT(status) || number == CALL_TRAP || is_our_signal(stop, status))
 		return 0;
 	return number == SIGTRAP && stop->by_signal && is_exec_trap(stop->tid) ? 0 : number;
 }
@@ -211,8 +222,7 @@ void stop_take(struct stop *stop, int status,
 	}
 
 	bool follows_call = registers_follow_call(stop->tid, &registers);
-	bool is_ours = IS_EVENT(status) ? WSTOPSIG(status) == SIGTRAP
-					: WSTOPSIG(status) == SIGSTOP && stop->by_signal;
+	bool is_ours = IS_EVENT(status) ? WSTOPSIG(status) == SIGTRAP : is_our_signal(stop, status);
 
 	if (stop->phase == STOP_REQUESTED)
 		look(context, &registers, follows_call);
