@@ -19,6 +19,9 @@
 #define ARM64_SVC 0xd4000001U
 #define ARM_SVC 0xef000000U
 #define THUMB_SVC 0xdf00U
+#define X86_SYSCALL 0x050fU
+#define X86_INT_80 0x80cdU
+#define X86_JUMP_TO_SYSENTER 0xf3ebU /* in an old vDSO, before the place where a call returns */
 
 /* A signal's frame lies within this distance below the stack pointer that it restores. */
 #define SIGNAL_FRAME_BYTES (16 * KIB)
@@ -246,6 +249,26 @@ static bool may_return_from_signal(pid_t tid, const struct registers *registers)
 	return false;
 }
 
+static bool is_x86_call_at(pid_t tid, uint64_t address)
+{
+	uint16_t instruction = 0;
+
+	process_read_memory((uint32_t)tid, address, &instruction, sizeof(instruction));
+	return instruction == X86_SYSCALL || instruction == X86_INT_80 ||
+	       instruction == X86_JUMP_TO_SYSENTER;
+}
+
+/* On x86, a thread stays marked as being in a call after the kernel has set it up to repeat that
+ * call or to enter a signal's handler. If it stops again before it has run, the number of the call
+ * or of the signal is where the result would be. */
+static bool has_been_redirected(pid_t tid, const struct registers *registers)
+{
+	uint64_t pc = registers_pc(registers);
+
+	return !is_x86_call_at(tid, pc - call_bytes(registers)) ||
+	       (registers_result(registers) == call_number(registers) && is_x86_call_at(tid, pc));
+}
+
 /* On arm64 the result replaces the first argument. The kernel keeps that, but gives a call's
  * arguments only for a stop at its start, so this stop is described as one for a moment. */
 static bool ask_for_first_argument(pid_t tid, uint64_t *argument)
@@ -298,7 +321,8 @@ bool registers_call_arguments(pid_t tid, const struct registers *registers,
 
 	for (unsigned i = 1; i < CALL_ARGUMENTS; i++)
 		arguments[i] = get(registers, table->arguments[i]);
-	if (is_arm(registers) && may_return_from_signal(tid, registers))
+	if (is_arm(registers) ? may_return_from_signal(tid, registers)
+			      : has_been_redirected(tid, registers))
 		return false;
 	if (table->first_argument == NONE)
 		return ask_for_first_argument(tid, &arguments[0]) ||

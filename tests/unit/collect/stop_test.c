@@ -1,0 +1,153 @@
+/* Moments that a sampler meets too seldom for a live test to find them. Each is set up by hand in a
+ * child that is traced. */
+#include "../../../src/collect/ptrace/stop.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../../../src/collect/ptrace/requests.h"
+#include "support/test.h"
+#include "xperf/collect/track/process_files.h"
+
+static int next_status(pid_t child)
+{
+	int status;
+
+	assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+	return status;
+}
+
+static void ignore_registers(void *context, const struct registers *registers, bool follows_call)
+{
+	(void)context;
+	(void)registers;
+	(void)follows_call;
+}
+
+static void see_through(struct stop *stop, int status)
+{
+	stop_take(stop, status, ignore_registers, NULL);
+	while (stop->phase != STOP_NONE)
+		stop_take(stop, next_status(stop->tid), ignore_registers, NULL);
+}
+
+static void await_sleep(pid_t child)
+{
+	struct process_status status;
+
+	while (process_read_status((uint32_t)child, (uint32_t)child, &status) &&
+	       status.state != 'S')
+		usleep(1000);
+}
+
+/* The child blocks in a write() that has moved nothing, and ends when the pipe is closed. */
+static pid_t start_writer(int *read_end)
+{
+	static const char block[4096];
+	int ends[2];
+
+	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+	while (write(ends[1], block, sizeof(block)) > 0)
+		continue;
+	fcntl(ends[1], F_SETFL, 0);
+
+	pid_t child = fork();
+
+	assert_true(child >= 0);
+	if (!child) {
+		close(ends[0]);
+		signal(SIGPIPE, SIG_IGN);
+		_exit(write(ends[1], block, sizeof(block)) != -1);
+	}
+	close(ends[1]);
+	*read_end = ends[0];
+	await_sleep(child);
+	return child;
+}
+
+static void assert_ends_well(pid_t child)
+{
+	assert_int_equal(next_status(child), 0);
+}
+
+/* On a second CPU, a thread can take the program's SIGSTOP just as it is attached to. */
+static void a_stop_signal_of_the_programs_is_not_taken_for_ours(void **state)
+{
+	int read_end;
+	struct stop stop = { .tid = start_writer(&read_end), .by_signal = true };
+
+	(void)state;
+	assert_int_equal(stop_request(&stop), 0);
+	assert_true(WIFSTOPPED(next_status(stop.tid)));
+	kill(stop.tid, SIGSTOP);
+	system_ptrace(TRACE_CONTINUE, stop.tid, 0, 0);
+
+	int status = next_status(stop.tid);
+
+	syscall(SYS_tkill, stop.tid, SIGSTOP);
+	see_through(&stop, status);
+	close(read_end);
+
+	/* It would end now, if it were not stopped. */
+	struct process_status now;
+
+	while (process_read_status((uint32_t)stop.tid, (uint32_t)stop.tid, &now) &&
+	       now.state != 'T' && now.state != 'Z')
+		usleep(1000);
+	assert_int_equal(now.state, 'T');
+	kill(stop.tid, SIGKILL);
+	waitpid(stop.tid, NULL, 0);
+}
+
+static void our_own_stop_signal_never_reaches_the_program(void **state)
+{
+	int read_end;
+	struct stop stop = { .tid = start_writer(&read_end), .by_signal = true };
+
+	(void)state;
+	assert_int_equal(stop_request(&stop), 0);
+	see_through(&stop, next_status(stop.tid));
+	close(read_end);
+	assert_ends_well(stop.tid);
+}
+
+/* A thread can be stopped again after the kernel has set it up to repeat a call. On x86 the call's
+ * number is then where its result would be. */
+static void a_call_that_is_to_be_repeated_has_moved_nothing(void **state)
+{
+	int read_end;
+	struct stop stop = { .tid = start_writer(&read_end) };
+	struct registers registers;
+	uint64_t arguments[CALL_ARGUMENTS];
+
+	(void)state;
+	assert_int_equal(stop_request(&stop), 0);
+
+	int status = next_status(stop.tid);
+
+	assert_true(registers_read(stop.tid, &registers));
+	/* On ARM the kernel has done so before the first stop. */
+	if (registers_can_ask_restart(&registers)) {
+		assert_true(registers_call_arguments(stop.tid, &registers, arguments));
+		registers_prepare_call(&registers, arguments);
+		assert_true(registers_write(stop.tid, &registers));
+	}
+	stop_take(&stop, status, ignore_registers, NULL);
+	assert_int_equal(stop.phase, STOP_NONE);
+	close(read_end);
+	assert_ends_well(stop.tid);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_stop_signal_of_the_programs_is_not_taken_for_ours),
+		cmocka_unit_test(our_own_stop_signal_never_reaches_the_program),
+		cmocka_unit_test(a_call_that_is_to_be_repeated_has_moved_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
