@@ -14,6 +14,7 @@ from typing import Any, Optional, Sequence
 from harness import Result, Xperf, need, run
 
 PATIENCE_SECONDS = 300
+DESCRIBING_SECONDS = 30
 
 
 def pack_initramfs(root: Path, archive: Path) -> None:
@@ -38,10 +39,14 @@ class Guest:
         self.qemu.kill()
         self.qemu.communicate()
 
-    def wait_for(self, mark: bytes) -> bytes:
-        """The next line that starts with `mark`."""
+    def send(self, line: bytes) -> None:
+        assert self.qemu.stdin and self.qemu.poll() is None, "the guest has ended"
+        self.qemu.stdin.write(line + b"\n")
+        self.qemu.stdin.flush()
+
+    def read_until(self, mark: bytes, seconds: float) -> Optional[bytes]:
         assert self.qemu.stdout
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + seconds
         while True:
             while b"\n" in self.unread:
                 line, self.unread = self.unread.split(b"\n", 1)
@@ -53,16 +58,24 @@ class Guest:
             ready = select.select([self.qemu.stdout], [], [], left)[0]
             more = os.read(self.qemu.stdout.fileno(), 1 << 16) if ready else b""
             if not more:
-                # A late answer would be taken for that of the next script.
-                self.qemu.kill()
-                fate = "ended" if ready else "hangs"
-                raise AssertionError("\n".join([f"the guest {fate}:", *self.console[-40:]]))
+                return None
             self.unread += more
 
+    def wait_for(self, mark: bytes) -> bytes:
+        """The next line that starts with `mark`."""
+        if line := self.read_until(mark, PATIENCE_SECONDS):
+            return line
+        fate = "ended"
+        if self.qemu.poll() is None:
+            self.send(b"@describe")
+            is_alive = self.read_until(b"@described", DESCRIBING_SECONDS)
+            fate = "runs, but its script hangs" if is_alive else "hangs as a whole"
+        # A late answer would be taken for that of the next script.
+        self.qemu.kill()
+        raise AssertionError("\n".join([f"the guest {fate}:", *self.console[-40:]]))
+
     def exchange(self, script: str) -> tuple[int, bytes, bytes]:
-        assert self.qemu.stdin and self.qemu.poll() is None, "the guest has ended"
-        self.qemu.stdin.write(base64.b64encode(script.encode()) + b"\n")
-        self.qemu.stdin.flush()
+        self.send(base64.b64encode(script.encode()))
         _, status, output, errors = self.wait_for(b"@reply,").split(b",")
         return int(status), base64.b64decode(output), base64.b64decode(errors)
 
