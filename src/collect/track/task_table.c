@@ -78,6 +78,12 @@ void task_table_set_application(struct task_table *table, struct process *proces
 		table->options->application_known(table->options->context, process);
 }
 
+void task_table_set_unknown_application(struct task_table *table, struct process *process)
+{
+	task_table_set_application(table, process,
+				   image_cache_label(table->images, IMAGE_TASK, UNKNOWN_IMAGE));
+}
+
 void task_table_label_kernel_thread(struct task_table *table, struct task *task)
 {
 	autofree char *label = xasprintf("[%.*s]", (int)strcspn(task->name, "/"), task->name);

@@ -34,6 +34,7 @@ void task_table_inherit(struct task_table *table, struct process *child,
 /* Takes the reference. */
 void task_table_set_application(struct task_table *table, struct process *process,
 				struct code_image *image);
+void task_table_set_unknown_application(struct task_table *table, struct process *process);
 
 /* A reused thread id means that its last owner has gone, whether or not we were told. */
 struct task *task_table_add(struct task_table *table, uint32_t tid, struct process *process);

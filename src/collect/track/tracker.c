@@ -5,17 +5,13 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "moved_text.h"
-#include "task_table.h"
+#include "mapping_table.h"
 #include "xperf/base/clock.h"
 #include "xperf/base/text.h"
 #include "xperf/host/pseudo.h"
 
 /* Samples go on for a while after a task's exit is announced, as the kernel tears it down. */
 #define AFTERLIFE_NS (2 * NS_PER_SECOND)
-#define REREAD_INTERVAL_NS NS_PER_SECOND
-/* The longest that the promptest record is taken to have waited for the tracker. */
-#define RECORD_DELAY_NS (50 * NS_PER_MS)
 enum {
 	TRIMS_PER_ROLL_CALL = 16
 };
@@ -28,12 +24,8 @@ struct tracker {
 	struct tracker_options options;
 	struct image_cache *images;
 	struct task_table table;
-	uint64_t now_ns;
-	uint64_t least_lag_ns; /* of the records' clock behind CLOCK_MONOTONIC, modulo 2^64 */
-	struct mapping single_use; /* see tracker_find_mapping() */
+	struct mapping_table mappings;
 	char *offered_command;
-	uint64_t layouts;
-	uint64_t layouts_at_trim;
 	uint32_t trims;
 };
 
@@ -45,6 +37,7 @@ struct tracker *tracker_new(const struct tracker_options *options)
 	tracker->images = image_cache_new(options->live);
 	tracker->table = task_table_make(&tracker->options, tracker->images);
 	tracker->table.has_proc = options->live && pseudo_has_our_pids();
+	tracker->mappings.tasks = &tracker->table;
 	return tracker;
 }
 
@@ -62,152 +55,6 @@ void tracker_free(struct tracker *tracker)
 const struct tracker_options *tracker_get_options(const struct tracker *tracker)
 {
 	return &tracker->options;
-}
-
-/* Records that have a clock of their own are dated by the one that reached us soonest. */
-static uint64_t earliest_monotonic_ns(struct tracker *tracker, uint64_t time_ns)
-{
-	uint64_t lag_ns = clock_monotonic_ns() - time_ns;
-
-	if (!tracker->least_lag_ns || (int64_t)(lag_ns - tracker->least_lag_ns) < 0)
-		tracker->least_lag_ns = lag_ns;
-	return time_ns + tracker->least_lag_ns - RECORD_DELAY_NS;
-}
-
-/* 0 if it cannot be known. */
-static uint64_t unix_ns_of(struct tracker *tracker, uint64_t time_ns)
-{
-	const struct tracker_options *options = &tracker->options;
-
-	if (time_ns && options->origin)
-		return options->origin->clock_zero_unix_ns + time_ns;
-	if (!time_ns || !options->live)
-		return 0;
-
-	/* Read in this order, a delay between the clocks can only make the result early. */
-	uint64_t now_unix_ns = clock_read_ns(CLOCK_REALTIME);
-	uint64_t then_ns = options->monotonic ? time_ns : earliest_monotonic_ns(tracker, time_ns);
-
-	return now_unix_ns + then_ns - clock_monotonic_ns();
-}
-
-/* `time_ns` is that of the mapping's record, or 0. */
-static struct mapper mapper_of(struct tracker *tracker, const struct task *task, uint64_t time_ns)
-{
-	const struct tracker_options *options = &tracker->options;
-	struct mapper mapper = { .pid = task->process->pid,
-				 .tid = task->tid,
-				 .parent_pid = task->process->parent_pid,
-				 .origin = options->origin };
-
-	mapper.unix_ns = unix_ns_of(tracker, time_ns);
-	if (options->live && options->monotonic)
-		mapper.monotonic_ns = time_ns;
-	else if (options->live)
-		mapper.margin_ns = RECORD_DELAY_NS;
-	return mapper;
-}
-
-static struct code_image *map(struct tracker *tracker, const struct task *task,
-			      const struct mmap_fields *mmap, uint64_t time_ns)
-{
-	struct process *process = task->process;
-	struct mapper mapper = mapper_of(tracker, task, time_ns);
-	struct code_image *image = image_cache_mapped(tracker->images, &mapper, mmap);
-	struct mapping mapping = { .start = mmap->start, .end = mmap->start + mmap->size };
-
-	/* What the kernel gives as the offset of a mapping with no file varies with its version. */
-	mapping.file_offset = image->kind == IMAGE_FILE ? mmap->file_offset - image->start_in_file
-			      : image->kind == IMAGE_GENERATED ? mmap->start
-							       : 0;
-	mapping.image = code_image_hold(image);
-	address_space_map(&process->space, tracker->images, mapping);
-	process->has_stand_ins |= code_image_is_stand_in(image);
-	process->layout = 0;
-	if (tracker->options.mapped)
-		tracker->options.mapped(tracker->options.context, process,
-					&(struct new_mapping){ mmap, &mapper, image });
-	return image;
-}
-
-/* `executable` is the path of the program, or NULL. */
-static void map_each(struct tracker *tracker, struct task *task, const struct process_maps *maps,
-		     const char *executable)
-{
-	vector_for_each(mmap, &maps->mappings) {
-		struct code_image *image = map(tracker, task, mmap, 0);
-
-		if (executable && strcmp(mmap->path, executable) == 0)
-			task_table_set_application(&tracker->table, task->process, image);
-		else
-			image_cache_release(tracker->images, image);
-	}
-}
-
-static void restore_moved_text(struct tracker *tracker, struct task *task, const char *executable)
-{
-	struct mapper mapper = mapper_of(tracker, task, 0);
-	scoped(process_maps) found = { 0 };
-
-	if (!tracker->table.has_proc)
-		return;
-	moved_text_find(tracker->images, &mapper, &task->process->space, &found);
-	map_each(tracker, task, &found, executable);
-	if (found.mappings.count)
-		task->process->may_be_moving_text = false;
-}
-
-static void map_all(struct tracker *tracker, struct task *task, const struct process_maps *maps)
-{
-	map_each(tracker, task, maps, maps->executable);
-	vector_for_each(mapping, &task->process->space) {
-		if (may_be_moved_text(mapping->image)) {
-			restore_moved_text(tracker, task, maps->executable);
-			break;
-		}
-	}
-	task->identity = ++tracker->table.identities;
-}
-
-static bool has_file_at(const struct process *process, uint64_t address)
-{
-	const struct mapping *mapping = address_space_find(&process->space, address);
-
-	return mapping && mapping->image->kind == IMAGE_FILE && !may_be_moved_text(mapping->image);
-}
-
-/* False if the process has gone. */
-static bool reread(struct tracker *tracker, struct task *task)
-{
-	struct process *process = task->process;
-	scoped(process_maps) maps = { 0 };
-
-	process->losses_seen = tracker->table.losses;
-	process->next_reread_ns = tracker->now_ns + REREAD_INTERVAL_NS;
-	if (!tracker->table.has_proc || !process_maps_read(task->tid, &maps))
-		return false;
-	map_all(tracker, task, &maps);
-	return true;
-}
-
-static void set_unknown_application(struct tracker *tracker, struct process *process)
-{
-	task_table_set_application(&tracker->table, process,
-				   image_cache_label(tracker->images, IMAGE_TASK, UNKNOWN_IMAGE));
-}
-
-/* Among the lost records may have been an exec, so a process that cannot be asked is unknown. */
-static void recover_from_loss(struct tracker *tracker, struct task *task)
-{
-	struct process *process = task->process;
-
-	if (process->losses_seen == tracker->table.losses || process->is_kernel_thread ||
-	    !tracker->table.has_proc || reread(tracker, task))
-		return;
-	address_space_empty(&process->space, tracker->images);
-	process->layout = 0;
-	set_unknown_application(tracker, process);
-	task->identity = ++tracker->table.identities;
 }
 
 /* Inside a pid namespace, every task outside it has pid 0 as well. */
@@ -269,9 +116,9 @@ static struct task *discover(struct tracker *tracker, uint32_t pid, uint32_t tid
 	task_table_rename(&tracker->table, task, status.name);
 	if (!process->is_kernel_thread &&
 	    (!known || (process->application && !process->space.count)))
-		reread(tracker, task);
+		mapping_table_reread(&tracker->mappings, task);
 	if (!known && !process->application)
-		set_unknown_application(tracker, process);
+		task_table_set_unknown_application(&tracker->table, process);
 	read_command(task);
 	return task;
 }
@@ -309,7 +156,7 @@ void tracker_adopt(struct tracker *tracker, uint32_t pid)
 
 void tracker_advance(struct tracker *tracker, uint64_t time_ns)
 {
-	tracker->now_ns = MAX(tracker->now_ns, time_ns);
+	tracker->mappings.now_ns = MAX(tracker->mappings.now_ns, time_ns);
 }
 
 void tracker_fork(struct tracker *tracker, struct task_id parent_id, struct task_id child)
@@ -318,7 +165,7 @@ void tracker_fork(struct tracker *tracker, struct task_id parent_id, struct task
 	struct process *process = parent->process;
 	char name[sizeof(parent->name)];
 
-	recover_from_loss(tracker, parent);
+	mapping_table_recover_from_loss(&tracker->mappings, parent);
 	if (child.pid == parent_id.pid)
 		read_command(parent);
 
@@ -328,7 +175,7 @@ void tracker_fork(struct tracker *tracker, struct task_id parent_id, struct task
 		task_table_inherit(&tracker->table, process, parent->process);
 		if (tracker->options.forked)
 			tracker->options.forked(tracker->options.context, process, parent->process,
-						tracker->now_ns);
+						tracker->mappings.now_ns);
 	}
 	task_table_rename(&tracker->table, task_table_add(&tracker->table, child.tid, process),
 			  name);
@@ -346,7 +193,7 @@ static void end_task(struct tracker *tracker, struct task *task)
 			 "program that is set-uid or unreadable; record the whole machine (-s) as "
 			 "root",
 			 task->name);
-	task_table_end(&tracker->table, task, tracker->now_ns);
+	task_table_end(&tracker->table, task, tracker->mappings.now_ns);
 }
 
 void tracker_exit(struct tracker *tracker, uint32_t tid)
@@ -400,8 +247,7 @@ void tracker_rename(struct tracker *tracker, struct task_id id, const char *name
 static bool follows_exec(struct tracker *tracker, const struct task *task,
 			 const struct mmap_fields *mmap, uint64_t time_ns)
 {
-	struct mapper mapper = mapper_of(tracker, task, time_ns);
-	struct code_image *image = image_cache_mapped(tracker->images, &mapper, mmap);
+	struct code_image *image = mapping_table_identify(&tracker->mappings, task, mmap, time_ns);
 	bool is_program =
 		image->kind == IMAGE_FILE &&
 		(code_image_is_program(image) ||
@@ -446,18 +292,10 @@ void tracker_map(struct tracker *tracker, struct task_id id, const struct mmap_f
 
 	/* Before Linux 2.6.38 a mapping has no time, but it came after the last sample. */
 	if (!time_ns && tracker->options.live)
-		time_ns = tracker->now_ns;
+		time_ns = tracker->mappings.now_ns;
 
-	bool replaces_file = has_file_at(task->process, mmap->start) ||
-			     has_file_at(task->process, mmap->start + mmap->size / 2);
-	struct code_image *image = map(tracker, task, mmap, time_ns);
+	struct code_image *image = mapping_table_add(&tracker->mappings, task, mmap, time_ns);
 
-	/* The process may soon be gone, so look now. If it has yet to copy the code, the first
-	 * sample there brings a second look. */
-	if (replaces_file && may_be_moved_text(image)) {
-		task->process->may_be_moving_text = true;
-		restore_moved_text(tracker, task, NULL);
-	}
 	task->process->is_kernel_thread &= tracker->options.live;
 	if (!is_application(tracker, task->process, image)) {
 		image_cache_release(tracker->images, image);
@@ -493,34 +331,14 @@ void tracker_take_maps(struct tracker *tracker, struct task_id id, uint32_t pare
 		task_table_join(&tracker->table, task, known);
 	if (is_new_program)
 		gather_threads(tracker, known);
-	map_all(tracker, task, maps);
+	mapping_table_add_all(&tracker->mappings, task, maps);
 	if (!known->application)
-		set_unknown_application(tracker, known);
+		task_table_set_unknown_application(&tracker->table, known);
 }
 
 void tracker_note_loss(struct tracker *tracker)
 {
 	tracker->table.losses++;
-}
-
-static void replace_stand_ins(struct tracker *tracker, struct process *process, uint64_t time_ns)
-{
-	uint64_t unix_ns = unix_ns_of(tracker, time_ns);
-
-	process->has_stand_ins = false;
-	vector_for_each(mapping, &process->space) {
-		if (!code_image_is_stand_in(mapping->image))
-			continue;
-
-		struct code_image *image = image_cache_replace_stand_in(
-			tracker->images, mapping->image, unix_ns, &process->has_stand_ins);
-
-		if (!image)
-			continue;
-		image_cache_release(tracker->images, mapping->image);
-		mapping->image = image;
-		process->layout = 0;
-	}
 }
 
 struct task *tracker_task(struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time_ns)
@@ -529,9 +347,9 @@ struct task *tracker_task(struct tracker *tracker, uint32_t pid, uint32_t tid, u
 
 	struct task *task = find_task(tracker, pid, tid);
 
-	recover_from_loss(tracker, task);
+	mapping_table_recover_from_loss(&tracker->mappings, task);
 	if (task->process->has_stand_ins)
-		replace_stand_ins(tracker, task->process, time_ns);
+		mapping_table_replace_stand_ins(&tracker->mappings, task->process, time_ns);
 	/* With no /proc to ask, what has a name but no mappings is taken for a kernel thread. */
 	if (!tracker->options.live && !task->process->space.count && *task->name &&
 	    task->process->application && !task->process->is_kernel_thread)
@@ -541,27 +359,7 @@ struct task *tracker_task(struct tracker *tracker, uint32_t pid, uint32_t tid, u
 
 const struct mapping *tracker_find_mapping(struct tracker *tracker, struct task *task, uint64_t ip)
 {
-	const struct mapping *mapping = address_space_find(&task->process->space, ip);
-
-	if (task->process->may_be_moving_text && mapping && may_be_moved_text(mapping->image)) {
-		task->process->may_be_moving_text = false;
-		restore_moved_text(tracker, task, NULL);
-		mapping = address_space_find(&task->process->space, ip);
-	}
-	if (mapping && task->process->has_stand_ins && code_image_is_stand_in(mapping->image)) {
-		tracker->single_use = (struct mapping){ .start = ip,
-							.end = ip,
-							.file_offset = mapping->file_offset +
-								       (ip - mapping->start),
-							.image = mapping->image };
-		return &tracker->single_use;
-	}
-	/* mremap is never announced, and a loss only once the ring has room again. */
-	if (mapping || tracker->now_ns < task->process->next_reread_ns ||
-	    task->process->is_kernel_thread)
-		return mapping;
-	reread(tracker, task);
-	return address_space_find(&task->process->space, ip);
+	return mapping_table_find(&tracker->mappings, task, ip);
 }
 
 void tracker_release_image(struct tracker *tracker, struct code_image *image)
@@ -571,9 +369,7 @@ void tracker_release_image(struct tracker *tracker, struct code_image *image)
 
 uint64_t tracker_layout(struct tracker *tracker, struct process *process)
 {
-	if (process->layout <= tracker->layouts_at_trim)
-		process->layout = ++tracker->layouts;
-	return process->layout;
+	return mapping_table_layout(&tracker->mappings, process);
 }
 
 static bool has_gone(const struct task *task)
@@ -594,11 +390,10 @@ void tracker_trim(struct tracker *tracker)
 			end_task(tracker, task);
 		if (roll_call)
 			task->active = false;
-		if (task->ended_ns && tracker->now_ns - task->ended_ns > AFTERLIFE_NS)
+		if (task->ended_ns && tracker->mappings.now_ns - task->ended_ns > AFTERLIFE_NS)
 			task_table_remove(&tracker->table, task);
 	}
-	if (image_cache_trim(tracker->images))
-		tracker->layouts_at_trim = tracker->layouts;
+	mapping_table_trim(&tracker->mappings);
 }
 
 const struct task *tracker_any_living_task(const struct tracker *tracker)
