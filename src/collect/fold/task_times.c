@@ -27,19 +27,20 @@ void task_times_move(struct task_times *times, struct profile *profile, const st
 		     uint64_t start_ns, uint64_t length_ns)
 {
 	struct id_entry *latest = id_map_put(&times->tasks, sample->task->identity);
-	const struct task_time *left =
+	const struct task_time *previous =
 		latest->number ? &times->rows.items[latest->number - 1] : NULL;
-	struct task_time row = { .task = left ? left->task : add_task(profile, sample->task),
+	struct task_time row = { .task = previous ? previous->task
+						  : add_task(profile, sample->task),
 				 .event = sample->event,
 				 .labels = sample->labels,
 				 .start_ns = start_ns,
 				 .length_ns = length_ns };
 
-	if (!left || !task_time_takes(left, sample, start_ns, length_ns)) {
+	if (!previous || !task_time_takes(previous, sample, start_ns, length_ns)) {
 		uint64_t known = 0;
 
-		if (left && start_ns <= left->start_ns) {
-			step_of(times, left)->number = latest->number;
+		if (previous && start_ns <= previous->start_ns) {
+			step_of(times, previous)->number = latest->number;
 			known = step_of(times, &row)->number;
 		}
 		if (!known)

@@ -7,7 +7,7 @@
 
 /* A script may run one short Python program after another. */
 #define LINGER_NS (500 * NS_PER_MS)
-#define MOST_SEPARATORS 256
+#define MOST_IDLE_EVENTS 256
 
 static void start_readers(struct prompt *prompt)
 {
@@ -21,16 +21,16 @@ static void start_readers(struct prompt *prompt)
 			 PROMPT_FREQUENCY);
 }
 
-static void close_separators(struct prompt *prompt, const struct id_map *except)
+static void close_idle_events(struct prompt *prompt, const struct id_map *except)
 {
-	for (size_t i = prompt->separators.entries.count; i-- > 0;) {
-		struct id_entry entry = prompt->separators.entries.items[i];
+	for (size_t i = prompt->idle_events.entries.count; i-- > 0;) {
+		struct id_entry entry = prompt->idle_events.entries.items[i];
 
 		if (id_map_find(except, entry.key))
 			continue;
 		if ((int)entry.number >= 0)
 			close((int)entry.number);
-		id_map_remove(&prompt->separators, entry.key);
+		id_map_remove(&prompt->idle_events, entry.key);
 	}
 }
 
@@ -46,11 +46,11 @@ static void keep_apart(struct prompt *prompt)
 	attr.disabled = true;
 	attr.inherit = attr.enable_on_exec = false;
 	python_processes_list(prompt->catching.processes, &pids);
-	close_separators(prompt, &pids);
+	close_idle_events(prompt, &pids);
 	id_map_for_each(pid, &pids)
-		if (prompt->separators.entries.count < MOST_SEPARATORS &&
-		    !id_map_find(&prompt->separators, pid->key))
-			id_map_put(&prompt->separators, pid->key)->number =
+		if (prompt->idle_events.entries.count < MOST_IDLE_EVENTS &&
+		    !id_map_find(&prompt->idle_events, pid->key))
+			id_map_put(&prompt->idle_events, pid->key)->number =
 				(uint64_t)system_event_open(&attr, (pid_t)pid->key, -1, -1, 0);
 }
 
@@ -81,8 +81,8 @@ void prompt_stop(struct prompt *prompt)
 	if (!prompt->readers)
 		return;
 	readers_free(take(prompt->readers));
-	close_separators(prompt, &(struct id_map){ 0 });
-	id_map_clear(&prompt->separators);
+	close_idle_events(prompt, &(struct id_map){ 0 });
+	id_map_clear(&prompt->idle_events);
 	drain_leave_wakeups(prompt->drain, false);
 	/* The next run starts afresh. */
 	prompt->sampler->is_prompt = prompt->must_switch_again = false;

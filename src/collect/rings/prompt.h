@@ -18,7 +18,7 @@ struct prompt {
 	struct readers *readers; /* NULL until they are needed */
 	uint64_t needed_ns; /* when a Python process was last known to live */
 	bool must_switch_again;
-	struct id_map separators; /* by pid, a descriptor or -1; see keep_apart() */
+	struct id_map idle_events; /* by pid, a descriptor or -1; see keep_apart() */
 };
 
 /* Switches between the copies as needed. Call it whenever the tracker may have changed. */
