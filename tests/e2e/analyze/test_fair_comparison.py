@@ -1,6 +1,7 @@
 """A comparison shows what changed in the program, and not in what is known of it."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -40,8 +41,9 @@ def test_inlining_is_compared_only_if_both_builds_are_at_hand(xperf: Xperf, scra
     record_build(xperf, 2, "-g")
     names, warnings = compared(xperf, "--inline")
     assert names == {"main"} and "inlined functions of app are not compared" in warnings
-    assert "parse" not in xperf("report", "-l", "--inline", "{", "session:previous", "}",
-                                "{", "}").stdout
+    # The names of some of the kernel's functions contain the word.
+    assert not re.search(r"\bparse\b", xperf("report", "-l", "--inline", "{", "session:previous",
+                                             "}", "{", "}").stdout)
     assert "are not compared" in xperf("export", "--inline", "--baseline", "previous",
                                        "-o", "page.html").stderr
 
