@@ -189,20 +189,35 @@ static unsigned call_bytes(const struct registers *registers)
 	return registers->table->word_size == 4 && get(registers, ARM_STATUS) & THUMB_BIT ? 2 : 4;
 }
 
-bool registers_follow_call(pid_t tid, const struct registers *registers)
+static bool is_arm_call_at(pid_t tid, const struct registers *registers, uint64_t address)
 {
 	unsigned size = call_bytes(registers);
 	uint32_t instruction = 0;
 
-	if (!is_arm(registers))
-		return get_signed(registers, registers->table->entered_number) >= 0;
-	process_read_memory((uint32_t)tid, registers_pc(registers) - size, &instruction, size);
+	process_read_memory((uint32_t)tid, address, &instruction, size);
 	if (registers->table->word_size == 8)
 		return instruction == ARM64_SVC;
 	return instruction == (size == 2 ? THUMB_SVC : ARM_SVC);
 }
 
-static int64_t call_number(const struct registers *registers)
+bool registers_follow_call(pid_t tid, const struct registers *registers)
+{
+	if (!is_arm(registers))
+		return get_signed(registers, registers->table->entered_number) >= 0;
+	return is_arm_call_at(tid, registers, registers_pc(registers) - call_bytes(registers));
+}
+
+uint64_t registers_after_interrupted_call(pid_t tid, const struct registers *registers)
+{
+	uint64_t pc = registers_pc(registers);
+
+	if (!is_arm(registers))
+		return registers_follow_call(tid, registers) ? pc : 0;
+	/* The kernel has moved the thread back to the call before the stop. */
+	return is_arm_call_at(tid, registers, pc) ? pc + call_bytes(registers) : 0;
+}
+
+int64_t registers_call_number(const struct registers *registers)
 {
 	const struct register_table *table = registers->table;
 
@@ -213,7 +228,8 @@ enum call registers_call(const struct registers *registers)
 {
 	enum call call = 0;
 
-	while (call < CALL_OTHER && registers->table->calls[call] != call_number(registers))
+	while (call < CALL_OTHER &&
+	       registers->table->calls[call] != registers_call_number(registers))
 		call++;
 	return call;
 }
@@ -266,7 +282,8 @@ static bool has_been_redirected(pid_t tid, const struct registers *registers)
 	uint64_t pc = registers_pc(registers);
 
 	return !is_x86_call_at(tid, pc - call_bytes(registers)) ||
-	       (registers_result(registers) == call_number(registers) && is_x86_call_at(tid, pc));
+	       (registers_result(registers) == registers_call_number(registers) &&
+		is_x86_call_at(tid, pc));
 }
 
 /* On arm64 the result replaces the first argument. The kernel keeps that, but gives a call's
@@ -298,7 +315,7 @@ static bool ask_for_first_argument(pid_t tid, uint64_t *argument)
  * new call, and overwrite the argument with the result. */
 static bool read_first_argument(pid_t tid, const struct registers *registers, uint64_t *argument)
 {
-	int number = (int)call_number(registers);
+	int number = (int)registers_call_number(registers);
 	struct iovec mark = { &number, sizeof(number) };
 
 	if (system_ptrace(TRACE_SET_SET, tid, ARM64_CALL_NUMBER_SET, (uintptr_t)&mark) != 0)
@@ -341,7 +358,7 @@ void registers_prepare_call(struct registers *registers, const uint64_t argument
 {
 	const struct register_table *table = registers->table;
 
-	set(registers, table->number, (uint64_t)call_number(registers));
+	set(registers, table->number, (uint64_t)registers_call_number(registers));
 	for (unsigned i = 0; i < CALL_ARGUMENTS; i++)
 		set(registers, table->arguments[i], arguments[i]);
 	set(registers, table->pc, registers_pc(registers) - call_bytes(registers));

@@ -58,6 +58,10 @@ uint64_t registers_sp(const struct registers *registers);
 size_t registers_for_unwinder(const struct registers *registers, uint64_t mask,
 			      uint64_t values[PERF_REGISTER_COUNT]);
 
+/* The address to which a call returns that the stop may have interrupted, or 0 if there is none. */
+uint64_t registers_after_interrupted_call(pid_t tid, const struct registers *registers);
+int64_t registers_call_number(const struct registers *registers);
+
 /* Whether the thread stopped on its way out of a system call. Only then do the rest apply. */
 bool registers_follow_call(pid_t tid, const struct registers *registers);
 enum call registers_call(const struct registers *registers);

@@ -250,6 +250,7 @@ static void look_at_stop(void *context, const struct registers *registers, bool 
 				    .missed_ns = member->missed_ns,
 				    .follows_call = follows_call };
 
+	waits_see_stop(&tracer->waits, member, registers);
 	if (member->shares_our_cpu) {
 		uint64_t before = member->preemptions;
 

@@ -37,6 +37,21 @@ void waits_look(struct waits *waits, struct member *member)
 		look(waits, member, false);
 }
 
+void waits_see_stop(struct waits *waits, struct member *member, const struct registers *registers)
+{
+	if (!waits->looker)
+		return;
+
+	struct interrupted_call call = { .number = registers_call_number(registers),
+					 .sp = registers_sp(registers),
+					 .pc = registers_after_interrupted_call(member->stop.tid,
+										registers),
+					 .is_32_bit = registers_word_size(registers) == 4 };
+
+	if (call.pc)
+		looker_see_interruption(waits->looker, &member->looked_at, call);
+}
+
 static void look_at_all(struct waits *waits, bool is_first)
 {
 	id_map_for_each(entry, &waits->family->members)

@@ -17,3 +17,5 @@ void waits_look(struct waits *waits, struct member *member);
 
 /* Starts or stops following all the members, unless that is how it is already. */
 void waits_follow(struct waits *waits, bool should_follow);
+/* Call it at each stop, which may have interrupted a wait. */
+void waits_see_stop(struct waits *waits, struct member *member, const struct registers *registers);

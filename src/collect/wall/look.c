@@ -168,6 +168,17 @@ static void see_through_restart(struct looked_at *thread, struct blocked_call *c
 	thread->last_pc = snapshot->pc;
 }
 
+void looker_see_interruption(const struct looker *looker, struct looked_at *thread,
+			     struct interrupted_call interrupted)
+{
+	see_through_restart(
+		thread,
+		&(struct blocked_call){ .machine = looker->machine, .number = interrupted.number },
+		&(struct snapshot){ .is_32_bit = interrupted.is_32_bit,
+				    .sp = interrupted.sp,
+				    .pc = interrupted.pc });
+}
+
 /* NULL if the thread is not blocked. */
 static struct snapshot *take_snapshot(struct looker *looker, struct looked_at *thread,
 				      bool *has_ended)

@@ -3,12 +3,15 @@
 #include "../../../src/collect/ptrace/stop.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "../../../src/collect/ptrace/requests.h"
+#include "../../../src/collect/ptrace/waits.h"
 #include "support/test.h"
 #include "xperf/collect/track/process_files.h"
 
@@ -141,12 +144,54 @@ static void a_call_that_is_to_be_repeated_has_moved_nothing(void **state)
 	assert_ends_well(stop.tid);
 }
 
+/* The kernel goes on with such a wait under the number of restart_syscall(). */
+static void a_timed_wait_is_known_though_it_was_stopped_before_any_look(void **state)
+{
+	static uint32_t lock;
+	struct member member = { .stop.tid = fork() };
+	uint32_t id = (uint32_t)member.stop.tid;
+	struct registers registers;
+	struct utsname system;
+
+	(void)state;
+	assert_true(member.stop.tid >= 0);
+	if (!id)
+		_exit((int)syscall(SYS_futex, &lock, FUTEX_WAIT, 0, &(struct timespec){ 60, 0 }));
+	uname(&system);
+
+	struct stack_ends ends = { 0 };
+	struct waits waits = { .looker = looker_new(system.machine, &ends, NULL, 64) };
+
+	member.looked_at = looked_at_make((struct task_id){ id, id });
+	await_sleep(member.stop.tid);
+	assert_int_equal(stop_request(&member.stop), 0);
+
+	int status = next_status(member.stop.tid);
+
+	assert_true(registers_read(member.stop.tid, &registers));
+	waits_see_stop(&waits, &member, &registers);
+	see_through(&member.stop, status);
+	await_sleep(member.stop.tid);
+
+	struct observation seen = looker_look(waits.looker, &member.looked_at, true);
+
+	kill(member.stop.tid, SIGKILL);
+	waitpid(member.stop.tid, NULL, 0);
+	assert_non_null(seen.look.snapshot);
+	assert_int_equal(seen.look.snapshot->kind, WAIT_LOCK);
+	assert_int_equal(seen.look.snapshot->lock_address, (uintptr_t)&lock);
+	observation_clear(&seen);
+	looked_at_clear(&member.looked_at);
+	looker_free(waits.looker);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stop_signal_of_the_programs_is_not_taken_for_ours),
 		cmocka_unit_test(our_own_stop_signal_never_reaches_the_program),
 		cmocka_unit_test(a_call_that_is_to_be_repeated_has_moved_nothing),
+		cmocka_unit_test(a_timed_wait_is_known_though_it_was_stopped_before_any_look),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,3 +35,13 @@ void looker_free(struct looker *looker); /* accepts NULL */
  * very moment: the scheduler's count shows that the thread did not run while it was taken. */
 struct observation looker_look(struct looker *looker, struct looked_at *thread,
 			       bool may_be_blocked);
+
+struct interrupted_call {
+	int64_t number;
+	uint64_t sp, pc;
+	bool is_32_bit;
+};
+
+/* A wait that is stopped before any look has seen it can be known only from that stop. */
+void looker_see_interruption(const struct looker *looker, struct looked_at *thread,
+			     struct interrupted_call interrupted);
