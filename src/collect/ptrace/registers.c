@@ -189,12 +189,15 @@ static unsigned call_bytes(const struct registers *registers)
 	return registers->table->word_size == 4 && get(registers, ARM_STATUS) & THUMB_BIT ? 2 : 4;
 }
 
-static bool is_arm_call_at(pid_t tid, const struct registers *registers, uint64_t address)
+static bool is_call_at(pid_t tid, const struct registers *registers, uint64_t address)
 {
 	unsigned size = call_bytes(registers);
 	uint32_t instruction = 0;
 
 	process_read_memory((uint32_t)tid, address, &instruction, size);
+	if (!is_arm(registers))
+		return instruction == X86_SYSCALL || instruction == X86_INT_80 ||
+		       instruction == X86_JUMP_TO_SYSENTER;
 	if (registers->table->word_size == 8)
 		return instruction == ARM64_SVC;
 	return instruction == (size == 2 ? THUMB_SVC : ARM_SVC);
@@ -204,7 +207,7 @@ bool registers_follow_call(pid_t tid, const struct registers *registers)
 {
 	if (!is_arm(registers))
 		return get_signed(registers, registers->table->entered_number) >= 0;
-	return is_arm_call_at(tid, registers, registers_pc(registers) - call_bytes(registers));
+	return is_call_at(tid, registers, registers_pc(registers) - call_bytes(registers));
 }
 
 uint64_t registers_after_interrupted_call(pid_t tid, const struct registers *registers)
@@ -214,7 +217,7 @@ uint64_t registers_after_interrupted_call(pid_t tid, const struct registers *reg
 	if (!is_arm(registers))
 		return registers_follow_call(tid, registers) ? pc : 0;
 	/* The kernel has moved the thread back to the call before the stop. */
-	return is_arm_call_at(tid, registers, pc) ? pc + call_bytes(registers) : 0;
+	return is_call_at(tid, registers, pc) ? pc + call_bytes(registers) : 0;
 }
 
 int64_t registers_call_number(const struct registers *registers)
@@ -265,15 +268,6 @@ static bool may_return_from_signal(pid_t tid, const struct registers *registers)
 	return false;
 }
 
-static bool is_x86_call_at(pid_t tid, uint64_t address)
-{
-	uint16_t instruction = 0;
-
-	process_read_memory((uint32_t)tid, address, &instruction, sizeof(instruction));
-	return instruction == X86_SYSCALL || instruction == X86_INT_80 ||
-	       instruction == X86_JUMP_TO_SYSENTER;
-}
-
 /* On x86, a thread stays marked as being in a call after the kernel has set it up to repeat that
  * call or to enter a signal's handler. If it stops again before it has run, the number of the call
  * or of the signal is where the result would be. */
@@ -281,9 +275,9 @@ static bool has_been_redirected(pid_t tid, const struct registers *registers)
 {
 	uint64_t pc = registers_pc(registers);
 
-	return !is_x86_call_at(tid, pc - call_bytes(registers)) ||
+	return !is_call_at(tid, registers, pc - call_bytes(registers)) ||
 	       (registers_result(registers) == registers_call_number(registers) &&
-		is_x86_call_at(tid, pc));
+		is_call_at(tid, registers, pc));
 }
 
 /* On arm64 the result replaces the first argument. The kernel keeps that, but gives a call's

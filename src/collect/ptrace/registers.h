@@ -58,7 +58,7 @@ uint64_t registers_sp(const struct registers *registers);
 size_t registers_for_unwinder(const struct registers *registers, uint64_t mask,
 			      uint64_t values[PERF_REGISTER_COUNT]);
 
-/* The address to which a call returns that the stop may have interrupted, or 0 if there is none. */
+/* If the stop may have interrupted a system call, the address at which that ends; otherwise 0. */
 uint64_t registers_after_interrupted_call(pid_t tid, const struct registers *registers);
 int64_t registers_call_number(const struct registers *registers);
 

@@ -42,14 +42,14 @@ void waits_see_stop(struct waits *waits, struct member *member, const struct reg
 	if (!waits->looker)
 		return;
 
-	struct interrupted_call call = { .number = registers_call_number(registers),
+	struct call_in_progress call = { .number = registers_call_number(registers),
 					 .sp = registers_sp(registers),
 					 .pc = registers_after_interrupted_call(member->stop.tid,
 										registers),
 					 .is_32_bit = registers_word_size(registers) == 4 };
 
 	if (call.pc)
-		looker_see_interruption(waits->looker, &member->looked_at, call);
+		looker_note_call(waits->looker, &member->looked_at, call);
 }
 
 static void look_at_all(struct waits *waits, bool is_first)

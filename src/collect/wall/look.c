@@ -155,28 +155,15 @@ static char read_state(const struct looker *looker, struct looked_at *thread)
 	return name_end[2];
 }
 
-/* A timed wait that a stop has interrupted goes on under another number, with the same arguments.
- */
-static void see_through_restart(struct looked_at *thread, struct blocked_call *call,
-				const struct snapshot *snapshot)
+int64_t looker_note_call(const struct looker *looker, struct looked_at *thread,
+			 struct call_in_progress call)
 {
-	if (blocking_call_class(call->machine, snapshot->is_32_bit, call->number) == CALL_RESTART &&
-	    thread->last_sp == snapshot->sp && thread->last_pc == snapshot->pc)
-		call->number = thread->last_call;
-	thread->last_call = call->number;
-	thread->last_sp = snapshot->sp;
-	thread->last_pc = snapshot->pc;
-}
-
-void looker_see_interruption(const struct looker *looker, struct looked_at *thread,
-			     struct interrupted_call interrupted)
-{
-	see_through_restart(
-		thread,
-		&(struct blocked_call){ .machine = looker->machine, .number = interrupted.number },
-		&(struct snapshot){ .is_32_bit = interrupted.is_32_bit,
-				    .sp = interrupted.sp,
-				    .pc = interrupted.pc });
+	if (blocking_call_class(looker->machine, call.is_32_bit, call.number) != CALL_RESTART ||
+	    thread->last_sp != call.sp || thread->last_pc != call.pc)
+		thread->last_call = call.number;
+	thread->last_sp = call.sp;
+	thread->last_pc = call.pc;
+	return thread->last_call;
 }
 
 /* NULL if the thread is not blocked. */
@@ -202,7 +189,10 @@ static struct snapshot *take_snapshot(struct looker *looker, struct looked_at *t
 		return NULL;
 	if (is_shown) {
 		snapshot->is_32_bit = is_32_bit(call.id.tid, snapshot);
-		see_through_restart(thread, &call, snapshot);
+		call.number = looker_note_call(looker, thread,
+					       (struct call_in_progress){ call.number, snapshot->sp,
+									  snapshot->pc,
+									  snapshot->is_32_bit });
 		copy_stack(looker, call.id.tid, snapshot);
 		snapshot->python_stack = python_processes_read(looker->python_processes, call.id);
 	} else {

@@ -36,12 +36,13 @@ void looker_free(struct looker *looker); /* accepts NULL */
 struct observation looker_look(struct looker *looker, struct looked_at *thread,
 			       bool may_be_blocked);
 
-struct interrupted_call {
+struct call_in_progress {
 	int64_t number;
 	uint64_t sp, pc;
 	bool is_32_bit;
 };
 
-/* A wait that is stopped before any look has seen it can be known only from that stop. */
-void looker_see_interruption(const struct looker *looker, struct looked_at *thread,
-			     struct interrupted_call interrupted);
+/* A timed wait that a stop has interrupted goes on as restart_syscall(), with the same arguments.
+ * This remembers the thread's system call, and returns the number under which that began. */
+int64_t looker_note_call(const struct looker *looker, struct looked_at *thread,
+			 struct call_in_progress call);
