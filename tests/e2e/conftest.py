@@ -10,6 +10,9 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Xperf, compile_program  # noqa: E402
 
+# Tests look for words and numbers in output that names temporary files. These letters spell none.
+tempfile._RandomNameSequence.characters = "JKQVWXZ"  # type: ignore[attr-defined]
+
 
 @pytest.fixture(autouse=True)
 def signals() -> Iterator[None]:

@@ -1,5 +1,6 @@
 """A file with no build id lends its names only to code that came from it."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ def test_a_library_never_gets_its_successors_names(xperf: Xperf, scratch: Path, 
 
     (scratch / "plugin.so").write_bytes((scratch / "b.so").read_bytes())
     assert "fb" not in names_in(xperf, "plugin.so", "--inline")
-    assert "fb" not in xperf("annotate", "plugin.so", status=None).stdout
+    assert not re.search(r"\bfb\b", xperf("annotate", "plugin.so", status=None).stdout)
 
 
 @pytest.mark.parametrize("linux, how", [("3.14", "overwrite"), ("2.6.32", "rename")])
