@@ -128,6 +128,12 @@ static void *idle(void *unused)
 	return unused;
 }
 
+static void start_idlers(long count)
+{
+	for (pthread_t thread; count--;)
+		pthread_create(&thread, NULL, idle, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	const char *scene = argc > 1 ? argv[1] : "";
@@ -145,10 +151,10 @@ int main(int argc, char **argv)
 			wait(NULL);
 		}
 	} else if (strcmp(scene, "naps") == 0) {
+		start_idlers(argc > 3 ? strtol(argv[3], NULL, 10) : 0);
 		in_threads(nap_and_work, NULL, (int)count);
 	} else if (strcmp(scene, "pool") == 0) {
-		for (pthread_t thread; count--;)
-			pthread_create(&thread, NULL, idle, NULL);
+		start_idlers(count);
 		for_200_ms(NULL);
 	} else if (strcmp(scene, "unwaited") == 0) {
 		signal(SIGCHLD, SIG_IGN);

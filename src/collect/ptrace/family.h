@@ -48,7 +48,7 @@ struct member {
 	struct looked_at looked_at;
 	bool has_ended; /* as the last of those looks found */
 	bool was_sampled;
-	unsigned idle_looks; /* in a row */
+	uint64_t idle_since_ns; /* 0 if it was running at the last look */
 	struct schedule before; /* the last request to stop */
 	uint64_t turns_when_stopped; /* the last time */
 	uint64_t preemptions; /* at the last stop on our CPU */

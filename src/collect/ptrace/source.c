@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "tracer.h"
 #include "xperf/base/clock.h"
@@ -387,10 +388,11 @@ static void note_lateness(const struct tracer_times *times, struct string_list *
 {
 	if (times->stops >= FEWEST_TO_JUDGE && times->late_ns * 5 > times->busy_ns &&
 	    times->woken * 10 > times->stops)
-		note_add(findings, "shares may be skewed: xperf had to wait for a CPU among "
-				   "threads that often "
-				   "sleep, so its samples did not come at random; run fewer "
-				   "threads, or as root");
+		note_add(findings,
+			 "shares may be skewed: xperf had to wait for a CPU among threads that "
+			 "often "
+			 "sleep, so its samples did not come at random; run fewer threads, or %s",
+			 geteuid() == 0 ? "on a quieter machine" : "as root");
 }
 
 static void flush(struct source *source, bool has_run_ended)

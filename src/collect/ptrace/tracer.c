@@ -1,7 +1,6 @@
 #include "tracer.h"
 
 #include <errno.h>
-#include <math.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "alarm.h"
+#include "pace.h"
 #include "snapshot.h"
 #include "waits.h"
 #include "weigh.h"
@@ -29,6 +29,7 @@
 /* At the end, how long a transfer may take to finish, and how long a thread to stop at all. */
 #define TRANSFER_GRACE_NS (200 * NS_PER_MS)
 #define LEAVING_GRACE_NS (2 * NS_PER_SECOND)
+#define LONG_IDLE_NS (100 * NS_PER_MS)
 #define STUCK_NS (5 * NS_PER_MS)
 #define RESCUE_NS (100 * NS_PER_MS)
 
@@ -36,7 +37,6 @@ enum {
 	/* Among many threads, one that has long been idle gets a look at one tick in eight, at
 	 * random, and that look weighs eight times as much. */
 	MANY_THREADS = 32,
-	IDLE_LOOKS = 50,
 	IDLE_ODDS = 8,
 
 	REFUSALS_TO_REPORT = 5, /* one that is ending refuses too, but not for long */
@@ -61,7 +61,7 @@ struct tracer {
 	uint64_t ticks;
 	uint64_t tick_ns; /* when the last began */
 	uint64_t due_ns; /* when the next should */
-	uint64_t mean_interval_ns; /* of the distribution from which that was drawn */
+	struct pace pace;
 	size_t cpus;
 	size_t running; /* threads, at the last tick */
 	size_t traced;
@@ -70,13 +70,13 @@ struct tracer {
 				    */
 	uint64_t stops, woken; /* not yet in `times` */
 	bool is_late; /* the last tick */
+	bool has_asked_late; /* in it, a thread on our CPU */
 	uint64_t dice;
 };
 
-/* From 0 up to `limit`. */
-static uint64_t roll(struct tracer *tracer, uint64_t limit)
+static uint64_t roll(struct tracer *tracer)
 {
-	return hash_mix(hash_mix(0, ++tracer->dice), tracer->tick_ns) % limit;
+	return hash_mix(hash_mix(0, ++tracer->dice), tracer->tick_ns);
 }
 
 static void remove_member(struct tracer *tracer, struct member *member)
@@ -98,6 +98,12 @@ static struct schedule read_schedule(struct tracer *tracer, struct member *membe
 	return schedule;
 }
 
+static bool is_far_into_tick(const struct tracer *tracer)
+{
+	return clock_monotonic_ns() - tracer->tick_ns >
+	       MAX(PROMPT_NS, tracer->options.period_ns / 2);
+}
+
 static void choose(struct tracer *tracer, struct member *member, uint64_t weight_ns)
 {
 	struct schedule now = read_schedule(tracer, member);
@@ -117,14 +123,20 @@ static void choose(struct tracer *tracer, struct member *member, uint64_t weight
 	member->tick = tracer->ticks;
 	member->weight_ns = weight_ns;
 	member->missed_ns = 0;
-	member->was_asked_late = tracer->is_late;
 	member->shares_our_cpu = member->status.cpu == (uint32_t)sched_getcpu();
+	/* Far into a tick, one that is found running may have woken up since its start. */
+	member->was_asked_late = tracer->is_late || is_far_into_tick(tracer);
 }
 
 static void ask_to_stop(struct tracer *tracer, struct member *member)
 {
 	struct member_process *process = member->process;
 
+	/* One that has had our CPU since the look is no longer where the tick preempted it. */
+	if (member->shares_our_cpu && is_far_into_tick(tracer) &&
+	    read_schedule(tracer, member).turns != member->before.turns)
+		member->was_asked_late = true;
+	tracer->has_asked_late |= member->was_asked_late && member->shares_our_cpu;
 	__atomic_store_n(&tracer->busy_with, process->pid, __ATOMIC_RELAXED);
 
 	int errnum = stop_request(&member->stop);
@@ -167,14 +179,19 @@ static void ask_chosen_to_stop(struct tracer *tracer)
 	__atomic_store_n(&tracer->busy_with, 0, __ATOMIC_RELAXED);
 }
 
+static bool is_long_idle(const struct tracer *tracer, const struct member *member)
+{
+	return member->idle_since_ns && tracer->tick_ns - member->idle_since_ns >= LONG_IDLE_NS;
+}
+
 /* Returns whether it is running. With a weight of 0 it is not chosen. */
 static bool visit(struct tracer *tracer, struct member *member, uint64_t weight_ns)
 {
 	bool is_among_many = tracer->family->members.entries.count > MANY_THREADS;
-	unsigned odds = is_among_many && member->idle_looks >= IDLE_LOOKS ? IDLE_ODDS : 1;
+	unsigned odds = is_among_many && is_long_idle(tracer, member) ? IDLE_ODDS : 1;
 
 	stop_check_deadline(&member->stop, tracer->tick_ns);
-	if (odds > 1 && roll(tracer, odds))
+	if (odds > 1 && roll(tracer) % odds)
 		return false;
 	if (!family_look(tracer->family, member)) {
 		/* One that is traced may only have changed its id by an exec, and will yet stop. */
@@ -187,7 +204,7 @@ static bool visit(struct tracer *tracer, struct member *member, uint64_t weight_
 	bool is_held = family_is_held(tracer->family, member);
 
 	waits_look(&tracer->waits, member);
-	member->idle_looks = is_running ? 0 : member->idle_looks + 1;
+	member->idle_since_ns = is_running ? 0 : member->idle_since_ns ?: tracer->tick_ns;
 	if (member->stop.phase == STOP_REQUESTED)
 		member->missed_ns += weight_ns;
 	if (!weight_ns)
@@ -197,24 +214,41 @@ static bool visit(struct tracer *tracer, struct member *member, uint64_t weight_
 	return is_running;
 }
 
+/* Visits either the long idle threads or the others. Returns how many of them are running. */
+static size_t visit_some(struct tracer *tracer, bool are_long_idle, uint64_t weight_ns)
+{
+	const struct id_map *members = &tracer->family->members;
+	size_t running = 0;
+
+	/* Backwards, since a removal moves the last. */
+	for (size_t i = members->entries.count; i-- > 0;) {
+		struct member *member = members->entries.items[i].pointer;
+
+		if (is_long_idle(tracer, member) == are_long_idle)
+			running += visit(tracer, member, weight_ns);
+	}
+	return running;
+}
+
 static void tick(struct tracer *tracer, bool is_sampling)
 {
 	struct family *family = tracer->family;
 	uint64_t now_ns = clock_monotonic_ns();
 	uint64_t delay_ns = MIN(now_ns - MIN(now_ns, tracer->due_ns), LONGEST_DELAY_NS);
-	uint64_t weight_ns = tracer->mean_interval_ns + delay_ns;
-	size_t running = 0;
+	uint64_t weight_ns = tracer->pace.mean_ns + delay_ns;
 
 	tracer->ticks++;
 	tracer->is_late = delay_ns > PROMPT_NS;
 	tracer->tick_ns = now_ns;
+	tracer->has_asked_late = false;
 	tracer->stopping_elsewhere = 0;
 	family_update(family, now_ns);
 	waits_follow(&tracer->waits, is_sampling);
-	/* Backwards, since a removal moves the last. */
-	for (size_t i = family->members.entries.count; i-- > 0;)
-		running += visit(tracer, family->members.entries.items[i].pointer,
-				 is_sampling ? weight_ns : 0);
+
+	/* A late look says less, so those that are likely to be running come first. */
+	size_t running = visit_some(tracer, false, is_sampling ? weight_ns : 0);
+
+	running += visit_some(tracer, true, is_sampling ? weight_ns : 0);
 	tracer->running = running;
 	/* Only now, since each stop gives a CPU to a thread that did not have it at the tick. */
 	ask_chosen_to_stop(tracer);
@@ -222,7 +256,10 @@ static void tick(struct tracer *tracer, bool is_sampling)
 		pthread_mutex_lock(&tracer->lock);
 		tracer->times.cpu_ns += family->cpu_ns;
 		tracer->times.busy_ns += running ? weight_ns : 0;
-		tracer->times.late_ns += running && tracer->is_late ? delay_ns : 0;
+		if (running && tracer->is_late)
+			tracer->times.late_ns += delay_ns;
+		else if (tracer->has_asked_late)
+			tracer->times.late_ns += weight_ns;
 		tracer->times.stops += tracer->stops;
 		tracer->times.woken += tracer->woken;
 		pthread_mutex_unlock(&tracer->lock);
@@ -377,21 +414,6 @@ static bool must_stop(const struct tracer *tracer)
 	return __atomic_load_n(&tracer->must_stop, __ATOMIC_RELAXED);
 }
 
-/* Ticks vary by a quarter, so as not to keep step with the program. But where threads compete for
- * the CPUs, each stop hands a CPU to another thread, which makes the program keep step with us.
- * Only ticks at wholly random times are proof against that. They are not the rule, as they need
- * more samples for the same precision. */
-static uint64_t next_interval_ns(struct tracer *tracer)
-{
-	bool is_crowded = tracer->running >= MAX(tracer->cpus, 2);
-	uint64_t period_ns = tracer->mean_interval_ns =
-		is_crowded ? tracer->options.crowded_period_ns : tracer->options.period_ns;
-
-	if (!is_crowded)
-		return period_ns * 3 / 4 + roll(tracer, period_ns / 2);
-	return (uint64_t)(-log((double)(1 + roll(tracer, 1000)) / 1001) * (double)period_ns);
-}
-
 static void let_all_go(struct tracer *tracer)
 {
 	attend(tracer, clock_monotonic_ns() + TRANSFER_GRACE_NS);
@@ -440,7 +462,6 @@ static void wait_until(struct tracer *tracer, uint64_t due_ns)
 static void *run(void *argument)
 {
 	struct tracer *tracer = argument;
-	uint64_t period_ns = tracer->mean_interval_ns = tracer->options.period_ns;
 
 	priority_favour_this_thread();
 	prctl(PR_SET_TIMERSLACK, 1UL);
@@ -450,18 +471,18 @@ static void *run(void *argument)
 	tracer->tick_ns = clock_monotonic_ns();
 	/* The first tick comes at any point of a period, so that a short run has its fair chance.
 	 */
-	tracer->due_ns = tracer->tick_ns + roll(tracer, period_ns);
+	tracer->due_ns = tracer->tick_ns + roll(tracer) % tracer->pace.mean_ns;
 	wait_until(tracer, tracer->due_ns);
 	while (!must_stop(tracer)) {
 		tick(tracer, __atomic_load_n(&tracer->settings.is_sampling, __ATOMIC_RELAXED));
-
-		/* Looking at very many threads must not take a whole CPU. */
-		uint64_t cost_ns = clock_monotonic_ns() - tracer->tick_ns;
-		uint64_t rested_ns = 2 * cost_ns > period_ns ? tracer->tick_ns + 2 * cost_ns : 0;
-
+		pace_add_cost(&tracer->pace, clock_monotonic_ns() - tracer->tick_ns);
 		attend(tracer, 0);
-		tracer->due_ns = tracer->tick_ns + next_interval_ns(tracer);
-		wait_until(tracer, MAX(tracer->due_ns, rested_ns));
+
+		bool is_crowded = tracer->running >= MAX(tracer->cpus, 2);
+
+		tracer->due_ns = tracer->tick_ns +
+				 pace_draw_interval(&tracer->pace, is_crowded, roll(tracer));
+		wait_until(tracer, tracer->due_ns);
 	}
 	waits_follow(&tracer->waits, false);
 
@@ -487,6 +508,9 @@ struct error *tracer_start(const struct tracer_options *options, struct tracer_s
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.family = family_new(options->command, target->pids.items, target->pids.count),
 		.has_blocked_suspension = !mask_suspension(SIG_BLOCK),
+		.pace = { .period_ns = options->period_ns,
+			  .crowded_period_ns = options->crowded_period_ns,
+			  .mean_ns = options->period_ns },
 		.cpus = MAX(allowed.count, 1),
 	};
 

@@ -154,19 +154,36 @@ int main(void) { while (clock() < 100000); prctl(PR_SET_DUMPABLE, 0); while (clo
     assert confined.info()["samples"]
 
 
+def record_naps_on_one_cpu(xperf: Xperf, uneven: Path, idlers: int) -> bool:
+    """Returns whether xperf says that its samples came late."""
+    cpus = [min(os.sched_getaffinity(0))]
+    said = xperf("record", "--sampler=ptrace", "-F", 1000, uneven, "naps", 12, idlers,
+                 preexec_fn=lambda: os.sched_setaffinity(0, cpus)).stderr
+    return "had to wait for a CPU" in said
+
+
 @pytest.mark.parametrize("privileged", [False, True])
 def test_threads_that_wait_for_a_cpu_are_not_charged(xperf: Xperf, uneven: Path,
                                                      privileged: bool) -> None:
     """Each is woken from a sleep, and then waits there for the one CPU. A stop passes that CPU to
     another thread, whose work then keeps step with regular ticks."""
     xperf = xperf if privileged else xperf.unprivileged()
-    said = xperf("record", "--sampler=ptrace", "-F", 1000, uneven, "naps", 12,
-                 preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])).stderr
+    is_root = privileged and os.geteuid() == 0
+    # Another session's load can keep even root's xperf waiting for a while, as it then says.
+    for _ in range(3 if is_root else 1):
+        was_late = record_naps_on_one_cpu(xperf, uneven, idlers=0)
+        if not was_late:
+            break
     found = shares(xperf.rows("-l"), "symbol")
     assert found["first"] + found["second"] > 85
-    if privileged and os.geteuid() == 0 or "had to wait for a CPU" not in said:
+    if is_root or not was_late:
         assert abs(found["first"] - found["second"]) < 14
         assert_cpu_time(xperf)
+
+
+def test_a_thread_that_wakes_during_a_long_tick_is_not_charged(xperf: Xperf, uneven: Path) -> None:
+    was_late = record_naps_on_one_cpu(xperf, uneven, idlers=1000)
+    assert was_late or shares(xperf.rows("-l"), "symbol").get("clock_nanosleep", 0) < 12
 
 
 def test_a_long_system_call_gets_all_its_time(confined: Xperf, uneven: Path) -> None:
