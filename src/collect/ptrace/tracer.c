@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "alarm.h"
-#include "pace.h"
+#include "intervals.h"
 #include "snapshot.h"
 #include "waits.h"
 #include "weigh.h"
@@ -61,7 +61,7 @@ struct tracer {
 	uint64_t ticks;
 	uint64_t tick_ns; /* when the last began */
 	uint64_t due_ns; /* when the next should */
-	struct pace pace;
+	struct intervals intervals;
 	size_t cpus;
 	size_t running; /* threads, at the last tick */
 	size_t traced;
@@ -235,7 +235,7 @@ static void tick(struct tracer *tracer, bool is_sampling)
 	struct family *family = tracer->family;
 	uint64_t now_ns = clock_monotonic_ns();
 	uint64_t delay_ns = MIN(now_ns - MIN(now_ns, tracer->due_ns), LONGEST_DELAY_NS);
-	uint64_t weight_ns = tracer->pace.mean_ns + delay_ns;
+	uint64_t weight_ns = tracer->intervals.mean_ns + delay_ns;
 
 	tracer->ticks++;
 	tracer->is_late = delay_ns > PROMPT_NS;
@@ -285,7 +285,8 @@ static void look_at_stop(void *context, const struct registers *registers, bool 
 				    .since_tick_ns = clock_monotonic_ns() - member->asked_ns,
 				    .tick_ns = member->weight_ns,
 				    .missed_ns = member->missed_ns,
-				    .follows_call = follows_call };
+				    .follows_call = follows_call,
+				    .shares_our_cpu = member->shares_our_cpu };
 
 	waits_see_stop(&tracer->waits, member, registers);
 	if (member->shares_our_cpu) {
@@ -298,17 +299,21 @@ static void look_at_stop(void *context, const struct registers *registers, bool 
 	facts.after = read_schedule(tracer, member);
 	member->turns_when_stopped = facts.after.turns;
 
-	uint64_t weight_ns = member->asked_ns ? weigh_stop(&facts) : 0;
+	struct weight weight = member->asked_ns ? weigh_stop(&facts) : (struct weight){ 0 };
+	bool counts = weight.sampled_ns || weight.measured_ns;
 
 	tracer->stops++;
-	tracer->woken += !weight_ns && follows_call;
-	tracer->calibration.weighed_ns += member->is_calibrating ? weight_ns : 0;
-	if (!weight_ns || (follows_call && tracer->options.skips_calls))
+	tracer->woken += !counts && follows_call;
+	if (member->is_calibrating) {
+		tracer->calibration.weighed.sampled_ns += weight.sampled_ns;
+		tracer->calibration.weighed.measured_ns += weight.measured_ns;
+	}
+	if (!counts || (follows_call && tracer->options.skips_calls))
 		return;
 	look->sample = report_of(member, REPORT_SAMPLE);
 	look->sample.registers = *registers;
 	look->sample.weight_ns =
-		calibrated_weight(&tracer->calibration, weight_ns, tracer->options.period_ns);
+		calibrated_weight(&tracer->calibration, weight, tracer->options.period_ns);
 	snapshot_stack(&look->sample, tracer->options.stack_ends,
 		       __atomic_load_n(&tracer->settings.stack_bytes, __ATOMIC_RELAXED));
 	look->sample.python_stack =
@@ -471,17 +476,17 @@ static void *run(void *argument)
 	tracer->tick_ns = clock_monotonic_ns();
 	/* The first tick comes at any point of a period, so that a short run has its fair chance.
 	 */
-	tracer->due_ns = tracer->tick_ns + roll(tracer) % tracer->pace.mean_ns;
+	tracer->due_ns = tracer->tick_ns + roll(tracer) % tracer->intervals.mean_ns;
 	wait_until(tracer, tracer->due_ns);
 	while (!must_stop(tracer)) {
 		tick(tracer, __atomic_load_n(&tracer->settings.is_sampling, __ATOMIC_RELAXED));
-		pace_add_cost(&tracer->pace, clock_monotonic_ns() - tracer->tick_ns);
+		intervals_add_cost(&tracer->intervals, clock_monotonic_ns() - tracer->tick_ns);
 		attend(tracer, 0);
 
 		bool is_crowded = tracer->running >= MAX(tracer->cpus, 2);
 
 		tracer->due_ns = tracer->tick_ns +
-				 pace_draw_interval(&tracer->pace, is_crowded, roll(tracer));
+				 intervals_draw(&tracer->intervals, is_crowded, roll(tracer));
 		wait_until(tracer, tracer->due_ns);
 	}
 	waits_follow(&tracer->waits, false);
@@ -508,9 +513,9 @@ struct error *tracer_start(const struct tracer_options *options, struct tracer_s
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.family = family_new(options->command, target->pids.items, target->pids.count),
 		.has_blocked_suspension = !mask_suspension(SIG_BLOCK),
-		.pace = { .period_ns = options->period_ns,
-			  .crowded_period_ns = options->crowded_period_ns,
-			  .mean_ns = options->period_ns },
+		.intervals = { .period_ns = options->period_ns,
+			       .crowded_period_ns = options->crowded_period_ns,
+			       .mean_ns = options->period_ns },
 		.cpus = MAX(allowed.count, 1),
 	};
 

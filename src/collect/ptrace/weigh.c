@@ -5,7 +5,7 @@
 /* The calibration starts as if so many samples had agreed with the scheduler. */
 #define ASSUMED_SAMPLES 50
 
-uint64_t weigh_stop(const struct stop_facts *facts)
+struct weight weigh_stop(const struct stop_facts *facts)
 {
 	uint64_t waited_ns = facts->after.waiting_ns - facts->before.waiting_ns;
 	uint64_t ran_ns = facts->after.running_ns - facts->before.running_ns;
@@ -17,22 +17,28 @@ uint64_t weigh_stop(const struct stop_facts *facts)
 			       (facts->may_be_preempted_by_us || !facts->follows_call);
 
 	/* A thread cannot stop until it leaves the kernel, so a long call covers many ticks. */
-	uint64_t in_kernel_ns = MIN(facts->since_tick_ns - MIN(waited_ns, facts->since_tick_ns),
-				    MIN(facts->missed_ns, ran_ns));
+	uint64_t in_kernel_ns = MIN(facts->missed_ns, ran_ns);
 
 	if (!needed_turn)
-		return facts->tick_ns + MIN(facts->missed_ns, ran_ns);
+		return (struct weight){ facts->tick_ns, in_kernel_ns };
+	/* While a thread is on a CPU its total lags, so what it ran before the tick may be in it.
+	 */
+	if (!facts->shares_our_cpu)
+		in_kernel_ns = MIN(in_kernel_ns,
+				   facts->since_tick_ns - MIN(waited_ns, facts->since_tick_ns));
 	if (in_kernel_ns < facts->tick_ns)
 		in_kernel_ns = 0;
-	return (lost_cpu_lately ? facts->tick_ns : 0) + in_kernel_ns;
+	return (struct weight){ lost_cpu_lately ? facts->tick_ns : 0, in_kernel_ns };
 }
 
-uint64_t calibrated_weight(const struct calibration *calibration, uint64_t weight_ns,
+uint64_t calibrated_weight(const struct calibration *calibration, struct weight weight,
 			   uint64_t period_ns)
 {
 	double assumed_ns = ASSUMED_SAMPLES * (double)period_ns;
-	double factor = ((double)calibration->counted_ns + assumed_ns) /
-			((double)calibration->weighed_ns + assumed_ns);
+	uint64_t unmeasured_ns = calibration->counted_ns -
+				 MIN(calibration->counted_ns, calibration->weighed.measured_ns);
+	double factor = ((double)unmeasured_ns + assumed_ns) /
+			((double)calibration->weighed.sampled_ns + assumed_ns);
 
-	return factor < 1 ? (uint64_t)((double)weight_ns * factor) : weight_ns;
+	return (uint64_t)((double)weight.sampled_ns * MIN(factor, 1)) + weight.measured_ns;
 }

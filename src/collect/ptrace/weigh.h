@@ -15,20 +15,26 @@ struct stop_facts {
 	uint64_t tick_ns; /* the time that its tick stands for */
 	uint64_t missed_ns; /* the same for those that passed before it stopped */
 	bool follows_call;
+	bool shares_our_cpu;
 	bool may_be_preempted_by_us; /* it is on our CPU, and has lost that against its will lately
 				      */
 };
 
-/* 0 if it does not count. */
-uint64_t weigh_stop(const struct stop_facts *facts);
-
-/* A thread on a CPU is not running all the time: we stop it, and a hypervisor may. This compares
- * the weights with the time that the scheduler counted, and only ever lowers them. All zero is
- * empty. */
-struct calibration {
-	uint64_t counted_ns;
-	uint64_t weighed_ns;
+/* Both are 0 if a stop does not count. */
+struct weight {
+	uint64_t sampled_ns; /* what its tick stands for */
+	uint64_t measured_ns; /* what the thread then ran in the kernel, where it could not stop */
 };
 
-uint64_t calibrated_weight(const struct calibration *calibration, uint64_t weight_ns,
+struct weight weigh_stop(const struct stop_facts *facts);
+
+/* A thread on a CPU is not running all the time: we stop it, and a hypervisor may. This compares
+ * the weights with the time that the scheduler counted, and only ever lowers their sampled part.
+ * All zero is empty. */
+struct calibration {
+	uint64_t counted_ns;
+	struct weight weighed;
+};
+
+uint64_t calibrated_weight(const struct calibration *calibration, struct weight weight,
 			   uint64_t period_ns);

@@ -1,5 +1,5 @@
 /* The times between the ticks of ptrace sampling. */
-#include "../../../src/collect/ptrace/pace.h"
+#include "../../../src/collect/ptrace/intervals.h"
 #include "support/test.h"
 #include "xperf/base/hash.h"
 
@@ -9,13 +9,13 @@ enum {
 	DRAWS = 20000
 };
 
-static struct pace pace_at_cost(uint64_t cost_ns)
+static struct intervals intervals_at_cost(uint64_t cost_ns)
 {
-	struct pace pace = { .period_ns = PERIOD, .crowded_period_ns = 2 * PERIOD };
+	struct intervals intervals = { .period_ns = PERIOD, .crowded_period_ns = 2 * PERIOD };
 
 	for (int i = 0; i < 60; i++)
-		pace_add_cost(&pace, cost_ns);
-	return pace;
+		intervals_add_cost(&intervals, cost_ns);
+	return intervals;
 }
 
 static void intervals_stay_random_whatever_a_tick_costs(void **state)
@@ -31,17 +31,17 @@ static void intervals_stay_random_whatever_a_tick_costs(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct pace pace = pace_at_cost(cases[i].cost_us * NS_PER_US);
+		struct intervals intervals = intervals_at_cost(cases[i].cost_us * NS_PER_US);
 		uint64_t mean_ns = cases[i].mean_us * NS_PER_US, total_ns = 0, short_ones = 0;
 
 		for (uint64_t draw = 0; draw < DRAWS; draw++) {
-			uint64_t interval_ns = pace_draw_interval(&pace, cases[i].is_crowded,
-								  hash_mix(hash_mix(0, draw), i));
+			uint64_t interval_ns = intervals_draw(&intervals, cases[i].is_crowded,
+							      hash_mix(hash_mix(0, draw), i));
 
 			total_ns += interval_ns;
 			short_ones += interval_ns < mean_ns / 8 * 7;
 		}
-		assert_in_range(pace.mean_ns, mean_ns - 100, mean_ns);
+		assert_in_range(intervals.mean_ns, mean_ns - 100, mean_ns);
 		assert_in_range(total_ns / DRAWS, mean_ns / 100 * 97, mean_ns / 100 * 103);
 		assert_in_range(100 * short_ones / DRAWS, cases[i].percent_short - 2,
 				cases[i].percent_short + 2);
@@ -50,12 +50,12 @@ static void intervals_stay_random_whatever_a_tick_costs(void **state)
 
 static void a_suspended_tick_does_not_slow_the_next(void **state)
 {
-	struct pace pace = pace_at_cost(50 * NS_PER_US);
+	struct intervals intervals = intervals_at_cost(50 * NS_PER_US);
 
 	(void)state;
-	pace_add_cost(&pace, 60 * NS_PER_SECOND);
-	pace_draw_interval(&pace, false, 0);
-	assert_int_equal(pace.mean_ns, PERIOD);
+	intervals_add_cost(&intervals, 60 * NS_PER_SECOND);
+	intervals_draw(&intervals, false, 0);
+	assert_int_equal(intervals.mean_ns, PERIOD);
 }
 
 int main(void)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct pace {
+struct intervals {
 	uint64_t period_ns;
 	uint64_t crowded_period_ns; /* while threads compete for the CPUs */
 
@@ -12,7 +12,7 @@ struct pace {
 	uint64_t mean_ns; /* of the distribution from which the last interval was drawn */
 };
 
-void pace_add_cost(struct pace *pace, uint64_t cost_ns);
+void intervals_add_cost(struct intervals *intervals, uint64_t cost_ns);
 
 /* Counted from the start of the last tick. `random` is any 64 random bits. */
-uint64_t pace_draw_interval(struct pace *pace, bool is_crowded, uint64_t random);
+uint64_t intervals_draw(struct intervals *intervals, bool is_crowded, uint64_t random);
