@@ -68,8 +68,9 @@ def test_elapsed_time_goes_to_the_functions_that_took_it(xperf: Xperf, flags: st
 
 @pytest.mark.parametrize("script", ["", "linux=3.14", "linux=2.6.32 no-schedstat"])
 def test_callers_that_look_alike_are_told_apart(xperf: Xperf, waiting: Path, script: str) -> None:
-    rounds = 30 if script else 4  # without switches, a late look costs time, and must average out
-    done = xperf.scripted(script)("record", "--wall", waiting, "twins", rounds, 300000)
+    # Without switches, a wait's ends are known only to a tick, and ticks are rare when looks cost.
+    microseconds = 2000000 if script else 300000
+    done = xperf.scripted(script)("record", "--wall", waiting, "twins", 4, microseconds)
     assert ("does not report switches" in done.stderr) == bool(script)
     assert_as_printed(stacks_of(xperf), printed(done.stdout), points=5 if script else 2)
 
