@@ -28,9 +28,10 @@ CALLS = {
 }
 CALLED_BY_LIBRARIES = {"main", "compare", "coroutine"}
 # What is harmless anywhere: a stub, lazy binding, i386's way to read its program counter, and the
-# functions to which the C library's entry points jump.
+# functions to which the C and C++ libraries' entry points jump.
 PLUMBING = re.compile(r".*@plt|_dl_.*|ld-linux.*|__x86.get_pc_thunk.*|_*sigsetjmp|__sigjmp_save|"
-                      r"free|_int_free|libstdc\+\+.*|_Unwind_DeleteException")
+                      r"free|_int_free|libstdc\+\+.*|_Unwind_DeleteException|"
+                      r"__gxx_exception_cleanup.*|__cxa_free_exception")
 GAP = "[unknown]"
 
 Stacks = Counter[tuple[str, ...]]
