@@ -384,9 +384,13 @@ static void fold(struct source *source, enum fold_extent extent, bool is_checkpo
 
 /* A tracer that has to wait gets its turn when a thread goes to sleep or wakes up, so it sees more
  * of some of that thread's work than of the rest. */
-static void note_lateness(const struct tracer_times *times, struct string_list *findings)
+static void note_lateness(const struct tracer_times *times, uint64_t sampled_ns,
+			  struct string_list *findings)
 {
-	if (times->stops >= FEWEST_TO_JUDGE && times->late_ns * 5 > times->busy_ns &&
+	/* On a crowded machine, threads are busy for far longer than they run. */
+	uint64_t running_ns = MIN(times->busy_ns, sampled_ns);
+
+	if (times->stops >= FEWEST_TO_JUDGE && times->late_ns * 5 > running_ns &&
 	    times->woken * 10 > times->stops)
 		note_add(findings,
 			 "shares may be skewed: xperf had to wait for a CPU among threads that "
@@ -413,7 +417,7 @@ static void flush(struct source *source, bool has_run_ended)
 	if (has_run_ended) {
 		run->user_ns = tally->counted;
 		run->is_accounted = true;
-		note_lateness(&it->times, it->findings);
+		note_lateness(&it->times, it->weight_ns, it->findings);
 	}
 }
 

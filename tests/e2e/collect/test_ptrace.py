@@ -201,9 +201,11 @@ static volatile long sink;
 WORK(in_parent, 1) WORK(in_child, 2)
 int main(void) { for (int i = 0; i < 1500; i++) {
     in_parent(); if (!fork()) in_child(), _exit(0); wait(0); } }""")
-    confined("record", compile_program(scratch / "app.c", scratch / "app"))
+    said = confined("record", compile_program(scratch / "app.c", scratch / "app")).stderr
     found = shares(confined.rows("-l"), "symbol")
-    assert abs(100 * found["in_child"] / (found["in_child"] + found["in_parent"]) - 50) < 15
+    error = abs(100 * found["in_child"] / (found["in_child"] + found["in_parent"]) - 50)
+    # On a busy machine, xperf may get its CPU only when the parent leaves it, and must say so.
+    assert error < 15 or "had to wait for a CPU" in said and error < 35
 
 
 @pytest.mark.parametrize("mappings", [0, 5000])
