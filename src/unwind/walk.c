@@ -75,7 +75,7 @@ static void link_by_chain(struct walk *walk, const struct walked_frame *caller)
 	    walk->doubt == DOUBT_NONE && !walk->has_changed_stacks)
 		return;
 	/* What starts a goroutine plants a return address that follows no call. */
-	if (callee->rule->go_role && is_root(caller))
+	if (callee->rule->go_role && callee->rule->has_frame_record && is_root(caller))
 		return;
 
 	enum reach reach = frame_calls(caller, &callee->place);

@@ -90,7 +90,8 @@ def test_stacks_across_the_runtime(xperf: Xperf, go: Word, scratch: Path) -> Non
 
 
 def test_frame_pointers_alone(xperf: Xperf, go: Word, scratch: Path) -> None:
-    stacks = record(xperf, "--unwind=fp", build(go, scratch / "app", STRIPPED), "calls", "alloc")
+    stacks = record(xperf, "--unwind=fp", build(go, scratch / "app", STRIPPED), "calls", "alloc",
+                    "shallow")
     assert_true(stacks)
     assert share(stacks, "(via|leaf)[AB]$", "runtime.goexit;main.func") > 0.99
 

@@ -112,6 +112,7 @@ var scenes = map[string]scene{
 	"grow":    {growA, callsB, 1},
 	"signal":  {func() {}, signalB, 500},
 	"block":   {blockA, callsB, 1},
+	"shallow": {nil, nil, 0},
 	"inlines": {inlinesA, func() {}, 20},
 }
 
@@ -129,7 +130,14 @@ func main() {
 			var group sync.WaitGroup
 			group.Add(2)
 			go func() { sideA(scene.a, scene.times); group.Done() }()
-			go func() { sideB(scene.b, scene.times); group.Done() }()
+			go func() {
+				// A sample in this call's prologue has only the goroutine's root in its chain.
+				for i := 0; name == "shallow" && i < 100000; i++ {
+					sideB(nil, 0)
+				}
+				sideB(scene.b, scene.times)
+				group.Done()
+			}()
 			group.Wait()
 			if name == "block" {
 				break
