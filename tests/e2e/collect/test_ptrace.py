@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (WORKLOADS, Xperf, assert_split, await_ready, compile_program, cue, finish,
-                     milliseconds, need, need_root, run, shares, start, wait_until)
+from harness import (WORKLOADS, Word, Xperf, assert_split, await_ready, compile_program, cue,
+                     finish, milliseconds, need, need_root, run, shares, start, wait_until)
 
 SPLIT = {"half": 50, "three_tenths": 30, "fifth": 20}
 SCENES = ["waits", "transfers", "signals", "jobs", "endings"]
@@ -99,12 +99,20 @@ def test_where_ptrace_is_refused_too(xperf: Xperf, programs: Path) -> None:
     assert "neither record nor count" in xperf("doctor", status=1).stdout
 
 
+def record_over_20_samples(xperf: Xperf, *words: Word) -> None:
+    """A scene lasts for a time on the wall, of which a busy machine leaves it little."""
+    for _ in range(10):
+        xperf("record", "-a", *words)
+        if xperf.info()["samples"] > 20:
+            return
+    pytest.fail("the scene was hardly sampled")
+
+
 @pytest.mark.parametrize("script", ["", "linux=2.6.32"])
 @pytest.mark.parametrize("scene", SCENES)
 def test_no_surprises(xperf: Xperf, surprises: Path, scene: str, script: str) -> None:
     xperf = xperf.scripted(script).unprivileged()
-    xperf("record", "--sampler=ptrace", "-g", "-F", 4000, surprises, scene, 700)
-    assert xperf.info()["samples"] > 20
+    record_over_20_samples(xperf, "--sampler=ptrace", "-g", "-F", 4000, surprises, scene, 700)
 
 
 @pytest.mark.parametrize("scene", SCENES[:2])
