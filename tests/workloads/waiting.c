@@ -73,11 +73,14 @@ static KEPT void works(void)
 	for (long long end_ns = now_ns() + 4LL * tenth_ns; now_ns() < end_ns;)
 		for (int i = 0; i < 2000; i++)
 			sink++;
+	/* The partner may take the CPU here, and a preemption goes to the nearest sample's stack.
+	 */
+	send_byte(requests[1]);
+	sink++;
 }
 
 static KEPT void sleeps(void)
 {
-	send_byte(requests[1]);
 	nap(3LL * tenth_ns);
 	sink++;
 }
