@@ -67,8 +67,11 @@ def assert_true(stacks: Stacks) -> None:
 
 
 def share(stacks: Stacks, *names: str) -> float:
-    """Of the stacks that hold all of these."""
-    return sum(n for stack, n in stacks.items() if set(names) <= set(stack)) / sum(stacks.values())
+    """Of the stacks that hold all of these. What starting and ending a process costs depends on
+    the machine's load, so the loader's stacks are left out, and those with no user frame."""
+    own = Counter({stack: n for stack, n in stacks.items() if stack and "_dl_start" not in stack})
+    assert own.total() > 0.9 * stacks.total()
+    return sum(n for stack, n in own.items() if set(names) <= set(stack)) / own.total()
 
 
 def record(xperf: Xperf, *words: Word) -> tuple[Stacks, str]:
@@ -151,8 +154,6 @@ def test_precise_events(xperf: Xperf, with_frame_pointers: Path, script: str, sc
     assert share(stacks, "[truncated]") > 0.05 and share(stacks, "[inferred]", "main") > 0.05
     assert "record the event without :p" in said
     stacks, said = record(xperf, "-e", "cycles", with_frame_pointers, scene)
-    for in_loader in [stack for stack in stacks if "_dl_start" in stack]:
-        del stacks[in_loader]  # whole too, but its share depends on the machine's load
     assert share(stacks, "_start", "main") > 0.99 and "stacks" not in said
 
 
