@@ -34,6 +34,7 @@ struct account {
 	struct charger *charger;
 	struct payer payer;
 	bool is_exact; /* it hears of every switch */
+	bool is_starting; /* it has had no sample since its exec */
 	enum activity activity;
 	uint64_t since_ns; /* all earlier time is charged or owed */
 	uint64_t settled_ns;
@@ -63,6 +64,7 @@ struct account *account_new(struct charger *charger, enum following following,
 	account->charger = charger;
 	account->payer = (struct payer){ first->id, first->cpu, charger->period_ns / 2 };
 	account->is_exact = following == FOLLOW_SWITCHES;
+	account->is_starting = first->kind == OBSERVED_EXEC;
 	account->activity = is_newborn && account->is_exact ? NEWBORN : RUNNING;
 	account->since_ns = account->settled_ns = since_ns;
 	account->has_schedule = is_newborn;
@@ -269,14 +271,20 @@ static void take_look_alone(struct account *account, struct observation *seen)
 	uint64_t ran_ns = less(now->running_ns, before->running_ns);
 	uint64_t waited_ns = less(now->waiting_ns, before->waiting_ns);
 
-	if (seen->look.is_same_wait && account->wait.snapshot) {
+	/* Where the scheduler keeps totals, a turn is counted as it begins. */
+	bool awaits_cpu = now->waiting_ns && now->turns == before->turns && !seen->look.snapshot &&
+			  !seen->look.is_same_wait;
+
+	if (account->wait.snapshot && (seen->look.is_same_wait || awaits_cpu)) {
+		if (awaits_cpu && !account->wait.woken_ns)
+			account->wait.woken_ns = seen->time_ns;
 		account->since_ns = account->wait.end_ns = MAX(seen->time_ns, account->since_ns);
 		return;
 	}
 	if (account->has_schedule) {
 		uint64_t each_ns = waited_ns / MAX(now->turns - before->turns, 1);
 
-		waited_ns -= close_wait(account, &account->wait, each_ns);
+		waited_ns = less(waited_ns, close_wait(account, &account->wait, each_ns));
 		account->running_ns += (int64_t)ran_ns;
 		extend(&account->preempted,
 		       (struct amount){ waited_ns, less(passed.end_ns, waited_ns), passed.end_ns });
@@ -351,6 +359,10 @@ void account_add_sample(struct account *account, struct sample *sample)
 		weight_ns = MIN(weight_ns, (uint64_t)account->running_ns);
 	account->running_ns -= (int64_t)weight_ns;
 	account->payer.cpu = sample->cpu;
+	/* A program's first sample says nothing of where it was preempted while being loaded. */
+	if (account->is_starting)
+		pay_preemptions(account);
+	account->is_starting = false;
 	account->last_sample = aggregator_place(account->charger->aggregator, sample);
 	pay_preemptions(account);
 	charge(account, TIME_RUNNING, (struct site){ .stack = account->last_sample },

@@ -207,7 +207,7 @@ def test_what_cannot_go_together(xperf: Xperf, words: str, cause: str) -> None:
 
 def test_ptrace_serves_too(xperf: Xperf, waiting: Path) -> None:
     user = xperf.scripted("errno=EPERM")
-    done = user("record", "--wall", "sh", "-c", f"sleep 0.8; exec {waiting} split 3 200000")
+    done = user("record", "--wall", "sh", "-c", f"sleep 0.8; exec {waiting} split 3 500000")
     assert "sampling with ptrace" in done.stderr and xperf.info()["sampler"] == "ptrace"
     stacks = stacks_of(xperf)
     assert_as_printed(stacks, printed(done.stdout), points=5)

@@ -201,6 +201,46 @@ static void the_states_are_true_and_add_up(void **state)
 	}
 }
 
+/* Ends the life, and returns how much time went to the stacks of samples as an estimate. */
+static uint64_t end_and_sum_estimates(struct life *life)
+{
+	uint64_t total_ns = 0;
+
+	observe(life, OBSERVED_EXIT);
+	driver_flush(life->driver, true);
+	vector_for_each(count, &life->profile->counts)
+		if (life->profile->contexts.items[count->context].quality == STACK_INFERRED)
+			total_ns += count->weight;
+	end(life);
+	return total_ns;
+}
+
+static void the_wait_for_a_cpu_after_a_wake_up_stays_with_its_call(void **state)
+{
+	struct life life = { .has_switches = false };
+
+	(void)state;
+	begin(&life);
+	run_for(&life, NS_PER_US, 5 * PERIOD_NS);
+	pass(&life, 20 * PERIOD_NS, &(enum wait_kind){ WAIT_SLEEP });
+	run_for(&life, 50 * PERIOD_NS, 5 * PERIOD_NS);
+	assert_in_range(end_and_sum_estimates(&life), 0, 3 * PERIOD_NS);
+}
+
+static void a_preemption_while_loading_does_not_go_to_the_first_sample(void **state)
+{
+	struct life life = { .has_switches = true };
+
+	(void)state;
+	begin(&life);
+	observe(&life, OBSERVED_EXEC);
+	observe(&life, OBSERVED_PREEMPTION);
+	run_for(&life, 50 * PERIOD_NS, 5 * PERIOD_NS);
+	observe(&life, OBSERVED_PREEMPTION);
+	run_for(&life, 10 * PERIOD_NS, 5 * PERIOD_NS);
+	assert_int_equal(end_and_sum_estimates(&life), 10 * PERIOD_NS);
+}
+
 static void ticks_slow_down_until_they_are_cheap(void **state)
 {
 	struct pace pace = pace_make(PERIOD_NS, 0);
@@ -252,6 +292,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_states_are_true_and_add_up),
+		cmocka_unit_test(the_wait_for_a_cpu_after_a_wake_up_stays_with_its_call),
+		cmocka_unit_test(a_preemption_while_loading_does_not_go_to_the_first_sample),
 		cmocka_unit_test(ticks_slow_down_until_they_are_cheap),
 		cmocka_unit_test(the_numbers_of_calls_are_this_machines),
 	};
