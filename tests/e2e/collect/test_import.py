@@ -130,7 +130,7 @@ def test_dwarf_stacks_of_sqlite3_are_perfs(xperf: Xperf, scratch: Path) -> None:
 
 
 def test_pipe_from_perf(xperf: Xperf, split: Path) -> None:
-    words = [need("perf"), *PERF_RECORD, "-g", "-o", "-", str(split), "3", "2"]
+    words = [need("perf"), *PERF_RECORD, "-g", "-o", "-", str(split), "20", "2"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, env=xperf.env) as recorder:
         xperf("import", "-t", "-", stdin=recorder.stdout)
     assert functions(xperf).most_common(1)[0][0] == "half"
