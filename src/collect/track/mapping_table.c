@@ -7,14 +7,21 @@
 /* The longest that the promptest record is taken to have waited for the tracker. */
 #define RECORD_DELAY_NS (50 * NS_PER_MS)
 
-/* Records that have a clock of their own are dated by the one that reached us soonest. */
+/* Records that have a clock of their own are dated by the one that reached us soonest. On a
+ * busy machine all may be late, but a command's first record cannot precede its release. */
 static uint64_t earliest_monotonic_ns(struct mapping_table *table, uint64_t time_ns)
 {
 	uint64_t lag_ns = clock_monotonic_ns() - time_ns;
 
 	if (!table->least_lag_ns || (int64_t)(lag_ns - table->least_lag_ns) < 0)
 		table->least_lag_ns = lag_ns;
-	return time_ns + table->least_lag_ns - RECORD_DELAY_NS;
+	if (table->exec_due_ns)
+		table->sure_lag_ns = table->exec_due_ns - time_ns;
+	table->exec_due_ns = 0;
+
+	uint64_t likely_ns = time_ns + table->least_lag_ns - RECORD_DELAY_NS;
+
+	return table->sure_lag_ns ? MIN(likely_ns, time_ns + table->sure_lag_ns) : likely_ns;
 }
 
 /* 0 if it cannot be known. */

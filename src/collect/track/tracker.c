@@ -139,6 +139,7 @@ static struct task *find_task(struct tracker *tracker, uint32_t pid, uint32_t ti
 
 void tracker_expect_exec(struct tracker *tracker, uint32_t pid)
 {
+	tracker->mappings.exec_due_ns = clock_monotonic_ns();
 	task_table_add(&tracker->table, pid,
 		       task_table_add_process(&tracker->table, pid, (uint32_t)getpid()));
 }

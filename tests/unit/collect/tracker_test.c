@@ -1,5 +1,7 @@
 /* The tracker against a model that keeps a table of every address of every process. */
-#include "support/test.h"
+#include <unistd.h>
+
+#include "support/specimen.h"
 #include "xperf/collect/stream/feed.h"
 
 enum {
@@ -174,11 +176,35 @@ static void a_thread_seen_before_its_exec_is_noticed_joins_the_new_program(void 
 			 tracker_task(tracker, FIRST_ID, FIRST_ID, 2)->process);
 }
 
+/* Before Linux 4.1, records have a clock of their own. */
+static void a_record_read_late_is_not_dated_after_its_file_changed(void **state)
+{
+	owned(tracker) tracker = tracker_new(&(struct tracker_options){ .live = true });
+	struct task_id self = { (uint32_t)getpid(), (uint32_t)getpid() };
+	autofree char *directory = getcwd(NULL, 0);
+	autofree char *path = xasprintf("%s/plugin", directory);
+	struct mmap_fields mmap = { .start = 0x10000, .size = 0x100000, .path = path };
+
+	(void)state;
+	tracker_expect_exec(tracker, self.pid);
+	specimen_run("cp /bin/sh plugin && sleep 0.2");
+	tracker_map(tracker, self, &mmap, 1);
+
+	struct task *task = tracker_task(tracker, self.pid, self.tid, 1);
+
+	assert_string_equal(tracker_find_mapping(tracker, task, mmap.start)->image->why_unread
+				    ?: "",
+			    UNREAD_TOO_NEW);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(forks_execs_exits_and_reused_ids_agree_with_the_model),
 		cmocka_unit_test(a_thread_seen_before_its_exec_is_noticed_joins_the_new_program),
+		cmocka_unit_test_setup_teardown(
+			a_record_read_late_is_not_dated_after_its_file_changed, specimen_enter,
+			specimen_leave),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
