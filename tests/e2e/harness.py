@@ -158,11 +158,15 @@ def shares(rows: Sequence[Row], column: str) -> dict[str, float]:
     return result
 
 
-def assert_split(rows: Sequence[Row], points: float = 2) -> None:
-    """The rows of `report -l` show split.c's true profile."""
+def split_error(rows: Sequence[Row]) -> float:
+    """By how many points, at worst, the rows of `report -l` miss split.c's true profile."""
     found = shares(rows, "symbol")
-    for name, share in ("half", 50), ("three_tenths", 30), ("fifth", 20):
-        assert abs(found.get(name, 0) - share) <= points, found
+    return max(abs(found.get(name, 0) - share)
+               for name, share in (("half", 50), ("three_tenths", 30), ("fifth", 20)))
+
+
+def assert_split(rows: Sequence[Row], points: float = 2) -> None:
+    assert split_error(rows) <= points, shares(rows, "symbol")
 
 
 def milliseconds(rows: Sequence[Row], **wanted: str) -> float:

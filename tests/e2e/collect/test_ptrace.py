@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from harness import (WORKLOADS, Word, Xperf, assert_split, await_ready, compile_program, cue,
-                     finish, milliseconds, need, need_root, run, shares, start, wait_until)
+                     finish, milliseconds, need, need_root, run, shares, split_error, start,
+                     wait_until)
 
-SPLIT = {"half": 50, "three_tenths": 30, "fifth": 20}
 SCENES = ["waits", "transfers", "signals", "jobs", "endings"]
 MISHAPS = ["copies", "devices", "messages", "resets", "hangups", "filtered", "descriptors",
            "reopened"]
@@ -63,9 +63,7 @@ def test_split(confined: Xperf, split: Path, rounds: int, threads: int) -> None:
     chance but not bias, unless the figures are already well within their limits."""
     for _ in range(10):
         said = confined("record", "-a", "-g", "-F", 1000, split, rounds, threads).stderr
-        found = shares(confined.rows("-l"), "symbol")
-        error = max(abs(found[name] - share) for name, share in SPLIT.items())
-        if error < 1.5 and abs(cpu_time_ratio(confined) - 1) < 0.06:
+        if split_error(confined.rows("-l")) < 1.5 and abs(cpu_time_ratio(confined) - 1) < 0.06:
             break
     note, = [line for line in said.splitlines() if "ptrace" in line]
     assert re.search("seccomp filter.*no kernel frames or hardware events, and 1000 samples a "

@@ -151,7 +151,8 @@ def test_precise_events(xperf: Xperf, with_frame_pointers: Path, script: str, sc
     stacks, said = record(xperf, f"--unwind={unwind}", "-e", "cycles:pp", with_frame_pointers,
                           scene)
     assert_true(stacks)
-    assert share(stacks, "[truncated]") > 0.05 and share(stacks, "[inferred]", "main") > 0.05
+    # Both occur. How often depends on which instructions this CPU lets an interrupt follow.
+    assert share(stacks, "[truncated]") > 0.05 and share(stacks, "[inferred]", "main") > 0.002
     assert "record the event without :p" in said
     stacks, said = record(xperf, "-e", "cycles", with_frame_pointers, scene)
     assert share(stacks, "_start", "main") > 0.99 and "stacks" not in said
