@@ -67,6 +67,19 @@ static int program_signal(const struct stop *stop, int status)
 	return number == SIGTRAP && stop->by_signal && is_exec_trap(stop->tid) ? 0 : number;
 }
 
+/* Another thread's exec kills this one and takes its id, and may then stop with our SIGSTOP still
+ * pending. Detaching from it would leave the program stopped. No request can rule that out, so this
+ * one is made as late as possible. */
+static bool is_replaced(const struct stop *stop, int status)
+{
+	siginfo_t info;
+
+	if (system_ptrace(TRACE_GET_SIGNAL, stop->tid, 0, (uintptr_t)&info) != 0)
+		return errno == ESRCH;
+	return info.si_signo == SIGTRAP && WSTOPSIG(status) != SIGTRAP &&
+	       WSTOPSIG(status) != CALL_TRAP;
+}
+
 static void let_go(struct stop *stop, int status)
 {
 	int number = program_signal(stop, status);
@@ -83,8 +96,9 @@ static void let_go(struct stop *stop, int status)
 
 	stop->phase = must_stay ? STOP_LEAVING : STOP_NONE;
 	stop->must_end = stop->is_overdue = false;
-	/* This fails if it has just been killed; wait() then says so, and must be heard. */
-	if (system_ptrace(must_stay ? TRACE_CONTINUE : TRACE_DETACH, stop->tid, 0,
+	/* If it has just been killed or replaced, wait() says so, and must be heard. */
+	if ((stop->by_signal && is_replaced(stop, status)) ||
+	    system_ptrace(must_stay ? TRACE_CONTINUE : TRACE_DETACH, stop->tid, 0,
 			  (uintptr_t)number) != 0)
 		stop->phase = STOP_LEAVING;
 }

@@ -4,7 +4,9 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -117,6 +119,52 @@ static void our_own_stop_signal_never_reaches_the_program(void **state)
 	assert_ends_well(stop.tid);
 }
 
+/* Sends its id over the socket, and waits there for its cue. */
+static void *exec_on_cue(void *socket)
+{
+	int fd = *(int *)socket;
+	pid_t tid = (pid_t)syscall(SYS_gettid);
+
+	if (write(fd, &tid, sizeof(tid)) == sizeof(tid) && read(fd, &tid, 1) == 1)
+		execl("/bin/true", "true", NULL);
+	_exit(1);
+}
+
+static void a_thread_that_has_taken_the_id_is_not_let_go_unseen(void **state)
+{
+	int ends[2];
+	pid_t other;
+
+	(void)state;
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+
+	struct stop stop = { .tid = fork(), .by_signal = true };
+
+	assert_true(stop.tid >= 0);
+	if (!stop.tid) {
+		pthread_create(&(pthread_t){ 0 }, NULL, exec_on_cue, &ends[1]);
+		pause();
+		_exit(1);
+	}
+	assert_int_equal(read(ends[0], &other, sizeof(other)), sizeof(other));
+	assert_int_equal(system_ptrace(TRACE_ATTACH, other, 0, 0), 0);
+	assert_int_equal(waitpid(other, NULL, __WALL), other);
+	system_ptrace(TRACE_CONTINUE, other, 0, 0);
+	assert_int_equal(stop_request(&stop), 0);
+
+	int status = next_status(stop.tid);
+
+	assert_int_equal(write(ends[0], "", 1), 1);
+	assert_int_equal(
+		waitid(P_PID, (id_t)stop.tid, &(siginfo_t){ 0 }, WEXITED | WSTOPPED | WNOWAIT), 0);
+	stop_take(&stop, status, ignore_registers, NULL);
+	assert_int_equal(stop.phase, STOP_LEAVING);
+	see_through(&stop, next_status(stop.tid));
+	assert_ends_well(stop.tid);
+	close(ends[0]);
+	close(ends[1]);
+}
+
 /* A thread can be stopped again after the kernel has set it up to repeat a call. On x86 the call's
  * number is then where its result would be. */
 static void a_call_that_is_to_be_repeated_has_moved_nothing(void **state)
@@ -190,6 +238,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stop_signal_of_the_programs_is_not_taken_for_ours),
 		cmocka_unit_test(our_own_stop_signal_never_reaches_the_program),
+		cmocka_unit_test(a_thread_that_has_taken_the_id_is_not_let_go_unseen),
 		cmocka_unit_test(a_call_that_is_to_be_repeated_has_moved_nothing),
 		cmocka_unit_test(a_timed_wait_is_known_though_it_was_stopped_before_any_look),
 	};
