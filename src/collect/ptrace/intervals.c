@@ -6,7 +6,7 @@
 
 void intervals_add_cost(struct intervals *intervals, uint64_t cost_ns)
 {
-	/* One far dearer than those before it was most likely preempted or suspended. */
+	/* A tick that took far longer than those before it was probably preempted or suspended. */
 	cost_ns = MIN(cost_ns, 4 * intervals->cost_ns + intervals->period_ns);
 	intervals->cost_ns = (3 * intervals->cost_ns + cost_ns) / 4;
 }

@@ -394,8 +394,8 @@ static void note_lateness(const struct tracer_times *times, uint64_t sampled_ns,
 	    times->woken * 10 > times->stops)
 		note_add(findings,
 			 "shares may be skewed: xperf had to wait for a CPU among threads that "
-			 "often "
-			 "sleep, so its samples did not come at random; run fewer threads, or %s",
+			 "often sleep, so its samples did not come at random; run fewer threads, "
+			 "or %s",
 			 geteuid() == 0 ? "on a quieter machine" : "as root");
 }
 

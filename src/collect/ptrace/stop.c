@@ -68,8 +68,8 @@ static int program_signal(const struct stop *stop, int status)
 }
 
 /* Another thread's exec kills this one and takes its id, and may then stop with our SIGSTOP still
- * pending. Detaching from it would leave the program stopped. No request can rule that out, so this
- * one is made as late as possible. */
+ * pending. Detaching from it would leave the program stopped. No check can rule that out, so this
+ * one comes just before the detach. */
 static bool is_replaced(const struct stop *stop, int status)
 {
 	siginfo_t info;

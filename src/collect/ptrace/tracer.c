@@ -70,7 +70,7 @@ struct tracer {
 				    */
 	uint64_t stops, woken; /* not yet in `times` */
 	bool is_late; /* the last tick */
-	bool has_asked_late; /* in it, a thread on our CPU */
+	bool has_asked_late; /* that tick asked a thread on our CPU to stop, and did so late */
 	uint64_t dice;
 };
 
@@ -230,6 +230,14 @@ static size_t visit_some(struct tracer *tracer, bool are_long_idle, uint64_t wei
 	return running;
 }
 
+/* A late look says less, so the threads that are likely to be running come first. */
+static size_t visit_all(struct tracer *tracer, uint64_t weight_ns)
+{
+	size_t running = visit_some(tracer, false, weight_ns);
+
+	return running + visit_some(tracer, true, weight_ns);
+}
+
 static void tick(struct tracer *tracer, bool is_sampling)
 {
 	struct family *family = tracer->family;
@@ -245,10 +253,8 @@ static void tick(struct tracer *tracer, bool is_sampling)
 	family_update(family, now_ns);
 	waits_follow(&tracer->waits, is_sampling);
 
-	/* A late look says less, so those that are likely to be running come first. */
-	size_t running = visit_some(tracer, false, is_sampling ? weight_ns : 0);
+	size_t running = visit_all(tracer, is_sampling ? weight_ns : 0);
 
-	running += visit_some(tracer, true, is_sampling ? weight_ns : 0);
 	tracer->running = running;
 	/* Only now, since each stop gives a CPU to a thread that did not have it at the tick. */
 	ask_chosen_to_stop(tracer);
@@ -493,8 +499,7 @@ static void *run(void *argument)
 
 	/* The kernel lets go of whatever is still traced when this thread ends. */
 	let_all_go(tracer);
-	for (size_t i = tracer->family->members.entries.count; i-- > 0;)
-		visit(tracer, tracer->family->members.entries.items[i].pointer, 0);
+	visit_all(tracer, 0);
 	alarm_close(&tracer->alarm);
 	return NULL;
 }

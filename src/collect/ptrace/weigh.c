@@ -21,8 +21,8 @@ struct weight weigh_stop(const struct stop_facts *facts)
 
 	if (!needed_turn)
 		return (struct weight){ facts->tick_ns, in_kernel_ns };
-	/* While a thread is on a CPU its total lags, so what it ran before the tick may be in it.
-	 */
+	/* The scheduler's total lags while a thread runs. So for one on another CPU, `ran_ns` may
+	 * include time from before the tick. */
 	if (!facts->shares_our_cpu)
 		in_kernel_ns = MIN(in_kernel_ns,
 				   facts->since_tick_ns - MIN(waited_ns, facts->since_tick_ns));

@@ -8,12 +8,12 @@
 struct mapping_table {
 	struct task_table *tasks;
 	uint64_t now_ns; /* of the latest record */
-	uint64_t exec_due_ns; /* by CLOCK_MONOTONIC, if no later record has come; otherwise 0 */
+	/* When a command was let run, by CLOCK_MONOTONIC; 0 once a record has been dated by it. */
+	uint64_t exec_due_ns;
 
 	/* The rest is private. */
 	uint64_t least_lag_ns; /* of the records' clock behind CLOCK_MONOTONIC, modulo 2^64 */
-	uint64_t sure_lag_ns; /* likewise, and no more than the clocks' true distance; 0 if unknown
-			       */
+	uint64_t sure_lag_ns; /* a lower bound on that lag, from exec_due_ns; 0 if there is none */
 	struct mapping single_use; /* see tracker_find_mapping() */
 	uint64_t layouts;
 	uint64_t layouts_at_trim;

@@ -271,7 +271,8 @@ static void take_look_alone(struct account *account, struct observation *seen)
 	uint64_t ran_ns = less(now->running_ns, before->running_ns);
 	uint64_t waited_ns = less(now->waiting_ns, before->waiting_ns);
 
-	/* Where the scheduler keeps totals, a turn is counted as it begins. */
+	/* A thread that is no longer blocked, yet has had no new turn, was woken and waits for a
+	 * CPU. Only a kernel that keeps `waiting_ns` counts a turn as it begins. */
 	bool awaits_cpu = now->waiting_ns && now->turns == before->turns && !seen->look.snapshot &&
 			  !seen->look.is_same_wait;
 
